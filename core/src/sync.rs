@@ -121,6 +121,11 @@ impl<T> Lock<T> {
         self.0.is_locked()
     }
 
+    #[inline]
+    pub(crate) fn try_lock(&self) -> Option<impl DerefMut<Target = T>> {
+        self.0.try_lock()
+    }
+
     #[cfg_attr(feature = "std", inline)]
     pub(crate) fn lock(&self, platform: &dyn crate::platform::Platform) -> impl DerefMut<Target = T> {
         // Far longer than any holder needs, so the holder has been preempted and wants our core.
@@ -150,6 +155,10 @@ impl<T> Lock<T> {
 
     pub(crate) fn is_locked(&self) -> bool {
         self.0.try_lock().is_err()
+    }
+
+    pub(crate) fn try_lock(&self) -> Option<impl DerefMut<Target = T>> {
+        self.0.try_lock().ok()
     }
 
     pub(crate) fn lock(&self, _: &dyn crate::platform::Platform) -> impl DerefMut<Target = T> {

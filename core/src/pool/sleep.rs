@@ -44,6 +44,7 @@ impl core::fmt::Debug for Signal {
 /// Where one thread at a time sleeps.
 pub(super) struct Bell {
     signal: Signal,
+    /// Not 0 from a ring until the sleeper is up.
     rung_at: Hint,
 }
 
@@ -80,7 +81,14 @@ impl Bell {
             return;
         }
         let latency = pool.platform.timing().since_word(self.rung_at.get(), Stamp(pool.platform.now()));
+        self.rung_at.set(0);
         pool.shared.kappa.observe_wake_latency(pool.platform.timing(), latency);
+    }
+
+    /// Whether it has been rung, and its sleeper is not up yet.
+    #[inline]
+    fn is_rising(&self) -> bool {
+        !COMPACT && self.rung_at.get() != 0 && self.signal.0.load(Ordering::Relaxed) == RAISED
     }
 
     /// Leaves the worker without a thread. It must already be counted as asleep.
@@ -184,7 +192,8 @@ pub(super) fn recruit_stand_ins(pool: &Pool<'_>, entered: Option<&Notice>) {
     recruit(pool, || other_notices(pool, entered).filter_map(wanted).sum(), None);
 }
 
-/// Like `recruit`, among the workers that look for jobs.
+/// Like `recruit`, among the workers that look for jobs. Those that are getting up are not counted on: each was woken
+/// for another job, and all the threads of a recursion would wait for the same few.
 pub(super) fn recruit_thieves(pool: &Pool<'_>, wanted: impl FnOnce() -> usize, within: Option<&Frame>) {
     let candidates = || match pool.thieves() {
         _ if COMPACT => usize::MAX,
@@ -192,14 +201,14 @@ pub(super) fn recruit_thieves(pool: &Pool<'_>, wanted: impl FnOnce() -> usize, w
         thieves if pool.idle_workers() + thieves <= pool.shared.staffed.get() + 1 => 0,
         thieves => thieves,
     };
-    recruit_among(pool, candidates, wanted, within);
+    recruit_among(pool, candidates, |bell| !bell.is_rising(), wanted, within);
 }
 
 /// Wakes a few of the `wanted` threads; each does likewise, so waking spreads as a tree. The
 /// lowest-numbered workers are preferred, so that the same ones stay warm; then those who wait for `within` or
 /// its ancestors. Returns whether it woke any.
 pub(super) fn recruit(pool: &Pool<'_>, wanted: impl FnOnce() -> usize, within: Option<&Frame>) -> bool {
-    recruit_among(pool, || usize::MAX, wanted, within)
+    recruit_among(pool, || usize::MAX, |_| true, wanted, within)
 }
 
 /// Only workers whose number is below `candidates` are woken.
@@ -207,6 +216,7 @@ pub(super) fn recruit(pool: &Pool<'_>, wanted: impl FnOnce() -> usize, within: O
 fn recruit_among(
     pool: &Pool<'_>,
     candidates: impl FnOnce() -> usize,
+    counts: impl Fn(&Bell) -> bool,
     wanted: impl FnOnce() -> usize,
     within: Option<&Frame>,
 ) -> bool {
@@ -219,10 +229,11 @@ fn recruit_among(
         return false;
     }
     let (wanted, mut rung) = (wanted(), 0);
-    let free_workers = pool.workers.iter().take(candidates).filter(|worker| worker.is_free()).take(wanted);
+    let free_workers = pool.workers.iter().take(candidates).filter(|worker| worker.is_free());
+    let bells = free_workers.map(|worker| &worker.bell).filter(|bell| counts(bell)).take(wanted);
     // Workers that are awake do not spare a waiter. Others may be counting on them too, and the stand-ins that
     // they then find are workers only.
-    for bell in free_workers.map(|worker| &worker.bell).chain(Frame::bells(within)) {
+    for bell in bells.chain(Frame::bells(within)) {
         if rung == wanted.min(FAN_OUT) {
             break;
         }

@@ -95,7 +95,9 @@ impl<'a> Deque<'a> {
     #[inline]
     pub fn pop(self, platform: &dyn Platform, mark: Mark) -> Option<*mut ()> {
         let Mark(bottom) = self.mark();
-        if bottom == mark.0 {
+        // Relaxed: a thief that has moved the top to the bottom has its entry for good. Finding that without the
+        // lock spares those who watch the deque a cache miss.
+        if bottom == mark.0 || bottom == self.ends.top.load(Relaxed) {
             return None;
         }
         let _taking = self.ends.taking.lock(platform);
@@ -112,6 +114,18 @@ impl<'a> Deque<'a> {
     /// Takes the oldest entry, if `wanted` agrees. Nobody else can take the entry during that call.
     pub fn steal(self, platform: &dyn Platform, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
         let _taking = self.ends.taking.lock(platform);
+        self.take_oldest(wanted)
+    }
+
+    /// Like `steal`, but gives up if another thread is taking an entry: a queue would hold up the owner too.
+    pub fn try_steal(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
+        let _taking = self.ends.taking.try_lock()?;
+        self.take_oldest(wanted)
+    }
+
+    /// Under the lock.
+    #[inline]
+    fn take_oldest(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
         let top = self.ends.top.load(Relaxed);
         // Acquire: pairs with `push`.
         if self.ends.bottom.load(Acquire) == top {

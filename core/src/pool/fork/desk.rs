@@ -6,18 +6,20 @@ use crate::pool::frame::Frame;
 use crate::pool::sleep::Bell;
 use crate::pool::{Context, Pool};
 use crate::queue::{Deque, Ends};
-use crate::sync::{AtomicBool, AtomicUsize, Hint, Ordering};
+use crate::sync::{AtomicBool, AtomicUsize, Hint, Ordering, Padded};
 
 /// A deque, and where its owner sleeps. Desk `i` is meant for thread `i`; those beyond serve further callers.
 pub(in crate::pool) struct Desk {
     ends: Ends,
-    taken: AtomicBool,
+    /// Apart, as thieves never look at it.
+    taken: Padded<AtomicBool>,
     /// Not 0 if its jobs belong to a thread that `fork` left behind. Set while there is no other thread.
     orphaned: Hint,
     /// Every bit of the `Frame::lineage` of any job since the desk was leased. The owner writes it before a push.
     /// `Relaxed`: a sleeper's fence pairs with that of whoever pushes and then recruits.
     lineages: AtomicUsize,
-    pub(super) bell: Bell,
+    /// Apart from the busy ends, as every offer within its owner's work looks at it.
+    pub(super) bell: Padded<Bell>,
     /// The `Frame::thief` of the job that its owner last waited for.
     pub(super) awaited: Hint,
 }
@@ -25,8 +27,8 @@ pub(in crate::pool) struct Desk {
 impl Desk {
     const_unless_loom! {
         pub(in crate::pool) fn new() -> Self {
-            let (taken, lineages) = (AtomicBool::new(false), AtomicUsize::new(0));
-            Self { ends: Ends::empty(), taken, orphaned: Hint::new(0), lineages, bell: Bell::new(), awaited: Hint::new(0) }
+            let (taken, lineages) = (Padded(AtomicBool::new(false)), AtomicUsize::new(0));
+            Self { ends: Ends::empty(), taken, orphaned: Hint::new(0), lineages, bell: Padded(Bell::new()), awaited: Hint::new(0) }
         }
     }
 
@@ -86,7 +88,8 @@ impl<'a> Pool<'a> {
 /// Tells so many more threads to look for jobs, while it lives.
 pub(super) struct Offering<'a> {
     pool: &'a Pool<'a>,
-    threads: usize,
+    /// `Relaxed`: others raise it only within a stolen job, whose end is ordered before the drop.
+    threads: AtomicUsize,
 }
 
 impl<'a> Offering<'a> {
@@ -97,14 +100,25 @@ impl<'a> Offering<'a> {
         }
         // Relaxed: a sleeper's fence pairs with that of whoever offers a job and then recruits.
         pool.shared.offering.fetch_add(threads, Ordering::Relaxed);
-        Self { pool, threads }
+        Self { pool, threads: AtomicUsize::new(threads) }
+    }
+
+    /// Raises the number to `threads`. Every thief of a recursion asks, but only the first writes.
+    pub(super) fn widen(&self, threads: usize) {
+        if threads > self.threads.load(Ordering::Relaxed)
+            && let before = self.threads.fetch_max(threads, Ordering::Relaxed)
+            && before < threads
+        {
+            // Relaxed: as in `new`.
+            self.pool.shared.offering.fetch_add(threads - before, Ordering::Relaxed);
+        }
     }
 }
 
 impl Drop for Offering<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.pool.shared.offering.fetch_sub(self.threads, Ordering::Relaxed);
+        self.pool.shared.offering.fetch_sub(self.threads.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 }
 

@@ -64,7 +64,7 @@ struct Offered<'a> {
     header: Header,
     frame: Frame,
     origin: Origin,
-    terms: Terms,
+    terms: Terms<'a>,
     /// The caller's.
     fuel: &'a SmallHint,
     bell: &'a Bell,
@@ -81,7 +81,7 @@ struct Half<'a> {
 
 fn offer(session: &Session<'_>, desk: usize, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
     let (context, pool) = (session.context, session.context.pool);
-    let (platform, deque, bell) = (pool.platform, pool.deque(desk), &pool.desks[desk].bell);
+    let (platform, deque, bell) = (pool.platform, pool.deque(desk), &*pool.desks[desk].bell);
     let mut job = Offered {
         header: Header { frame: ptr::null(), run_stolen },
         // SAFETY: the frame ends with this function, and the bell is the pool's.
@@ -102,8 +102,8 @@ fn offer(session: &Session<'_>, desk: usize, a: &mut dyn FnMut(), b: &mut (dyn F
     // Before recruiting, which may call a host's closure, which may spawn.
     let no_tasks_above = Restore::set(&context.local.forking.scope, ptr::null());
     let waiting = pool.push_job(desk, ptr::from_ref(job).cast_mut().cast(), &job.frame);
-    if let Some(waiting) = waiting.filter(|_| session.wakes()) {
-        sleep::recruit_thieves(pool, || waiting, job.frame.parent());
+    if waiting.is_some_and(|waiting| waiting <= 4) && session.wakes() {
+        sleep::recruit_thieves(pool, || 1, job.frame.parent());
     }
     let a_outcome = platform.catch_panic(a);
     drop(no_tasks_above);

@@ -38,12 +38,11 @@ pub(super) struct Session<'a> {
     coast: Cell<u32>,
     /// How many of its jobs other threads ran.
     pub(super) helped: Cell<usize>,
-    /// Taken at the first offer. A stolen job's `Offering` is that of its outermost join.
+    /// Taken at the first offer, with an `Offering` unless one is `inherited`.
     desk: OnceCell<(DeskLease<'a>, Option<Offering<'a>>)>,
-    is_outermost: bool,
+    /// In a stolen job, that of the outermost join.
+    inherited: Option<&'a Offering<'a>>,
     narrow: Cell<Option<Narrow>>,
-    /// Invites all the pool, once a narrow recursion has overrun.
-    widened: OnceCell<Offering<'a>>,
 }
 
 /// A recursion that is expected to be too small for all the pool.
@@ -52,6 +51,12 @@ struct Narrow {
     threads: usize,
     start: Stamp,
     allowance: Nanos,
+}
+
+impl Narrow {
+    fn threads_at(self, timing: Timing, now: Stamp) -> usize {
+        policy::overrun_threads(self.threads, self.allowance, timing.between(self.start, now))
+    }
 }
 
 /// Calls `op`, whose joins divide work on `len` items, and tells it how many threads are likely to take part.
@@ -82,9 +87,8 @@ impl<'a> Session<'a> {
             coast: Cell::new(policy::FIRST_COAST),
             helped: Cell::new(0),
             desk: OnceCell::new(),
-            is_outermost: true,
+            inherited: None,
             narrow: Cell::new(None),
-            widened: OnceCell::new(),
         }
     }
 
@@ -138,10 +142,15 @@ impl<'a> Session<'a> {
     }
 
     /// Runs `op` as the session of a stolen job, and returns its work.
-    pub(super) fn stolen(context: Context<'a>, origin: Origin, terms: Terms, op: &mut dyn FnMut()) -> Nanos {
+    pub(super) fn stolen(
+        context: Context<'a>,
+        origin: Origin,
+        terms: Terms<'a>,
+        op: &mut dyn FnMut(),
+    ) -> Nanos {
         let (observation, timing) = (Observation::begin(context), context.pool.platform.timing());
         let mut watch = Stopwatch::start(context, timing);
-        let session = Self { is_outermost: false, ..Self::new(context, origin, timing, watch.last()) };
+        let session = Self { inherited: terms.offering, ..Self::new(context, origin, timing, watch.last()) };
         session.reach.set(terms.reach);
         session.tokens.set(terms.tokens);
         session.narrow.set(terms.narrow);
@@ -209,7 +218,7 @@ impl<'a> Session<'a> {
         if self.desk.get().is_none() {
             let lease = DeskLease::take(self.context)?;
             let threads = self.narrow.get().map_or(pool.workers.len(), |narrow| narrow.threads);
-            self.desk.get_or_init(|| (lease, self.is_outermost.then(|| Offering::new(pool, threads))));
+            self.desk.get_or_init(|| (lease, self.inherited.is_none().then(|| Offering::new(pool, threads))));
         }
         self.coast.set(policy::FIRST_COAST);
         self.desk.get().map(|(lease, _)| lease.number)
@@ -227,14 +236,23 @@ impl<'a> Session<'a> {
                 self.reach.set(Reach::Sleepers);
             }
         }
-        if self.narrow.get().is_some_and(|narrow| self.timing.between(narrow.start, now) > narrow.allowance) {
-            self.narrow.set(None);
-            self.widened.get_or_init(|| Offering::new(self.context.pool, self.context.pool.workers.len()));
+        if let Some((narrow, offering)) = self.narrow.get().zip(self.offering()) {
+            let (threads, all) = (narrow.threads_at(self.timing, now), self.context.pool.workers.len());
+            if threads > narrow.threads {
+                offering.widen(threads.min(all));
+            }
+            if threads >= all {
+                self.narrow.set(None);
+            }
         }
         if self.reach.get() == Reach::Alone {
             self.tokens.set(Tokens::RESERVE_ONLY);
             self.paid_until.set(self.start);
         }
+    }
+
+    fn offering(&self) -> Option<&Offering<'a>> {
+        self.inherited.or(self.desk.get().and_then(|(_, offering)| offering.as_ref()))
     }
 
     /// The first half of an offered join has ended. The second may be as large, so it gets a look at once.
@@ -253,8 +271,9 @@ impl<'a> Session<'a> {
     }
 
     #[inline]
-    pub(super) fn terms(&self) -> Terms {
-        Terms { reach: self.reach.get(), tokens: self.tokens.get().for_thief(), narrow: self.narrow.get() }
+    pub(super) fn terms(&self) -> Terms<'_> {
+        let (reach, narrow) = (self.reach.get(), self.narrow.get());
+        Terms { reach, tokens: self.tokens.get().for_thief(), narrow, offering: self.offering() }
     }
 
     #[inline]
@@ -265,8 +284,9 @@ impl<'a> Session<'a> {
 
 /// What a stolen job's session inherits.
 #[derive(Clone, Copy)]
-pub(super) struct Terms {
+pub(super) struct Terms<'a> {
     reach: Reach,
     tokens: Tokens,
     narrow: Option<Narrow>,
+    offering: Option<&'a Offering<'a>>,
 }

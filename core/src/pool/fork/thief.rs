@@ -79,7 +79,7 @@ impl<'a> Thief<'a> {
             if patient && len == 1 && (desk != first || watched != Some(oldest)) {
                 // Any other desk is preferred, so that one busy with tiny jobs cannot hide the rest.
                 to_watch = to_watch.filter(|&(chosen, _)| chosen != first).or(Some((desk, oldest)));
-            } else if let Some(job) = self.steal(desk) {
+            } else if let Some(job) = self.steal(desk, patient) {
                 self.next = desk;
                 return Some(job);
             }
@@ -105,14 +105,16 @@ impl<'a> Thief<'a> {
         .take(WAITER_ROUND)
         .take_while(|&desk| pool.desks[desk].may_serve(frame))
         .filter(|&desk| glimpse(pool, desk).is_some() && !pool.deque(desk).is_locked())
-        .find_map(|desk| self.steal(desk))
+        .find_map(|desk| self.steal(desk, true))
     }
 
-    fn steal(&self, desk: usize) -> Option<Stolen> {
+    fn steal(&self, desk: usize, patient: bool) -> Option<Stolen> {
         let pool = self.context.pool;
         // SAFETY: deques hold only jobs, and one that nobody can take yet has not run, so it and its frame live.
         let wanted = |job: *mut ()| self.may_take(unsafe { &*(*job.cast::<Header>()).frame });
-        NonNull::new(pool.deque(desk).steal(pool.platform, wanted)?).map(|job| Stolen(job.cast()))
+        let deque = pool.deque(desk);
+        let job = if patient { deque.try_steal(wanted) } else { deque.steal(pool.platform, wanted) };
+        NonNull::new(job?).map(|job| Stolen(job.cast()))
     }
 
     fn may_take(&self, frame: &Frame) -> bool {

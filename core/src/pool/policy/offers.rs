@@ -7,6 +7,7 @@
 
 use super::Kappa;
 use crate::platform::{Nanos, Timing};
+use crate::pool::MAX_THREADS;
 
 /// What a recursion may still offer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +71,17 @@ pub(in crate::pool) fn least_divided_work(kappa: Kappa) -> Nanos {
 #[inline]
 pub(in crate::pool) fn fork_allowance(kappa: Kappa, work: Nanos, threads: usize) -> Nanos {
     (work / threads as u64).saturating_mul(2).saturating_add(kappa.asleep / 2)
+}
+
+/// The threads for a recursion that began with `threads`, after `elapsed`. They double with each quarter by which it
+/// overruns its `allowance`: a slight overrun is more often a slow start than more work, and a crowd would add to it.
+#[inline]
+pub(in crate::pool) fn overrun_threads(threads: usize, allowance: Nanos, elapsed: Nanos) -> usize {
+    if elapsed <= allowance {
+        return threads;
+    }
+    let doublings = (elapsed - allowance) / (allowance / 4).max(1);
+    threads.saturating_mul(1 << doublings.min(MAX_THREADS.ilog2().into()))
 }
 
 /// What a recursion's crew is chosen by. A further thief adds more to its time than a further seat to a loop's.
