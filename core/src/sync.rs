@@ -62,6 +62,12 @@ impl Hint {
         self.0.fetch_add(amount, Ordering::Relaxed);
     }
 
+    /// Makes it at least `least`, and returns the rise. The cache line stays shared if there is none.
+    #[inline]
+    pub(crate) fn raise(&self, least: usize) -> usize {
+        if self.get() >= least { 0 } else { least.saturating_sub(self.0.fetch_max(least, Ordering::Relaxed)) }
+    }
+
     #[inline]
     pub(crate) fn saturating_sub(&self, amount: usize) {
         let _ = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |old| old.checked_sub(amount));

@@ -1,8 +1,8 @@
 //! The pool's places for loops that are being shared.
 
-use super::Context;
 use super::scratch::Spare;
 use super::sleep::Bell;
+use super::{COMPACT, Context};
 use crate::queue::{Door, Epoch};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, Hint, Ordering, Padded};
 
@@ -83,6 +83,9 @@ impl<'a> Lease<'a> {
             // Acquire: pairs with `drop`, ordering the last loop's use of the board before ours.
             !taken.load(Ordering::Relaxed) && !taken.swap(true, Ordering::Acquire)
         })?;
+        if !COMPACT {
+            context.pool.shared.boards_used.raise(number + 1);
+        }
         Some(Self { board: &boards[number], number })
     }
 

@@ -61,7 +61,8 @@ impl<'a> Helper<'a> {
         // A summoned thread starts as one that was woken.
         let mut has_slept = true;
         while !done() {
-            let mut found = self.enter_a_loop(&mut spin.deference).map(Work::Loop);
+            let boards = if COMPACT { pool.boards.len() } else { pool.shared.boards_used.get() };
+            let mut found = self.enter_a_loop(boards, &mut spin.deference).map(Work::Loop);
             // Deques are polled less often than boards, as each look costs their owner a cache miss.
             if found.is_none() && spin.is_at_a_reading() {
                 found = thief.search(true).map(Work::Job);
@@ -105,7 +106,9 @@ impl<'a> Helper<'a> {
     }
 
     fn look_everywhere(&self, thief: &mut Thief<'_>) -> Option<Work<'a>> {
-        self.enter_a_loop(&mut 0).map(Work::Loop).or_else(|| thief.search(false).map(Work::Job))
+        self.enter_a_loop(self.context.pool.boards.len(), &mut 0)
+            .map(Work::Loop)
+            .or_else(|| thief.search(false).map(Work::Job))
     }
 
     /// Returns the notice of a loop whose door this thread must now leave.
@@ -145,12 +148,12 @@ impl<'a> Helper<'a> {
     /// It passes over loops that have no seat of this thread's number, for `deference` more polls in a row. Their
     /// own threads then keep their warm caches, a crowd does not storm a door for a few places, and workers
     /// that are not needed fall asleep.
-    fn enter_a_loop(&self, deference: &mut usize) -> Option<Visit<'a>> {
+    fn enter_a_loop(&self, boards: usize, deference: &mut usize) -> Option<Visit<'a>> {
         let (pool, index) = (self.context.pool, self.context.index());
         let polls_left = mem::replace(deference, policy::deference(index));
         // Outermost loops tend to be on the first board. After that, threads spread over the others.
-        let turn = if COMPACT { 0 } else { index % pool.boards.len() };
-        (0..pool.boards.len()).find_map(|step| {
+        let turn = if COMPACT { 0 } else { index % boards.max(1) };
+        (0..boards).find_map(|step| {
             let board = if step == 0 || step > turn { step } else { turn + 1 - step };
             let notice = &*pool.boards[board].notice;
             if notice.door.wanted() == 0 {
@@ -223,7 +226,7 @@ struct Spin {
 
 impl Spin {
     const FRESH: Self = Self { polls: 0, start: None, deference: 0 };
-    const POLLS_PER_READING: u32 = 16;
+    const POLLS_PER_READING: u32 = if COMPACT { 16 } else { 24 };
     const MOST_POLLS: u32 = if cfg!(loom) {
         0
     } else if COMPACT {

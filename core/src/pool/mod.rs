@@ -114,6 +114,10 @@ struct Shared {
     cpus: Ceiling,
     /// How many workers have come, or come when summoned. It only rises, and too low a count costs a search.
     staffed: Hint,
+    /// No board from this number on has been used yet, so polls may skip those. A last look before sleep may not.
+    boards_used: Hint,
+    /// Likewise for the desks of further callers.
+    desks_used: Hint,
     /// Written by `shut_down` only.
     stopping: AtomicBool,
     /// Not 0 while the observer is switched on.
@@ -136,6 +140,8 @@ impl Shared {
                 thread_limit: Ceiling::none(),
                 cpus: Ceiling::none(),
                 staffed: Hint::new(0),
+                boards_used: Hint::new(0),
+                desks_used: Hint::new(0),
                 stopping: AtomicBool::new(false),
                 observed: Hint::new(0),
                 sleepers: Padded(Sleepers::new()),

@@ -4,7 +4,7 @@
 
 use crate::pool::frame::Frame;
 use crate::pool::sleep::Bell;
-use crate::pool::{Context, Pool};
+use crate::pool::{COMPACT, Context, Pool};
 use crate::queue::{Deque, Ends};
 use crate::sync::{AtomicBool, AtomicUsize, Hint, Ordering, Padded};
 
@@ -74,6 +74,20 @@ impl<'a> Pool<'a> {
         self.shared.offering.load(Ordering::Relaxed)
     }
 
+    /// Each desk once, going round from `first`. If `only_likely`, it leaves out those of workers that are not
+    /// invited to steal, and those that no caller has needed yet.
+    #[inline]
+    pub(super) fn desks_from(&self, first: usize, only_likely: bool) -> impl Iterator<Item = usize> {
+        let own = self.workers.len();
+        let (invited, end) = if only_likely && !COMPACT {
+            (self.thieves().min(own), self.shared.desks_used.get())
+        } else {
+            (own, self.desks.len())
+        };
+        let within = |from: usize, to: usize| (from..invited.min(to)).chain(own.max(from)..end.min(to));
+        within(first, usize::MAX).chain(within(0, first))
+    }
+
     /// After `fork`: hides the desks that were in use from thieves, for good.
     pub(in crate::pool) fn orphan_desks(&self) {
         for (number, desk) in self.desks.iter().enumerate() {
@@ -88,29 +102,27 @@ impl<'a> Pool<'a> {
 /// Tells so many more threads to look for jobs, while it lives.
 pub(super) struct Offering<'a> {
     pool: &'a Pool<'a>,
-    /// `Relaxed`: others raise it only within a stolen job, whose end is ordered before the drop.
-    threads: AtomicUsize,
+    /// Exact at the drop: others raise it only within a stolen job, whose end is ordered before that.
+    threads: Hint,
 }
 
 impl<'a> Offering<'a> {
     #[inline]
     pub(super) fn new(pool: &'a Pool<'a>, threads: usize) -> Self {
-        if crate::pool::COMPACT {
+        if COMPACT {
             pool.shared.thieving.set(super::thief::THIEVING);
         }
         // Relaxed: a sleeper's fence pairs with that of whoever offers a job and then recruits.
         pool.shared.offering.fetch_add(threads, Ordering::Relaxed);
-        Self { pool, threads: AtomicUsize::new(threads) }
+        Self { pool, threads: Hint::new(threads) }
     }
 
     /// Raises the number to `threads`. Every thief of a recursion asks, but only the first writes.
     pub(super) fn widen(&self, threads: usize) {
-        if threads > self.threads.load(Ordering::Relaxed)
-            && let before = self.threads.fetch_max(threads, Ordering::Relaxed)
-            && before < threads
-        {
+        let more = self.threads.raise(threads);
+        if more > 0 {
             // Relaxed: as in `new`.
-            self.pool.shared.offering.fetch_add(threads - before, Ordering::Relaxed);
+            self.pool.shared.offering.fetch_add(more, Ordering::Relaxed);
         }
     }
 }
@@ -118,7 +130,7 @@ impl<'a> Offering<'a> {
 impl Drop for Offering<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.pool.shared.offering.fetch_sub(self.threads.load(Ordering::Relaxed), Ordering::Relaxed);
+        self.pool.shared.offering.fetch_sub(self.threads.get(), Ordering::Relaxed);
     }
 }
 
@@ -147,6 +159,9 @@ impl<'a> DeskLease<'a> {
                 && !desk.taken.load(Ordering::Relaxed)
                 && !desk.taken.swap(true, Ordering::Acquire)
         })?;
+        if !COMPACT && number != context.index() {
+            context.pool.shared.desks_used.raise(number + 1);
+        }
         desks[number].update_lineages(|_| 0);
         held.set(Some(number));
         Some(Self { context, number, is_outermost: true })

@@ -13,6 +13,7 @@ use crate::pool::publish::AbortOnUnwind;
 use crate::pool::site::Origin;
 use crate::pool::sleep::{self, Bell};
 use crate::pool::{Call, Context, Handle, helper};
+use crate::queue::Deque;
 use crate::sync::{AtomicBool, Ordering, SmallHint};
 
 /// Calls `a` on this thread, and `b` on this or another, and returns both results.
@@ -67,6 +68,7 @@ struct Offered<'a> {
     terms: Terms<'a>,
     /// The caller's.
     fuel: &'a SmallHint,
+    deque: Deque<'a>,
     bell: &'a Bell,
     /// The thief's, from the steal until `done`; otherwise the caller's.
     half: UnsafeCell<Half<'a>>,
@@ -89,6 +91,7 @@ fn offer(session: &Session<'_>, desk: usize, a: &mut dyn FnMut(), b: &mut (dyn F
         origin: session.origin,
         terms: session.terms(),
         fuel: &context.local.forking.fuel,
+        deque,
         bell,
         half: UnsafeCell::new(Half { body: b, outcome: Ok(()), work: 0 }),
         done: AtomicBool::new(false),
@@ -146,7 +149,10 @@ unsafe fn run_stolen(job: NonNull<Header>, context: Context<'_>) {
         (job, &mut *job.half.get())
     };
     let bell = job.bell;
-    job.fuel.set(0);
+    // Asking for another job costs its owner a cache miss.
+    if job.deque.glimpse().is_none() {
+        job.fuel.set(0);
+    }
     job.frame.thief.set(context.index() + 1);
     half.work = context.inside(&job.frame, None, || {
         Session::stolen(context, job.origin, job.terms, &mut || {

@@ -21,7 +21,7 @@ pub(in crate::pool) struct Thief<'a> {
 }
 
 /// Most waits end before this, and a round would delay both the waiter and those that it looks at.
-const LOOKS_BEFORE_ROUNDS: u8 = 6;
+const LOOKS_BEFORE_ROUNDS: u8 = 12;
 
 /// How many desks a waiter looks at in a patient round. Each may cost a cache miss, to it and to the desk's
 /// owner, while it overlooks what it is waiting for.
@@ -65,10 +65,8 @@ impl<'a> Thief<'a> {
         let (first, watched) = (self.next, self.watched.take());
         let mut to_watch = None;
         let count = if patient && self.within.is_some() { WAITER_ROUND } else { usize::MAX };
-        if count < pool.desks.len() {
-            self.next = (first + count) % pool.desks.len();
-        }
-        for desk in (first..pool.desks.len()).chain(0..first).take(count) {
+        for desk in pool.desks_from(first, patient).take(count) {
+            self.next = desk + 1;
             let Some(Glimpse { oldest, len }) = glimpse(pool, desk) else { continue };
             // Queueing for a lock would hold up the desk's owner too.
             if self.within.is_some_and(|frame| !pool.desks[desk].may_serve(frame))
