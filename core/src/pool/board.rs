@@ -24,8 +24,8 @@ pub(super) struct Notice {
     pub(super) job: Hint,
     /// The loop's `Frame::lineage`.
     pub(super) lineage: AtomicUsize,
-    /// How many lanes are in use. Participants may raise it.
-    pub(super) seats: AtomicUsize,
+    /// `SharedLoop::seats`, for those outside.
+    pub(super) seats: Hint,
     /// The nanoseconds of work that visitors report as they leave.
     pub(super) work: Hint,
     /// Where the holder sleeps until the door is deserted.
@@ -50,7 +50,7 @@ impl Board {
                     shared: AtomicPtr::new(core::ptr::null_mut()),
                     job: Hint::new(0),
                     lineage: AtomicUsize::new(0),
-                    seats: AtomicUsize::new(0),
+                    seats: Hint::new(0),
                     work: Hint::new(0),
                     bell: Bell::new(),
                     wakes: Hint::new(0),

@@ -159,7 +159,7 @@ impl<'a> Helper<'a> {
             if notice.door.wanted() == 0 {
                 return None;
             }
-            if !COMPACT && polls_left > 0 && index >= notice.seats.load(Ordering::Relaxed) {
+            if !COMPACT && polls_left > 0 && index >= notice.seats.get() {
                 *deference = polls_left - 1;
                 return None;
             }

@@ -62,10 +62,20 @@ pub(super) struct SharedLoop<'a> {
     pub(super) first_pace: Pace,
     /// The caller's thread index.
     pub(super) caller: usize,
+    /// How many lanes are in use; participants may raise it. They read it here, as threads queue for the notice's
+    /// cache line. `Relaxed`: the door's orderings cover it.
+    pub(super) seats: AtomicUsize,
     /// Positions from here on are discarded. `Relaxed`: seeing it late only runs a few more items.
     pub(super) stop_at: AtomicUsize,
     /// The first panic.
     pub(super) panic: Lock<Option<Panic>>,
+}
+
+impl SharedLoop<'_> {
+    #[inline]
+    pub(super) fn seats(&self) -> usize {
+        self.seats.load(Ordering::Relaxed)
+    }
 }
 
 const _: () = {
@@ -162,6 +172,7 @@ unsafe fn publish_and_join(
             None => Pace::CAUTIOUS,
         },
         caller: context.index(),
+        seats: AtomicUsize::new(shares),
         stop_at: AtomicUsize::new(usize::MAX),
         panic: Lock::new(None),
     };
@@ -173,13 +184,13 @@ unsafe fn publish_and_join(
     notice.shared.store(core::ptr::from_ref(&shared).cast_mut().cast(), Ordering::Relaxed);
     notice.job.set(core::ptr::from_ref(task.body).addr());
     notice.lineage.store(shared.frame.lineage(), Ordering::Relaxed);
-    notice.seats.store(shares, Ordering::Relaxed);
     notice.work.set(0);
     if !COMPACT {
+        notice.seats.set(shares);
         notice.wakes.change(plan.crew.wake.into());
     }
     notice.door.open(shares - 1);
-    let woke = plan.crew.wake && sleep::recruit_for(context.pool, notice, &shared.frame);
+    let woke = plan.crew.wake && sleep::recruit_for(context.pool, notice, &shared);
 
     let (own_work, own) = seat.attend(Some(task.caller));
     notice.door.close();
@@ -190,7 +201,7 @@ unsafe fn publish_and_join(
     if stopped && let Some(panic) = shared.panic.lock(platform).take() {
         return Err(panic);
     }
-    let seats = notice.seats.load(Ordering::Relaxed);
+    let seats = shared.seats();
     Ok(Outcome {
         flow: if stopped { Flow::Stop } else { Flow::Continue },
         work: own_work.saturating_add(notice.work.get() as Nanos),

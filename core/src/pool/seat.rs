@@ -75,7 +75,7 @@ impl<'a> Seat<'a> {
         board: usize,
     ) -> Option<Self> {
         let lanes = context.pool.lanes_of(board);
-        let seats = context.pool.boards[board].notice.seats.load(Ordering::Relaxed);
+        let seats = shared.seats();
         let index = if context.index() == 0 { shared.caller } else { context.index() };
         // Threads without a seat of their number start their searches apart.
         let usual = if COMPACT || index < seats {
@@ -100,7 +100,7 @@ impl<'a> Seat<'a> {
         // inside and as free, which `seek_help` puts right only if it gets to run.
         let will_seek_help = self.in_lane > 0 && self.shared.limits.schedule() == Schedule::Auto;
         if (COMPACT || has_slept || !will_seek_help) && self.shared.plan.crew.wake {
-            sleep::recruit_for(self.context.pool, self.notice, &self.shared.frame);
+            sleep::recruit_for(self.context.pool, self.notice, self.shared);
         }
         let (origin, observation) = (self.shared.plan.origin, Observation::begin(self.context));
         let (work, tally) = self.attend(None);
@@ -208,8 +208,12 @@ impl<'a> Seat<'a> {
         let any_sleep = self.context.pool.shared.sleepers.count(true) > 0;
         if any_sleep || plan.crew.shares < plan.supply.seats {
             self.add_seats(rate, ahead, watch.last());
-            if any_sleep && self.notice.door.wanted() > 0 {
-                sleep::recruit_for(self.context.pool, self.notice, &self.shared.frame);
+            // A look at the door would join the queue of those who are passing it.
+            let (seats, elapsed) = (self.shared.seats(), plan.timing.between(plan.start, watch.last()));
+            let is_filling = elapsed < policy::filling_time(plan.kappa, seats)
+                && sleep::are_awake(self.context.pool, seats);
+            if any_sleep && !is_filling && self.notice.door.wanted() > 0 {
+                sleep::recruit_for(self.context.pool, self.notice, self.shared);
             }
             // Taken for work, time in a queue at the door would call for yet more threads.
             watch.lap();
@@ -218,7 +222,7 @@ impl<'a> Seat<'a> {
 
     fn add_seats(&self, rate: Rate, ahead: Nanos, now: Stamp) {
         let (plan, notice) = (&self.shared.plan, self.notice);
-        let seats = notice.seats.load(Ordering::Relaxed);
+        let seats = self.shared.seats();
         let elapsed = plan.timing.between(plan.start, now);
         if seats < plan.supply.seats && elapsed.saturating_add(ahead) >= plan.narrow_for {
             let work = policy::work_left(plan.work, ahead, seats);
@@ -226,15 +230,17 @@ impl<'a> Seat<'a> {
                 policy::useful_threads(plan.timing, plan.kappa, plan.supply, work, rate.items_in(work));
             // Beyond its portion, a loop grows only as threads prove to be free: by filling it, after the loops beside it
             // have had time to fill.
-            let may_grow =
-                elapsed >= policy::filling_time(plan.kappa, plan.supply.seats) && notice.door.wanted() == 0;
+            let may_grow = useful > plan.supply.portion
+                && elapsed >= policy::filling_time(plan.kappa, plan.supply.seats)
+                && notice.door.wanted() == 0;
             let allowed = plan.supply.portion.max(if may_grow { 2 * seats } else { 0 });
             let useful = useful.min(allowed).min(plan.supply.within_reach(plan.kappa, work));
             // Relaxed: `widen` publishes it to those who enter by the new vacancies.
             if useful > seats
-                && let before = notice.seats.fetch_max(useful, Ordering::Relaxed)
+                && let before = self.shared.seats.fetch_max(useful, Ordering::Relaxed)
                 && before < useful
             {
+                notice.seats.raise(useful);
                 notice.door.widen(useful - before);
             }
         }
@@ -285,7 +291,7 @@ impl<'a> Seat<'a> {
 
     /// Takes blocks from another lane. False means that each other lane has been seen empty.
     fn steal(&mut self) -> bool {
-        let (round, seats) = (self.shared.round, self.notice.seats.load(Ordering::Relaxed));
+        let (round, seats) = (self.shared.round, self.shared.seats());
         // Items elsewhere may be dearer than those just run.
         self.pace = self.pace.min(self.shared.first_pace);
         let few = self.shared.blocks.covering(self.pace.full());

@@ -7,6 +7,7 @@
 
 use super::board::Notice;
 use super::frame::Frame;
+use super::publish::SharedLoop;
 use super::{COMPACT, Pool};
 use crate::platform::Stamp;
 use crate::sync::{AtomicU32, AtomicUsize, Hint, Ordering, fence};
@@ -162,17 +163,17 @@ impl Sleepers {
 }
 
 /// Like `recruit`, for the loop behind `notice`.
-pub(super) fn recruit_for(pool: &Pool<'_>, notice: &Notice, frame: &Frame) -> bool {
-    let wanted = || if !COMPACT && has_enough_awake(pool, notice) { 0 } else { notice.door.wanted() };
-    recruit(pool, wanted, frame.parent())
+pub(super) fn recruit_for(pool: &Pool<'_>, notice: &Notice, shared: &SharedLoop<'_>) -> bool {
+    // That enough are awake and have nothing else to do is far cheaper to tell than which of them are free. Should
+    // other work turn up, whoever takes it finds stand-ins.
+    let is_served = || are_awake(pool, shared.seats()) && is_otherwise_idle(pool, Some(notice));
+    recruit(pool, || if !COMPACT && is_served() { 0 } else { notice.door.wanted() }, shared.frame.parent())
 }
 
-/// Whether the workers that are awake can fill this loop, and have nothing else to do. That is far cheaper to
-/// tell than which of them are free. Should other work turn up, whoever takes it finds stand-ins.
-fn has_enough_awake(pool: &Pool<'_>, notice: &Notice) -> bool {
-    // Relaxed: read after the waker's fence.
-    pool.idle_workers() + notice.seats.load(Ordering::Relaxed) <= pool.shared.staffed.get() + 1
-        && is_otherwise_idle(pool, Some(notice))
+/// Whether so many threads are awake, a caller among them.
+#[inline]
+pub(super) fn are_awake(pool: &Pool<'_>, threads: usize) -> bool {
+    pool.idle_workers() + threads <= pool.shared.staffed.get() + 1
 }
 
 /// Whether the pool has no shared work, but for the loop behind `own`.
@@ -198,7 +199,7 @@ pub(super) fn recruit_thieves(pool: &Pool<'_>, wanted: impl FnOnce() -> usize, w
     let candidates = || match pool.thieves() {
         _ if COMPACT => usize::MAX,
         // Should others be awake in their place, those soon sleep, and a later offer finds the right ones.
-        thieves if pool.idle_workers() + thieves <= pool.shared.staffed.get() + 1 => 0,
+        thieves if are_awake(pool, thieves) => 0,
         thieves => thieves,
     };
     recruit_among(pool, candidates, |bell| !bell.is_rising(), wanted, within);

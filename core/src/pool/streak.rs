@@ -5,7 +5,6 @@
 use super::Context;
 use super::policy::{self, Crew, Kappa, Supply};
 use crate::platform::{Nanos, Stamp, Timing};
-use crate::sync::Ordering;
 
 /// Empty seats cost those who look for work, but this few cost nothing.
 const LEAST_PORTION: usize = 4;
@@ -27,9 +26,7 @@ impl Context<'_> {
     fn portion(self, threads: usize) -> usize {
         let enclosing = self.enclosing_boards().filter_map(|board| self.pool.boards.get(board));
         let open = enclosing.map(|board| &*board.notice).filter(|notice| notice.door.is_open());
-        // Relaxed: only steers scheduling.
-        open.fold(threads, |portion, notice| portion.div_ceil(notice.seats.load(Ordering::Relaxed).max(1)))
-            .max(LEAST_PORTION)
+        open.fold(threads, |portion, notice| portion.div_ceil(notice.seats.get().max(1))).max(LEAST_PORTION)
     }
 
     /// What sleeping workers have cost the streak of calls that one at `start` continues; `None` if it begins

@@ -41,7 +41,7 @@ pub(in crate::pool) fn useful_threads(
     } else {
         supply.cpus
     };
-    let square = usize::try_from(work / (kappa.awake / 4)).unwrap_or(usize::MAX);
+    let square = usize::try_from(work / filling_time(kappa, 1)).unwrap_or(usize::MAX);
     if square >= most.saturating_mul(most) { most } else { square.isqrt() }.max(1)
 }
 
