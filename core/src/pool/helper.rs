@@ -59,7 +59,7 @@ impl<'a> Helper<'a> {
         };
         let (mut spin, mut thief) = (Spin::FRESH, Thief::new(self.context, within));
         // A summoned thread starts as one that was woken.
-        let mut has_slept = true;
+        let (mut has_slept, mut stand_in) = (true, StandIn::default());
         while !done() {
             let boards = if COMPACT { pool.boards.len() } else { pool.shared.boards_used.get() };
             let mut found = self.enter_a_loop(boards, &mut spin.deference).map(Work::Loop);
@@ -71,7 +71,7 @@ impl<'a> Helper<'a> {
                 if spin.once(self.context, || self.patience()) {
                     continue;
                 }
-                has_slept = true;
+                (has_slept, stand_in) = (true, StandIn::default());
                 if let Some(observer) = pool.observer() {
                     observer.check_in(self.context.index(), true);
                 }
@@ -94,12 +94,16 @@ impl<'a> Helper<'a> {
                     });
                 }
             }
+            let seat = if let Some(Work::Loop(visit)) = &found { Some(visit.seat.number()) } else { None };
             // Left here, as no function that was given a reference into the loop may still be running. The notice
             // belongs to the pool.
             if let Some(notice) = found.and_then(|work| self.take_on(work, &thief, mem::take(&mut has_slept)))
                 && notice.door.leave()
             {
                 self.tell_caller(notice);
+            }
+            if !COMPACT && within.is_none() {
+                stand_in.note(self.context, seat);
             }
             spin = Spin::FRESH;
         }
@@ -213,6 +217,23 @@ impl<'a> Helper<'a> {
 struct Visit<'a> {
     seat: Seat<'a>,
     notice: &'a Notice,
+}
+
+/// Counts the loops in a row in which a worker has had the seat of a lower-numbered one.
+#[derive(Default)]
+struct StandIn(u8);
+
+impl StandIn {
+    const LOOPS_BEFORE_RELIEF: u8 = 4;
+
+    /// Wakes the seat's own worker in the end. Every loop would otherwise wait while this one defers to a sleeper.
+    fn note(&mut self, context: Context<'_>, seat: Option<usize>) {
+        let Some(seat) = seat.filter(|&seat| seat < context.index()) else { return self.0 = 0 };
+        self.0 = (self.0 + 1) % Self::LOOPS_BEFORE_RELIEF;
+        if self.0 == 0 {
+            context.pool.workers[seat].bell.ring(context.pool);
+        }
+    }
 }
 
 /// A spin that is bounded by time, and by count in case the clock stands still. The compact one only counts,

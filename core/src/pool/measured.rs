@@ -169,11 +169,13 @@ impl<'a> Measured<'a> {
             .and_then(|work| self.plan(limits, task.unrun.len(), work));
         let mut wanted = if trusted.is_some() { eighth(len) } else { 1 };
         loop {
-            if let Some(plan) = plan.take()
+            if let Some(plan) = plan.take() {
                 // SAFETY: the caller's duty, which running pieces from the front keeps true.
-                && let Some(flow) = unsafe { self.share(task, plan) }
-            {
-                return flow;
+                if let Some(flow) = unsafe { self.share(task, plan) } {
+                    return flow;
+                }
+                // The pool may have room again long before an eighth of a large loop has run.
+                wanted = wanted.min(Rate::new(task.unrun.len(), plan.work).items_in(self.kappa.asleep));
             }
             let flow = run_pieces(task, wanted, |items, left| {
                 let lap = self.watch.lap();

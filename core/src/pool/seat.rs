@@ -93,6 +93,10 @@ impl<'a> Seat<'a> {
         Some(seat)
     }
 
+    pub(super) fn number(&self) -> usize {
+        self.number
+    }
+
     /// Like `attend`, for a thread that came to help.
     pub(super) fn attend_as_visitor(self, has_slept: bool) -> Nanos {
         let guard = AbortOnUnwind;

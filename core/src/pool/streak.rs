@@ -14,12 +14,11 @@ impl Context<'_> {
     #[inline]
     pub(super) fn supply(self, most_shares: usize) -> Supply {
         let (threads, shared) = (self.pool.threads(), self.pool.shared);
-        Supply {
-            seats: threads.min(most_shares),
-            cpus: shared.cpus.get(),
-            awake: (threads - 1).saturating_sub(shared.sleepers.count(!self.frame().is_null())),
-            portion: if threads <= LEAST_PORTION { threads } else { self.portion(threads) },
-        }
+        let awake = (threads - 1).saturating_sub(shared.sleepers.count(!self.frame().is_null()));
+        let portion = if threads <= LEAST_PORTION { threads } else { self.portion(threads) };
+        // The loops beside this one count on those threads too.
+        let awake = if portion < threads { awake * portion / threads } else { awake };
+        Supply { seats: threads.min(most_shares), cpus: shared.cpus.get(), awake, portion }
     }
 
     /// The pool's threads, divided among the seats of each enclosing loop that still has work to hand out.
