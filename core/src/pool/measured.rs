@@ -260,12 +260,13 @@ impl<'a> Measured<'a> {
     /// As [`run`].
     #[inline(never)]
     pub(super) unsafe fn share(&mut self, task: &mut Task<'_>, plan: Plan) -> Option<Flow> {
+        let items = task.unrun.len();
         // SAFETY: the caller's duty is the same.
         let outcome = unsafe { publish::share(self.context, task, plan) }?;
         let elapsed = self.watch.settle(outcome.work);
         // An explicit schedule has overheads of its own, which say nothing of other loops'.
         if task.limits.schedule() == Schedule::Auto {
-            self.context.pool.shared.kappa.observe_shared(self.timing, self.kappa, &outcome, elapsed);
+            self.context.pool.shared.kappa.observe_shared(self.timing, self.kappa, &outcome, items, elapsed);
         }
         self.work = self.work.saturating_add(outcome.work);
         self.shared = Some(outcome);

@@ -1,6 +1,7 @@
 //! Kappa, the least work worth sharing, measured as the pool runs.
 
 use super::longest_spin;
+use crate::chunk::Rate;
 use crate::platform::{Nanos, Timing};
 use crate::pool::KappaPrior;
 use crate::pool::publish::Outcome;
@@ -122,13 +123,14 @@ impl KappaMeter {
         }
     }
 
-    /// Learns from a loop that was shared and took `elapsed`.
+    /// Learns from a loop of `items` that was shared and took `elapsed`.
     #[inline]
     pub(in crate::pool) fn observe_shared(
         &self,
         timing: Timing,
         kappa: Kappa,
         outcome: &Outcome,
+        items: usize,
         elapsed: Nanos,
     ) {
         if outcome.woke {
@@ -144,8 +146,9 @@ impl KappaMeter {
             }
         } else if outcome.threads > 1 && outcome.work < 8 * kappa.awake && timing.has_clock() {
             // Two threads break even when half the work equals the overhead, which grows with the threads. In
-            // longer loops, imbalance would drown it.
-            let overhead = elapsed.saturating_sub(outcome.work / outcome.threads as u64);
+            // longer loops, imbalance would drown it. That three items do not halve is no overhead.
+            let ideal = Rate::new(items, outcome.work).time_for(items.div_ceil(outcome.threads));
+            let overhead = elapsed.saturating_sub(ideal);
             follow_median(
                 &self.awake,
                 timing.hand_off(),
@@ -192,9 +195,13 @@ mod tests {
     const TIMING: Timing = Timing::new(1_000_000_000, 64);
 
     fn shared(meter: &KappaMeter, work: Nanos, elapsed: Nanos, woke: bool) {
+        shared_items(meter, 1_000, work, elapsed, woke);
+    }
+
+    fn shared_items(meter: &KappaMeter, items: usize, work: Nanos, elapsed: Nanos, woke: bool) {
         let outcome =
             Outcome { flow: Flow::Continue, work, threads: 2, woke, widened: false, own: Default::default() };
-        meter.observe_shared(TIMING, meter.get(TIMING), &outcome, elapsed);
+        meter.observe_shared(TIMING, meter.get(TIMING), &outcome, items, elapsed);
     }
 
     #[test]
@@ -206,6 +213,15 @@ mod tests {
             }
             assert_eq!(meter.get(TIMING).awake, 2 * overhead);
         }
+    }
+
+    #[test]
+    fn items_that_divide_unevenly_do_not_raise_the_awake_kappa() {
+        let meter = KappaMeter::new();
+        for _ in 0..200 {
+            shared_items(&meter, 3, 6_000, 4_000 + 400, false);
+        }
+        assert_eq!(meter.get(TIMING).awake, 800);
     }
 
     #[test]
