@@ -149,7 +149,7 @@ impl<'a> Helper<'a> {
         }
     }
 
-    /// It passes over loops that have no seat of this thread's number, for `deference` more polls in a row. Their
+    /// Looks at the first `boards` boards. It passes over loops that have no seat of this thread's number, for `deference` more polls in a row. Their
     /// own threads then keep their warm caches, a crowd does not storm a door for a few places, and workers
     /// that are not needed fall asleep.
     fn enter_a_loop(&self, boards: usize, deference: &mut usize) -> Option<Visit<'a>> {

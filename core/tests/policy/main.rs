@@ -219,6 +219,30 @@ fn small_inner_loops_stay_inline_while_the_outer_loop_fills_the_pool() {
 }
 
 #[test]
+fn a_large_loop_that_finds_no_board_tries_again_every_few_items() {
+    /// Calls `op` once, inside `depth` published loops.
+    fn within_loops(pool: &Pool<'_>, depth: usize, op: &(dyn Fn() + Sync)) {
+        let Some(depth) = depth.checked_sub(1) else { return op() };
+        run(pool, 2, &|index| {
+            (
+                if index == 0 {
+                    within_loops(pool, depth, op)
+                },
+                0,
+            )
+                .1
+        });
+    }
+    with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
+        uniform(pool, 8_000, 10 * MICROSECOND);
+        within_loops(pool, 4, &|| {
+            let trace = uniform(pool, 8_000, 10 * MICROSECOND);
+            assert!(trace.inline == 8_000 && (500..2_000).contains(&trace.readings), "{trace:?}");
+        });
+    });
+}
+
+#[test]
 fn a_loop_that_sharing_slows_settles_inline() {
     with_pool::<2>(Clock::EXACT, Workers::Present, |pool| {
         let both = Barrier::new(2);

@@ -178,3 +178,38 @@ impl Drop for DeskLease<'_> {
         }
     }
 }
+
+#[cfg(all(test, feature = "alloc", not(loom)))]
+mod tests {
+    use std::vec::Vec;
+
+    use super::Offering;
+    use crate::platform::Unported;
+    use crate::pool::HeapPool;
+
+    #[test]
+    fn a_round_visits_each_desk_that_is_wanted_once_wherever_it_starts() {
+        let storage = HeapPool::new(Unported, 6);
+        let pool = storage.pool();
+        let _offering = Offering::new(&pool, 3);
+        pool.shared.desks_used.raise(8);
+        for first in 0..=pool.desks.len() {
+            for (only_likely, mut expected) in
+                [(true, [0, 1, 2, 6, 7].into()), (false, Vec::from_iter(0..pool.desks.len()))]
+            {
+                expected.sort_by_key(|&desk| desk < first);
+                assert_eq!(Vec::from_iter(pool.desks_from(first, only_likely)), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn an_offering_takes_back_all_that_it_was_widened_to() {
+        let storage = HeapPool::new(Unported, 6);
+        let pool = storage.pool();
+        let offering = Offering::new(&pool, 2);
+        assert_eq!([5, 3].map(|threads| (offering.widen(threads), pool.thieves()).1), [5, 5]);
+        drop(offering);
+        assert_eq!(pool.thieves(), 0);
+    }
+}

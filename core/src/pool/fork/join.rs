@@ -9,6 +9,7 @@ use super::session::{Session, Terms};
 use crate::platform::{Nanos, Panic};
 use crate::pool::frame::Frame;
 use crate::pool::local::Restore;
+use crate::pool::policy::WAKING_OFFERS;
 use crate::pool::publish::AbortOnUnwind;
 use crate::pool::site::Origin;
 use crate::pool::sleep::{self, Bell};
@@ -105,7 +106,7 @@ fn offer(session: &Session<'_>, desk: usize, a: &mut dyn FnMut(), b: &mut (dyn F
     // Before recruiting, which may call a host's closure, which may spawn.
     let no_tasks_above = Restore::set(&context.local.forking.scope, ptr::null());
     let waiting = pool.push_job(desk, ptr::from_ref(job).cast_mut().cast(), &job.frame);
-    if waiting.is_some_and(|waiting| waiting <= 4) && session.wakes() {
+    if waiting.is_some_and(|waiting| waiting <= WAKING_OFFERS) && session.wakes() {
         sleep::recruit_thieves(pool, || 1, job.frame.parent());
     }
     let a_outcome = platform.catch_panic(a);

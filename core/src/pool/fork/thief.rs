@@ -4,6 +4,7 @@ use core::ptr::NonNull;
 
 use super::{Header, Stolen};
 use crate::pool::frame::Frame;
+use crate::pool::policy::WAKING_OFFERS;
 use crate::pool::{COMPACT, Context, Pool, sleep};
 use crate::queue::Glimpse;
 
@@ -42,7 +43,7 @@ impl<'a> Thief<'a> {
 
     /// Whether a job seems to be waiting for this worker.
     pub(in crate::pool) fn is_wanted(&self) -> bool {
-        self.is_invited() && is_any_offered(self.context.pool)
+        self.is_invited() && thieves_wanted(self.context.pool) > 0
     }
 
     /// More thieves than the work can feed only slow down the desks' owners.
@@ -68,7 +69,7 @@ impl<'a> Thief<'a> {
         for desk in pool.desks_from(first, patient).take(count) {
             self.next = desk + 1;
             let Some(Glimpse { oldest, len }) = glimpse(pool, desk) else { continue };
-            // Queueing for a lock would hold up the desk's owner too.
+            // Even a failed attempt on the lock takes its cache line from the holder.
             if self.within.is_some_and(|frame| !pool.desks[desk].may_serve(frame))
                 || patient && pool.deque(desk).is_locked()
             {
@@ -138,7 +139,7 @@ pub(in crate::pool) struct Thieving {
 
 pub(super) const THIEVING: &Thieving = &Thieving {
     search: |thief, patient| thief.search_desks(patient),
-    pass_on: |pool| sleep::recruit_thieves(pool, || usize::from(is_any_offered(pool)), None),
+    pass_on: |pool| sleep::recruit_thieves(pool, || thieves_wanted(pool), None),
 };
 
 impl Thieving {
@@ -156,11 +157,12 @@ fn glimpse(pool: &Pool<'_>, desk: usize) -> Option<Glimpse> {
     pool.deque(desk).glimpse().filter(|_| !pool.desks[desk].is_orphaned())
 }
 
-/// Whether a job seems to be waiting anywhere.
-fn is_any_offered(pool: &Pool<'_>) -> bool {
+/// One if a job seems to be waiting anywhere; two if it is among many, so that waking spreads as a tree.
+fn thieves_wanted(pool: &Pool<'_>) -> usize {
     #[cfg(feature = "alloc")]
     if pool.shared.spills.is_any(pool) {
-        return true;
+        return 1;
     }
-    (0..pool.desks.len()).any(|desk| glimpse(pool, desk).is_some())
+    let first = (0..pool.desks.len()).find_map(|desk| glimpse(pool, desk));
+    first.map_or(0, |glimpse| 1 + usize::from(glimpse.len > WAKING_OFFERS))
 }

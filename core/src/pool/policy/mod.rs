@@ -13,8 +13,8 @@ mod tuning;
 pub(super) use self::crew::{Crew, Supply, filling_time, may_block, useful_threads};
 pub(super) use self::kappa::{Kappa, KappaMeter};
 pub(super) use self::offers::{
-    FIRST_COAST, Tokens, fork_allowance, fork_kappa, least_divided_work, least_forked_work, next_coast,
-    overrun_threads,
+    FIRST_COAST, Tokens, WAKING_OFFERS, fork_allowance, fork_kappa, least_divided_work, least_forked_work,
+    next_coast, overrun_threads,
 };
 pub(super) use self::tuning::{Tuning, keeps_up, narrow_allowance, next_wide};
 use super::record::Proof;

@@ -45,6 +45,10 @@ impl Tokens {
     }
 }
 
+/// Each of a deque's oldest jobs, up to this many, gets a thread woken for it. They are nearly all of a balanced
+/// recursion; for a comb's further ones, thieves do the waking.
+pub(in crate::pool) const WAKING_OFFERS: usize = 4;
+
 /// How many joins run unseen after the first look that offers nothing.
 pub(in crate::pool) const FIRST_COAST: u32 = 4;
 
@@ -88,4 +92,16 @@ pub(in crate::pool) fn overrun_threads(threads: usize, allowance: Nanos, elapsed
 #[inline]
 pub(in crate::pool) fn fork_kappa(kappa: Kappa) -> Kappa {
     Kappa { awake: 2 * kappa.awake, ..kappa }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overrun_doubles_the_threads_with_each_quarter() {
+        let threads =
+            [0, 400, 499, 500, 600, 800, Nanos::MAX].map(|elapsed| overrun_threads(3, 400, elapsed));
+        assert_eq!(threads, [3, 3, 3, 6, 12, 48, 3 * MAX_THREADS]);
+    }
 }
