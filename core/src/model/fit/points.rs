@@ -154,10 +154,12 @@ pub(super) fn roughness(points: &[Point]) -> f64 {
 /// The time at `x`, and the noise there.
 #[inline]
 pub(super) fn read(points: &[Point], left_slope: f64, x: f64) -> (f64, f64) {
-    let (point, slope, bend) = match points.partition_point(|point| point.x <= x).checked_sub(1) {
-        Some(left) => (&points[left], points[left].slope, points[left].bend),
-        None => (&points[0], left_slope, 0.0),
-    };
+    // Floats that are not negative compare as their bits do, which halves each step of the search.
+    let (point, slope, bend) =
+        match points.partition_point(|point| point.x.to_bits() <= x.to_bits()).checked_sub(1) {
+            Some(left) => (&points[left], points[left].slope, points[left].bend),
+            None => (&points[0], left_slope, 0.0),
+        };
     let step = quick::ln(x) - point.ln_x;
     (quick::exp(point.ln_y + step * (slope + bend * step)), point.noise)
 }
