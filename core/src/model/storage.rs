@@ -139,7 +139,13 @@ mod heap {
         }
 
         fn note_last(&mut self, rows: &[Row]) -> Result<(), Refused> {
-            self.try_reserve(1, hasher(rows)).map_err(|_| Refused::Full)?;
+            if self.len() == self.capacity() {
+                // Growing by itself, the table would visit the rows at random, and miss the cache for each.
+                self.clear();
+                let grown = self.try_reserve(rows.len(), hasher(rows));
+                self.rebuild(&rows[..rows.len() - 1]);
+                grown.map_err(|_| Refused::Full)?;
+            }
             self.insert_unique(hasher(rows)(&(rows.len() - 1)), rows.len() - 1, hasher(rows));
             Ok(())
         }

@@ -1,137 +1,138 @@
-//! Presents `json-event-parser`'s events to serde. `serde_json` would do, but its `PartialEq<Value>` for every
-//! integer breaks type inference in any program that depends on it, however indirectly.
+//! Walks `json-event-parser`'s events as values. Serde would add a quarter to a loop user's build time, and
+//! `serde_json` breaks type inference in any program that depends on it, by its `PartialEq<Value>` for integers.
+//!
+//! Errors are messages, to which the reader adds the line.
 
-use std::{error, fmt};
+use std::borrow::Cow;
 
 use json_event_parser::{JsonEvent, LowLevelJsonParser};
-use serde_core::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use crate::store::text::excerpt;
 
 /// Our files nest eight deep. The limit bounds the recursion through a newer release's.
 const DEEPEST: usize = 64;
 
-#[derive(Debug)]
-pub(super) struct Error(pub(super) String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl error::Error for Error {}
-
-impl de::Error for Error {
-    fn custom<T: fmt::Display>(message: T) -> Self {
-        Self(message.to_string())
-    }
+/// A `JsonEvent` whose tag is a word. Behind a one-byte tag, each move is unaligned and stalls the next.
+#[repr(usize)]
+pub(super) enum Event<'t> {
+    String(Cow<'t, str>),
+    Number(Cow<'t, str>),
+    Key(Cow<'t, str>),
+    Boolean(bool),
+    Null,
+    StartArray,
+    StartObject,
+    End,
 }
 
 /// Reads one value from the start of a text.
-pub(super) struct Events<'de> {
-    text: &'de [u8],
+pub(super) struct Events<'t> {
+    text: &'t [u8],
     /// The end of the last event, or the place of a syntax error.
     pub(super) offset: usize,
     parser: LowLevelJsonParser,
 }
 
-impl<'de> Events<'de> {
-    pub(super) fn new(text: &'de [u8]) -> Self {
+impl<'t> Events<'t> {
+    pub(super) fn new(text: &'t [u8]) -> Self {
         Self { text, offset: 0, parser: LowLevelJsonParser::new().with_max_stack_size(DEEPEST) }
     }
 
-    #[inline]
-    fn next(&mut self) -> Result<JsonEvent<'de>, Error> {
+    fn next(&mut self) -> Result<Event<'t>, String> {
         let step = self.parser.parse_next(&self.text[self.offset..], true);
         self.offset += step.consumed_bytes;
-        step.event.ok_or_else(|| Error("the file ends too soon".into()))?.map_err(|error| {
-            self.offset = self.text.len().min(error.location().start.offset as usize);
-            Error(error.message().into())
+        Ok(match step.event {
+            Some(Ok(JsonEvent::String(text))) => Event::String(text),
+            Some(Ok(JsonEvent::Number(digits))) => Event::Number(digits),
+            Some(Ok(JsonEvent::ObjectKey(name))) => Event::Key(name),
+            Some(Ok(JsonEvent::Boolean(truth))) => Event::Boolean(truth),
+            Some(Ok(JsonEvent::Null)) => Event::Null,
+            Some(Ok(JsonEvent::StartArray)) => Event::StartArray,
+            Some(Ok(JsonEvent::StartObject)) => Event::StartObject,
+            Some(Ok(JsonEvent::EndArray | JsonEvent::EndObject)) => Event::End,
+            Some(Err(error)) => {
+                self.offset = self.text.len().min(error.location().start.offset as usize);
+                return Err(error.message().into());
+            }
+            None => return Err("the file ends too soon".into()),
         })
     }
 
     /// The value that starts with the next event.
     #[inline]
-    pub(super) fn value(&mut self) -> Result<Value<'_, 'de>, Error> {
+    pub(super) fn value(&mut self) -> Result<Value<'_, 't>, String> {
         Ok(Value { first: self.next()?, events: self })
     }
 }
 
-pub(super) struct Value<'a, 'de> {
-    first: JsonEvent<'de>,
-    events: &'a mut Events<'de>,
+/// A value of which only the first event has been read.
+pub(super) struct Value<'e, 't> {
+    pub(super) first: Event<'t>,
+    events: &'e mut Events<'t>,
 }
 
-impl<'de> Deserializer<'de> for Value<'_, 'de> {
-    type Error = Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let mut items = Items { events: self.events, has_ended: false };
-        let value = match self.first {
-            JsonEvent::String(text) | JsonEvent::ObjectKey(text) => return visitor.visit_str(&text),
-            JsonEvent::Number(digits) => return visit_number(&digits, visitor),
-            JsonEvent::Boolean(value) => return visitor.visit_bool(value),
-            JsonEvent::StartArray => visitor.visit_seq(&mut items)?,
-            JsonEvent::StartObject => visitor.visit_map(&mut items)?,
-            _ => return visitor.visit_unit(),
+impl<'t> Value<'_, 't> {
+    #[cold]
+    pub(super) fn mismatch(&self, expected: &str) -> String {
+        let found = match &self.first {
+            Event::String(text) => &format!("the string {}", excerpt(text.as_bytes())),
+            Event::Number(digits) => &digits[..digits.len().min(40)],
+            Event::Boolean(_) => "a boolean",
+            Event::StartArray => "an array",
+            Event::StartObject => "an object",
+            _ => "null",
         };
-        // The visitor of an array of fixed length stops short of its end.
-        if items.next()?.is_some() { Err(Error("the array is too long".into())) } else { Ok(value) }
+        format!("expected {expected}, found {found}")
     }
 
-    serde_core::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
-    }
-}
-
-fn visit_number<'de, V: Visitor<'de>>(digits: &str, visitor: V) -> Result<V::Value, Error> {
-    if let Ok(integer) = digits.parse() {
-        return visitor.visit_u64(integer);
-    }
-    let real = digits.parse().ok().filter(|real: &f64| real.is_finite());
-    match real.ok_or_else(|| Error("a number is out of range".into()))? {
-        // Some tools write a count as `12.0`.
-        real if real.is_sign_positive() && real < 9e15 && real as u64 as f64 == real => {
-            visitor.visit_u64(real as u64)
-        }
-        real => visitor.visit_f64(real),
-    }
-}
-
-/// The inside of an array or an object.
-struct Items<'a, 'de> {
-    events: &'a mut Events<'de>,
-    has_ended: bool,
-}
-
-impl<'de> Items<'_, 'de> {
     #[inline]
-    fn next(&mut self) -> Result<Option<Value<'_, 'de>>, Error> {
-        if self.has_ended {
-            return Ok(None);
+    pub(super) fn text(self) -> Result<Cow<'t, str>, String> {
+        match self.first {
+            Event::String(text) => Ok(text),
+            _ => Err(self.mismatch("a string")),
         }
-        let value = self.events.value()?;
-        self.has_ended = matches!(value.first, JsonEvent::EndArray | JsonEvent::EndObject);
-        Ok((!self.has_ended).then_some(value))
-    }
-}
-
-impl<'de> SeqAccess<'de> for Items<'_, 'de> {
-    type Error = Error;
-
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
-        self.next()?.map(|value| seed.deserialize(value)).transpose()
-    }
-}
-
-impl<'de> MapAccess<'de> for Items<'_, 'de> {
-    type Error = Error;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
-        self.next_element_seed(seed)
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(self.events.value()?)
+    /// Passes on each of an array's items, up to `most`, and counts them.
+    pub(super) fn items(
+        self,
+        most: usize,
+        take: &mut dyn FnMut(Value<'_, 't>) -> Result<(), String>,
+    ) -> Result<usize, String> {
+        if !matches!(self.first, Event::StartArray) {
+            return Err(self.mismatch("an array"));
+        }
+        let mut count = 0;
+        loop {
+            match self.events.value()? {
+                Value { first: Event::End, .. } => return Ok(count),
+                _ if count == most => return Err(format!("more than the limit of {most} items")),
+                item => take(item)?,
+            }
+            count += 1;
+        }
+    }
+
+    /// Passes on each of an object's fields. `expected` names the object.
+    pub(super) fn fields(
+        self,
+        expected: &str,
+        take: &mut dyn FnMut(&str, Value<'_, 't>) -> Result<(), String>,
+    ) -> Result<(), String> {
+        if !matches!(self.first, Event::StartObject) {
+            return Err(self.mismatch(expected));
+        }
+        while let Event::Key(name) = self.events.next()? {
+            take(&name, self.events.value()?)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn skip(self) -> Result<(), String> {
+        match self.first {
+            Event::StartArray => self.items(usize::MAX, &mut |item| item.skip()).map(drop),
+            Event::StartObject => self.fields("", &mut |_, field| field.skip()),
+            _ => Ok(()),
+        }
     }
 }

@@ -12,10 +12,9 @@ use granule_core::model::{
     Arch, Heap, HeapModel, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Refused, Row, Series, Terms, Work,
 };
 use granule_core::pool::{KappaPrior, LoopKey, LoopPrior};
-use serde_core::{Deserialize, Deserializer};
 
-use self::events::Events;
-use self::values::{Heading, List, Real, object};
+use self::events::{Events, Value};
+use self::values::{FromJson, Heading, Key, List, Real, object};
 use super::text::excerpt;
 use super::{FileError, MAX_ROWS, ModelFile, SavedLoop};
 
@@ -41,13 +40,13 @@ pub(super) fn parse_log(text: &[u8]) -> Result<Vec<ModelFile>, FileError> {
 /// The object at `start`, and where it ends.
 fn parse_at(text: &[u8], start: usize) -> Result<(ModelFile, usize), FileError> {
     let mut events = Events::new(&text[start..]);
-    let cause = match events.value().and_then(FileJson::deserialize) {
+    let cause = match events.value().and_then(FileJson::read) {
         Ok(FileJson(file)) => return Ok((file, start + events.offset)),
-        Err(error) => error.0,
+        Err(cause) => cause,
     };
     let mut heading = Heading::default();
     // Any error here is the one in hand, or a later one.
-    let _ = Events::new(&text[start..]).value().and_then(|value| value.deserialize_map(&mut heading));
+    let _ = Events::new(&text[start..]).value().and_then(|file| heading.fill(file));
     if heading.format == FORMAT && heading.version > VERSION {
         let version = heading.version;
         return Err(FileError::unsupported(format!(
@@ -80,7 +79,7 @@ object!(FileJson -> ModelFile, "a model file",
     require(version == VERSION, "there is no such version of the format")?;
     let loops = loops.into_iter().flat_map(|loops| loops.0).map(|saved| saved.0).collect();
     let kappa = kappa.map_or_else(KappaPrior::default, |kappa| kappa.0);
-    Ok(ModelFile { symbol, model: model.map(|model| model.0), loops, kappa })
+    ModelFile { symbol, model: model.map(|model| model.0), loops, kappa }
 });
 
 object!(ModelJson -> HeapModel, "a model",
@@ -99,7 +98,7 @@ object!(ModelJson -> HeapModel, "a model",
         stated.into_iter().for_each(|stated| series.set_stated(stated));
         rows.series().and_then(|rows| series.take_rows(rows)).map_err(|full| full.to_string())?;
     }
-    Ok(model)
+    model
 });
 
 struct SavedSeries {
@@ -121,12 +120,14 @@ impl Rows {
     }
 }
 
-impl<'de> Deserialize<'de> for Rows {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (mut rows, mut outcome) = (Self { holder: HeapModel::new(Kind::History), count: 0 }, Ok(()));
-        let add = |RowJson(row)| outcome = outcome.and_then(|()| rows.series()?.merge_row(&row));
-        rows.count = values::for_each(deserializer, MAX_ROWS, add)?;
-        outcome.map(|()| rows).map_err(serde_core::de::Error::custom)
+impl FromJson for Rows {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        let mut rows = Self { holder: HeapModel::new(Kind::History), count: 0 };
+        let series = rows.series().map_err(|full| full.to_string())?;
+        let mut add =
+            |row: Value<'_, '_>| series.merge_row(&RowJson::read(row)?.0).map_err(|full| full.to_string());
+        rows.count = value.items(MAX_ROWS, &mut add)?;
+        Ok(rows)
     }
 }
 
@@ -135,7 +136,7 @@ object!(SeriesJson -> SavedSeries, "a series",
     [starpu: StatedJson],
 {
     let arch = arch.parse().map_err(|error| format!("{error}, found {}", excerpt(arch.as_bytes())))?;
-    Ok(SavedSeries { arch, implementation, stated: starpu.map(|stated| stated.0), rows })
+    SavedSeries { arch, implementation, stated: starpu.map(|stated| stated.0), rows }
 });
 
 object!(StatedJson -> Stated, "StarPU's fits",
@@ -143,7 +144,7 @@ object!(StatedJson -> Stated, "StarPU's fits",
      coefficients: List<Real, { MAX_TERMS + 1 }>, outdated: bool],
     [],
 {
-    Ok(Stated {
+    Stated {
         sums: sums.map(|real| real.0),
         samples,
         sizes,
@@ -151,7 +152,7 @@ object!(StatedJson -> Stated, "StarPU's fits",
         power_plus_constant: power_plus_constant.map(|real| real.0),
         coefficients: Coefficients::new(&coefficients.reals()).ok_or("too many coefficients")?,
         outdated,
-    })
+    }
 });
 
 fn moments(weight: f64, mean: f64, variance: f64) -> Result<Moments, String> {
@@ -165,21 +166,20 @@ fn moments(weight: f64, mean: f64, variance: f64) -> Result<Moments, String> {
 
 object!(RowJson -> Row, "a row",
     [size: u64, samples: u64, mean: f64, variance: f64],
-    [key: String, flops: Real, parameters: List<f64, MAX_PARAMETERS>, weight: f64, spikes: f64, streak: StreakJson],
+    [key: Key, flops: Real, parameters: List<f64, MAX_PARAMETERS>, weight: f64, spikes: f64, streak: StreakJson],
 {
-    let key = key.map_or(Ok(0), |key| u64::from_str_radix(&key, 16)).map_err(|_| "a key must be hexadecimal")?;
     let parameters = parameters.map(|parameters| parameters.0).unwrap_or_default();
-    let work = Work::from_parts(key, size, flops.map_or(0.0, |flops| flops.0), &parameters);
+    let work = Work::from_parts(key.map_or(0, |key| key.0), size, flops.map_or(0.0, |flops| flops.0), &parameters);
     let level = moments(weight.unwrap_or(samples as f64), mean, variance)?;
     let spikes = spikes.unwrap_or(0.0);
     require((0.0..=100.0).contains(&spikes), "spikes must be from 0 to 100")?;
     let streak = streak.map_or_else(Streak::default, |streak| streak.0);
-    Ok(Row::from_parts(work, Estimate { samples, level, streak, spikes }))
+    Row::from_parts(work, Estimate { samples, level, streak, spikes })
 });
 
 object!(StreakJson -> Streak, "a streak", [left: u8, bar: f64, weight: f64, mean: f64, variance: f64], [], {
     require((1..=LONG_STREAK).contains(&left) && weight > 0.0, "a streak must have begun, and not ended")?;
-    Ok(Streak { left, bar, moments: moments(weight, mean, variance)? })
+    Streak { left, bar, moments: moments(weight, mean, variance)? }
 });
 
 object!(LoopJson -> SavedLoop, "a loop",
@@ -192,9 +192,9 @@ object!(LoopJson -> SavedLoop, "a loop",
         _ => return Err("a loop has either a name, or a file, line, column and body".into()),
     };
     require(log2_len < 64, "log2_len must be below 64")?;
-    Ok(SavedLoop::new(key, LoopPrior { digest: 0, log2_len, work: work_ns, wide: wide_ns, halvings, threads }))
+    SavedLoop::new(key, LoopPrior { digest: 0, log2_len, work: work_ns, wide: wide_ns, halvings, threads })
 });
 
 object!(KappaJson -> KappaPrior, "kappas", [awake_ns: u64, wake_latency_ns: u64, wake_cost_ns: u64], [], {
-    Ok(KappaPrior { awake: awake_ns, wake_latency: wake_latency_ns, ring_cost: wake_cost_ns })
+    KappaPrior { awake: awake_ns, wake_latency: wake_latency_ns, ring_cost: wake_cost_ns }
 });

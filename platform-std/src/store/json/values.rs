@@ -1,51 +1,29 @@
-//! Serde visitors for the format's kinds of value. Derive macros would double a loop user's build time.
+//! The format's kinds of value.
 
-use std::fmt;
+use super::events::{Event, Value};
 
-use serde_core::de::{self, Deserialize, DeserializeSeed, Deserializer, SeqAccess, Visitor};
+pub(super) trait FromJson: Sized {
+    fn read(value: Value<'_, '_>) -> Result<Self, String>;
+}
 
 /// Defines `$name`, which reads an object with these fields, required and then optional, and makes a `$output`
-/// of them. The block's error is a message, to which the reader adds the line.
+/// of them.
 macro_rules! object {
-    ($name:ident -> $output:ty, $expecting:literal,
+    ($name:ident -> $output:ty, $expected:literal,
      [$($required:ident: $required_type:ty),*], [$($optional:ident: $optional_type:ty),*], $convert:block) => {
         struct $name($output);
 
-        impl<'de> serde_core::Deserialize<'de> for $name {
-            fn deserialize<D: serde_core::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                use serde_core::de::{Error, MapAccess, Visitor};
-
-                fn convert(($($required,)* $($optional,)*): ($($required_type,)* $(Option<$optional_type>,)*))
-                    -> Result<$output, String> $convert
-
-                struct Fields;
-
-                impl<'de> Visitor<'de> for Fields {
-                    type Value = $name;
-
-                    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                        f.write_str($expecting)
-                    }
-
-                    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<$name, M::Error> {
-                        const NAMES: &[&str] = &[$(stringify!($required),)* $(stringify!($optional),)*];
-                        let ($(mut $required,)* $(mut $optional,)*) = Default::default();
-                        while let Some(name) = map.next_key_seed(values::Field(NAMES))? {
-                            let is_repeated = match name {
-                                $(stringify!($required) => Option::replace(&mut $required, map.next_value()?).is_some(),)*
-                                $(stringify!($optional) => Option::replace(&mut $optional, map.next_value()?).is_some(),)*
-                                _ => unreachable!("a field is one of the names"),
-                            };
-                            if is_repeated {
-                                return Err(Error::duplicate_field(name));
-                            }
-                        }
-                        $(let $required = $required.ok_or_else(|| Error::missing_field(stringify!($required)))?;)*
-                        convert(($($required,)* $($optional,)*)).map($name).map_err(Error::custom)
-                    }
-                }
-
-                deserializer.deserialize_map(Fields)
+        impl FromJson for $name {
+            fn read(value: Value<'_, '_>) -> Result<Self, String> {
+                $(let mut $required = None::<$required_type>;)*
+                $(let mut $optional = None::<$optional_type>;)*
+                value.fields($expected, &mut |name, field| match name {
+                    $(stringify!($required) => values::fill(&mut $required, name, field),)*
+                    $(stringify!($optional) => values::fill(&mut $optional, name, field),)*
+                    _ => Err(format!("unknown field {}", excerpt(name.as_bytes()))),
+                })?;
+                $(let $required = $required.ok_or(concat!("missing field `", stringify!($required), "`"))?;)*
+                Ok(Self($convert))
             }
         }
     };
@@ -53,59 +31,83 @@ macro_rules! object {
 
 pub(super) use object;
 
-/// One of these names.
-pub(super) struct Field(pub(super) &'static [&'static str]);
+#[inline]
+pub(super) fn fill<T: FromJson>(
+    slot: &mut Option<T>,
+    name: &str,
+    field: Value<'_, '_>,
+) -> Result<(), String> {
+    if slot.is_some() {
+        return Err(format!("duplicate field `{name}`"));
+    }
+    *slot = Some(T::read(field)?);
+    Ok(())
+}
 
-impl<'de> DeserializeSeed<'de> for Field {
-    type Value = &'static str;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<&'static str, D::Error> {
-        deserializer.deserialize_str(self)
+impl FromJson for String {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        value.text().map(Self::from)
     }
 }
 
-impl Visitor<'_> for Field {
-    type Value = &'static str;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a field's name")
-    }
-
-    fn visit_str<E: de::Error>(self, name: &str) -> Result<&'static str, E> {
-        let unknown =
-            || E::custom(format_args!("unknown field {}", crate::store::text::excerpt(name.as_bytes())));
-        self.0.iter().copied().find(|&known| known == name).ok_or_else(unknown)
+impl FromJson for bool {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        if let Event::Boolean(truth) = value.first { Ok(truth) } else { Err(value.mismatch("a boolean")) }
     }
 }
+
+impl FromJson for f64 {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        let Event::Number(digits) = &value.first else { return Err(value.mismatch("a number")) };
+        digits
+            .parse()
+            .ok()
+            .filter(|real: &f64| real.is_finite())
+            .ok_or_else(|| "a number is out of range".into())
+    }
+}
+
+fn whole<T: TryFrom<u64>>(value: &Value<'_, '_>) -> Option<T> {
+    let Event::Number(digits) = &value.first else { return None };
+    // Some tools write a count as `12.0`.
+    let is_exact = |real: &f64| real.is_sign_positive() && *real < 9e15 && real.fract() == 0.0;
+    digits
+        .parse()
+        .ok()
+        .or_else(|| digits.parse().ok().filter(is_exact).map(|real| real as u64))?
+        .try_into()
+        .ok()
+}
+
+macro_rules! whole_numbers {
+    ($($type:ty),*) => {$(
+        impl FromJson for $type {
+            fn read(value: Value<'_, '_>) -> Result<Self, String> {
+                whole(&value).ok_or_else(|| value.mismatch(&format!("a whole number from 0 to {}", Self::MAX)))
+            }
+        }
+    )*};
+}
+whole_numbers!(u8, u32, u64);
 
 /// A number, or a string for one that is not finite.
 #[derive(Clone, Copy)]
 pub(super) struct Real(pub(super) f64);
 
-impl<'de> Deserialize<'de> for Real {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Real(0.0))
+impl FromJson for Real {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        let Event::String(text) = &value.first else { return f64::read(value).map(Self) };
+        let real = text.parse::<f64>().ok().filter(|real| !real.is_finite());
+        real.map(Self).ok_or_else(|| value.mismatch("a number, \"nan\" or \"inf\""))
     }
 }
 
-impl Visitor<'_> for Real {
-    type Value = Self;
+/// A row's key, as hexadecimal digits.
+pub(super) struct Key(pub(super) u64);
 
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a number, \"nan\" or \"inf\"")
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Self, E> {
-        Ok(Self(value))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Self, E> {
-        Ok(Self(value as f64))
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
-        let value = text.parse::<f64>().ok().filter(|value| !value.is_finite());
-        value.map(Self).ok_or_else(|| E::invalid_type(de::Unexpected::Other("a string"), &self))
+impl FromJson for Key {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        u64::from_str_radix(&value.text()?, 16).map(Self).map_err(|_| "a key must be hexadecimal".into())
     }
 }
 
@@ -118,45 +120,17 @@ impl<const MOST: usize> List<Real, MOST> {
     }
 }
 
-impl<'de, T: Deserialize<'de>, const MOST: usize> Deserialize<'de> for List<T, MOST> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+impl<T: FromJson, const MOST: usize> FromJson for List<T, MOST> {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
         let mut list = Vec::new();
-        for_each(deserializer, MOST, |item| list.push(item))?;
+        value.items(MOST, &mut |item| T::read(item).map(|item| list.push(item)))?;
         Ok(Self(list))
     }
 }
 
-/// Passes on each of an array's items, up to `most`, and counts them.
-pub(super) fn for_each<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    deserializer: D,
-    most: usize,
-    mut take: impl FnMut(T),
-) -> Result<usize, D::Error> {
-    deserializer.deserialize_seq(Items { most, take: &mut take })
-}
-
-struct Items<'a, T> {
-    most: usize,
-    take: &'a mut dyn FnMut(T),
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<'_, T> {
-    type Value = usize;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array")
-    }
-
-    fn visit_seq<S: SeqAccess<'de>>(self, mut items: S) -> Result<usize, S::Error> {
-        let mut count = 0;
-        while let Some(item) = items.next_element()? {
-            if count == self.most {
-                return Err(de::Error::custom(format_args!("more than the limit of {count} items")));
-            }
-            (self.take)(item);
-            count += 1;
-        }
-        Ok(count)
+impl<T: FromJson, const LEN: usize> FromJson for [T; LEN] {
+    fn read(value: Value<'_, '_>) -> Result<Self, String> {
+        List::<T, LEN>::read(value)?.0.try_into().map_err(|_| format!("expected an array of {LEN} items"))
     }
 }
 
@@ -167,22 +141,13 @@ pub(super) struct Heading {
     pub(super) version: u64,
 }
 
-/// Fills itself in as it reads, so that what follows the version need not even be JSON.
-impl<'de> Visitor<'de> for &mut Heading {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: de::MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
-        while let Some(name) = map.next_key::<String>()? {
-            match name.as_str() {
-                "format" => self.format = map.next_value()?,
-                "version" => self.version = map.next_value()?,
-                _ => _ = map.next_value::<de::IgnoredAny>()?,
-            }
-        }
-        Ok(())
+impl Heading {
+    /// Fills itself in as it reads, so that what follows the version need not even be JSON.
+    pub(super) fn fill(&mut self, file: Value<'_, '_>) -> Result<(), String> {
+        file.fields("an object", &mut |name, field| match name {
+            "format" => String::read(field).map(|format| self.format = format),
+            "version" => u64::read(field).map(|version| self.version = version),
+            _ => field.skip(),
+        })
     }
 }
