@@ -62,10 +62,12 @@ impl Hint {
         self.0.fetch_add(amount, Ordering::Relaxed);
     }
 
-    /// Makes it at least `least`, and returns the rise. The cache line stays shared if there is none.
+    /// Makes it at least `least`. The cache line stays shared if it is already.
     #[inline]
-    pub(crate) fn raise(&self, least: usize) -> usize {
-        if self.get() >= least { 0 } else { least.saturating_sub(self.0.fetch_max(least, Ordering::Relaxed)) }
+    pub(crate) fn raise(&self, least: usize) {
+        if self.get() < least {
+            self.0.fetch_max(least, Ordering::Relaxed);
+        }
     }
 
     #[inline]

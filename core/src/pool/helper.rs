@@ -95,15 +95,17 @@ impl<'a> Helper<'a> {
                 }
             }
             let seat = if let Some(Work::Loop(visit)) = &found { Some(visit.seat.number()) } else { None };
+            let inside = found.and_then(|work| self.take_on(work, &thief, mem::take(&mut has_slept)));
+            // Before leaving, so that no host is asked for a thread after its loop has ended.
+            if !COMPACT && within.is_none() {
+                stand_in.note(self.context, seat);
+            }
             // Left here, as no function that was given a reference into the loop may still be running. The notice
             // belongs to the pool.
-            if let Some(notice) = found.and_then(|work| self.take_on(work, &thief, mem::take(&mut has_slept)))
+            if let Some(notice) = inside
                 && notice.door.leave()
             {
                 self.tell_caller(notice);
-            }
-            if !COMPACT && within.is_none() {
-                stand_in.note(self.context, seat);
             }
             spin = Spin::FRESH;
         }
@@ -149,9 +151,9 @@ impl<'a> Helper<'a> {
         }
     }
 
-    /// Looks at the first `boards` boards. It passes over loops that have no seat of this thread's number, for `deference` more polls in a row. Their
-    /// own threads then keep their warm caches, a crowd does not storm a door for a few places, and workers
-    /// that are not needed fall asleep.
+    /// Looks at the first `boards` boards. It passes over loops that have no seat of this thread's number, for
+    /// `deference` more polls in a row. Their own threads then keep their warm caches, a crowd does not storm a door
+    /// for a few places, and workers that are not needed fall asleep.
     fn enter_a_loop(&self, boards: usize, deference: &mut usize) -> Option<Visit<'a>> {
         let (pool, index) = (self.context.pool, self.context.index());
         let polls_left = mem::replace(deference, policy::deference(index));

@@ -175,7 +175,9 @@ impl<'a> Measured<'a> {
                     return flow;
                 }
                 // The pool may have room again long before an eighth of a large loop has run.
-                wanted = wanted.min(Rate::new(task.unrun.len(), plan.work).items_in(self.kappa.asleep));
+                if plan.work != policy::UNKNOWN_WORK {
+                    wanted = wanted.min(Rate::new(task.unrun.len(), plan.work).items_in(self.kappa.asleep));
+                }
             }
             let flow = run_pieces(task, wanted, |items, left| {
                 let lap = self.watch.lap();

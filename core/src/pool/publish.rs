@@ -185,8 +185,8 @@ unsafe fn publish_and_join(
     notice.job.set(core::ptr::from_ref(task.body).addr());
     notice.lineage.store(shared.frame.lineage(), Ordering::Relaxed);
     notice.work.set(0);
+    notice.seats.set(shares);
     if !COMPACT {
-        notice.seats.set(shares);
         notice.wakes.change(plan.crew.wake.into());
     }
     notice.door.open(shares - 1);

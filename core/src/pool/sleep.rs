@@ -45,7 +45,7 @@ impl core::fmt::Debug for Signal {
 /// Where one thread at a time sleeps.
 pub(super) struct Bell {
     signal: Signal,
-    /// Not 0 from a ring until the sleeper is up.
+    /// Not 0 from a ring until the sleeper is up. A needless ring may leave it so until the next wake.
     rung_at: Hint,
 }
 

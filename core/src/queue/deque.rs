@@ -81,11 +81,11 @@ impl<'a> Deque<'a> {
     #[inline]
     pub fn push(self, entry: *mut ()) -> Option<usize> {
         let Mark(bottom) = self.mark();
-        // Acquire: pairs with `steal`, so that a thief has read a slot before it is used again.
+        // Acquire: pairs with `take_oldest`, so that a thief has read a slot before it is used again.
         let len = bottom.wrapping_sub(self.ends.top.load(Acquire));
         (len < self.slots.len()).then(|| {
             self.slot(bottom).store(entry, Relaxed);
-            // Release: pairs with `steal`, publishing the slot and what it points to.
+            // Release: pairs with `take_oldest`, publishing the slot and what it points to.
             self.ends.bottom.store(bottom.wrapping_add(1), Release);
             len + 1
         })

@@ -13,6 +13,7 @@ use crate::costs::*;
 use crate::machine::{Cores, now, simulate, work};
 use crate::shapes::{SHAPES, Shape};
 
+const CORES: [usize; 4] = [4, 16, 64, 256];
 const LEAST_EFFICIENCY: f64 = 0.85;
 const MOST_SLOWDOWN: f64 = 1.10;
 
@@ -37,9 +38,19 @@ fn speed_up(kind: Cores, count: usize, shape: Shape, total: Time, pause: Time, w
     })
 }
 
+/// The speed-up of one large tree of joins, at a site that has only seen small ones.
+fn speed_up_when_grown(count: usize, total: Time) -> f64 {
+    simulate(Cores::Alike, count, move |pool| {
+        (0..LEAST_CALLS).for_each(|_| _ = Shape::Tree.run(pool, 100 * US));
+        let start = now();
+        Shape::Tree.run(pool, total) as f64 / (now() - start) as f64
+    })
+}
+
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).map(|word| word.to_lowercase()).collect();
     let is_wanted = |name: &str| words.iter().all(|word| name.to_lowercase().contains(word));
+    let is_efficient = |shares: &[f64]| shares.iter().all(|&share| share >= LEAST_EFFICIENCY);
     let (mut rows, mut misses) = (0, 0);
     let mut report = |name: &str, figures: &[f64], is_met: bool| {
         let figures: String = figures.iter().map(|figure| format!("{figure:8.2}")).collect();
@@ -53,14 +64,19 @@ fn main() -> ExitCode {
             for shape in SHAPES {
                 let name = format!("share {kind:?} {state} {shape:?}");
                 if is_wanted(&name) {
-                    let shares = [4, 16, 64, 256].map(|count| {
+                    let shares = CORES.map(|count| {
                         speed_up(kind, count, shape, each * count as Time, pause, WARM_UP_CALLS)
                             / kind.capacity(count)
                     });
-                    report(&name, &shares, shares.iter().all(|&share| share >= LEAST_EFFICIENCY));
+                    report(&name, &shares, is_efficient(&shares));
                 }
             }
         }
+    }
+    let name = "share grown Tree";
+    if is_wanted(name) {
+        let shares = CORES.map(|count| speed_up_when_grown(count, 10 * MS * count as Time) / count as f64);
+        report(name, &shares, is_efficient(&shares));
     }
 
     println!(

@@ -60,9 +60,13 @@ impl<'a> Pool<'a> {
         Deque::new(&self.desks[desk].ends, &self.slots[desk * self.slots_per_desk..][..self.slots_per_desk])
     }
 
-    /// For the desk's owner: as `Deque::push`, for a job that is part of `frame`.
+    /// For the desk's owner: as `Deque::push`, for a job that is part of `frame`. An orphaned desk counts as full,
+    /// since its lock may be held for good.
     #[inline]
     pub(super) fn push_job(&self, desk: usize, job: *mut (), frame: &Frame) -> Option<usize> {
+        if self.desks[desk].is_orphaned() {
+            return None;
+        }
         self.desks[desk].update_lineages(|lineages| lineages | frame.lineage());
         self.deque(desk).push(job)
     }
@@ -102,8 +106,8 @@ impl<'a> Pool<'a> {
 /// Tells so many more threads to look for jobs, while it lives.
 pub(super) struct Offering<'a> {
     pool: &'a Pool<'a>,
-    /// Exact at the drop: others raise it only within a stolen job, whose end is ordered before that.
-    threads: Hint,
+    /// `Relaxed`: others raise it only within a stolen job, whose end is ordered before the drop.
+    threads: AtomicUsize,
 }
 
 impl<'a> Offering<'a> {
@@ -114,23 +118,25 @@ impl<'a> Offering<'a> {
         }
         // Relaxed: a sleeper's fence pairs with that of whoever offers a job and then recruits.
         pool.shared.offering.fetch_add(threads, Ordering::Relaxed);
-        Self { pool, threads: Hint::new(threads) }
+        Self { pool, threads: AtomicUsize::new(threads) }
     }
 
-    /// Raises the number to `threads`. Every thief of a recursion asks, but only the first writes.
-    pub(super) fn widen(&self, threads: usize) {
-        let more = self.threads.raise(threads);
-        if more > 0 {
-            // Relaxed: as in `new`.
-            self.pool.shared.offering.fetch_add(more, Ordering::Relaxed);
+    /// Raises the number to `threads`. Every thief of a recursion asks, but only the first writes, and gets true.
+    pub(super) fn widen(&self, threads: usize) -> bool {
+        if threads <= self.threads.load(Ordering::Relaxed) {
+            return false;
         }
+        let more = threads.saturating_sub(self.threads.fetch_max(threads, Ordering::Relaxed));
+        // Relaxed: as in `new`.
+        self.pool.shared.offering.fetch_add(more, Ordering::Relaxed);
+        more > 0
     }
 }
 
 impl Drop for Offering<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.pool.shared.offering.fetch_sub(self.threads.get(), Ordering::Relaxed);
+        self.pool.shared.offering.fetch_sub(self.threads.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 }
 
@@ -208,7 +214,7 @@ mod tests {
         let storage = HeapPool::new(Unported, 6);
         let pool = storage.pool();
         let offering = Offering::new(&pool, 2);
-        assert_eq!([5, 3].map(|threads| (offering.widen(threads), pool.thieves()).1), [5, 5]);
+        assert_eq!([5, 3].map(|threads| (offering.widen(threads), pool.thieves())), [(true, 5), (false, 5)]);
         drop(offering);
         assert_eq!(pool.thieves(), 0);
     }

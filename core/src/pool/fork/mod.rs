@@ -32,7 +32,7 @@ use crate::sync::SmallHint;
 /// A thread's part in joins and scopes. Each pointer is null, or set for the length of a call further up its
 /// stack.
 pub(super) struct Forking {
-    /// How many more joins run as plain calls. A thief empties it, to ask for another job.
+    /// How many more joins run as plain calls. The thief of the last job on offer empties it, to ask for another.
     fuel: SmallHint,
     /// The `Session` that joins belong to.
     session: Cell<*const ()>,

@@ -4,6 +4,7 @@ use core::cell::{Cell, OnceCell};
 use core::ptr;
 
 use super::desk::{DeskLease, Offering};
+use super::thief::recruit_for_offers;
 use crate::platform::{Nanos, Stamp, Timing};
 use crate::pool::observe::{Observation, Role, Tally};
 use crate::pool::policy::{self, Crew, Kappa, Tokens, Tuning};
@@ -227,6 +228,7 @@ impl<'a> Session<'a> {
     /// Earns tokens, and reaches further if the session has lasted longer than expected.
     fn read_clock(&self) {
         let now = self.context.now();
+        let (woke_before, mut has_widened) = (self.wakes(), false);
         let unpaid = self.timing.between(self.paid_until.get(), now);
         // Without a clock, time is counted in looks.
         if unpaid >= self.timing.hand_off() || !self.timing.has_clock() {
@@ -238,12 +240,14 @@ impl<'a> Session<'a> {
         }
         if let Some((narrow, offering)) = self.narrow.get().zip(self.offering()) {
             let (threads, all) = (narrow.threads_at(self.timing, now), self.context.pool.workers.len());
-            if threads > narrow.threads {
-                offering.widen(threads.min(all));
-            }
+            has_widened = threads > narrow.threads && offering.widen(threads.min(all));
             if threads >= all {
                 self.narrow.set(None);
             }
+        }
+        // The jobs on offer may be many, and further offers would then wake nobody.
+        if has_widened || self.wakes() && !woke_before {
+            recruit_for_offers(self.context.pool);
         }
         if self.reach.get() == Reach::Alone {
             self.tokens.set(Tokens::RESERVE_ONLY);

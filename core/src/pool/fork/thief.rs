@@ -137,10 +137,8 @@ pub(in crate::pool) struct Thieving {
     pass_on: fn(&Pool<'_>),
 }
 
-pub(super) const THIEVING: &Thieving = &Thieving {
-    search: |thief, patient| thief.search_desks(patient),
-    pass_on: |pool| sleep::recruit_thieves(pool, || thieves_wanted(pool), None),
-};
+pub(super) const THIEVING: &Thieving =
+    &Thieving { search: |thief, patient| thief.search_desks(patient), pass_on: recruit_for_offers };
 
 impl Thieving {
     #[inline]
@@ -155,6 +153,11 @@ impl Thieving {
 
 fn glimpse(pool: &Pool<'_>, desk: usize) -> Option<Glimpse> {
     pool.deque(desk).glimpse().filter(|_| !pool.desks[desk].is_orphaned())
+}
+
+/// Finds threads for the jobs that are on offer already.
+pub(super) fn recruit_for_offers(pool: &Pool<'_>) {
+    sleep::recruit_thieves(pool, || thieves_wanted(pool), None);
 }
 
 /// One if a job seems to be waiting anywhere; two if it is among many, so that waking spreads as a tree.
