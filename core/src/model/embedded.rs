@@ -22,19 +22,21 @@
 use super::estimate::Estimate;
 use super::fit::Coefficients;
 use super::{Kind, Model, Refused, Row, Stated, Storage, Work};
-use crate::pool::{KappaPrior, LoopPrior, Pool};
+use crate::pool::Pool;
+#[doc(inline)]
+pub use crate::pool::{KappaPrior as SavedKappa, LoopPrior as SavedLoop};
 
 /// What earlier runs learned.
 #[derive(Clone, Copy, Debug)]
 pub struct Table {
     models: &'static [SavedModel],
-    loops: &'static [LoopPrior],
-    kappa: KappaPrior,
+    loops: &'static [SavedLoop],
+    kappa: SavedKappa,
 }
 
 impl Table {
     /// The loops are in order of digest, then length.
-    pub const fn new(models: &'static [SavedModel], loops: &'static [LoopPrior], kappa: KappaPrior) -> Self {
+    pub const fn new(models: &'static [SavedModel], loops: &'static [SavedLoop], kappa: SavedKappa) -> Self {
         Self { models, loops, kappa }
     }
 
@@ -80,7 +82,7 @@ impl Table {
     }
 
     #[doc(hidden)]
-    pub fn loops(&self) -> &'static [LoopPrior] {
+    pub fn loops(&self) -> &'static [SavedLoop] {
         self.loops
     }
 }
@@ -174,12 +176,12 @@ pub const fn loop_cost(
     wide: u64,
     halvings: u8,
     threads: u32,
-) -> LoopPrior {
-    LoopPrior { digest, log2_len, work, wide, halvings, threads }
+) -> SavedLoop {
+    SavedLoop { digest, log2_len, work, wide, halvings, threads }
 }
 
 /// The least work worth sharing with threads that are awake, the delay of a wake, and its cost to the waker. They
 /// are in nanoseconds, and 0 where unmeasured.
-pub const fn kappa(awake: u64, wake_latency: u64, wake_cost: u64) -> KappaPrior {
-    KappaPrior { awake, wake_latency, ring_cost: wake_cost }
+pub const fn kappa(awake: u64, wake_latency: u64, wake_cost: u64) -> SavedKappa {
+    SavedKappa { awake, wake_latency, ring_cost: wake_cost }
 }

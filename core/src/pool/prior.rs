@@ -8,16 +8,22 @@ use super::site::Origin;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LoopPrior {
     /// Its [`LoopKey::digest`](super::LoopKey::digest).
+    #[doc(hidden)]
     pub digest: u64,
     /// It covers lengths from two to this power, to just under twice that.
+    #[doc(hidden)]
     pub log2_len: u8,
     /// The nanoseconds that the least such length takes on one thread.
+    #[doc(hidden)]
     pub work: u64,
     /// The nanoseconds that it takes on every useful thread, or 0 if that is not known.
+    #[doc(hidden)]
     pub wide: u64,
     /// How many times its threads can be halved at no loss.
+    #[doc(hidden)]
     pub halvings: u8,
     /// The threads of the pool that measured it. In a pool of another size, only `work` holds.
+    #[doc(hidden)]
     pub threads: u32,
 }
 
@@ -55,10 +61,13 @@ fn search(table: &[LoopPrior], origin: Origin, log2_len: u8, threads: usize) -> 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KappaPrior {
     /// The least work worth sharing with threads that are awake.
+    #[doc(hidden)]
     pub awake: u64,
     /// From waking a thread to its running.
+    #[doc(hidden)]
     pub wake_latency: u64,
     /// What waking a thread costs the waker.
+    #[doc(hidden)]
     pub ring_cost: u64,
 }
 
