@@ -4,6 +4,14 @@
 //!
 //! It needs 4 GB of memory.
 
+#[path = "../examples/cholesky/factor.rs"]
+mod factor;
+#[path = "../examples/cholesky/matrix.rs"]
+#[expect(dead_code, reason = "the devices benchmark checks the factor")]
+mod matrix;
+#[path = "../examples/cholesky/tiles.rs"]
+mod tiles;
+
 use std::hint::black_box;
 use std::time::Instant;
 
@@ -94,10 +102,19 @@ fn chain(tasks: usize) -> Cost {
     )
 }
 
+/// Of a matrix of about `elements`, so its work grows with their number to the power 1.5.
+fn cholesky(elements: usize, tile: usize) -> Cost {
+    let (cholesky, size) = (factor::Cholesky::new(), elements.isqrt());
+    cost(
+        || (RuntimeBuilder::new().build(ThreadPool::global()).unwrap(), matrix::generate(size).unwrap()),
+        |(runtime, matrix)| cholesky.factor(runtime, matrix, size, tile).unwrap(),
+    )
+}
+
 /// A name, the smaller size, and the cost at any size.
 type Case = (&'static str, usize, fn(usize) -> Cost);
 
-const CASES: [Case; 12] = [
+const CASES: [Case; 14] = [
     ("sum", 10_000_000, |len| reading(len, |numbers| numbers.par_iter().sum::<u64>())),
     ("nested", 1_280_000, |len| reading(len, nested)),
     ("histogram", 1_000_000, |len| {
@@ -119,6 +136,8 @@ const CASES: [Case; 12] = [
     // A file holds a million rows at most.
     ("load a model", 100_000, load),
     ("chained tasks", 1_000_000, chain),
+    ("cholesky/32", 1_920 * 1_920, |elements| cholesky(elements, 32)),
+    ("cholesky/320", 2_560 * 2_560, |elements| cholesky(elements, 320)),
 ];
 
 fn main() {

@@ -10,6 +10,14 @@ pub struct Cell {
     pub m: u64,
 }
 
+impl Cell {
+    /// The same case with ten times the data.
+    pub fn tenfold(self) -> Self {
+        let is_square = self.case == "mandelbrot";
+        Self { n: if is_square { (10 * self.n * self.n).isqrt() } else { 10 * self.n }, ..self }
+    }
+}
+
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { case, n, m } = self;

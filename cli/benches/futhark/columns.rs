@@ -109,6 +109,14 @@ impl Driver {
         self.ask(cell, 0, 0)
     }
 
+    /// The most that it has had in memory, where Linux tells.
+    pub fn peak_kilobytes(&self) -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
+    }
+
     pub fn time(&mut self, cell: &Cell, calls: u64, pause_micros: u32) -> Result<Sample> {
         let answer = self.ask(cell, calls, pause_micros)?;
         let (wall, cpu) = answer.trim().split_once(' ').context("the driver gave no times")?;

@@ -44,6 +44,8 @@ enum Group {
     Small,
     Paused,
     Stress,
+    /// The large cells again, with ten times the data. It needs 8 GB of memory.
+    Tenfold,
 }
 
 fn main() -> Result<()> {
@@ -60,6 +62,7 @@ fn main() -> Result<()> {
                 settings.compare("The same, each after 1 ms asleep", cells::small(), 1_000, None)?
             }
             Group::Stress => settings.stress()?,
+            Group::Tenfold => settings.tenfold()?,
         }
     }
     Ok(())
@@ -124,6 +127,27 @@ impl Settings {
         if count > 0.0 {
             let means: Vec<f64> = logs.iter().map(|sum| (sum / count).exp()).collect();
             print_row("Geometric mean", &means, &verdict(&means, target));
+        }
+        Ok(())
+    }
+
+    fn tenfold(&self) -> Result<()> {
+        print_header("Ten times the data", "growth of time", "growth of peak memory");
+        // For each column, its time and its memory.
+        let costs = |cell: &Cell| -> Result<Vec<[f64; 2]>> {
+            let mut drivers = start(THREADS)?;
+            let rounds = self.sample(&mut drivers, cell, 0)?;
+            let cost = |(column, driver): (usize, &Driver)| {
+                [rounds.median(|round| round[column].wall), driver.peak_kilobytes().unwrap_or(f64::NAN)]
+            };
+            Ok(drivers.iter().enumerate().map(cost).collect())
+        };
+        for cell in cells::large().iter().filter(|cell| cell.to_string().contains(&self.only)) {
+            let (small, large) = (costs(cell)?, costs(&cell.tenfold())?);
+            let growth =
+                |of: usize| large.iter().zip(&small).map(move |(large, small)| large[of] / small[of]);
+            let memory: Vec<_> = growth(1).map(|growth| format!("{growth:.1}")).collect();
+            print_row(&cell.to_string(), &growth(0).collect::<Vec<_>>(), &memory.join(", "));
         }
         Ok(())
     }

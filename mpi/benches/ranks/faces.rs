@@ -8,8 +8,12 @@ use granule::tensor::{Order, Tensor};
 use granule_mpi::Blocks;
 use granule_mpi::mpi::ffi;
 use granule_mpi::mpi::traits::{AsRaw, Equivalence};
+use peak_alloc::PeakAlloc;
 
 use crate::{Bench, median};
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
 
 const SIDES: [usize; 5] = [16, 32, 64, 128, 256];
 /// Each face's name, its axis and the halo. Across the last axis, a face's rows are as short as the halo.
@@ -29,12 +33,33 @@ pub fn run(bench: &Bench) {
     run_for(bench, |number| f32::from_bits(number as u32));
 }
 
+pub fn run_tenfold(bench: &Bench) {
+    let side = SIDES[SIDES.len() - 1];
+    for (face, axis, halo) in FACES {
+        let [small, large] = [side, (10 * side * side).isqrt()]
+            .map(|side| compare(bench, side, axis, halo, |number| f32::from_bits(number as u32 >> 1)));
+        let (ours, theirs) = (large.ours / small.ours, large.theirs / small.theirs);
+        let [small, large] = [small, large].map(|figures| figures.heap.div_ceil(1_000));
+        bench.print(format_args!(
+            "tenfold {face:6} growth of time: granule {ours:5.1}  subarray {theirs:5.1}  heap {small} to {large} kB"
+        ));
+    }
+}
+
+struct Figures {
+    ours: f64,
+    theirs: f64,
+    speedup: f64,
+    /// The bytes that planning and a first exchange take at most, beyond the buffers kept from earlier ones.
+    heap: usize,
+}
+
 fn run_for<T: Pod + Equivalence + PartialEq>(bench: &Bench, cell: fn(usize) -> T) {
     for (face, axis, halo) in FACES {
         for side in SIDES {
             let name = format!("face {} {face}/{side}", std::any::type_name::<T>());
             if bench.selects(&name) {
-                let (ours, theirs, speedup) = compare(bench, side, axis, halo, cell);
+                let Figures { ours, theirs, speedup, .. } = compare(bench, side, axis, halo, cell);
                 bench.print(format_args!(
                     "{name:19} granule {ours:8.1} µs  subarray {theirs:8.1} µs  speed-up {speedup:.2}"
                 ));
@@ -49,7 +74,7 @@ fn compare<T: Pod + Equivalence + PartialEq>(
     axis: usize,
     halo: [usize; 3],
     cell: fn(usize) -> T,
-) -> (f64, f64, f64) {
+) -> Figures {
     let grid = [0, 1, 2].map(|each| if each == axis { 2 } else { 1 });
     let blocks = Blocks::on_grid(&grid.map(|parts| parts * side), &grid).unwrap().with_halo(&halo).unwrap();
     let domain = bench.ranks.decompose(blocks.periodic(&grid.map(|parts| parts == 2)).unwrap()).unwrap();
@@ -62,8 +87,11 @@ fn compare<T: Pod + Equivalence + PartialEq>(
     };
 
     let (mut local, mut expected) = (numbered(), numbered());
+    HEAP.reset_peak_usage();
+    let before = HEAP.current_usage();
     let mut plan = domain.halo(&local.view()).unwrap();
     plan.exchange(&mut local.view_mut()).unwrap();
+    let heap = HEAP.peak_usage().saturating_sub(before);
     subarrays.exchange(bench, &mut expected);
     assert!(local.as_slice() == expected.as_slice(), "the two exchanges differ");
 
@@ -74,7 +102,7 @@ fn compare<T: Pod + Equivalence + PartialEq>(
     };
     let pairs: Vec<_> = (0..PAIRS).map(pair).collect();
     let of = |figure: fn(&(f64, f64)) -> f64| median(pairs.iter().map(figure));
-    (of(|pair| pair.0), of(|pair| pair.1), of(|pair| pair.1 / pair.0))
+    Figures { ours: of(|pair| pair.0), theirs: of(|pair| pair.1), speedup: of(|pair| pair.1 / pair.0), heap }
 }
 
 /// The exchange as a C program would write it, with its datatypes made beforehand.

@@ -1,6 +1,7 @@
 //! Halo faces beside MPI's subarray datatypes, and learned shares beside the ideal ones.
 //!
 //! `cargo bench [-- WORD...]` launches two ranks. Words select the cells whose names contain one of them.
+//! Only the word `tenfold` selects faces of ten times the largest area, which need 9 GB of memory.
 
 mod faces;
 mod shares;
@@ -26,6 +27,9 @@ fn main() -> ExitCode {
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let bench = Bench { ranks: Ranks::new(&universe.world()).unwrap(), world: universe.world(), words };
     faces::run(&bench);
+    if bench.words.iter().any(|word| word == "tenfold") {
+        faces::run_tenfold(&bench);
+    }
     shares::run(&bench);
     ExitCode::SUCCESS
 }
