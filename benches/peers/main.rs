@@ -36,7 +36,7 @@ struct Settings {
 
 impl Settings {
     fn budget(&self) -> Duration {
-        Duration::from_millis(if self.quick { 55 } else { 400 })
+        Duration::from_millis(if self.quick { 45 } else { 400 })
     }
 
     fn selects(&self, name: &str) -> bool {
