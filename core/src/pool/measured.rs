@@ -296,7 +296,17 @@ impl<'a> Measured<'a> {
         let estimate = self.record.learn_work(self.len, work, threads);
         let prefers_inline =
             self.considered.is_some_and(|crew| crew.wanted == 1) && self.tuning.has_settled();
-        match policy::inline_terms(self.timing, self.kappa, estimate, self.gap, prefers_inline) {
+        let burst_start = &self.context.local.burst_start;
+        // After a tiny loop, the next is measured at once, as it may need fewer readings.
+        if estimate >= self.kappa.awake && !policy::continues_streak(self.timing, self.gap) {
+            burst_start.set(self.start);
+        }
+        let burst = if self.shared.is_some() {
+            Nanos::MAX
+        } else {
+            self.timing.between(burst_start.get(), self.start)
+        };
+        match policy::inline_terms(self.timing, self.kappa, estimate, self.gap, burst, prefers_inline) {
             Some((most_work, proof)) => {
                 let below = Rate::new(self.len, estimate).items_in(most_work).max(self.len.saturating_add(1));
                 self.record.allow_inline(self.context.pool, below, proof);

@@ -47,6 +47,18 @@ fn a_small_loop_after_pauses_runs_inline_on_three_readings() {
 }
 
 #[test]
+fn so_does_each_of_a_few_that_follow_a_pause_together() {
+    with_pool::<2>(Clock::EXACT, Workers::Asleep, |pool| {
+        let burst = || {
+            pass(MILLISECOND);
+            [(); 3].map(|()| uniform(pool, 150, 20))
+        };
+        (0..3).for_each(|_| _ = burst());
+        assert_eq!(burst(), [(); 3].map(|()| Trace { inline: 150, readings: 3, wakes: 0 }));
+    });
+}
+
+#[test]
 fn an_unknown_loop_is_shared_early_and_then_at_once() {
     with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
         assert!((1..100).contains(&uniform(pool, 10_000, 20).inline));

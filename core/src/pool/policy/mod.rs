@@ -51,17 +51,20 @@ pub(super) fn inline_piece(timing: Timing) -> Nanos {
 }
 
 /// Whether a loop of `work`, which came `gap` after its thread's last, can run inline from now on without being
-/// measured. If so: up to how much work, and on what proof.
+/// measured. If so: up to how much work, and on what proof. `burst` is how long the thread has been running loops
+/// alone since its last pause.
 #[inline]
 pub(super) fn inline_terms(
     timing: Timing,
     kappa: Kappa,
     work: Nanos,
     gap: Nanos,
+    burst: Nanos,
     prefers_inline: bool,
 ) -> Option<(Nanos, Proof)> {
+    let longest_burst = kappa.asleep / 8;
     let after_pause =
-        |pause| Proof { most_ticks: timing.ticks(kappa.asleep / 8), least_pause: timing.ticks(pause) };
+        |pause| Proof { most_ticks: timing.ticks(longest_burst), least_pause: timing.ticks(pause) };
     // Beyond four hand-offs, measuring costs a hundredth [8 µs].
     let small = kappa.awake.max(if prefers_inline {
         work.saturating_add(work / 4).min(4 * timing.hand_off())
@@ -76,8 +79,8 @@ pub(super) fn inline_terms(
     }
     // Workers fall asleep in such a pause, and this loop is far from worth waking them [40 µs].
     let most_work = (kappa.asleep / 2).min(20 * timing.hand_off());
-    (work < most_work && !continues_streak(timing, gap))
-        .then(|| (most_work, after_pause(longest_spin(timing))))
+    let follows_pause = !continues_streak(timing, gap) || burst < longest_burst;
+    (work < most_work && follows_pause).then(|| (most_work, after_pause(longest_spin(timing))))
 }
 
 /// The longest that a lone idle worker spins: about what waking it would cost [20 µs].
