@@ -15,7 +15,7 @@ pub(super) const FEW_EAGER: usize = 3 * EAGER;
 /// Whether MPI walks `size` bytes in rows of `row` sooner than they pass through our buffers. It takes about 4 ns
 /// a row on each side, but copies twice where we copy four times. The `ranks` benchmark shows both thresholds.
 pub(super) fn has_long_rows(size: usize, row: usize) -> bool {
-    row >= 256 && size > EAGER || row >= 32 && size > FEW_EAGER
+    row >= 256 && size > EAGER || row >= 24 && size > FEW_EAGER
 }
 
 /// The copy from a box of a view to a buffer that holds it in C order.
