@@ -43,6 +43,13 @@ impl Frame {
         }
     }
 
+    /// A frame that no other work encloses.
+    #[cfg(all(test, feature = "alloc", not(loom)))]
+    pub(super) fn outermost() -> Self {
+        static BELL: Bell = Bell::new();
+        Self { parent: core::ptr::null(), lineage: 1, bell: &raw const BELL, tag: 0, thief: Hint::new(0) }
+    }
+
     #[inline]
     pub(super) fn lineage(&self) -> usize {
         self.lineage

@@ -187,9 +187,10 @@ impl Drop for DeskLease<'_> {
 
 #[cfg(all(test, feature = "alloc", not(loom)))]
 mod tests {
+    use core::ptr::null_mut;
     use std::vec::Vec;
 
-    use super::Offering;
+    use super::{Frame, Offering, Ordering};
     use crate::platform::Unported;
     use crate::pool::HeapPool;
 
@@ -217,5 +218,19 @@ mod tests {
         assert_eq!([5, 3].map(|threads| (offering.widen(threads), pool.thieves())), [(true, 5), (false, 5)]);
         drop(offering);
         assert_eq!(pool.thieves(), 0);
+    }
+
+    #[test]
+    fn after_a_fork_only_desks_that_were_free_and_unlocked_take_jobs() {
+        let (storage, frame) = (HeapPool::new(Unported, 3), Frame::outermost());
+        let pool = storage.pool();
+        pool.desks[0].taken.store(true, Ordering::Relaxed);
+        pool.push_job(1, null_mut(), &frame).unwrap();
+        // A thief holds the lock of desk 1 at the moment of the fork.
+        pool.deque(1).try_steal(|_| {
+            pool.orphan_desks();
+            true
+        });
+        assert_eq!([0, 1, 2].map(|desk| pool.push_job(desk, null_mut(), &frame)), [None, None, Some(1)]);
     }
 }
