@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 
-use crate::common::{numbers, property};
+use crate::common::{Meeting, numbers, pool, property};
 use crate::slow;
 
 #[test]
@@ -105,4 +105,17 @@ fn of_equal_keys_the_first_stays() {
     use std::sync::Arc;
     let keys = [Arc::new(1), Arc::new(1)];
     agree!(true, Arc::ptr_eq(&keys[0], keys.par_iter().collect::<BTreeSet<_>>().first().unwrap()));
+}
+
+#[test]
+fn joining_collected_runs_does_not_double_a_new_vector() {
+    use granule::prelude::*;
+
+    let meeting = Meeting::default();
+    let run = |len: u64| {
+        meeting.wait_for(2);
+        0..len
+    };
+    let items: Vec<u64> = pool(2).install(|| [8_192, 1_000].into_par_iter().flat_map_iter(run).collect());
+    assert_eq!((items.len(), items.capacity()), (9_192, 9_192));
 }

@@ -34,7 +34,8 @@ const BLOCK_BYTES: usize = 32 << 10;
 impl<T: Send> PerRun<Vec<T>> {
     #[inline]
     pub(super) fn append_to<H: Handle>(mut self, vec: &mut Vec<T>, call: Call<H>) {
-        if vec.capacity() == 0 {
+        let is_new = vec.capacity() == 0;
+        if is_new {
             mem::swap(vec, &mut self.first);
         }
         if self.rest.is_empty() {
@@ -42,7 +43,12 @@ impl<T: Send> PerRun<Vec<T>> {
         }
         sequel(call.handle, move || {
             let rest: usize = self.rest.iter().map(Vec::len).sum();
-            vec.reserve(self.first.len() + rest);
+            // Doubling pays only for a vector that is extended again and again.
+            if is_new {
+                vec.reserve_exact(rest);
+            } else {
+                vec.reserve(self.first.len() + rest);
+            }
             vec.append(&mut self.first);
             if rest * size_of::<T>() < 4 * BLOCK_BYTES {
                 self.rest.iter_mut().for_each(|segment| vec.append(segment));
