@@ -13,8 +13,8 @@ fn random_block(random: &mut Rng, case: u64) -> (Kind, Block) {
     let width = [1, 2, 4, 8, 16, 1, 2, 4, 8, 16, 3, 7, 12, 32, 33, 127][random.usize(..16)];
     let (step, channels) = (width as isize, random.usize(2..=4));
     let (long, short) = (random.usize(1..=(1_200 / width).max(40)), random.usize(1..40));
-    let mut pitch = |len: usize| match random.u8(..3) {
-        0 => (len * width).next_multiple_of(LINE) as isize,
+    let mut pitch = |len: usize| match random.u8(..2) {
+        0 => (len * width).next_multiple_of([LINE, LINE, 512, 4096][random.usize(..4)]) as isize,
         _ => (len + random.usize(..3)) as isize * step,
     };
     let axis = |len, from, to| Axis { len, from, to };
@@ -93,5 +93,5 @@ fn all_kernels_agree() {
         target_arch = "x86_64" => std::is_x86_feature_detected!("avx2"),
         _ => cfg!(all(target_arch = "aarch64", target_endian = "little")),
     };
-    assert_eq!(vector_kernels.len(), if has_vectors { 17 } else { 0 }, "each vector kernel has run");
+    assert_eq!(vector_kernels.len(), if has_vectors { 22 } else { 0 }, "each vector kernel has run");
 }

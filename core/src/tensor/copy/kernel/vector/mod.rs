@@ -50,6 +50,7 @@ pub(super) struct Kernels {
     /// By the logarithm of the width, as are the next.
     pub(super) gathers: [Kernel; 5],
     pub(super) transposes: [Kernel; 5],
+    pub(super) staged_transposes: [Kernel; 5],
     /// By the number of channels, from 2, as are the next.
     pub(super) splits: [Kernel; 3],
     pub(super) joins: [Kernel; 3],
@@ -61,13 +62,15 @@ macro_rules! kernels {
         use super::vector::{Kernels, channels, rows, transpose};
         kernels!(@each #[$enable] long_rows<N> = rows::long::<$vector>);
         kernels!(@each #[$enable] gather<N> = rows::gather::<$vector, N>);
-        kernels!(@each #[$enable] transpose<N> = transpose::in_strips::<$vector, N>);
+        kernels!(@each #[$enable] transpose<N> = transpose::in_strips::<$vector, N, false>);
+        kernels!(@each #[$enable] staged<N> = transpose::in_strips::<$vector, N, true>);
         kernels!(@each #[$enable] split<N> = channels::split::<$vector, N>);
         kernels!(@each #[$enable] join<N> = channels::join::<$vector, N>);
         Kernels {
             long_rows: long_rows::<1>,
             gathers: [gather::<1>, gather::<2>, gather::<4>, gather::<8>, gather::<16>],
             transposes: [transpose::<1>, transpose::<2>, transpose::<4>, transpose::<8>, transpose::<16>],
+            staged_transposes: [staged::<1>, staged::<2>, staged::<4>, staged::<8>, staged::<16>],
             splits: [split::<2>, split::<3>, split::<4>],
             joins: [join::<2>, join::<3>, join::<4>],
         }
@@ -100,6 +103,7 @@ impl Kernels {
             Kind::Transpose(_) if outer.from != step => None,
             Kind::Transpose(_) if interleaves(outer.len, inner.from) => Some(self.splits[outer.len - 2]),
             Kind::Transpose(_) if interleaves(inner.len, outer.to) => Some(self.joins[inner.len - 2]),
+            Kind::Transpose(_) if transpose::rows_collide(block) => Some(self.staged_transposes[by_width]),
             Kind::Transpose(_) => Some(self.transposes[by_width]),
             Kind::Elements | Kind::ShortRows => None,
         }

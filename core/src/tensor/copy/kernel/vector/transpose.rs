@@ -2,16 +2,36 @@
 //!
 //! It goes in strips that are one of the destination's cache lines wide. Each line is then written at once and
 //! in full, while the source is read as a few sequential streams. Of the blockings tried, from 16 KiB squares to
-//! staging in a buffer, this was the fastest both in and out of cache.
+//! staging in a buffer, this was the fastest both in and out of cache, unless the destination's rows collide.
+
+use core::mem::MaybeUninit;
 
 use super::super::{Block, LINE, SWEEP, portable};
 use super::{LANE, Vector};
 
 /// Aligning the strips adds one, which pays if there are this many.
 const LEAST_ALIGNED: usize = 8;
+const STAGED_ROWS: usize = 16;
+
+/// Two lines of each of some destination rows.
+#[repr(C, align(64))]
+struct Stage([[u8; 2 * LINE]; STAGED_ROWS]);
+
+/// Whether the destination's rows get in each other's way enough to pay for a stage.
+#[inline]
+pub(super) fn rows_collide(block: &Block) -> bool {
+    let pitch = block.outer.to.unsigned_abs();
+    if block.may_stream && pitch.is_multiple_of(LINE) {
+        // Lone lines at such a pitch stream at half speed. A tile of bytes leaves too many lines half written.
+        pitch.is_multiple_of(512) || (block.width == 1 && pitch > 512)
+    } else {
+        // Their lines share one set of the first cache, and a tile of narrow elements has many rows.
+        pitch.is_multiple_of(4096) && block.width <= 4
+    }
+}
 
 #[inline(always)]
-pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize>(block: &Block) {
+pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize, const STAGED: bool>(block: &Block) {
     let block = Block { width: W, ..*block };
     let (inner, outer, across, down) = (block.inner.len, block.outer.len, V::BYTES / W, LANE / W);
     if inner < across || outer < down {
@@ -21,26 +41,34 @@ pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize>(block: &Bloc
     let rows_align = block.outer.to.unsigned_abs().is_multiple_of(LINE);
     let head =
         block.steps_to_line().filter(|&head| rows_align && (head == 0 || inner * W >= LEAST_ALIGNED * LINE));
+    let line_streams = block.may_stream && head.is_some();
     let mut top = 0;
     while top < outer {
         // The last sweep takes what is too little for another.
-        let bottom = if outer - top < SWEEP + down { outer } else { top + SWEEP };
+        let bottom = if outer - top < SWEEP + STAGED_ROWS { outer } else { top + SWEEP };
         // A short strip at either end is widened to whole vectors, over its neighbour. That may be streamed, so
         // both ends go first.
         let first = head.unwrap_or(0);
         let lines = (inner - first) / (LINE / W);
         let tail = (inner - first - lines * (LINE / W)).div_ceil(across);
-        for strip in 0..lines + 3 {
+        let pairs = if STAGED && outer >= STAGED_ROWS { lines / 2 } else { 0 };
+        let singles = lines - 2 * pairs;
+        for strip in 0..singles + 3 {
             let (left, vectors, streams) = match strip {
                 0 => (0, first.div_ceil(across), false),
                 1 => (inner - across, tail.min(1), false),
                 2 => (first + lines * (LINE / W), tail.saturating_sub(1), false),
-                _ => (first + (strip - 3) * (LINE / W), LINE / V::BYTES, block.may_stream && head.is_some()),
+                _ => (first + (strip - 3) * (LINE / W), LINE / V::BYTES, line_streams),
             };
             if vectors > 0 {
                 // SAFETY: the strip is within the block, and is aligned if it streams.
                 unsafe { sweep::<V, W>(&block.part(left..left, top..bottom), vectors, streams) };
             }
+        }
+        for pair in 0..pairs {
+            let left = first + (singles + 2 * pair) * (LINE / W);
+            // SAFETY: as above; no sweep is shorter than the stage.
+            unsafe { sweep_staged::<V, W>(&block.part(left..left, top..bottom), line_streams) };
         }
         top = bottom;
     }
@@ -73,6 +101,41 @@ unsafe fn sweep<V: Vector, const W: usize>(strip: &Block, vectors: usize, stream
                 }
             }
             (from, to) = (from.wrapping_add(LANE), to.wrapping_offset(to_stride.wrapping_mul(down as isize)));
+        }
+    }
+}
+
+/// Copies a strip that is two lines wide, and at least `STAGED_ROWS` long. By way of the stage, each row's two
+/// lines are written in one go, before other rows can push them out.
+#[inline(always)]
+unsafe fn sweep_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) {
+    const PITCH: usize = 2 * LINE;
+    let mut stage = MaybeUninit::<Stage>::uninit();
+    let stage = stage.as_mut_ptr().cast::<u8>();
+    let (len, from_stride, to_stride) = (strip.outer.len, strip.inner.from, strip.outer.to);
+    let (across, down) = (V::BYTES / W, LANE / W);
+    // As in `sweep`, incomplete last rows go first.
+    for is_last in [true, false] {
+        let (top, stages) =
+            if is_last { (len - STAGED_ROWS, (len % STAGED_ROWS).min(1)) } else { (0, len / STAGED_ROWS) };
+        for number in 0..stages {
+            let (from, to) = strip.at(0, top + number * STAGED_ROWS);
+            // SAFETY: these rows are within the strip, and the tiles fill the stage before it is read.
+            unsafe {
+                for vector in 0..PITCH / V::BYTES {
+                    let from = from.offset((vector * across) as isize * from_stride);
+                    for square in 0..STAGED_ROWS / down {
+                        let to = stage.add(square * down * PITCH + vector * V::BYTES);
+                        tile::<V, W>(from.add(square * LANE), from_stride, to, PITCH as isize, false);
+                    }
+                }
+                for row in 0..STAGED_ROWS {
+                    let (from, to) = (stage.add(row * PITCH), to.offset(row as isize * to_stride));
+                    for vector in 0..PITCH / V::BYTES {
+                        V::load(from.add(vector * V::BYTES)).put(to.add(vector * V::BYTES), streams && !is_last);
+                    }
+                }
+            }
         }
     }
 }
