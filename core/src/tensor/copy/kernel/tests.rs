@@ -95,3 +95,34 @@ fn all_kernels_agree() {
     };
     assert_eq!(vector_kernels.len(), if has_vectors { 22 } else { 0 }, "each vector kernel has run");
 }
+
+#[test]
+fn transposes_to_colliding_rows_are_whole_over_several_sweeps() {
+    const PITCH: usize = 4096;
+    let mut source = vec![0; 2 * (SWEEP + 17) * 12 * LINE];
+    Rng::with_seed(1).fill(&mut source);
+    for (width, may_stream) in [1, 2, 4, 8, 16].into_iter().flat_map(|width| [(width, false), (width, true)])
+    {
+        for (rows, shift) in [(SWEEP + 1, 0), (SWEEP + 15, 16), (SWEEP + 16, 48), (2 * SWEEP + 17, 0)] {
+            // An odd number of lines, and a bit more.
+            let columns = 11 * LINE / width + 1;
+            let mut target = vec![0x5a_u8; rows * PITCH];
+            let start = target.as_ptr().addr().wrapping_neg() % LINE + shift;
+            let mut expected = target.clone();
+            for (column, elements) in source.chunks(rows * width).take(columns).enumerate() {
+                for (row, element) in elements.chunks(width).enumerate() {
+                    expected[start + row * PITCH + column * width..][..width].copy_from_slice(element);
+                }
+            }
+            assert!(columns * rows * width <= source.len());
+            let inner = Axis { len: columns, from: (rows * width) as isize, to: width as isize };
+            let outer = Axis { len: rows, from: width as isize, to: PITCH as isize };
+            let (from, to) = (source.as_ptr(), target[start..].as_mut_ptr());
+            let block = Block { from, to, width, inner, outer, may_stream };
+            // SAFETY: the buffers hold the block, whose rows are shorter than their pitch.
+            unsafe { choose(Kind::Transpose(1), &block)(&block) };
+            end_streaming();
+            assert!(target == expected, "{block:?}");
+        }
+    }
+}

@@ -11,7 +11,9 @@ use super::{LANE, Vector};
 
 /// Aligning the strips adds one, which pays if there are this many.
 const LEAST_ALIGNED: usize = 8;
-const STAGED_ROWS: usize = 16;
+/// Whole tiles of any width must fill the stage, and a sweep must hold it.
+const STAGED_ROWS: usize = LANE;
+const _: () = assert!(STAGED_ROWS <= SWEEP);
 
 /// Two lines of each of some destination rows.
 #[repr(C, align(64))]
@@ -22,7 +24,8 @@ struct Stage([[u8; 2 * LINE]; STAGED_ROWS]);
 pub(super) fn rows_collide(block: &Block) -> bool {
     let pitch = block.outer.to.unsigned_abs();
     if block.may_stream && pitch.is_multiple_of(LINE) {
-        // Lone lines at such a pitch stream at half speed. A tile of bytes leaves too many lines half written.
+        // Lone lines that are a multiple of 512 apart stream at half speed. At any long pitch, a tile of single
+        // bytes leaves too many lines half written.
         pitch.is_multiple_of(512) || (block.width == 1 && pitch > 512)
     } else {
         // Their lines share one set of the first cache, and a tile of narrow elements has many rows.
@@ -114,13 +117,14 @@ unsafe fn sweep_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) 
     let stage = stage.as_mut_ptr().cast::<u8>();
     let (len, from_stride, to_stride) = (strip.outer.len, strip.inner.from, strip.outer.to);
     let (across, down) = (V::BYTES / W, LANE / W);
-    // As in `sweep`, incomplete last rows go first.
+    // An incomplete last stage is moved up, over the one before. So it is not streamed, and goes first.
     for is_last in [true, false] {
         let (top, stages) =
             if is_last { (len - STAGED_ROWS, (len % STAGED_ROWS).min(1)) } else { (0, len / STAGED_ROWS) };
         for number in 0..stages {
             let (from, to) = strip.at(0, top + number * STAGED_ROWS);
-            // SAFETY: these rows are within the strip, and the tiles fill the stage before it is read.
+            // SAFETY: these rows are within the strip, and start on lines if it streams. The tiles fill the stage
+            // before it is read.
             unsafe {
                 for vector in 0..PITCH / V::BYTES {
                     let from = from.offset((vector * across) as isize * from_stride);
