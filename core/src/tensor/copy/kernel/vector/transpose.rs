@@ -136,7 +136,8 @@ unsafe fn sweep_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) 
                 for row in 0..STAGED_ROWS {
                     let (from, to) = (stage.add(row * PITCH), to.offset(row as isize * to_stride));
                     for vector in 0..PITCH / V::BYTES {
-                        V::load(from.add(vector * V::BYTES)).put(to.add(vector * V::BYTES), streams && !is_last);
+                        V::load(from.add(vector * V::BYTES))
+                            .put(to.add(vector * V::BYTES), streams && !is_last);
                     }
                 }
             }
