@@ -13,7 +13,7 @@ fn random_block(random: &mut Rng, case: u64) -> (Kind, Block) {
     let width = [1, 2, 4, 8, 16, 1, 2, 4, 8, 16, 3, 7, 12, 32, 33, 127][random.usize(..16)];
     let (step, channels) = (width as isize, random.usize(2..=4));
     let (long, short) = (random.usize(1..=(1_200 / width).max(40)), random.usize(1..40));
-    let mut pitch = |len: usize| match random.u8(..2) {
+    let mut pitch = |len: usize| match random.u8(..3) {
         0 => (len * width).next_multiple_of([LINE, LINE, 512, 4096][random.usize(..4)]) as isize,
         _ => (len + random.usize(..3)) as isize * step,
     };

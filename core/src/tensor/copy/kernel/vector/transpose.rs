@@ -77,15 +77,20 @@ pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize, const STAGED
     }
 }
 
+/// Covers `len` rows, `side` at a time, as two lots of (first row, count, whether it streams). An incomplete last
+/// group is moved up, over the one before. So it is not streamed, and goes first.
+#[inline(always)]
+fn groups(len: usize, side: usize, streams: bool) -> [(usize, usize, bool); 2] {
+    [(len - side, (len % side).min(1), false), (0, len / side, streams)]
+}
+
 /// Copies a strip that is `vectors` wide, and at least a lane's elements long.
 #[inline(always)]
 unsafe fn sweep<V: Vector, const W: usize>(strip: &Block, vectors: usize, streams: bool) {
     let (len, down) = (strip.outer.len, LANE / W);
     let (from_stride, to_stride) = (strip.inner.from, strip.outer.to);
     let across = V::BYTES / W;
-    // An incomplete last tile is moved up, over the one before. So it is not streamed, and goes first.
-    for is_last in [true, false] {
-        let (top, tiles) = if is_last { (len - down, (len % down).min(1)) } else { (0, len / down) };
+    for (top, tiles, streams) in groups(len, down, streams) {
         let (mut from, mut to) = strip.at(0, top);
         for _ in 0..tiles {
             for vector in 0..LINE / V::BYTES {
@@ -93,13 +98,7 @@ unsafe fn sweep<V: Vector, const W: usize>(strip: &Block, vectors: usize, stream
                     // SAFETY: the tile is within the strip.
                     unsafe {
                         let from = from.offset((vector * across) as isize * from_stride);
-                        tile::<V, W>(
-                            from,
-                            from_stride,
-                            to.add(vector * V::BYTES),
-                            to_stride,
-                            streams && !is_last,
-                        );
+                        tile::<V, W>(from, from_stride, to.add(vector * V::BYTES), to_stride, streams);
                     }
                 }
             }
@@ -117,10 +116,7 @@ unsafe fn sweep_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) 
     let stage = stage.as_mut_ptr().cast::<u8>();
     let (len, from_stride, to_stride) = (strip.outer.len, strip.inner.from, strip.outer.to);
     let (across, down) = (V::BYTES / W, LANE / W);
-    // An incomplete last stage is moved up, over the one before. So it is not streamed, and goes first.
-    for is_last in [true, false] {
-        let (top, stages) =
-            if is_last { (len - STAGED_ROWS, (len % STAGED_ROWS).min(1)) } else { (0, len / STAGED_ROWS) };
+    for (top, stages, streams) in groups(len, STAGED_ROWS, streams) {
         for number in 0..stages {
             let (from, to) = strip.at(0, top + number * STAGED_ROWS);
             // SAFETY: these rows are within the strip, and start on lines if it streams. The tiles fill the stage
@@ -136,8 +132,7 @@ unsafe fn sweep_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) 
                 for row in 0..STAGED_ROWS {
                     let (from, to) = (stage.add(row * PITCH), to.offset(row as isize * to_stride));
                     for vector in 0..PITCH / V::BYTES {
-                        V::load(from.add(vector * V::BYTES))
-                            .put(to.add(vector * V::BYTES), streams && !is_last);
+                        V::load(from.add(vector * V::BYTES)).put(to.add(vector * V::BYTES), streams);
                     }
                 }
             }
