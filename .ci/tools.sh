@@ -66,18 +66,21 @@ cross_cargo() (
   exec "${CARGO_DRIVER:-cargo}" "$command" "${from_source[@]}" --target "$target" "$@"
 )
 
-# Has cargo run Windows programs under Wine.
+# Has cargo run Windows programs under Wine, until this shell exits. It takes the shell's EXIT trap.
 use_wine() {
   need_packages gcc-mingw-w64-x86-64-win32 wine wine64
-  local home=$TOOLS/wine
-  export WINEPREFIX=$home/prefix WINEDEBUG=-all,err+module WINEDLLOVERRIDES='mscoree,mshtml='
+  export WINEPREFIX=$TOOLS/wine/prefix WINEDEBUG=-all,err+module WINEDLLOVERRIDES='mscoree,mshtml='
   # The loader itself, since the `wine` script nags about 32-bit support.
   CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$(dpkg -L wine64 | grep '/wine/wine64$')
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER
+  # One server throughout: left to itself it quits between programs, and drops one that connects just then.
+  WINESERVER=$(dpkg -L wine64 | grep '/wine/wineserver64$')
+  mkdir -p "$WINEPREFIX"
+  # This fails only if the prefix has a server already, which then serves this run too.
+  if "$WINESERVER" --persistent; then trap '"$WINESERVER" --kill' EXIT; fi
   # Beside the system's libraries, so that it is found whatever a test does to the PATH.
   local shim=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
   [[ ! -e $shim ]] || return 0
-  mkdir -p "$home"
   "$CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER" wineboot --init >/dev/null 2>&1
   # Rust's standard library takes its random numbers from a library that Wine 8 lacks.
   x86_64-w64-mingw32-gcc -shared -o "$shim" -x c - -ladvapi32 <<'END'
