@@ -1,6 +1,6 @@
 //! Which pool a loop runs on.
 
-use granule_core::pool::{Call, Context, Handle};
+use granule_core::raw::{self, CallSite, PoolLocator, ThreadContext};
 
 /// The pool that this thread has installed or works for, else the default one.
 #[derive(Clone, Copy)]
@@ -9,8 +9,8 @@ pub(crate) struct Current;
 /// A loop on the current pool, at the user's line.
 #[inline]
 #[track_caller]
-pub(crate) fn here() -> Call<Current> {
-    Call::here(Current)
+pub(crate) fn here() -> CallSite<Current> {
+    CallSite::here(Current)
 }
 
 /// Pauses a thread that waits for another of the current pool.
@@ -27,44 +27,44 @@ pub fn current_num_threads() -> usize {
 /// takes part in one loop. A caller from outside the pool works too, and is 0; so this is never `None`, and two
 /// loops that different callers run at once each have a thread 0.
 pub fn current_thread_index() -> Option<usize> {
-    let index = |context: Option<Context<'_>>| Some(context.map_or(0, Context::index));
+    let index = |context: Option<ThreadContext<'_>>| Some(context.map_or(0, ThreadContext::index));
     // Asking must not start the global pool.
     #[cfg(feature = "std")]
-    return granule_platform_std::with_local(|local| local.with_context(index));
+    return granule_platform_std::with_local(|local| raw::with_context(local, index));
     #[cfg(not(feature = "std"))]
     Current.with_context(index)
 }
 
 /// The most threads that a pool can have.
 pub fn max_num_threads() -> usize {
-    granule_core::pool::MAX_THREADS
+    raw::MAX_THREADS
 }
 
 // SAFETY: `with_context` leaks no closure, and `in_turn` runs both, whatever the first does.
 #[cfg(feature = "std")]
-unsafe impl Handle for Current {
+unsafe impl PoolLocator for Current {
     #[inline(always)]
-    fn with_context<R>(self, op: impl FnOnce(Option<Context<'_>>) -> R) -> R {
+    fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
         granule_platform_std::with_local(|local| {
-            if !local.has_pool() {
+            if !raw::has_pool(local) {
                 crate::global::adopt(local);
             }
-            local.with_context(op)
+            raw::with_context(local, op)
         })
     }
 
     #[inline(always)]
-    fn now(self, _: Context<'_>) -> u64 {
+    fn now(self, _: ThreadContext<'_>) -> u64 {
         granule_platform_std::now()
     }
 
     #[inline(always)]
     fn skips_join(self) -> bool {
-        granule_platform_std::with_local(granule_core::platform::Local::skips_join)
+        granule_platform_std::with_local(raw::skips_join)
     }
 
     #[inline(always)]
-    fn in_turn<RA, RB>(self, a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
+    fn join_sequentially<RA, RB>(self, a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
         use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
         #[cold]
@@ -88,7 +88,7 @@ mod registered {
     use granule_core::pool::Pool;
     use portable_atomic::{AtomicPtr, Ordering};
 
-    use super::{Context, Current, Handle};
+    use super::{Current, PoolLocator, ThreadContext};
 
     static POOL: AtomicPtr<Pool<'static>> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -99,12 +99,12 @@ mod registered {
     }
 
     // SAFETY: `with_context` leaks no closure, and `in_turn` is the default.
-    unsafe impl Handle for Current {
+    unsafe impl PoolLocator for Current {
         #[inline]
-        fn with_context<R>(self, op: impl FnOnce(Option<Context<'_>>) -> R) -> R {
+        fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
             // SAFETY: the pointer is null or came from the `&'static Pool` given to `set_pool`.
             match unsafe { POOL.load(Ordering::Acquire).as_ref() } {
-                Some(pool) => pool.with_context(op),
+                Some(pool) => super::raw::RawPool::of(pool).with_context(op),
                 None => op(None),
             }
         }

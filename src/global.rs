@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use granule_core::platform::Local;
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 use granule_platform_std::{Guest, fork};
 
 use crate::builder::Cause;
@@ -52,7 +52,7 @@ pub fn forbid_global_pool() -> Result<(), ThreadPoolBuildError> {
 /// Makes the global pool this thread's default.
 #[cold]
 pub(crate) fn adopt(local: &Local) {
-    static POOL: OnceLock<Pool<'static>> = OnceLock::new();
+    static POOL: OnceLock<RawPool<'static>> = OnceLock::new();
     let owner = pool();
-    local.adopt(fork::get_or_init(&POOL, || owner.pool()));
+    granule_core::raw::set_default_pool(local, fork::get_or_init(&POOL, || owner.pool()));
 }

@@ -1,8 +1,8 @@
 //! Work that is not a loop.
 
-use granule_core::pool;
 #[cfg(feature = "alloc")]
 use granule_core::pool::Scope;
+use granule_core::raw;
 
 use crate::current::here;
 
@@ -35,7 +35,7 @@ where
     RA: Send,
     RB: Send,
 {
-    pool::join(here(), oper_a, oper_b)
+    raw::join(here(), oper_a, oper_b)
 }
 
 /// Calls `op` on this thread with a [`Scope`] in which to spawn tasks, and returns when all have ended.
@@ -57,5 +57,5 @@ where
 #[inline]
 #[track_caller]
 pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(op: OP) -> R {
-    pool::scope(here(), op)
+    raw::scope(here(), op)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::vec::Vec;
 
-use granule_core::pool::{self, HeapPool, Pool};
+use granule_core::raw::{self, HeapPool, RawPool};
 use granule_platform_std::Workers;
 
 use crate::current::here;
@@ -70,7 +70,7 @@ impl ThreadPool {
 
     /// The scheduler itself, for the other `granule` crates.
     #[doc(hidden)]
-    pub fn pool(&self) -> Pool<'_> {
+    pub fn pool(&self) -> RawPool<'_> {
         self.duties.storage.pool()
     }
 
@@ -104,14 +104,14 @@ impl ThreadPool {
         RB: Send,
     {
         let call = here();
-        self.install(|| pool::join(call, oper_a, oper_b))
+        self.install(|| raw::join(call, oper_a, oper_b))
     }
 
     /// [`scope`](crate::scope) on this pool.
     #[track_caller]
     pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(&self, op: OP) -> R {
         let call = here();
-        self.install(|| pool::scope(call, op))
+        self.install(|| raw::scope(call, op))
     }
 
     /// Ends the pool's threads and joins them, as dropping it would. Later loops run on their callers. From

@@ -4,7 +4,7 @@ use core::ffi::{c_char, c_int};
 use core::mem::MaybeUninit;
 use core::{fmt, ptr};
 
-use granule_core::pool::{Pool, foreign};
+use granule_core::raw::{RawPool, foreign};
 
 use crate::backend;
 use crate::status::{self, Failure, Outcome, enter, given};
@@ -12,7 +12,7 @@ use crate::status::{self, Failure, Outcome, enter, given};
 /// A pool of threads, and what it has learned. Any number of threads may call one context at once.
 pub struct Context {
     /// It points into `state`.
-    pub(crate) pool: Pool<'static>,
+    pub(crate) pool: RawPool<'static>,
     pub(crate) state: backend::State,
 }
 

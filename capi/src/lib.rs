@@ -1,6 +1,6 @@
 //! Granule's C library. `include/granule.h` is generated from these sources, and `docs/c-api.md` is the manual.
 //!
-//! The entry points check their arguments and call `granule_core::pool::foreign`. They stand on one of two
+//! The entry points check their arguments and call `granule_core::raw::foreign`. They stand on one of two
 //! back ends with the same internal interface: `hosted`, or `freestanding` when `freestanding/` builds them.
 
 #![cfg_attr(freestanding, no_std)]

@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_void};
 use core::ops::Range;
 use core::slice;
 
-use granule_core::pool::foreign::{self, Bytes, Code, OutOfMemory, Reducer};
+use granule_core::raw::foreign::{self, Bytes, Code, OutOfMemory, Reducer};
 
 use crate::backend;
 use crate::context::Site;

@@ -5,7 +5,7 @@ use core::ffi::{c_int, c_void};
 use core::num::NonZeroUsize;
 use core::{fmt, ptr};
 
-use granule_core::pool::foreign::{self, Operation, Schedule, Version};
+use granule_core::raw::foreign::{self, Operation, Schedule, Version};
 
 use crate::backend;
 use crate::context::Site;

@@ -6,31 +6,26 @@
 //! The features `alloc` and `std` add adapters only. `critical-section` serves chips without compare-and-swap.
 
 #![no_std]
-#![cfg_attr(loom, allow(dead_code, reason = "static pools, and their users, are left out"))]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
-#[macro_use]
-mod sync;
-#[cfg(all(feature = "alloc", not(target_has_atomic = "ptr")))]
-mod counted;
+pub use granule_scheduler::{chunk, queue, raw};
 
-// Hidden modules are the `granule` crates' own interface, which pin this crate's exact version.
-#[doc(hidden)]
-pub mod chunk;
-#[doc(hidden)]
 pub mod iter;
 pub mod model;
 pub mod platform;
-pub mod pool;
-#[doc(hidden)]
-pub mod queue;
-#[doc(hidden)]
 pub mod sort;
 pub mod tensor;
-#[doc(hidden)]
 pub mod text;
-mod unwind;
+
+/// Pools, and what they learn.
+pub mod pool {
+    #[cfg(feature = "alloc")]
+    pub use granule_scheduler::Scope;
+    #[cfg(not(loom))]
+    pub use granule_scheduler::StaticPool;
+    pub use granule_scheduler::{LearnedLoop, Pool, Site};
+}

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use fake::{Clock, MICROSECOND, MILLISECOND, Trace, Workers, run, with_pool};
 use granule_core::platform::conformance::Suite;
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 
 /// One site for each length.
-fn uniform(pool: &Pool<'_>, len: usize, nanos: u64) -> Trace {
+fn uniform(pool: &RawPool<'_>, len: usize, nanos: u64) -> Trace {
     run(pool, len, &|_| nanos)
 }
 
@@ -68,6 +68,6 @@ fn without_a_clock_every_loop_is_shared_and_the_pool_conforms() {
     with_pool::<3>(None, Workers::Present, |pool| {
         (2..300).for_each(|len| assert_eq!(uniform(pool, len, 1).inline, 0));
         assert_eq!(pool.learned().count(), 0);
-        Suite::new(*pool).with_patience(Duration::from_secs(3_600)).run().unwrap();
+        Suite::new(pool.into_pool()).with_patience(Duration::from_secs(3_600)).run().unwrap();
     });
 }

@@ -21,7 +21,7 @@ mod transfer;
 
 pub use bytemuck::Pod;
 use granule_core::model::Kind;
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 use granule_platform_std::store::SharedModel;
 
 pub use self::acquire::{Acquired, AcquiredMut};
@@ -51,7 +51,7 @@ pub mod testing {
 /// Implemented by `granule::ThreadPool` alone: the threads that run CPU tasks, and the models that they save.
 #[doc(hidden)]
 pub trait Threads: Sync {
-    fn pool(&self) -> Pool<'_>;
+    fn pool(&self) -> RawPool<'_>;
 
     fn model(&self, symbol: &str, kind: Kind) -> SharedModel;
 }

@@ -10,9 +10,9 @@ use std::{fs, thread};
 
 use granule_core::iter::consume::Sum;
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Pipeline};
+use granule_core::iter::{CallSite, Pipeline};
 use granule_core::platform::conformance::Suite;
-use granule_core::pool::HeapPool;
+use granule_core::raw::HeapPool;
 use granule_platform_linux::LinuxPlatform;
 use granule_platform_std::{StdPlatform, Workers};
 
@@ -40,7 +40,7 @@ fn idle_workers_sleep_and_stay_asleep() {
     let (workers, _) = Workers::start(HeapPool::new(LinuxPlatform::default(), 4), |_| {
         thread::Builder::new().name("idler".into())
     });
-    assert_eq!(RangeIter::from(0..8_u32).drive(Call::here(&workers.pool()), Sum::<u32>::default()), 28);
+    assert_eq!(RangeIter::from(0..8_u32).drive(CallSite::here(&workers.pool()), Sum::<u32>::default()), 28);
     let start = Instant::now();
     loop {
         let before = activity_of("idler");
@@ -65,7 +65,7 @@ fn portable_parking_works_in_a_forked_child() {
     unsafe {
         let child = libc::fork();
         if child == 0 {
-            let conforms = Suite::new(workers.pool()).run().is_ok();
+            let conforms = Suite::new(workers.pool().into_pool()).run().is_ok();
             libc::_exit(i32::from(!conforms));
         }
         let mut status = -1;

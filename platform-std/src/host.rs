@@ -4,15 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use granule_core::platform::Platform;
-use granule_core::pool::{HeapPool, Pool};
+use granule_core::raw::{HeapPool, RawPool};
 
 /// A pool's storage, on any platform.
 pub(crate) trait Storage: Send + Sync {
-    fn pool(&self) -> Pool<'_>;
+    fn pool(&self) -> RawPool<'_>;
 }
 
 impl<P: Platform + Send> Storage for HeapPool<P> {
-    fn pool(&self) -> Pool<'_> {
+    fn pool(&self) -> RawPool<'_> {
         HeapPool::pool(self)
     }
 }
@@ -33,12 +33,12 @@ impl HostJob {
     /// Helps with the pool's loops, and returns some microseconds after there is nothing left to help with.
     /// It passes their panics to their callers, so it never panics itself.
     pub fn run(self) {
-        self.answer(true);
+        self.run_worker(true);
     }
 
-    pub(crate) fn answer(mut self, is_lent: bool) {
+    pub(crate) fn run_worker(mut self, is_lent: bool) {
         if let Some(storage) = self.storage.take() {
-            storage.pool().answer(self.index, is_lent);
+            storage.pool().run_worker(self.index, is_lent);
         }
     }
 }
@@ -46,7 +46,7 @@ impl HostJob {
 impl Drop for HostJob {
     fn drop(&mut self) {
         if let Some(storage) = &self.storage {
-            storage.pool().decline(self.index);
+            storage.pool().cancel_request(self.index);
         }
     }
 }

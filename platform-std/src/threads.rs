@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 use std::{io, mem};
 
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 
 use crate::fork::{self, ForkMutex, Rank};
 use crate::host::Storage;
@@ -119,7 +119,7 @@ impl Threads {
     }
 
     /// Shuts `pool` down and, if it `may_join`, waits for its threads. Returns whether it has joined every one.
-    pub(crate) fn end(&self, pool: Pool<'_>, may_join: bool) -> bool {
+    pub(crate) fn end(&self, pool: RawPool<'_>, may_join: bool) -> bool {
         // A hook may end the pool from one of its own threads.
         let may_join = |thread: &mut Thread| may_join && Some(thread.handle.thread().id()) != OWN_ID.get();
         let mut roster = self.roster();
@@ -134,8 +134,8 @@ impl Threads {
     }
 
     /// Ends the threads, and reopens `pool` if they have all gone.
-    pub(crate) fn release(&self, pool: Pool<'_>) {
-        let has_joined_all = self.end(pool, !pool.is_caller_engaged());
+    pub(crate) fn release(&self, pool: RawPool<'_>) {
+        let has_joined_all = self.end(pool, !pool.is_in_parallel_region());
         let mut roster = self.roster();
         roster.closings -= 1;
         // Under the lock, so that the pool is not reopened while another call waits for its threads to end.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
 use granule_core::platform::Platform;
-use granule_core::pool::{HeapPool, Pool};
+use granule_core::raw::{HeapPool, RawPool};
 
 use crate::fork::Listing;
 use crate::host::Storage;
@@ -30,7 +30,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
             // A thread that is refused drops its job, which declines.
             move |storage, index| {
                 let job = HostJob::new(Arc::clone(&storage), index);
-                let _ = threads.spawn(&staffing, storage, index, move || job.answer(false));
+                let _ = threads.spawn(&staffing, storage, index, move || job.run_worker(false));
             }
         });
         let started = Arc::new((Mutex::new(1), Condvar::new()));
@@ -63,7 +63,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
         drop(arrival.wait_timeout_while(started, PATIENCE, |started| *started < pool.threads()));
         // By count too, since a test harness may have frozen the system's time.
         for _ in 0..1_000 {
-            if pool.idle_workers() + 1 >= pool.threads() || start.elapsed() >= PATIENCE {
+            if pool.parked_workers() + 1 >= pool.threads() || start.elapsed() >= PATIENCE {
                 break;
             }
             thread::yield_now();
@@ -74,13 +74,13 @@ impl<P: Platform + Send + 'static> Workers<P> {
     pub fn borrow(storage: HeapPool<P>, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
         let workers =
             Self::new(storage, Arc::default(), move |storage, index| host(HostJob::new(storage, index)));
-        workers.pool().vacate();
+        workers.pool().detach_threads();
         workers
     }
 
-    /// Starts no thread and asks for none. Any that come call `Pool::work`.
+    /// Starts no thread and asks for none. Any that come call `RawPool::work`.
     pub fn unstaffed(storage: HeapPool<P>) -> Self {
-        Self::new(storage, Arc::default(), |storage, index| storage.pool().decline(index))
+        Self::new(storage, Arc::default(), |storage, index| storage.pool().cancel_request(index))
     }
 
     fn new(
@@ -90,7 +90,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
     ) -> Self {
         let storage = Arc::new_cyclic(|this: &Weak<HeapPool<P>>| {
             let this = Weak::clone(this);
-            storage.set_summon(Box::new(move |index| {
+            storage.set_thread_source(Box::new(move |index| {
                 let Some(storage) = this.upgrade() else { return };
                 // A host that panics has dropped the job. The loop goes on without that thread.
                 ignore_panic(|| summon(storage, index));
@@ -103,7 +103,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
 
 impl<P: Platform> Workers<P> {
     /// The pool that the threads serve.
-    pub fn pool(&self) -> Pool<'_> {
+    pub fn pool(&self) -> RawPool<'_> {
         self.storage.pool()
     }
 
@@ -115,7 +115,7 @@ impl<P: Platform> Workers<P> {
     /// Ends the threads and joins them; from inside parallel work, which they may be waiting for, it only asks
     /// them to end.
     pub fn shut_down(&self) {
-        self.threads.end(self.pool(), !self.pool().is_caller_engaged());
+        self.threads.end(self.pool(), !self.pool().is_in_parallel_region());
     }
 
     /// Like `shut_down`, but if it could join all the threads, the pool summons new ones when it next wants them.

@@ -80,7 +80,7 @@ fn verdict(
     let is_deaf = Arc::new(AtomicBool::new(is_deaf));
     let workers =
         hosted::workers(Altered { std: StdPlatform::new(), timing, now, is_deaf: is_deaf.clone() }, 3);
-    let outcome = test(Suite::new(workers.pool()));
+    let outcome = test(Suite::new(workers.pool().into_pool()));
     is_deaf.store(false, SeqCst);
     outcome.map_or_else(|failure| failure.to_string(), |()| "conforms".into())
 }

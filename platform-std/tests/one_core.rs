@@ -11,10 +11,10 @@ use granule_core::chunk::Schedule;
 use granule_core::iter::adapt::Configured;
 use granule_core::iter::consume::histogram;
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Limits, Options};
+use granule_core::iter::{CallSite, Limits, Options};
 use granule_core::platform::conformance::Suite;
 use granule_core::platform::{Local, Platform, Signal, Timing};
-use granule_core::pool::{HeapPool, Pool};
+use granule_core::raw::{HeapPool, RawPool};
 use granule_platform_std::StdPlatform;
 
 /// Threads get the core in the order in which they asked for it.
@@ -108,12 +108,12 @@ unsafe impl Platform for Port {
     }
 }
 
-fn on_one_core<R>(yield_now: fn(), test: impl FnOnce(Pool<'_>) -> R) -> R {
+fn on_one_core<R>(yield_now: fn(), test: impl FnOnce(RawPool<'_>) -> R) -> R {
     let storage = HeapPool::new(Port { std: StdPlatform::new(), yield_now }, 4);
     let (pool, core): (_, &Core) = (storage.pool(), Box::leak(Box::default()));
     thread::scope(|threads| {
         (1..4).for_each(|index| _ = threads.spawn(move || core.run(|| pool.work(index))));
-        while pool.idle_workers() < 3 {
+        while pool.parked_workers() < 3 {
             thread::yield_now();
         }
         let result = core.run(|| test(pool));
@@ -124,12 +124,15 @@ fn on_one_core<R>(yield_now: fn(), test: impl FnOnce(Pool<'_>) -> R) -> R {
 
 #[test]
 fn a_port_that_yields_conforms() {
-    assert_eq!(on_one_core(switch_threads, |pool| Suite::new(pool).run()), Ok(()));
+    assert_eq!(on_one_core(switch_threads, |pool| Suite::new(pool.into_pool()).run()), Ok(()));
 }
 
 #[test]
 fn a_port_that_does_not_yield_is_caught() {
-    let outcome = on_one_core(|| {}, |pool| Suite::new(pool).with_patience(Duration::from_millis(200)).run());
+    let outcome = on_one_core(
+        || {},
+        |pool| Suite::new(pool.into_pool()).with_patience(Duration::from_millis(200)).run(),
+    );
     assert!(outcome.unwrap_err().to_string().contains("`yield_now`"));
 }
 
@@ -137,6 +140,7 @@ fn a_port_that_does_not_yield_is_caught() {
 fn a_histogram_ends_although_the_holder_of_its_lock_is_preempted() {
     let one_share_each = Options { limits: Limits::scheduled(Schedule::Static), ..Options::NONE };
     let keys = || Configured::new(RangeIter::from(0..8_usize), one_share_each);
-    let all_are_right = |pool: Pool<'_>| (0..50).all(|_| histogram(keys(), 8, Call::here(&pool)) == [1; 8]);
+    let all_are_right =
+        |pool: RawPool<'_>| (0..50).all(|_| histogram(keys(), 8, CallSite::here(&pool)) == [1; 8]);
     assert!(on_one_core(switch_threads, all_are_right));
 }

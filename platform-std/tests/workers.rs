@@ -5,8 +5,8 @@ use std::thread::Builder;
 
 use granule_core::iter::consume::ForEach;
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Pipeline};
-use granule_core::pool::HeapPool;
+use granule_core::iter::{CallSite, Pipeline};
+use granule_core::raw::HeapPool;
 use granule_platform_std::{StdPlatform, Workers};
 
 #[test]
@@ -20,5 +20,5 @@ fn a_pool_makes_do_with_the_threads_that_started() {
     // They have time to fall asleep, and the loop ends only if both are woken.
     std::thread::sleep(std::time::Duration::from_millis(20));
     let all_three = Barrier::new(3);
-    RangeIter::from(0..3).drive(Call::here(&workers.pool()), ForEach(|_| _ = all_three.wait()));
+    RangeIter::from(0..3).drive(CallSite::here(&workers.pool()), ForEach(|_| _ = all_three.wait()));
 }

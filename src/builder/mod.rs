@@ -12,7 +12,7 @@ use std::string::String;
 use std::sync::Mutex;
 
 use granule_core::platform::{CpuCount, FloatMode};
-use granule_core::pool::{HeapPool, MAX_THREADS};
+use granule_core::raw::{HeapPool, MAX_THREADS};
 use granule_platform_std::{HostJob, Workers};
 
 pub(crate) use self::error::Cause;
@@ -165,7 +165,7 @@ impl ThreadPoolBuilder {
                 *result.lock().expect("no user code runs under this lock") = Some(outcome);
             } else if let Some(index) = roles.1.next() {
                 drop(roles);
-                if !pool.pool().is_caller_engaged() {
+                if !pool.pool().is_in_parallel_region() {
                     pool.pool().work(index);
                 }
             }
@@ -205,8 +205,8 @@ impl ThreadPoolBuilder {
         let threads = threads.get().min(MAX_THREADS);
         let (mut storage, recorder) = (HeapPool::new(platform, threads), Recorder::for_pool(threads));
         storage.pool().set_cpus(cpus);
-        storage.set_observer(recorder.clone());
-        storage.pool().set_observed(recorder.serves_environment());
+        storage.set_tracer(recorder.clone());
+        storage.pool().set_tracing(recorder.serves_environment());
         #[cfg(feature = "store")]
         let link = std::mem::take(&mut self.store).open(&mut storage);
         let workers = staff(storage, cpus, self);

@@ -26,7 +26,7 @@
 //! is simply no such device. The CUDA code has not been run on a GPU.
 
 use granule_core::model::Kind;
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 use granule_devices::Threads;
 #[doc(hidden)]
 pub use granule_devices::testing;
@@ -40,7 +40,7 @@ use crate::ThreadPool;
 use crate::model::SharedModel;
 
 impl Threads for ThreadPool {
-    fn pool(&self) -> Pool<'_> {
+    fn pool(&self) -> RawPool<'_> {
         self.pool()
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::vec::Vec;
 use std::{iter, thread};
 
-use granule_core::pool::KappaPrior;
+use granule_core::raw::KappaPrior;
 
 use crate::prelude::*;
 use crate::{ThreadPool, ThreadPoolBuilder};
@@ -38,7 +38,7 @@ impl Kappas {
 
     /// What waking a thread costs the waker.
     pub fn wake_cost(&self) -> Option<Duration> {
-        (self.0.ring_cost > 0).then(|| Duration::from_nanos(self.0.ring_cost))
+        (self.0.wake_cost > 0).then(|| Duration::from_nanos(self.0.wake_cost))
     }
 }
 

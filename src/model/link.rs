@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::vec::Vec;
 use std::{env, fmt, format, process};
 
-use granule_core::pool::{HeapPool, KappaPrior, Pool};
+use granule_core::raw::{HeapPool, KappaPrior, RawPool};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 use granule_platform_std::store::{Locked, SavedLoop};
 
@@ -140,7 +140,7 @@ impl Link {
             priors.insert((prior.digest, prior.log2_len), prior);
         }
         pool.set_priors(priors.into_values().collect());
-        self.table.inspect(|table| table.set_kappa(&pool.pool()));
+        self.table.inspect(|table| table.set_kappa(&pool.pool().into_pool()));
         // Other programs use the kappas too, so a reset leaves them until there are new ones.
         if self.calibration != Calibration::Reset {
             self.load(ledger, KAPPA_SYMBOL).inspect(|file| pool.pool().set_kappa(file.kappa));
@@ -190,13 +190,13 @@ impl Link {
     }
 
     /// When the pool is dropped, or else at exit. A later exit handler may yet use the pool and drop it.
-    pub(crate) fn save_at_end(&self, pool: Pool<'_>) {
+    pub(crate) fn save_at_end(&self, pool: RawPool<'_>) {
         let _ = self.close(pool);
         self.is_closed.store(false, Ordering::Relaxed);
     }
 
     /// The last save. It warns of a failure as well as returning it, since few callers look at the result.
-    fn close(&self, pool: Pool<'_>) -> Result<(), FileError> {
+    fn close(&self, pool: RawPool<'_>) -> Result<(), FileError> {
         let mut first = None;
         if !self.is_closed.swap(true, Ordering::Relaxed) {
             self.save(pool, |ledger, error| {
@@ -208,7 +208,7 @@ impl Link {
     }
 
     /// Saves all that it can, and tells `failed` of the rest.
-    fn save(&self, pool: Pool<'_>, mut failed: impl FnMut(&mut Ledger, FileError)) {
+    fn save(&self, pool: RawPool<'_>, mut failed: impl FnMut(&mut Ledger, FileError)) {
         let Some(store) = self.writable_store() else { return };
         // Without a count of forks, a child's own samples cannot be told from its parent's.
         if self.is_child() && fork::count() == self.origin.1 {

@@ -50,7 +50,7 @@ pub use self::{calibrate::Kappas, settings::Calibration, store::Store, variants:
 pub mod raw {
     pub use granule_core::model::raw::*;
     pub use granule_core::platform::CpuCount;
-    pub use granule_core::pool::{KappaPrior, LoopKey};
+    pub use granule_core::raw::{KappaPrior, LoopKey};
     pub use granule_core::text::is_disruptive;
     pub use granule_platform_std::clock_name;
     pub use granule_platform_std::store::{Contents, Form, Host, SavedLoop, replace_file};

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use granule_core::pool::HeapPool;
+use granule_core::raw::HeapPool;
 
 use super::Store;
 use super::embedded::Table;

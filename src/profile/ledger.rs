@@ -7,7 +7,7 @@ use std::vec::Vec;
 use std::{format, ptr};
 
 use granule_core::platform::Usage;
-use granule_core::pool::{Role, Stint};
+use granule_core::raw::{Role, Span};
 
 use super::trace::Event;
 
@@ -26,7 +26,7 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    fn of(stint: &Stint<'_>) -> Self {
+    fn of(stint: &Span<'_>) -> Self {
         Self {
             inline_runs: (stint.role == Role::Alone).into(),
             parallel_runs: (stint.role == Role::Leader).into(),
@@ -66,7 +66,7 @@ pub(super) struct Ledger {
 
 impl Ledger {
     /// Returns the site's label.
-    pub(super) fn add(&mut self, stint: &Stint<'_>) -> &Label {
+    pub(super) fn add(&mut self, stint: &Span<'_>) -> &Label {
         let by_location = (ptr::from_ref(stint.location).addr(), usize::MAX);
         let key = stint.name.map_or(by_location, |name| (name.as_ptr().addr(), name.len()));
         let index = *self.known.entry(key).or_insert_with(|| {

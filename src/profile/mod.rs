@@ -24,7 +24,7 @@ mod trace;
 
 use std::{fmt, io};
 
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 
 pub(crate) use self::recorder::Recorder;
 pub use self::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
@@ -35,12 +35,12 @@ pub use self::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
 /// profile was on when it began, and once it has returned.
 #[derive(Clone, Copy)]
 pub struct Profiler<'a> {
-    pool: Pool<'a>,
+    pool: RawPool<'a>,
     recorder: &'a Recorder,
 }
 
 impl<'a> Profiler<'a> {
-    pub(crate) fn new(pool: Pool<'a>, recorder: &'a Recorder) -> Self {
+    pub(crate) fn new(pool: RawPool<'a>, recorder: &'a Recorder) -> Self {
         Self { pool, recorder }
     }
 
@@ -59,14 +59,14 @@ impl<'a> Profiler<'a> {
     /// Switches the profile off, and keeps what it holds.
     pub fn pause(&self) {
         self.settle();
-        self.pool.set_observed(false);
+        self.pool.set_tracing(false);
     }
 
     /// Switches the profile on, adding to what it holds.
     pub fn resume(&self) {
         if !self.is_running() {
             self.recorder.begin_period();
-            self.pool.set_observed(true);
+            self.pool.set_tracing(true);
         }
     }
 
@@ -77,7 +77,7 @@ impl<'a> Profiler<'a> {
 
     /// Whether the profile is on.
     pub fn is_running(&self) -> bool {
-        self.pool.observer().is_some()
+        self.pool.tracer().is_some()
     }
 
     /// What the profile holds.

@@ -10,7 +10,7 @@ use std::vec::Vec;
 use std::{io, thread_local};
 
 use granule_core::platform::{ThreadUsage, Usage};
-use granule_core::pool::{Observer, Stint};
+use granule_core::raw::{Span, Tracer};
 use granule_platform_std::fork::{ForkMutex, Rank};
 
 use super::Report;
@@ -141,7 +141,7 @@ impl Recorder {
     }
 }
 
-impl Observer for Recorder {
+impl Tracer for Recorder {
     fn now(&self) -> u64 {
         // One for all pools, whose events may share a trace.
         granule_platform_std::steady_time().as_nanos() as u64
@@ -153,7 +153,7 @@ impl Observer for Recorder {
         }
     }
 
-    fn record(&self, stint: &Stint<'_>) {
+    fn record(&self, stint: &Span<'_>) {
         self.read_usage(stint.thread, stint.end, false);
         let mut ledger = self.ledger(stint.thread);
         let label = ledger.add(stint);

@@ -10,7 +10,7 @@ use std::{fs, thread};
 use granule::model::{ModelFile, Report, Store};
 use granule::prelude::*;
 use granule::{Site, ThreadPool};
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 
 use self::fake::{Clock, Workers, with_pool};
 use crate::support::*;
@@ -19,12 +19,12 @@ use crate::support::*;
 fn a_warm_first_call_decides_as_a_hundredth_would() {
     // A tiny loop, a large one, and two with so few items that a cold pool shares them unseen.
     for (len, nanos) in [(100, 2), (10_000, 1_000), (2, 10), (2, 1_000_000)] {
-        let call = |pool: &Pool<'_>| fake::run(pool, len, &|_| nanos).inline;
+        let call = |pool: &RawPool<'_>| fake::run(pool, len, &|_| nanos).inline;
         let (mut first, mut hundredth, mut report) = (0, 0, String::new());
         with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
             first = call(pool);
             hundredth = (1..100).map(|_| call(pool)).fold(0, |_, latest| latest);
-            report = Report::new("program").pool(*pool).to_string();
+            report = Report::new("program").pool(pool.into_pool()).to_string();
         });
         let file = ModelFile::parse(report.as_bytes()).unwrap();
         let priors: Vec<_> = file.loops.iter().map(|saved| saved.prior).collect();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use granule::prelude::*;
 use granule::{Schedule, Scope};
-use granule_core::pool::HeapPool;
+use granule_core::raw::HeapPool;
 use granule_platform_std::Workers;
 
 use crate::common::{Meeting, dawdle};

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use fastrand::Rng;
 use granule::{ThreadPool, ThreadPoolBuilder};
-use granule_core::pool::HeapPool;
+use granule_core::raw::HeapPool;
 use granule_platform_std::Workers;
 
 use crate::hostile::{CLOCKS, Hostile};

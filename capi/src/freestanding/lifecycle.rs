@@ -5,7 +5,7 @@ use core::mem::MaybeUninit;
 use core::num::NonZeroUsize;
 use core::{ptr, slice};
 
-use granule_core::pool::foreign;
+use granule_core::raw::foreign;
 use portable_atomic::Ordering;
 
 use super::platform::Platform;

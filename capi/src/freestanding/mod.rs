@@ -11,7 +11,7 @@ use core::fmt::{self, Display};
 use core::mem::MaybeUninit;
 
 use granule_core::platform::Platform;
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 use portable_atomic::{AtomicPtr, Ordering};
 use spin::mutex::SpinMutex;
 
@@ -66,7 +66,7 @@ pub(crate) fn site(context: &'static Context, name: &'static str) -> Outcome<&'s
     Ok(&sites.last.insert(place.write(Entry { site: Site::new(context, name), previous })).site)
 }
 
-pub(crate) type Handle = &'static Pool<'static>;
+pub(crate) type Handle = &'static RawPool<'static>;
 
 pub(crate) fn handle(context: &'static Context) -> Handle {
     &context.pool

@@ -5,7 +5,8 @@ use core::num::NonZeroUsize;
 use core::slice;
 
 use granule_core::platform::Timing;
-use granule_core::pool::{Pool, StaticPool};
+use granule_core::pool::StaticPool;
+use granule_core::raw::RawPool;
 use spin::mutex::SpinMutex;
 
 use super::platform::{Core, Cores, Platform};
@@ -60,10 +61,10 @@ impl Storage {
         }
         // SAFETY: every element has just been written.
         let cores = self.put(|| Cores { table, timing, each: unsafe { each.assume_init_ref() } });
-        let pool: Pool<'static> = match count.get() {
-            ..=4 => self.put(|| Small::new(cores)).pool(),
-            5..=16 => self.put(|| Medium::new(cores)).pool(),
-            _ => self.put(|| Large::new(cores)).pool(),
+        let pool: RawPool<'static> = match count.get() {
+            ..=4 => *RawPool::of(&self.put(|| Small::new(cores)).pool()),
+            5..=16 => *RawPool::of(&self.put(|| Medium::new(cores)).pool()),
+            _ => *RawPool::of(&self.put(|| Large::new(cores)).pool()),
         };
         pool.limit_threads(count);
         let sites = SpinMutex::new(Sites { last: None, room: self.take(sites) });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use granule::ThreadPoolBuilder;
 use granule::model::FileError;
-use granule_core::pool::{Pool, foreign};
+use granule_core::raw::{RawPool, foreign};
 
 use super::{Config, Named, State};
 use crate::context::{self, Context, cleared};
@@ -30,7 +30,7 @@ pub extern "C" fn granule_context_new(
         }
         let threads = builder.build().map_err(|error| Failure::refused(c"the pool cannot start", error))?;
         // SAFETY: the pool's storage is on the heap, and `state` keeps it for as long as the context lasts.
-        let pool = unsafe { mem::transmute::<Pool<'_>, Pool<'static>>(threads.pool()) };
+        let pool = unsafe { mem::transmute::<RawPool<'_>, RawPool<'static>>(threads.pool()) };
         if config.profiling {
             threads.profiler().resume();
         }

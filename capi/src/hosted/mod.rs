@@ -16,7 +16,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use granule::ThreadPool;
-use granule_core::pool::{self, Pool};
+use granule_core::raw::{self, RawPool};
 use granule_platform_std::{Guest, StdPlatform};
 
 use self::config::Config;
@@ -70,9 +70,9 @@ pub(crate) fn site(context: &'static Context, name: &str) -> Outcome<&'static Si
     }))
 }
 
-/// A context's pool. Unlike a bare `&Pool`, it finds itself current, and reads the clock, without an indirect call.
+/// A context's pool. Unlike a bare `&RawPool`, it finds itself current, and reads the clock, without an indirect call.
 #[derive(Clone, Copy)]
-pub(crate) struct Handle(&'static Pool<'static>);
+pub(crate) struct Handle(&'static RawPool<'static>);
 
 #[inline]
 pub(crate) fn handle(context: &'static Context) -> Handle {
@@ -80,11 +80,11 @@ pub(crate) fn handle(context: &'static Context) -> Handle {
 }
 
 // SAFETY: `with_context` leaks no closure, and `in_turn` is the default.
-unsafe impl pool::Handle for Handle {
+unsafe impl raw::PoolLocator for Handle {
     #[inline]
-    fn with_context<R>(self, op: impl FnOnce(Option<pool::Context<'_>>) -> R) -> R {
+    fn with_context<R>(self, op: impl FnOnce(Option<raw::ThreadContext<'_>>) -> R) -> R {
         granule_platform_std::with_local(|local| {
-            local.with_context(|current| match current {
+            raw::with_context(local, |current| match current {
                 Some(current) if std::ptr::eq(current.pool(), self.0) => op(Some(current)),
                 _ => self.0.with_context(op),
             })
@@ -92,7 +92,7 @@ unsafe impl pool::Handle for Handle {
     }
 
     #[inline]
-    fn now(self, _: pool::Context<'_>) -> u64 {
+    fn now(self, _: raw::ThreadContext<'_>) -> u64 {
         granule_platform_std::now()
     }
 }

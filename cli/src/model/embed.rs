@@ -51,7 +51,7 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
     rest.loops.sort_by_key(|saved| saved.prior);
     let models: String = models.iter().map(|(symbol, model)| model_source(symbol, model)).collect();
     let loops: String = rest.loops.iter().map(loop_source).collect();
-    let (name, KappaPrior { awake, wake_latency, ring_cost }) = (args.name, rest.kappa);
+    let (name, KappaPrior { awake, wake_latency, wake_cost }) = (args.name, rest.kappa);
     let source = format!(
         "// Written by `granule model embed`.
 
@@ -65,7 +65,7 @@ pub const {name}: granule::model::embedded::Table = {{
 {models}        ],
         &[
 {loops}        ],
-        kappa({awake}, {wake_latency}, {ring_cost}),
+        kappa({awake}, {wake_latency}, {wake_cost}),
     )
 }};
 "

@@ -149,7 +149,7 @@ fn loops_table(loops: &[SavedLoop]) -> Table {
 
 pub(crate) fn describe_kappa(kappa: KappaPrior) -> String {
     let parts =
-        [("awake", kappa.awake), ("wake latency", kappa.wake_latency), ("wake cost", kappa.ring_cost)];
+        [("awake", kappa.awake), ("wake latency", kappa.wake_latency), ("wake cost", kappa.wake_cost)];
     let measured = parts.into_iter().filter(|(_, value)| *value > 0);
     measured.map(|(name, value)| format!("{name} {}", nanos(value))).collect::<Vec<_>>().join(", ")
 }
@@ -168,9 +168,9 @@ fn to_json(file: &mut ModelFile) -> Value {
         object["loops"] = in_source_order(&file.loops).into_iter().map(entry).collect();
     }
     if file.kappa != KappaPrior::default() {
-        let KappaPrior { awake, wake_latency, ring_cost } = file.kappa;
+        let KappaPrior { awake, wake_latency, wake_cost } = file.kappa;
         object["kappa"] =
-            json!({"awake_ns": awake, "wake_latency_ns": wake_latency, "wake_cost_ns": ring_cost});
+            json!({"awake_ns": awake, "wake_latency_ns": wake_latency, "wake_cost_ns": wake_cost});
     }
     object
 }

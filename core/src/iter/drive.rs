@@ -3,16 +3,16 @@
 use core::ops::Range;
 
 use super::pairwise::Pairwise;
-use super::{Call, Consumer, Handle, Indexed, reproducible};
-use crate::pool::{self, Job, More, Unrun};
-use crate::unwind::after_dropping;
+use super::{CallSite, Consumer, Indexed, PoolLocator, reproducible};
+use crate::raw::after_dropping;
+use crate::raw::{self, LoopBody, NextChunk, Remaining};
 
 /// The `Pipeline::drive` of a chain that is read by position.
 #[inline]
-pub(crate) fn drive_indexed<S, H, C>(mut source: S, call: Call<H>, consumer: C) -> C::Output
+pub(crate) fn drive_indexed<S, H, C>(mut source: S, call: CallSite<H>, consumer: C) -> C::Output
 where
     S: Indexed,
-    H: Handle,
+    H: PoolLocator,
     C: Consumer<S::Yielded>,
 {
     let (len, call) = (source.span(), call.with(source.options()));
@@ -33,11 +33,15 @@ where
 ///
 /// # Safety
 ///
-/// As [`pool::run`].
+/// As [`raw::run`].
 #[inline(always)]
-pub(super) unsafe fn run_and_drop<H: Handle, J: Job>(call: Call<H>, job: J, len: usize) -> J::Output {
+pub(super) unsafe fn run_and_drop<H: PoolLocator, J: LoopBody>(
+    call: CallSite<H>,
+    job: J,
+    len: usize,
+) -> J::Output {
     // SAFETY: the caller's duty is the same.
-    let output = unsafe { pool::run(call, &job, len) };
+    let output = unsafe { raw::run(call, &job, len) };
     after_dropping(job, output)
 }
 
@@ -68,9 +72,9 @@ impl<S: Indexed, C: Consumer<S::Yielded>> InRuns<S, C> {
     }
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>> Job for InRuns<S, C> {
+impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for InRuns<S, C> {
     type Local = (S::Local, C::Local);
-    type Part = C::Output;
+    type Partial = C::Output;
     type Output = C::Output;
     const MERGES: bool = C::MERGES;
 
@@ -79,10 +83,10 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Job for InRuns<S, C> {
         &self,
         (source_local, local): &mut Self::Local,
         mut piece: Range<usize>,
-        mut more: impl More,
+        mut more: impl NextChunk,
     ) -> C::Output {
         // SAFETY: the caller gives us these positions, and we take them back below.
-        let mut unless_start_panics = unsafe { Unrun::new(self, piece.clone()) };
+        let mut unless_start_panics = unsafe { Remaining::new(self, piece.clone()) };
         let mut acc = self.consumer.start(piece.start);
         unless_start_panics.take(usize::MAX);
         loop {

@@ -2,7 +2,7 @@
 //!
 //! A chain is a [`Pipeline`]. Driving it wraps the final [`Consumer`] in one layer for each adapter, down to
 //! the last [`Indexed`] stage, which the scheduler then reads by position. The `granule` crate gives these
-//! rayon's spelling, and supplies the [`Handle`] that names the pool.
+//! rayon's spelling, and supplies the [`PoolLocator`] that names the pool.
 
 pub mod adapt;
 pub mod consume;
@@ -16,7 +16,7 @@ use core::ops::Range;
 
 pub(crate) use self::drive::drive_indexed;
 pub use crate::chunk::Limits;
-pub use crate::pool::{Call, Flow, Handle, Options};
+pub use crate::raw::{CallSite, Flow, Options, PoolLocator};
 
 /// A chain of a source and its adapters.
 ///
@@ -33,7 +33,7 @@ pub unsafe trait Pipeline: Sized + Send {
     fn exact_len(&self) -> Option<usize>;
 
     /// Runs the chain into `consumer`.
-    fn drive<H: Handle, C: Consumer<Self::Yielded>>(self, call: Call<H>, consumer: C) -> C::Output;
+    fn drive<H: PoolLocator, C: Consumer<Self::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output;
 }
 
 /// A chain whose items can be taken in any order, by position.

@@ -7,7 +7,7 @@ use core::ops::Range;
 use super::drive::with_items;
 use super::forest::Forest;
 use super::{Consumer, Indexed};
-use crate::pool::{Job, More};
+use crate::raw::{LoopBody, NextChunk};
 
 /// Nodes of this level are computed in registers, with independent additions.
 const GROUP_LEVEL: u32 = 4;
@@ -55,14 +55,19 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
     }
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>> Job for Pairwise<S, C> {
+impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
     type Local = (S::Local, C::Local);
-    type Part = Sums<C::Output>;
+    type Partial = Sums<C::Output>;
     type Output = C::Output;
     const MERGES: bool = true;
 
     #[inline]
-    unsafe fn run(&self, local: &mut Self::Local, first: Range<usize>, mut more: impl More) -> Self::Part {
+    unsafe fn run(
+        &self,
+        local: &mut Self::Local,
+        first: Range<usize>,
+        mut more: impl NextChunk,
+    ) -> Self::Partial {
         let (mut forest, mut next) = (Forest::starting_at(first.start), Some(first));
         while let Some(piece) = next {
             // SAFETY: the caller gives us these positions, and they follow the last.
@@ -79,13 +84,13 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Job for Pairwise<S, C> {
         unsafe { self.source.discard(positions) }
     }
 
-    fn merge(&self, mut left: Self::Part, right: Self::Part) -> Self::Part {
+    fn merge(&self, mut left: Self::Partial, right: Self::Partial) -> Self::Partial {
         left.append(right, |left, right| self.consumer.merge(left, right));
         left
     }
 
     #[inline]
-    fn conclude(&self, (_, local): &mut Self::Local, mut whole: Self::Part) -> C::Output {
+    fn conclude(&self, (_, local): &mut Self::Local, mut whole: Self::Partial) -> C::Output {
         let total = whole.collapse(|left, right| self.consumer.merge(left, right));
         total.unwrap_or_else(|| self.consumer.finish(local, self.consumer.start(0)))
     }

@@ -5,8 +5,8 @@ use core::ops::Range;
 
 use super::drive::{InRuns, run_and_drop};
 use super::forest::{Forest, Nodes};
-use super::{Call, Consumer, Handle, Indexed};
-use crate::pool::{self, Job, More, Unrun};
+use super::{CallSite, Consumer, Indexed, PoolLocator};
+use crate::raw::{self, LoopBody, NextChunk, Remaining};
 
 /// A loop has at most two to this power leaves.
 const MOST_LEVELS: u32 = 11;
@@ -22,10 +22,10 @@ fn leaf_len(len: usize) -> usize {
 ///
 /// The source is released, and none of its positions has been used.
 #[inline]
-pub(super) unsafe fn run<S, H, C>(call: Call<H>, runs: InRuns<S, C>, len: usize) -> C::Output
+pub(super) unsafe fn run<S, H, C>(call: CallSite<H>, runs: InRuns<S, C>, len: usize) -> C::Output
 where
     S: Indexed,
-    H: Handle,
+    H: PoolLocator,
     C: Consumer<S::Yielded>,
 {
     let leaf_len = leaf_len(len).max(call.options.limits.min_len());
@@ -59,20 +59,25 @@ impl<S, C, N> InLeaves<S, C, N> {
     }
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>, N: Nodes<C::Output> + Send> Job for InLeaves<S, C, N> {
+impl<S: Indexed, C: Consumer<S::Yielded>, N: Nodes<C::Output> + Send> LoopBody for InLeaves<S, C, N> {
     type Local = (S::Local, C::Local);
-    type Part = Forest<N>;
+    type Partial = Forest<N>;
     type Output = C::Output;
     const MERGES: bool = true;
 
     #[inline]
-    unsafe fn run(&self, local: &mut Self::Local, first: Range<usize>, mut more: impl More) -> Forest<N> {
+    unsafe fn run(
+        &self,
+        local: &mut Self::Local,
+        first: Range<usize>,
+        mut more: impl NextChunk,
+    ) -> Forest<N> {
         let (mut forest, mut next) = (Forest::starting_at(first.start), Some(first));
         while let Some(piece) = next {
             // SAFETY: the caller gives us these leaves.
-            let mut unrun = unsafe { Unrun::new(self, piece) };
-            let mut flow = pool::Flow::Continue;
-            while flow == pool::Flow::Continue
+            let mut unrun = unsafe { Remaining::new(self, piece) };
+            let mut flow = raw::Flow::Continue;
+            while flow == raw::Flow::Continue
                 && let leaf = unrun.take(1)
                 && !leaf.is_empty()
             {

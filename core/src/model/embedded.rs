@@ -23,8 +23,9 @@ use super::estimate::Estimate;
 use super::fit::Coefficients;
 use super::{Kind, Model, Refused, Row, Stated, Storage, Work};
 use crate::pool::Pool;
+use crate::raw::RawPool;
 #[doc(inline)]
-pub use crate::pool::{KappaPrior as SavedKappa, LoopPrior as SavedLoop};
+pub use crate::raw::{KappaPrior as SavedKappa, LoopPrior as SavedLoop};
 
 /// What earlier runs learned.
 #[derive(Clone, Copy, Debug)]
@@ -44,12 +45,12 @@ impl Table {
     /// workers too, and call [`set_kappa`](Self::set_kappa) once.
     #[must_use]
     pub const fn with_loops<'a>(&self, pool: Pool<'a>) -> Pool<'a> {
-        pool.with_priors(self.loops)
+        RawPool::of(&pool).with_priors(self.loops).into_pool()
     }
 
     /// Starts `pool` from the saved kappas.
     pub fn set_kappa(&self, pool: &Pool<'_>) {
-        pool.set_kappa(self.kappa);
+        RawPool::of(pool).set_kappa(self.kappa);
     }
 
     /// The models' symbols.
@@ -183,5 +184,5 @@ pub const fn loop_cost(
 /// The least work worth sharing with threads that are awake, the delay of a wake, and its cost to the waker. They
 /// are in nanoseconds, and 0 where unmeasured.
 pub const fn kappa(awake: u64, wake_latency: u64, wake_cost: u64) -> SavedKappa {
-    SavedKappa { awake, wake_latency, ring_cost: wake_cost }
+    SavedKappa { awake, wake_latency, wake_cost }
 }

@@ -7,7 +7,8 @@ use core::fmt::{self, Display, Formatter};
 
 use super::estimate::{Estimate, Moments};
 use super::{Kind, Model, Row, Series, Stated, Storage};
-use crate::pool::{KappaPrior, LoopKey, LoopPrior, Pool};
+use crate::pool::Pool;
+use crate::raw::{KappaPrior, LoopKey, LoopPrior};
 use crate::text::Quoted;
 
 #[doc(hidden)]
@@ -54,7 +55,7 @@ impl<'a> Report<'a> {
 
     /// Includes the loops and kappas that `pool` has learned.
     pub fn pool(self, pool: Pool<'a>) -> Self {
-        Self { pool: Some(pool), kappa: pool.kappa(), ..self }
+        Self { pool: Some(pool), kappa: crate::raw::RawPool::of(&pool).kappa(), ..self }
     }
 
     #[doc(hidden)]
@@ -81,9 +82,9 @@ impl Display for Report<'_> {
             write_lines(f, "  ", self.loops.iter().copied().chain(live), write_loop)?;
         }
         if self.kappa != KappaPrior::default() {
-            let KappaPrior { awake, wake_latency, ring_cost } = self.kappa;
+            let KappaPrior { awake, wake_latency, wake_cost } = self.kappa;
             write!(f, ",\n \"kappa\": {{\"awake_ns\": {awake}, \"wake_latency_ns\": {wake_latency}, ")?;
-            write!(f, "\"wake_cost_ns\": {ring_cost}}}")?;
+            write!(f, "\"wake_cost_ns\": {wake_cost}}}")?;
         }
         f.write_str("}")
     }

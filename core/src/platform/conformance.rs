@@ -23,16 +23,17 @@
 
 use core::ops::Range;
 use core::time::Duration;
-use core::{error, fmt, ptr};
+use core::{error, fmt};
 
 use super::{Nanos, Platform, Stamp};
 use crate::chunk::{Limits, Schedule};
 use crate::iter::adapt::{Copies, Seed};
 use crate::iter::consume::{ForEach, Sum};
 use crate::iter::source::RangeIter;
-use crate::iter::{Call, Handle, Options, Pipeline};
-use crate::pool::{self, Context, Pool};
-use crate::sync::{AtomicUsize, Ordering::Relaxed};
+use crate::iter::{CallSite, Options, Pipeline, PoolLocator};
+use crate::pool::Pool;
+use crate::raw::{self, RawPool, ThreadContext};
+use crate::raw::{AtomicUsize, Ordering::Relaxed};
 
 /// What a port got wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,14 +56,14 @@ fn ensure(holds: bool, otherwise: &'static str) -> Result<(), Failure> {
 /// Call them from a thread that is not one of those workers.
 #[derive(Clone, Copy, Debug)]
 pub struct Suite<'a> {
-    pool: Pool<'a>,
+    pool: RawPool<'a>,
     patience: Nanos,
 }
 
 impl<'a> Suite<'a> {
     /// The tests for `pool` and its platform.
     pub const fn new(pool: Pool<'a>) -> Self {
-        Self { pool, patience: 30_000_000_000 }
+        Self { pool: *RawPool::of(&pool), patience: 30_000_000_000 }
     }
 
     /// How long to wait for a worker before it counts as lost; by default 30 s. Without a clock this is a guess.
@@ -109,7 +110,7 @@ impl<'a> Suite<'a> {
     /// Call this from an interrupt handler, best of all one that has interrupted a loop.
     #[inline]
     pub fn in_interrupt(&self) -> Result<(), Failure> {
-        ensure(self.pool.local().is_none(), "`local` gives an interrupt the state of a thread")?;
+        ensure(self.pool.local_address().is_none(), "`local` gives an interrupt the state of a thread")?;
         self.results_are_right()
     }
 
@@ -135,11 +136,8 @@ impl<'a> Suite<'a> {
     #[inline]
     fn own_state(&self) -> Result<(), Failure> {
         let platform = self.pool.platform();
-        let local = self.pool.local().ok_or(Failure("`local` gives `None` outside an interrupt"))?;
-        ensure(
-            self.pool.local().is_some_and(|again| ptr::eq(local, again)),
-            "`local` changes between calls",
-        )?;
+        let local = self.pool.local_address().ok_or(Failure("`local` gives `None` outside an interrupt"))?;
+        ensure(self.pool.local_address() == Some(local), "`local` changes between calls")?;
         let mut calls = 0;
         let returned = platform.catch_panic(&mut || calls += 1).is_ok();
         ensure(returned && calls == 1, "`catch_panic` does not call its argument exactly once")
@@ -156,7 +154,9 @@ impl<'a> Suite<'a> {
         for _ in 0..STEPS {
             let next = (0..1_u32 << 23).map(|_| platform.now()).find(|&now| now != last);
             let next = next.ok_or(Failure("`now` stands still: is the timer running?"))?;
-            forwards += usize::from(timing.ticks_between(Stamp(last), Stamp(next)) > 0);
+            forwards += usize::from(
+                timing.between(Stamp(last), Stamp(next)) >= timing.between(Stamp(next), Stamp(last)),
+            );
             last = next;
         }
         // A long preemption looks like a step back on a narrow counter.
@@ -181,7 +181,7 @@ impl<'a> Suite<'a> {
     fn sleepers_wake(&self) -> Result<(), Failure> {
         let long_pause = self.long_pause();
         for round in 0..24 {
-            let all_idle = || self.pool.idle_workers() == self.pool.threads() - 1;
+            let all_idle = || self.pool.parked_workers() == self.pool.threads() - 1;
             ensure(self.wait(self.patience, all_idle), "an idle worker does not go to sleep")?;
             self.wait(long_pause >> (round % 12), || false);
             self.on_every_thread(&|_| {})?;
@@ -213,16 +213,17 @@ impl<'a> Suite<'a> {
 
     #[inline]
     fn results_are_right(&self) -> Result<(), Failure> {
-        let sum =
-            |range: Range<u32>| RangeIter::from(range).drive(Call::here(&self.pool), Sum::<u32>::default());
+        let sum = |range: Range<u32>| {
+            RangeIter::from(range).drive(CallSite::here(&self.pool), Sum::<u32>::default())
+        };
         let total = AtomicUsize::new(0);
         let row = |row: u32| {
             let (start, middle, end) = (row * 100, row * 100 + 30, row * 100 + 100);
             let (left, right) =
-                pool::join(Call::here(&self.pool), || sum(start..middle), || sum(middle..end));
+                raw::join(CallSite::here(&self.pool), || sum(start..middle), || sum(middle..end));
             total.fetch_add((left + right) as usize, Relaxed);
         };
-        RangeIter::from(0..20).drive(Call::here(&self.pool), ForEach(row));
+        RangeIter::from(0..20).drive(CallSite::here(&self.pool), ForEach(row));
         ensure(total.load(Relaxed) == (0..2_000).sum(), "nested loops gave a wrong sum")
     }
 
@@ -234,13 +235,13 @@ impl<'a> Suite<'a> {
         let attend = |_| {
             present.fetch_add(1, Relaxed);
             if self.wait(self.patience, || present.load(Relaxed) == threads || gave_up.load(Relaxed) > 0) {
-                body(self.pool.with_context(|context| context.map_or(0, Context::index)));
+                body(self.pool.with_context(|context| context.map_or(0, ThreadContext::index)));
             } else {
                 gave_up.fetch_add(1, Relaxed);
             }
         };
         let one_each = Options { limits: Limits::scheduled(Schedule::Static), ..Options::NONE };
-        RangeIter::from(0..threads).drive(Call::here(&self.pool).with(one_each), ForEach(attend));
+        RangeIter::from(0..threads).drive(CallSite::here(&self.pool).with(one_each), ForEach(attend));
         ensure(
             gave_up.load(Relaxed) == 0,
             "a worker did not come: it is not in `work`, `unpark` missed it, or `yield_now` does not let it run",

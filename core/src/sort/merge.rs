@@ -7,10 +7,10 @@ use alloc::vec::Vec;
 use core::{mem, slice};
 
 use super::Compare;
-use crate::pool::{Call, Handle, join};
+use crate::raw::{CallSite, PoolLocator, join};
 
-pub(super) fn sort<T: Send, H: Handle>(
-    call: Call<H>,
+pub(super) fn sort<T: Send, H: PoolLocator>(
+    call: CallSite<H>,
     items: &mut [T],
     compare: &impl Compare<T>,
     threads: usize,
@@ -37,7 +37,7 @@ struct Sort<T> {
 unsafe impl<T: Send> Send for Sort<T> {}
 
 impl<T: Send> Sort<T> {
-    fn run<H: Handle>(self, call: Call<H>, compare: &impl Compare<T>, parts: usize) {
+    fn run<H: PoolLocator>(self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
         let Self { items, buffer, len, into_buffer } = self;
         if parts < 2 || len < parts {
             // SAFETY: the items are ours.
@@ -86,7 +86,7 @@ struct Merge<T> {
 unsafe impl<T: Send> Send for Merge<T> {}
 
 impl<T: Send> Merge<T> {
-    fn run<H: Handle>(mut self, call: Call<H>, compare: &impl Compare<T>, parts: usize) {
+    fn run<H: PoolLocator>(mut self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
         // SAFETY: the items are ours.
         let (left, right) = unsafe {
             (

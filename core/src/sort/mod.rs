@@ -7,7 +7,7 @@ mod quick;
 
 use core::cmp::Ordering;
 
-use crate::pool::{Call, Handle, divide};
+use crate::raw::{CallSite, PoolLocator, divide};
 
 /// The standard library sorts up to this many by insertion, and there is nothing to divide.
 const SHORT: usize = 20;
@@ -19,7 +19,7 @@ impl<T, F: Fn(&T, &T) -> Ordering + Sync> Compare<T> for F {}
 
 /// Sorts without allocating. Equal items may change places.
 #[inline]
-pub fn unstable<T: Send, H: Handle>(call: Call<H>, items: &mut [T], compare: impl Compare<T>) {
+pub fn unstable<T: Send, H: PoolLocator>(call: CallSite<H>, items: &mut [T], compare: impl Compare<T>) {
     if items.len() <= SHORT {
         return items.sort_unstable_by(&compare);
     }
@@ -33,7 +33,7 @@ pub fn unstable<T: Send, H: Handle>(call: Call<H>, items: &mut [T], compare: imp
 /// Sorts, keeping equal items in their order.
 #[cfg(feature = "alloc")]
 #[inline]
-pub fn stable<T: Send, H: Handle>(call: Call<H>, items: &mut [T], compare: impl Compare<T>) {
+pub fn stable<T: Send, H: PoolLocator>(call: CallSite<H>, items: &mut [T], compare: impl Compare<T>) {
     if items.len() <= SHORT {
         return items.sort_by(&compare);
     }

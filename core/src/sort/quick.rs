@@ -3,13 +3,13 @@
 #![forbid(unsafe_code)]
 
 use super::{Compare, SHORT};
-use crate::pool::{Call, Handle, join};
+use crate::raw::{CallSite, PoolLocator, join};
 
 /// Enough parts that a slow thread or a poor split delays the end little.
 const PARTS_PER_THREAD: usize = 4;
 
-pub(super) fn sort<T: Send, H: Handle>(
-    call: Call<H>,
+pub(super) fn sort<T: Send, H: PoolLocator>(
+    call: CallSite<H>,
     items: &mut [T],
     compare: &impl Compare<T>,
     threads: usize,
@@ -21,8 +21,8 @@ pub(super) fn sort<T: Send, H: Handle>(
 }
 
 /// After `levels`, the standard library takes over whatever the pivots were, which bounds time and stack.
-fn split<T: Send, H: Handle>(
-    call: Call<H>,
+fn split<T: Send, H: PoolLocator>(
+    call: CallSite<H>,
     items: &mut [T],
     compare: &impl Compare<T>,
     longest: usize,

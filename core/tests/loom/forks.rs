@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use granule_core::iter::Call;
-use granule_core::pool::{HeapPool, Pool, join, scope};
+use granule_core::iter::CallSite;
 use granule_core::queue::{Deque, Ends, Slot};
+use granule_core::raw::{HeapPool, RawPool, join, scope};
 
 use crate::model::{Cells, Gate, Loom, check, model, spawn};
 use crate::{bump_each, meet};
@@ -39,10 +39,10 @@ fn each_entry_of_a_deque_is_taken_once_while_its_slots_are_reused() {
     });
 }
 
-fn comb(pool: &Pool<'_>, cells: &Cells, teeth: usize) {
+fn comb(pool: &RawPool<'_>, cells: &Cells, teeth: usize) {
     match teeth {
         0 => cells.bump(0),
-        _ => _ = join(Call::here(pool), || comb(pool, cells, teeth - 1), || cells.bump(teeth)),
+        _ => _ = join(CallSite::here(pool), || comb(pool, cells, teeth - 1), || cells.bump(teeth)),
     }
 }
 
@@ -59,7 +59,7 @@ fn joins_are_stolen_or_taken_back_or_find_the_deque_full() {
 fn two_thieves_share_a_recursion() {
     model(3, 1, |storage| {
         let (pool, left, right) = (storage.pool(), Cells::new(2), Cells::new(2));
-        join(Call::here(&pool), || comb(&pool, &left, 1), || comb(&pool, &right, 1));
+        join(CallSite::here(&pool), || comb(&pool, &left, 1), || comb(&pool, &right, 1));
         [left, right].iter().for_each(|cells| cells.assert_all(1));
     });
 }
@@ -70,9 +70,9 @@ fn no_wake_for_a_join_is_lost_nor_that_of_its_waiter() {
         let (pool, outer, inner) = (storage.pool(), Gate::new(2), Gate::new(2));
         let stolen = || {
             outer.pass();
-            join(Call::here(&pool), || inner.pass(), || inner.pass());
+            join(CallSite::here(&pool), || inner.pass(), || inner.pass());
         };
-        join(Call::here(&pool), || outer.pass(), stolen);
+        join(CallSite::here(&pool), || outer.pass(), stolen);
     });
 }
 
@@ -84,7 +84,7 @@ fn a_waiting_thread_never_takes_a_job_from_outside_what_it_waits_for() {
             let _held = lock.lock().unwrap();
             bump_each(&pool, 2);
         };
-        join(Call::here(&pool), hold_across_a_loop, || drop(lock.lock()));
+        join(CallSite::here(&pool), hold_across_a_loop, || drop(lock.lock()));
     });
 }
 
@@ -92,7 +92,7 @@ fn a_waiting_thread_never_takes_a_job_from_outside_what_it_waits_for() {
 fn a_scope_waits_for_tasks_on_deques_and_spilt_ones() {
     model(2, 1, |storage| {
         let cells = &Cells::new(4);
-        scope(Call::here(&storage.pool()), |scope| {
+        scope(CallSite::here(&storage.pool()), |scope| {
             scope.spawn(|scope| {
                 cells.bump(0);
                 scope.spawn(|_| cells.bump(1));
@@ -107,7 +107,7 @@ fn a_scope_waits_for_tasks_on_deques_and_spilt_ones() {
 fn a_scope_that_need_not_wait_still_sees_its_stolen_task() {
     model(2, 3, |storage| {
         let cells = Cells::new(1);
-        scope(Call::here(&storage.pool()), |scope| scope.spawn(|_| cells.bump(0)));
+        scope(CallSite::here(&storage.pool()), |scope| scope.spawn(|_| cells.bump(0)));
         cells.assert_all(1);
     });
 }
@@ -134,7 +134,7 @@ fn two_callers_trade_desks() {
 fn no_wake_for_a_task_is_lost() {
     model(2, 2, |storage| {
         let gate = Gate::new(2);
-        scope(Call::here(&storage.pool()), |scope| (0..2).for_each(|_| scope.spawn(|_| gate.pass())));
+        scope(CallSite::here(&storage.pool()), |scope| (0..2).for_each(|_| scope.spawn(|_| gate.pass())));
     });
 }
 
@@ -144,14 +144,14 @@ fn with_summoned_worker(is_lent: bool, test: impl FnOnce(&Arc<HeapPool<Loom>>, &
     let storage = Arc::new_cyclic(|this: &Weak<HeapPool<Loom>>| {
         let (mut storage, this, summoned) =
             (HeapPool::new(Loom::default(), 2), this.clone(), Arc::clone(&summoned));
-        storage.set_summon(Box::new(move |index| {
+        storage.set_thread_source(Box::new(move |index| {
             let storage = this.upgrade().unwrap();
-            let thread = spawn(move || storage.pool().answer(index, is_lent));
+            let thread = spawn(move || storage.pool().run_worker(index, is_lent));
             summoned.lock().unwrap().push(thread);
         }));
         storage
     });
-    storage.pool().vacate();
+    storage.pool().detach_threads();
     test(&storage, &|| {
         let threads = std::mem::take(&mut *summoned.lock().unwrap());
         threads.into_iter().for_each(|thread| thread.join().unwrap());
@@ -176,7 +176,7 @@ fn a_pool_that_is_reopened_summons_the_worker_that_left() {
                 meet(&storage.pool());
                 storage.pool().shut_down();
                 join_all();
-                assert_eq!(storage.pool().idle_workers(), 1);
+                assert_eq!(storage.pool().parked_workers(), 1);
                 storage.pool().reopen();
             }
         });

@@ -14,16 +14,16 @@ use std::ops::Range;
 use granule_core::iter::adapt::{Apply, CancelToken, Mapped, Sifted, UntilCancelled};
 use granule_core::iter::consume::{ForEach, Reduce, TryForEach};
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Pipeline};
-use granule_core::pool::Pool;
+use granule_core::iter::{CallSite, Pipeline};
+use granule_core::raw::RawPool;
 use model::{Cells, Gate, model, spawn};
 
-fn for_each(pool: &Pool<'_>, positions: Range<usize>, body: impl Fn(usize) + Sync) {
-    RangeIter::from(positions).drive(Call::here(pool), ForEach(body));
+fn for_each(pool: &RawPool<'_>, positions: Range<usize>, body: impl Fn(usize) + Sync) {
+    RangeIter::from(positions).drive(CallSite::here(pool), ForEach(body));
 }
 
 /// Loom reports a race unless the caller's writes reach each item, and each item's reach the caller.
-fn bump_each(pool: &Pool<'_>, len: usize) {
+fn bump_each(pool: &RawPool<'_>, len: usize) {
     let cells = Cells::new(len);
     for_each(pool, 0..len, |index| cells.bump(index));
     cells.assert_all(1);
@@ -53,8 +53,8 @@ fn a_lane_that_sat_out_a_whole_cycle_of_epochs_keeps_its_share() {
 fn runs_merge_in_order() {
     model(3, 1, |storage| {
         let singletons = Mapped::new(RangeIter::from(0..4), Apply(|index| vec![index]));
-        let joined =
-            singletons.drive(Call::here(&storage.pool()), Reduce(Vec::new, |a: Vec<_>, b| [a, b].concat()));
+        let joined = singletons
+            .drive(CallSite::here(&storage.pool()), Reduce(Vec::new, |a: Vec<_>, b| [a, b].concat()));
         assert_eq!(joined, [0, 1, 2, 3]);
     });
 }
@@ -63,7 +63,7 @@ fn runs_merge_in_order() {
 fn a_failure_stops_the_loop_and_comes_back() {
     model(2, 2, |storage| {
         let fail_at_two = TryForEach(|index| if index == 2 { Err(index) } else { Ok(()) });
-        assert_eq!(RangeIter::from(0..4).drive(Call::here(&storage.pool()), fail_at_two), Err(2));
+        assert_eq!(RangeIter::from(0..4).drive(CallSite::here(&storage.pool()), fail_at_two), Err(2));
     });
 }
 
@@ -72,13 +72,13 @@ fn a_helper_may_stop_a_loop_before_its_caller_has_run_anything() {
     model(2, 1, |storage| {
         let token = CancelToken::new();
         let items = Sifted::new(RangeIter::from(0..4), UntilCancelled(&token));
-        items.drive(Call::here(&storage.pool()), ForEach(|_| token.cancel()));
+        items.drive(CallSite::here(&storage.pool()), ForEach(|_| token.cancel()));
         assert!(token.is_cancelled());
     });
 }
 
 /// Each item needs the other to start, so a lost wake-up is a deadlock.
-fn meet(pool: &Pool<'_>) {
+fn meet(pool: &RawPool<'_>) {
     let gate = Gate::new(2);
     for_each(pool, 0..2, |_| gate.pass());
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use granule_core::platform::{Local, Platform, Signal};
-use granule_core::pool::HeapPool;
+use granule_core::raw::HeapPool;
 use loom::cell::UnsafeCell;
 use loom::sync::{Condvar, Mutex};
 use loom::thread::{Builder, JoinHandle};

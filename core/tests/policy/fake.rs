@@ -6,9 +6,10 @@ use std::thread;
 
 use granule_core::iter::consume::ForEach;
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Pipeline};
+use granule_core::iter::{CallSite, Pipeline};
 use granule_core::platform::{Local, Panic, Platform, Signal, Timing};
-use granule_core::pool::{Pool, StaticPool};
+use granule_core::pool::StaticPool;
+use granule_core::raw::RawPool;
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;
@@ -94,8 +95,12 @@ unsafe impl Platform for Fake<'_> {
 }
 
 /// Runs `test` on a new pool of `THREADS`.
-pub fn with_pool<const THREADS: usize>(clock: Option<Clock>, workers: Workers, test: impl FnOnce(&Pool<'_>)) {
-    struct Release<'a>(&'a Pool<'a>, &'a AtomicBool);
+pub fn with_pool<const THREADS: usize>(
+    clock: Option<Clock>,
+    workers: Workers,
+    test: impl FnOnce(&RawPool<'_>),
+) {
+    struct Release<'a>(&'a RawPool<'a>, &'a AtomicBool);
     impl Drop for Release<'_> {
         fn drop(&mut self) {
             self.0.shut_down();
@@ -104,7 +109,7 @@ pub fn with_pool<const THREADS: usize>(clock: Option<Clock>, workers: Workers, t
     }
     let (held_asleep, parked) = (AtomicBool::new(workers == Workers::Asleep), AtomicUsize::new(0));
     let storage = StaticPool::<_, THREADS>::new(Fake { clock, held_asleep: &held_asleep, parked: &parked });
-    let pool = storage.pool();
+    let pool = *RawPool::of(&storage.pool());
     thread::scope(|scope| {
         let _release = Release(&pool, &held_asleep);
         for index in (1..THREADS).filter(|_| workers != Workers::Absent) {
@@ -128,7 +133,7 @@ pub struct Trace {
 
 /// Runs a loop whose item `i` takes `cost(i)` nanoseconds. Each line that calls this is a site.
 #[track_caller]
-pub fn run(pool: &Pool<'_>, len: usize, cost: &(dyn Fn(usize) -> u64 + Sync)) -> Trace {
+pub fn run(pool: &RawPool<'_>, len: usize, cost: &(dyn Fn(usize) -> u64 + Sync)) -> Trace {
     let (inline, ran) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let (readings, wakes, outer) = (READINGS.get(), WAKES.get(), SHARING.replace(false));
     let body = |index| {
@@ -136,7 +141,7 @@ pub fn run(pool: &Pool<'_>, len: usize, cost: &(dyn Fn(usize) -> u64 + Sync)) ->
         ran.fetch_add(1, SeqCst);
         pass(cost(index));
     };
-    RangeIter::from(0..len).drive(Call::here(pool), ForEach(body));
+    RangeIter::from(0..len).drive(CallSite::here(pool), ForEach(body));
     SHARING.set(outer);
     assert_eq!(ran.into_inner(), len);
     Trace { inline: inline.into_inner(), readings: READINGS.get() - readings, wakes: WAKES.get() - wakes }

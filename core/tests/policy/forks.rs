@@ -5,14 +5,14 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
-use granule_core::iter::Call;
-use granule_core::pool::{Pool, join};
+use granule_core::iter::CallSite;
+use granule_core::raw::{RawPool, join};
 
 use crate::fake::{Clock, MICROSECOND, MILLISECOND, Workers, pass, with_pool};
 
-fn tree(pool: &Pool<'_>, depth: u32, leaf: &(dyn Fn() + Sync)) {
+fn tree(pool: &RawPool<'_>, depth: u32, leaf: &(dyn Fn() + Sync)) {
     match depth.checked_sub(1) {
-        Some(depth) => _ = join(Call::here(pool), || tree(pool, depth, leaf), || tree(pool, depth, leaf)),
+        Some(depth) => _ = join(CallSite::here(pool), || tree(pool, depth, leaf), || tree(pool, depth, leaf)),
         None => leaf(),
     }
 }

@@ -12,11 +12,11 @@ use std::time::Duration;
 
 use fake::{Clock, MICROSECOND, MILLISECOND, Trace, Workers, is_sharing, pass, run, with_pool};
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Consumer, Pipeline};
-use granule_core::pool::Pool;
+use granule_core::iter::{CallSite, Consumer, Pipeline};
+use granule_core::raw::RawPool;
 
 /// One site for each length.
-fn uniform(pool: &Pool<'_>, len: usize, nanos: u64) -> Trace {
+fn uniform(pool: &RawPool<'_>, len: usize, nanos: u64) -> Trace {
     run(pool, len, &|_| nanos)
 }
 
@@ -194,7 +194,7 @@ fn a_loop_that_stopped_early_is_not_taken_for_a_cheap_one() {
                 pass(MICROSECOND);
                 (index < last).then_some(())
             };
-            let _ = RangeIter::from(0..100_000).drive(Call::here(pool), TryForEach(body));
+            let _ = RangeIter::from(0..100_000).drive(CallSite::here(pool), TryForEach(body));
             inline.into_inner()
         };
         (0..20).for_each(|_| assert_eq!(items_inline(0), 1));
@@ -233,7 +233,7 @@ fn small_inner_loops_stay_inline_while_the_outer_loop_fills_the_pool() {
 #[test]
 fn a_large_loop_that_finds_no_board_tries_again_every_few_items() {
     /// Calls `op` once, inside `depth` published loops.
-    fn within_loops(pool: &Pool<'_>, depth: usize, op: &(dyn Fn() + Sync)) {
+    fn within_loops(pool: &RawPool<'_>, depth: usize, op: &(dyn Fn() + Sync)) {
         let Some(depth) = depth.checked_sub(1) else { return op() };
         run(pool, 2, &|index| {
             (
@@ -327,7 +327,7 @@ impl Consumer<usize> for Tiling {
 fn pieces_tile_the_longest_loops() {
     with_pool::<4>(None, Workers::Present, |pool| {
         for len in [u32::MAX as usize, (u32::MAX as usize).saturating_add(12_345), usize::MAX] {
-            assert_eq!(RangeIter::from(0..len).drive(Call::here(pool), Tiling), (0, len));
+            assert_eq!(RangeIter::from(0..len).drive(CallSite::here(pool), Tiling), (0, len));
         }
     });
 }

@@ -3,8 +3,8 @@
 use std::num::NonZeroUsize;
 use std::sync::{Barrier, LazyLock};
 
-use granule_core::pool::Pool;
-use granule_core::pool::foreign::{Operation, Schedule, Site, Version, prepare};
+use granule_core::raw::RawPool;
+use granule_core::raw::foreign::{Operation, Schedule, Site, Version, prepare};
 
 use crate::fake::{Clock, MICROSECOND, MILLISECOND, Workers, pass, with_pool};
 
@@ -20,7 +20,7 @@ fn operation(site: &'static Site, len: usize, schedule: Schedule) -> Operation {
 }
 
 /// Runs `len` items of `nanos` each.
-fn is_nested(pool: &Pool<'_>, site: &'static Site, len: usize, nanos: u64) -> bool {
+fn is_nested(pool: &RawPool<'_>, site: &'static Site, len: usize, nanos: u64) -> bool {
     let operation = Operation { has_nested: true, ..operation(site, len, Schedule::Static) };
     let mut chosen = None;
     prepare(pool, operation, |version, plan| {
@@ -33,7 +33,7 @@ fn is_nested(pool: &Pool<'_>, site: &'static Site, len: usize, nanos: u64) -> bo
     chosen == Some(Version::Nested)
 }
 
-fn with_eight_threads(test: impl FnOnce(&Pool<'_>)) {
+fn with_eight_threads(test: impl FnOnce(&RawPool<'_>)) {
     with_pool::<8>(Clock::EXACT, Workers::Absent, test);
 }
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 
 use super::{Driver, Lanes, Locked};
 use crate::engine::{Engine, HOST, Leg, Report, Until};
@@ -43,7 +43,7 @@ struct Event {
 
 struct Simulation<'a> {
     clock: &'a FakeClock,
-    pool: &'a Pool<'a>,
+    pool: &'a RawPool<'a>,
     engine: &'a Mutex<Engine>,
     lanes: RefCell<&'a mut [Lanes]>,
     events: RefCell<Vec<Event>>,
@@ -52,7 +52,7 @@ struct Simulation<'a> {
 impl FakeClock {
     pub(crate) fn drive<R>(
         &self,
-        pool: &Pool<'_>,
+        pool: &RawPool<'_>,
         engine: &Mutex<Engine>,
         lanes: &mut [Lanes],
         op: impl FnOnce(&dyn Driver) -> R,

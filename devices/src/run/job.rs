@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use granule_core::pool::Pool;
+use granule_core::raw::RawPool;
 use smallvec::SmallVec;
 
 use crate::engine::{Job, Move, Report};
@@ -29,8 +29,12 @@ fn caught<R>(kind: ErrorKind, op: impl FnOnce() -> Result<R, Error>) -> Result<R
 
 /// Calls `op`, which is a slice of the trace if one is being taken.
 #[inline]
-pub(super) fn traced<R>(pool: &Pool<'_>, names: impl FnOnce() -> [String; 2], op: impl FnOnce() -> R) -> R {
-    let span = pool.observer().map(|observer| (observer, names(), observer.now()));
+pub(super) fn traced<R>(
+    pool: &RawPool<'_>,
+    names: impl FnOnce() -> [String; 2],
+    op: impl FnOnce() -> R,
+) -> R {
+    let span = pool.tracer().map(|observer| (observer, names(), observer.now()));
     let result = op();
     if let Some((observer, [track, name], start)) = span {
         observer.record_span(&track, &name, start, observer.now());
@@ -70,7 +74,7 @@ impl Job {
 
 impl Move {
     /// `lane` belongs to the device in whose list this was.
-    pub(super) fn run(self, pool: &Pool<'_>, lane: &mut Lane) -> Result<u64, Error> {
+    pub(super) fn run(self, pool: &RawPool<'_>, lane: &mut Lane) -> Result<u64, Error> {
         // SAFETY: until a move ends, the engine lets nobody write its source or use its destination. A replica
         // that can be invalid is not read-only, so its elements are distinct.
         let outcome = caught(ErrorKind::Driver, || unsafe { lane.transfer(pool, &self.transfer) });

@@ -15,7 +15,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use granule_core::platform::FloatMode;
-use granule_core::pool::{self, Call, Handle, Pool};
+use granule_core::raw::{self, CallSite, PoolLocator, RawPool};
 use granule_platform_std::with_signals_blocked;
 
 use super::job::traced;
@@ -56,7 +56,7 @@ impl Roster {
 }
 
 struct Shared<'a> {
-    pool: &'a Pool<'a>,
+    pool: &'a RawPool<'a>,
     engine: &'a Mutex<Engine>,
     /// By node and lane.
     alarms: Vec<[Condvar; 3]>,
@@ -72,12 +72,12 @@ struct Shared<'a> {
 #[derive(Clone, Copy)]
 struct Crew<'a, 'pool> {
     shared: &'pool Shared<'pool>,
-    scope: &'a pool::Scope<'pool>,
+    scope: &'a granule_core::pool::Scope<'pool>,
 }
 
 /// Calls `op`, which must leave no task unfinished. No thread uses the engine once this returns or unwinds.
 pub(crate) fn with_threads<R>(
-    pool: &Pool<'_>,
+    pool: &RawPool<'_>,
     engine: &Mutex<Engine>,
     lanes: &mut [Lanes],
     op: impl FnOnce(&dyn Driver) -> Result<R, Error>,
@@ -92,7 +92,7 @@ pub(crate) fn with_threads<R>(
         is_submitter_wanted: AtomicBool::new(false),
     };
     shared.lock().roster = Roster::new(lanes.len() + 1);
-    pool::scope(Call::here(pool), |scope| {
+    raw::scope(CallSite::here(pool), |scope| {
         let crew = Crew { shared, scope };
         thread::scope(|threads| {
             let _closing = Closing(shared);
@@ -180,7 +180,7 @@ impl<'pool> Crew<'_, 'pool> {
 
         alarms.into_iter().for_each(Condvar::notify_one);
         if wakes_submitter {
-            self.scope.wake();
+            raw::wake_scope(self.scope);
         }
         let shared = self.shared;
         (0..runners).for_each(|_| self.scope.spawn(move |scope| Crew { shared, scope }.serve_host()));
@@ -189,8 +189,8 @@ impl<'pool> Crew<'_, 'pool> {
     fn run_on_host(self, engine: Locked<'_>, job: Job) -> Locked<'pool> {
         self.unlock(engine, job.is_tiny);
         let pool = self.shared.pool;
-        let name = pool.observer().map(|_| job.kernel.name.to_string());
-        let thread = || pool.with_context(|context| context.map_or(0, pool::Context::index));
+        let name = pool.tracer().map(|_| job.kernel.name.to_string());
+        let thread = || pool.with_context(|context| context.map_or(0, raw::ThreadContext::index));
         let names = || [format!("cpu tasks {}", thread()), name.unwrap_or_default()];
         let report = traced(pool, names, || self.shared.as_submitter(|| job.run(None)));
         let mut engine = self.shared.lock();
@@ -281,7 +281,7 @@ impl Driver for Crew<'_, '_> {
                 engine.roster.submitter = Some(until);
                 is_wanted.store(false, Ordering::Relaxed);
                 self.unlock(engine, false);
-                self.scope.help_until(&|| is_wanted.load(Ordering::Relaxed));
+                raw::help_until(self.scope, &|| is_wanted.load(Ordering::Relaxed));
                 engine = self.shared.lock();
             }
         }

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use granule_core::pool::{Call, Pool};
+use granule_core::raw::{CallSite, RawPool};
 use granule_core::tensor::copy::{Plan, pack_part, unpack_part};
 use granule_core::tensor::{Layout, Order, UntypedView, UntypedViewMut};
 
@@ -69,7 +69,7 @@ impl Lane {
     ///
     /// The destination is on this lane's device, or else the source is. Nothing else writes the elements of
     /// either meanwhile, or reads the destination's, which are distinct.
-    pub(crate) unsafe fn transfer(&mut self, pool: &Pool<'_>, transfer: &Transfer) -> Result<u64, Error> {
+    pub(crate) unsafe fn transfer(&mut self, pool: &RawPool<'_>, transfer: &Transfer) -> Result<u64, Error> {
         let Transfer { from, to, element_size, limits } = transfer;
         let plan = Plan::new(&from.layout, &to.layout, *element_size)?;
         self.calls = 0;
@@ -106,7 +106,7 @@ impl Lane {
     /// # Safety
     ///
     /// As `transfer`, and the stream must be finished afterwards.
-    unsafe fn upload(&mut self, pool: &Pool<'_>, packing: &Packing) -> Result<(), Error> {
+    unsafe fn upload(&mut self, pool: &RawPool<'_>, packing: &Packing) -> Result<(), Error> {
         let (Packing { host, element_size: size, .. }, pinned) = (packing, self.pinned()?);
         // SAFETY: the caller's duty.
         let source = unsafe {
@@ -115,7 +115,7 @@ impl Lane {
         for (places, staging) in packing.pieces().zip(pinned.iter().cycle()) {
             // SAFETY: a piece fits, and the last command that used this half was finished in the round before.
             let packed = unsafe { slice::from_raw_parts_mut(staging.address, places.len() * size) };
-            pack_part(Call::here(pool), &source, Order::C, places.start, packed)?;
+            pack_part(CallSite::here(pool), &source, Order::C, places.start, packed)?;
             self.stream.finish()?;
             // SAFETY: the caller's duty.
             unsafe { self.start_piece(packing, places, staging, false) }?;
@@ -126,7 +126,7 @@ impl Lane {
     /// # Safety
     ///
     /// As `upload`.
-    unsafe fn download(&mut self, pool: &Pool<'_>, packing: &Packing) -> Result<(), Error> {
+    unsafe fn download(&mut self, pool: &RawPool<'_>, packing: &Packing) -> Result<(), Error> {
         let (Packing { host, element_size: size, .. }, pinned) = (packing, self.pinned()?);
         // SAFETY: the caller's duty.
         let mut target = unsafe {
@@ -146,7 +146,7 @@ impl Lane {
             if let Some((places, staging)) = std::mem::replace(&mut arrived, next) {
                 // SAFETY: a piece fits, and the command that filled this half has finished.
                 let packed = unsafe { slice::from_raw_parts(staging.address, places.len() * size) };
-                unpack_part(Call::here(pool), packed, Order::C, places.start, &mut target)?;
+                unpack_part(CallSite::here(pool), packed, Order::C, places.start, &mut target)?;
             }
             self.stream.finish()?;
         }

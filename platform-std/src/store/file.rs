@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use granule_core::model::{HeapModel, Refused, Report};
-use granule_core::pool::{KappaPrior, LoopKey, LoopPrior};
+use granule_core::raw::{KappaPrior, LoopKey, LoopPrior};
 
 use super::{Contents, FileError, starpu, text};
 
@@ -156,7 +156,7 @@ impl ModelFile {
         self.kappa = KappaPrior {
             awake: newer(latest.awake, self.kappa.awake),
             wake_latency: newer(latest.wake_latency, self.kappa.wake_latency),
-            ring_cost: newer(latest.ring_cost, self.kappa.ring_cost),
+            wake_cost: newer(latest.wake_cost, self.kappa.wake_cost),
         };
     }
 }

@@ -1,6 +1,6 @@
 //! Turns any text into a file name that is safe, and its own, on every file system.
 
-use granule_core::pool::LoopKey;
+use granule_core::raw::LoopKey;
 
 const LONGEST: usize = 100;
 

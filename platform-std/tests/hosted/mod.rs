@@ -9,7 +9,7 @@ use std::{env, fs, process, thread};
 
 use granule_core::platform::conformance::Suite;
 use granule_core::platform::{Platform, ThreadUsage};
-use granule_core::pool::HeapPool;
+use granule_core::raw::HeapPool;
 use granule_platform_std::Workers;
 
 pub fn workers<P: Platform + Send + 'static>(platform: P, threads: usize) -> Workers<P> {
@@ -20,7 +20,7 @@ pub fn workers<P: Platform + Send + 'static>(platform: P, threads: usize) -> Wor
 
 pub fn check_platform<P: Platform + Default + Send + 'static>() {
     let (workers, start) = (workers(P::default(), 3), Instant::now());
-    let suite = Suite::new(workers.pool());
+    let suite = Suite::new(workers.pool().into_pool());
     suite.run().unwrap();
     suite.clock_rate(|| start.elapsed()).unwrap();
     suite.panics().unwrap();

@@ -8,7 +8,7 @@ use std::ptr;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use granule_core::platform::{Local, Platform, Signal, Timing};
-use granule_core::pool::{HeapPool, Pool};
+use granule_core::raw::{HeapPool, RawPool};
 use portable_atomic::{Access, WATCHER};
 use rustc_hash::FxHashMap;
 
@@ -190,7 +190,11 @@ unsafe impl Platform for Simulated {
 }
 
 /// Runs `program` on the first of `count` cores, with a worker on each other.
-pub fn simulate<R: 'static>(kind: Cores, count: usize, program: impl FnOnce(&Pool<'_>) -> R + 'static) -> R {
+pub fn simulate<R: 'static>(
+    kind: Cores,
+    count: usize,
+    program: impl FnOnce(&RawPool<'_>) -> R + 'static,
+) -> R {
     assert!(count <= MOST_CORES);
     let storage = std::rc::Rc::new(HeapPool::new(Simulated, count));
     let result = std::rc::Rc::new(Cell::new(None));

@@ -3,8 +3,8 @@
 use granule_core::iter::adapt::{Apply, Mapped};
 use granule_core::iter::consume::{ForEach, Reduce, histogram};
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{Call, Pipeline};
-use granule_core::pool::{self, Pool};
+use granule_core::iter::{CallSite, Pipeline};
+use granule_core::raw::{self, RawPool};
 
 use crate::costs::*;
 use crate::machine::work;
@@ -30,20 +30,20 @@ pub const SHAPES: [Shape; 9] = {
 
 const ITEM: Time = 20 * NS;
 
-fn for_each(pool: &Pool<'_>, len: Time, body: impl Fn(Time) + Sync) {
-    RangeIter::from(0..len).drive(Call::here(pool), ForEach(body));
+fn for_each(pool: &RawPool<'_>, len: Time, body: impl Fn(Time) + Sync) {
+    RangeIter::from(0..len).drive(CallSite::here(pool), ForEach(body));
 }
 
-fn tree(pool: &Pool<'_>, total: Time) {
+fn tree(pool: &RawPool<'_>, total: Time) {
     if total <= 2 * US {
         return work(total);
     }
-    pool::join(Call::here(pool), || tree(pool, total / 2), || tree(pool, total - total / 2));
+    raw::join(CallSite::here(pool), || tree(pool, total / 2), || tree(pool, total - total / 2));
 }
 
 impl Shape {
     /// Does `total` work, to within rounding, and gives the exact amount.
-    pub fn run(self, pool: &Pool<'_>, total: Time) -> Time {
+    pub fn run(self, pool: &RawPool<'_>, total: Time) -> Time {
         // A square picture whose pixels take 20 ns on average.
         let side = (total / ITEM).isqrt();
         let uneven = |cost: &(dyn Fn(Time) -> Time + Sync)| {
@@ -54,7 +54,7 @@ impl Shape {
             Self::Map => for_each(pool, total / ITEM, |_| work(ITEM)),
             Self::Sum => {
                 let ones = Mapped::new(RangeIter::from(0..total / ITEM), Apply(|_| (work(ITEM), 1).1));
-                assert_eq!(ones.drive(Call::here(pool), Reduce(|| 0, |a, b| a + b)), total / ITEM);
+                assert_eq!(ones.drive(CallSite::here(pool), Reduce(|| 0, |a, b| a + b)), total / ITEM);
             }
             Self::Triangle => return uneven(&|row| 2 * row * ITEM),
             Self::Rows => return uneven(&|row| side * ITEM * if 3 * row / side == 1 { 26 } else { 2 } / 10),
@@ -70,7 +70,10 @@ impl Shape {
                     RangeIter::from(0..total / KEY),
                     Apply(|key| (work(KEY), key as usize % 256).1),
                 );
-                assert_eq!(histogram(keys, 256, Call::here(pool)).iter().sum::<usize>() as Time, total / KEY);
+                assert_eq!(
+                    histogram(keys, 256, CallSite::here(pool)).iter().sum::<usize>() as Time,
+                    total / KEY
+                );
             }
             Self::Tree => tree(pool, total),
         }

@@ -3,9 +3,9 @@
 use core::ops::Range;
 
 use super::{Discard, Halt, Linked};
-use crate::iter::{Call, Consumer, Flow, Handle, Indexed, Options, Pipeline};
-use crate::pool::join;
-use crate::unwind::after_dropping;
+use crate::iter::{CallSite, Consumer, Flow, Indexed, Options, Pipeline, PoolLocator};
+use crate::raw::after_dropping;
+use crate::raw::join;
 
 /// A parallel iterator over the items of two others, in turn.
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
     }
 
     /// As two loops, so that each is as tight as it would be alone.
-    fn drive<H: Handle, C: Consumer<A::Yielded>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<A::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         let (Self { a, b }, inner) = (self, &consumer);
         let (offset, halt_a, halt_b) = (a.exact_len().unwrap_or(0), &Halt::new(), &Halt::new());
         let run_a = || a.drive(call, Linked { inner, offset: 0, halt: halt_a });

@@ -1,8 +1,8 @@
 //! `flatten`: each item is a loop of its own, into the same consumer.
 
 use super::{Halt, Linked};
-use crate::iter::{Call, Consumer, Flow, Handle, Pipeline};
-use crate::unwind::after_dropping;
+use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
+use crate::raw::after_dropping;
 
 /// A parallel iterator over the items of another's items, which are parallel iterators.
 #[derive(Clone, Debug)]
@@ -28,18 +28,18 @@ unsafe impl<I: Pipeline<Yielded: Pipeline>> Pipeline for Flattened<I> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<Self::Yielded>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<Self::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         self.base.drive(call, Layer { call: call.without_options(), halt: Halt::new(), inner: consumer })
     }
 }
 
 struct Layer<H, C> {
-    call: Call<H>,
+    call: CallSite<H>,
     halt: Halt,
     inner: C,
 }
 
-impl<P: Pipeline, H: Handle, C: Consumer<P::Yielded>> Consumer<P> for Layer<H, C> {
+impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer<H, C> {
     pass_to_inner!(C, grouping, pairwise, verdict);
     type Local = ();
     type Acc = Option<C::Output>;

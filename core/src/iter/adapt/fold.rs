@@ -4,7 +4,7 @@ use core::iter::once;
 
 use super::{Halt, Seed};
 use crate::iter::consume::{Try, fold_until_failure};
-use crate::iter::{Call, Consumer, Flow, Handle, Pipeline};
+use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
 
 /// How a [`Folded`] makes one value of a run.
 pub trait Folder<T>: Send + Sync {
@@ -99,7 +99,7 @@ unsafe impl<I: Pipeline, F: Folder<I::Yielded>> Pipeline for Folded<I, F> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<F::Acc>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<F::Acc>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         self.base.drive(call, Layer { folder: self.folder, halt: Halt::new(), inner: consumer })
     }
 }
@@ -169,7 +169,7 @@ unsafe impl<I: Pipeline> Pipeline for Regrouped<I> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<I::Yielded>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<I::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         self.base.drive(call, Fixed { inner: consumer })
     }
 }

@@ -1,7 +1,7 @@
 //! Adapters that keep their base's positions and need to know them.
 
 use crate::iter::source::indexed_pipeline;
-use crate::iter::{Call, Consumer, Handle, Indexed, Options, Pipeline};
+use crate::iter::{CallSite, Consumer, Indexed, Options, Pipeline, PoolLocator};
 
 /// A parallel iterator that pairs each item with its index.
 #[derive(Clone, Debug)]
@@ -63,7 +63,7 @@ unsafe impl<I: Pipeline> Pipeline for Configured<I> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<I::Yielded>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<I::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         self.base.drive(call.with(self.options), consumer)
     }
 }

@@ -5,15 +5,15 @@
 use core::mem;
 
 use crate::iter::{Consumer, Flow};
-use crate::sync::SmallHint;
+use crate::raw::RelaxedU32;
 
 /// Says that some loops' further items do not matter. Seeing it late only runs a few more.
-pub(crate) struct Halt(SmallHint);
+pub(crate) struct Halt(RelaxedU32);
 
 impl Halt {
     #[inline]
     pub(crate) const fn new() -> Self {
-        Self(SmallHint::new(0))
+        Self(RelaxedU32::new(0))
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Adapters that turn each item into one other.
 
 use super::Seed;
-use crate::iter::{Call, Consumer, Handle, Indexed, Options, Pipeline};
+use crate::iter::{CallSite, Consumer, Indexed, Options, Pipeline, PoolLocator};
 
 /// What a [`Mapped`] does to each item.
 pub trait Mapping<T>: Send + Sync {
@@ -113,7 +113,7 @@ unsafe impl<I: Pipeline, M: Mapping<I::Yielded>> Pipeline for Mapped<I, M> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<M::Out>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<M::Out>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         self.base.drive(call, Layer { mapping: self.mapping, inner: consumer })
     }
 }

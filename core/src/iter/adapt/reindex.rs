@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::Discard;
 use crate::iter::source::indexed_pipeline;
 use crate::iter::{Indexed, Options};
-use crate::unwind::after_dropping;
+use crate::raw::after_dropping;
 
 /// The `Indexed` items of an adapter whose method `in_base` gives the base's positions that some of its own
 /// stand for.

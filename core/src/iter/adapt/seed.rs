@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::sync::{Lock, retry};
+use crate::raw::{Lock, retry};
 
 /// Makes values on any thread.
 pub trait Seed: Send + Sync {
@@ -30,7 +30,7 @@ impl<T, F: Fn() -> T + Send + Sync> Seed for Calling<F> {
 pub struct Copies<T, B = fn(u32)> {
     /// Empty while a thread clones.
     original: Lock<Option<T>>,
-    /// `Handle::back_off` for the pool that the loop runs on.
+    /// `PoolLocator::back_off` for the pool that the loop runs on.
     back_off: B,
 }
 

@@ -3,7 +3,7 @@
 use core::{error, fmt, iter};
 
 use super::Halt;
-use crate::iter::{Call, Consumer, Flow, Handle, Pipeline};
+use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
 
 /// What a [`Sifted`] does to its items.
 pub trait Sieve<T>: Send + Sync {
@@ -191,7 +191,7 @@ unsafe impl<I: Pipeline, S: Sieve<I::Yielded>> Pipeline for Sifted<I, S> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<S::Out>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<S::Out>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         self.base.drive(call, Layer { sieve: self.sieve, halt: Halt::new(), inner: consumer })
     }
 }

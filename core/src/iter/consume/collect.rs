@@ -5,11 +5,11 @@ use core::mem::{self, MaybeUninit};
 use core::{ptr, slice};
 
 use super::segments::InSegments;
-use crate::iter::{Call, Consumer, Handle, Pipeline, exclusively};
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, exclusively};
 
 /// Appends the items to `vec`, in order. After a panic `vec` holds what it did before.
 #[inline]
-pub fn extend_vec<P: Pipeline, H: Handle>(vec: &mut Vec<P::Yielded>, pipeline: P, call: Call<H>) {
+pub fn extend_vec<P: Pipeline, H: PoolLocator>(vec: &mut Vec<P::Yielded>, pipeline: P, call: CallSite<H>) {
     let Some(len) = pipeline.exact_len() else {
         return pipeline.drive(call, InSegments).append_to(vec, call);
     };

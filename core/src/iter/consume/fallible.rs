@@ -6,7 +6,7 @@ use core::convert::Infallible;
 use core::ops::ControlFlow::{self, Break, Continue};
 
 use crate::iter::{Consumer, Flow};
-use crate::unwind::after_dropping;
+use crate::raw::after_dropping;
 
 mod sealed {
     pub trait Sealed {}

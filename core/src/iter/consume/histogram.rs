@@ -9,16 +9,20 @@ use portable_atomic::{AtomicUsize, Ordering};
 use super::ForEach;
 use crate::iter::adapt::Enumerate;
 use crate::iter::source::ChunksMut;
-use crate::iter::{Call, Consumer, Handle, Pipeline};
-use crate::pool::sequel;
-use crate::sync::{Lock, retry};
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
+use crate::raw::charge_epilogue;
+use crate::raw::{Lock, retry};
 
 /// How often each number below `bins` occurs among the keys.
 #[inline]
-pub fn histogram<H: Handle>(keys: impl Pipeline<Yielded = usize>, bins: usize, call: Call<H>) -> Vec<usize> {
-    let threads = call.handle.with_context(|context| context.map_or(1, |context| context.pool().threads()));
+pub fn histogram<H: PoolLocator>(
+    keys: impl Pipeline<Yielded = usize>,
+    bins: usize,
+    call: CallSite<H>,
+) -> Vec<usize> {
+    let threads = call.pool.with_context(|context| context.map_or(1, |context| context.pool().threads()));
     if prefers_private_bins(bins, keys.exact_len(), threads) {
-        let back_off = &|failures| call.handle.back_off(failures);
+        let back_off = &|failures| call.pool.back_off(failures);
         let spare = Spare { sets: Lock::new(Default::default()), back_off };
         keys.drive(call, Private { bins, spare: &spare });
         let (first, others) = core::mem::take(&mut *spare.lock());
@@ -26,7 +30,7 @@ pub fn histogram<H: Handle>(keys: impl Pipeline<Yielded = usize>, bins: usize, c
         if others.is_empty() {
             first
         } else {
-            sequel(call.handle, || add_up(first, others, call.without_options()))
+            charge_epilogue(call.pool, || add_up(first, others, call.without_options()))
         }
     } else {
         let mut counts = vec![0; bins];
@@ -54,7 +58,7 @@ fn refuse(key: usize, bins: usize) -> ! {
     panic!("the key {key} is outside a histogram of {bins} bins")
 }
 
-fn add_up<H: Handle>(mut total: Vec<usize>, others: Vec<Vec<usize>>, call: Call<H>) -> Vec<usize> {
+fn add_up<H: PoolLocator>(mut total: Vec<usize>, others: Vec<Vec<usize>>, call: CallSite<H>) -> Vec<usize> {
     const BLOCK: usize = 1 << 12;
     let add_block = |(block, total): (usize, &mut [usize])| {
         for other in &others {

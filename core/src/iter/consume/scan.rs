@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 use super::segments::PerRun;
 use super::{ForEach, extend_vec};
 use crate::iter::source::IterMut;
-use crate::iter::{Call, Consumer, Handle, Pipeline};
-use crate::pool::sequel;
-use crate::unwind::after_dropping;
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
+use crate::raw::after_dropping;
+use crate::raw::charge_epilogue;
 
 /// Each item combined with all those before it, by the associative `op` whose neutral value `identity` makes.
 #[inline]
@@ -16,27 +16,27 @@ pub fn prefix_scan<T, H, ID, OP>(
     items: impl Pipeline<Yielded = T>,
     identity: ID,
     op: OP,
-    call: Call<H>,
+    call: CallSite<H>,
 ) -> Vec<T>
 where
     T: Clone + Send + Sync,
-    H: Handle,
+    H: PoolLocator,
     ID: Fn() -> T + Sync,
     OP: Fn(&T, &T) -> T + Sync,
 {
     let (mut scanned, mut runs) = (Vec::new(), None);
     extend_vec(&mut scanned, InRuns { base: items, identity: &identity, op: &op, runs: &mut runs }, call);
     if let Some(runs) = runs.filter(|runs| !runs.rest.is_empty()) {
-        sequel(call.handle, || carry(&mut scanned, runs, &op, call.without_options()));
+        charge_epilogue(call.pool, || carry(&mut scanned, runs, &op, call.without_options()));
     }
     after_dropping((identity, op), scanned)
 }
 
 #[inline(never)]
-fn carry<T, H>(scanned: &mut [T], runs: PerRun<Run<T>>, op: &(impl Fn(&T, &T) -> T + Sync), call: Call<H>)
+fn carry<T, H>(scanned: &mut [T], runs: PerRun<Run<T>>, op: &(impl Fn(&T, &T) -> T + Sync), call: CallSite<H>)
 where
     T: Send + Sync,
-    H: Handle,
+    H: PoolLocator,
 {
     let (mut later, mut before) = (&mut scanned[runs.first.len..], runs.first.total);
     let mut parts = Vec::with_capacity(runs.rest.len());
@@ -81,7 +81,7 @@ where
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<T>>(self, call: Call<H>, inner: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<T>>(self, call: CallSite<H>, inner: C) -> C::Output {
         let (output, runs) = self.base.drive(call, Layer { identity: self.identity, op: self.op, inner });
         *self.runs = Some(runs);
         output

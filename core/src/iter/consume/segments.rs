@@ -7,8 +7,9 @@ use core::slice;
 use super::ForEach;
 use crate::iter::adapt::Zip;
 use crate::iter::source::{ChunksMut, IterMut};
-use crate::iter::{Call, Consumer, Handle, Options, Pipeline};
-use crate::pool::{Site, sequel};
+use crate::iter::{CallSite, Consumer, Options, Pipeline, PoolLocator};
+use crate::pool::Site;
+use crate::raw::charge_epilogue;
 
 /// A list of values, one for each run. The first is kept apart, so that a loop of one run allocates no list.
 pub(super) struct PerRun<T> {
@@ -33,7 +34,7 @@ const BLOCK_BYTES: usize = 32 << 10;
 
 impl<T: Send> PerRun<Vec<T>> {
     #[inline]
-    pub(super) fn append_to<H: Handle>(mut self, vec: &mut Vec<T>, call: Call<H>) {
+    pub(super) fn append_to<H: PoolLocator>(mut self, vec: &mut Vec<T>, call: CallSite<H>) {
         let is_new = vec.capacity() == 0;
         if is_new {
             mem::swap(vec, &mut self.first);
@@ -41,7 +42,7 @@ impl<T: Send> PerRun<Vec<T>> {
         if self.rest.is_empty() {
             return vec.append(&mut self.first);
         }
-        sequel(call.handle, move || {
+        charge_epilogue(call.pool, move || {
             let rest: usize = self.rest.iter().map(Vec::len).sum();
             // Doubling pays only for a vector that is extended again and again.
             if is_new {
@@ -60,11 +61,11 @@ impl<T: Send> PerRun<Vec<T>> {
 }
 
 /// Empties the `segments`, which hold `len` items, into the spare capacity of `vec`.
-fn move_in_parallel<T: Send, H: Handle>(
+fn move_in_parallel<T: Send, H: PoolLocator>(
     segments: &mut [Vec<T>],
     vec: &mut Vec<T>,
     len: usize,
-    call: Call<H>,
+    call: CallSite<H>,
 ) {
     static SEGMENTS: Site = Site::new("granule: joining collected runs");
     static BLOCKS: Site = Site::new("granule: moving a collected run");

@@ -5,12 +5,12 @@ use alloc::vec::Vec;
 use super::collect::InPlace;
 use super::segments::InSegments;
 use crate::iter::adapt::{Apply, Mapped};
-use crate::iter::{Call, Consumer, Handle, Pipeline};
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
 
 /// The first and the second halves of the pairs.
-pub fn unzip<A: Send, B: Send, H: Handle>(
+pub fn unzip<A: Send, B: Send, H: PoolLocator>(
     pairs: impl Pipeline<Yielded = (A, B)>,
-    call: Call<H>,
+    call: CallSite<H>,
 ) -> (Vec<A>, Vec<B>) {
     let halves = Mapped::new(pairs, Apply(|(a, b)| ([a], [b])));
     let Some(len) = halves.exact_len() else { return in_segments(halves, call) };
@@ -25,18 +25,18 @@ pub fn unzip<A: Send, B: Send, H: Handle>(
 }
 
 /// The items that pass `test`, and those that do not.
-pub fn partition<P: Pipeline, H: Handle>(
+pub fn partition<P: Pipeline, H: PoolLocator>(
     items: P,
     test: impl Fn(&P::Yielded) -> bool + Send + Sync,
-    call: Call<H>,
+    call: CallSite<H>,
 ) -> (Vec<P::Yielded>, Vec<P::Yielded>) {
     let side = move |item| if test(&item) { (Some(item), None) } else { (None, Some(item)) };
     in_segments(Mapped::new(items, Apply(side)), call)
 }
 
-fn in_segments<A: IntoIterator<Item: Send>, B: IntoIterator<Item: Send>, H: Handle>(
+fn in_segments<A: IntoIterator<Item: Send>, B: IntoIterator<Item: Send>, H: PoolLocator>(
     pairs: impl Pipeline<Yielded = (A, B)>,
-    call: Call<H>,
+    call: CallSite<H>,
 ) -> (Vec<A::Item>, Vec<B::Item>) {
     let (mut a, mut b) = (Vec::new(), Vec::new());
     let segments = pairs.drive(call, Both(InSegments, InSegments));

@@ -13,9 +13,9 @@ macro_rules! indexed_pipeline {
             }
 
             #[inline]
-            fn drive<H, C>(self, call: $crate::iter::Call<H>, consumer: C) -> C::Output
+            fn drive<H, C>(self, call: $crate::iter::CallSite<H>, consumer: C) -> C::Output
             where
-                H: $crate::iter::Handle,
+                H: $crate::iter::PoolLocator,
                 C: $crate::iter::Consumer<$item>,
             {
                 $crate::iter::drive_indexed(self, call, consumer)

@@ -3,7 +3,7 @@
 use core::ops::{Range, RangeInclusive};
 
 use crate::iter::adapt::{Halt, Linked};
-use crate::iter::{Call, Consumer, Flow, Handle, Indexed, Pipeline, drive_indexed};
+use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
 
 mod sealed {
     pub trait Sealed {}
@@ -76,7 +76,11 @@ impl<T: Integer, const INCLUSIVE: bool> RangeIter<T, INCLUSIVE> {
 
     /// Runs as loops of `usize::MAX` numbers, one after another.
     #[cold]
-    fn drive_in_rounds<H: Handle, C: Consumer<T>>(mut self, call: Call<H>, consumer: &C) -> C::Output {
+    fn drive_in_rounds<H: PoolLocator, C: Consumer<T>>(
+        mut self,
+        call: CallSite<H>,
+        consumer: &C,
+    ) -> C::Output {
         let mut earlier = None;
         loop {
             let is_last = self.exact_len().is_some();
@@ -105,7 +109,7 @@ unsafe impl<T: Integer, const INCLUSIVE: bool> Pipeline for RangeIter<T, INCLUSI
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<T>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<T>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         if Self::MAY_OUTGROW_USIZE && self.exact_len().is_none() {
             self.drive_in_rounds(call, &consumer)
         } else {

@@ -15,12 +15,12 @@ pub use self::plan::{Axis, Kind, Plan};
 use super::error::{Cause, Error};
 use super::region::Region;
 use super::{Layout, Order, Plain, View, ViewMut};
-use crate::iter::{Call, Handle};
+use crate::iter::{CallSite, PoolLocator};
 
 /// Copies each element of `from` to the same index of `to`.
 #[inline]
 pub fn copy<T: Plain + ?Sized>(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     from: &View<'_, T>,
     to: &mut ViewMut<'_, T>,
 ) -> Result<(), Error> {
@@ -31,7 +31,7 @@ pub fn copy<T: Plain + ?Sized>(
 /// Fills `packed` with all of `from`.
 #[inline]
 pub fn pack<T: Plain + ?Sized>(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     from: &View<'_, T>,
     order: Order,
     packed: &mut [T::Packed],
@@ -45,7 +45,7 @@ pub fn pack<T: Plain + ?Sized>(
 /// Fills `to` with all of `packed`.
 #[inline]
 pub fn unpack<T: Plain + ?Sized>(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     packed: &[T::Packed],
     order: Order,
     to: &mut ViewMut<'_, T>,
@@ -58,7 +58,7 @@ pub fn unpack<T: Plain + ?Sized>(
 
 /// Fills `part` with the elements of `from` that are packed from place `first` on.
 pub fn pack_part<T: Plain + ?Sized>(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     from: &View<'_, T>,
     order: Order,
     first: usize,
@@ -71,7 +71,7 @@ pub fn pack_part<T: Plain + ?Sized>(
 
 /// Writes `part` to the elements of `to` that are packed from place `first` on.
 pub fn unpack_part<T: Plain + ?Sized>(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     part: &[T::Packed],
     order: Order,
     first: usize,
@@ -97,7 +97,7 @@ pub fn unpack_part<T: Plain + ?Sized>(
 /// The source's elements are initialised bytes, and the destination's can be written. Nothing else writes either
 /// or reads the destination meanwhile.
 pub unsafe fn copy_raw(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     element_size: usize,
     shape: &[usize],
     (from, from_strides): (*const u8, &[isize]),
@@ -179,7 +179,7 @@ enum Direction {
 /// # Safety
 ///
 /// As `Plan::run`.
-unsafe fn between(call: Call<impl Handle>, from: &Region, to: &Region) -> Result<(), Error> {
+unsafe fn between(call: CallSite<impl PoolLocator>, from: &Region, to: &Region) -> Result<(), Error> {
     from.layout.expect_shape_of(&to.layout)?;
     if from.element_size != to.element_size {
         return Err(Cause::ElementSizes(from.element_size, to.element_size).into());
@@ -195,7 +195,7 @@ unsafe fn between(call: Call<impl Handle>, from: &Region, to: &Region) -> Result
 ///
 /// As `Plan::run`, between `strided` and as many dense elements at `packed`.
 unsafe fn transfer(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     direction: Direction,
     strided: &Region,
     order: Order,
@@ -216,7 +216,7 @@ unsafe fn transfer(
 ///
 /// As `transfer`, with one element at `packed` for each of `places`.
 unsafe fn transfer_part(
-    call: Call<impl Handle>,
+    call: CallSite<impl PoolLocator>,
     direction: Direction,
     strided: &Region,
     order: Order,

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::kernel::{self, Block, Kernel};
 use super::tiles::{TILE, Tiles};
 use super::{Axis, Kind, Plan};
-use crate::iter::{Call, Handle};
+use crate::iter::{CallSite, PoolLocator};
 use crate::tensor::layout::MAX_RANK;
 
 /// A copy of this many bytes would push most of its own result out of the last cache. Writing past the cache then
@@ -20,7 +20,7 @@ impl Plan {
     /// The pointers are position 0 of the planned layouts. The source's elements are initialised bytes, and
     /// the destination's are distinct and can be written. The two have no byte in common, and nothing else
     /// writes either or reads the destination meanwhile.
-    pub unsafe fn run(&self, call: Call<impl Handle>, from: *const u8, to: *mut u8) {
+    pub unsafe fn run(&self, call: CallSite<impl PoolLocator>, from: *const u8, to: *mut u8) {
         let size = self.size();
         // SAFETY: the caller's duty.
         unsafe {

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::kernel::{self, Block, LINE, SWEEP};
 use super::route::Route;
 use crate::iter::source::RangeIter;
-use crate::iter::{Call, Consumer, Handle, Pipeline};
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
 
 /// The bytes that the pool hands out at least: about a microsecond's work in cache. A copy of no more than
 /// this is not offered to it.
@@ -63,7 +63,7 @@ impl<'a> Tiles<'a> {
     /// # Safety
     ///
     /// As `Plan::run`.
-    pub(super) unsafe fn run(self, call: Call<impl Handle>) {
+    pub(super) unsafe fn run(self, call: CallSite<impl PoolLocator>) {
         RangeIter::<usize, false>::from(0..self.cuts.iter().map(|cut| cut.count).product()).drive(call, self);
     }
 

@@ -7,7 +7,7 @@ use core::ops::Range;
 use super::cursor::{Cursor, Walk, moved};
 use super::operands::{Group, Operands, Visitor};
 use crate::iter::source::RangeIter;
-use crate::iter::{Call, Consumer, Flow, Handle, Indexed, Pipeline, drive_indexed};
+use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
 use crate::tensor::layout::MAX_RANK;
 use crate::tensor::{Element, Error, Layout, Order, View, ViewMut};
 
@@ -258,7 +258,7 @@ unsafe impl<V: Operands<Item: Send> + Send> Pipeline for ParIter<V> {
     }
 
     #[inline]
-    fn drive<H: Handle, C: Consumer<V::Item>>(self, call: Call<H>, consumer: C) -> C::Output {
+    fn drive<H: PoolLocator, C: Consumer<V::Item>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         if C::REPRODUCIBLE || C::MAY_BE_PAIRWISE && consumer.is_pairwise() {
             return drive_indexed(self, call, consumer);
         }

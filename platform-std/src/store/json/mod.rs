@@ -10,7 +10,7 @@ use granule_core::model::raw::{
 use granule_core::model::{
     Arch, Heap, HeapModel, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Refused, Row, Series, Terms, Work,
 };
-use granule_core::pool::{KappaPrior, LoopKey, LoopPrior};
+use granule_core::raw::{KappaPrior, LoopKey, LoopPrior};
 
 use self::events::{Events, Value};
 pub(super) use self::log::parse_log;
@@ -176,5 +176,5 @@ object!(LoopJson -> SavedLoop, "a loop",
 });
 
 object!(KappaJson -> KappaPrior, "kappas", [awake_ns: u64, wake_latency_ns: u64, wake_cost_ns: u64], [], {
-    KappaPrior { awake: awake_ns, wake_latency: wake_latency_ns, ring_cost: wake_cost_ns }
+    KappaPrior { awake: awake_ns, wake_latency: wake_latency_ns, wake_cost: wake_cost_ns }
 });

@@ -4,7 +4,7 @@ use core::arch::x86_64::*;
 
 use super::vector::{Kernels, Shuffle, Vector};
 use super::{Block, Kernel, Kind};
-use crate::sync::SmallHint;
+use crate::raw::RelaxedU32;
 
 const KERNELS: Kernels = kernels!(
     #[target_feature(enable = "avx2")]
@@ -27,7 +27,7 @@ pub(in crate::tensor) fn end_streaming() {
 fn has_avx2() -> bool {
     const UNKNOWN: u32 = 2;
     // Each thread that finds it unknown asks again, and gets the same answer.
-    static ANSWER: SmallHint = SmallHint::new(UNKNOWN);
+    static ANSWER: RelaxedU32 = RelaxedU32::new(UNKNOWN);
     if ANSWER.get() == UNKNOWN {
         ANSWER.set(u32::from(cfg!(target_feature = "avx2") || ask_processor()));
     }

@@ -1,0 +1,149 @@
+//! How a loop is cut up. Pure arithmetic: no atomics, no clock.
+//!
+//! A loop's *positions* are grouped into [`Blocks`], the unit that lanes count in. A participant claims a
+//! *chunk* of blocks at a time, sized by its [`Pace`], and hands the body one *piece* of positions per call.
+
+#![forbid(unsafe_code)]
+
+mod blocks;
+mod pace;
+
+use core::ops::Range;
+
+pub use self::blocks::{Blocks, share};
+pub use self::pace::{Pace, Rate};
+
+/// Pieces that are a multiple of this leave no scalar remainder in a vectorised body.
+const VECTOR_ITEMS: usize = 16;
+
+/// How a loop's items are dealt to threads. Under any schedule, a loop runs on its caller while its pool has as
+/// many shared loops open as it has room for. The iterators' `with_schedule` has an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Schedule {
+    /// As measurements suggest: inline, or on some threads in chunks of a few microseconds.
+    #[default]
+    Auto,
+    /// Always shared, in one contiguous range for each thread, the longer ranges first. A range is never
+    /// split, but one whose thread is late is run whole by another.
+    Static,
+    /// Always shared, and taken `with_min_len` items at a time, by default one, by whichever thread is free.
+    Dynamic,
+}
+
+/// The user's bounds on how many items are processed together. Where they conflict, the minimum wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    min_len: usize,
+    max_len: usize,
+    schedule: Option<Schedule>,
+}
+
+impl Limits {
+    /// No bounds.
+    pub const NONE: Self = Self { min_len: 1, max_len: usize::MAX, schedule: None };
+
+    /// Bounds of 0 count as 1.
+    #[inline]
+    pub fn new(min_len: usize, max_len: usize) -> Self {
+        Self { min_len: min_len.max(1), max_len: max_len.max(1), schedule: None }
+    }
+
+    /// No bounds, but an explicit schedule.
+    #[inline]
+    pub fn scheduled(schedule: Schedule) -> Self {
+        Self { schedule: Some(schedule), ..Self::NONE }
+    }
+
+    /// The tighter of each pair of bounds, and the `later` schedule.
+    #[inline]
+    pub fn and(self, later: Self) -> Self {
+        Self {
+            min_len: self.min_len.max(later.min_len),
+            max_len: self.max_len.min(later.max_len),
+            schedule: later.schedule.or(self.schedule),
+        }
+    }
+
+    /// The same bounds, for positions that each stand for `items` of these.
+    #[inline]
+    pub fn in_units_of(self, items: usize) -> Self {
+        let max_len = if self.max_len == usize::MAX { usize::MAX } else { (self.max_len / items).max(1) };
+        Self { min_len: self.min_len.div_ceil(items), max_len, ..self }
+    }
+
+    /// The fewest items that are processed together.
+    #[inline]
+    pub fn min_len(self) -> usize {
+        self.min_len
+    }
+
+    #[inline]
+    pub(crate) fn schedule(self) -> Schedule {
+        self.schedule.unwrap_or_default()
+    }
+
+    /// Whether a loop of `len` items must close its accumulator after each piece.
+    #[inline]
+    pub(crate) fn cuts(self, len: usize) -> bool {
+        len > self.max_len
+    }
+
+    /// The most threads that `len` items can occupy.
+    #[inline]
+    pub(crate) fn most_shares(self, len: usize) -> usize {
+        if self.min_len == 1 { len } else { len / self.min_len }
+    }
+
+    /// The length of the next piece: near `wanted`, and leaving no rest below the minimum. It exceeds the maximum only
+    /// if `left` cannot be cut into two pieces of the minimum.
+    #[cfg_attr(feature = "std", inline)]
+    #[cfg_attr(not(feature = "std"), inline(never))]
+    pub(crate) fn piece(self, wanted: usize, left: usize) -> usize {
+        let len = wanted.min(self.max_len).max(self.min_len);
+        match left.saturating_sub(self.min_len) {
+            longest if len <= longest => len,
+            longest if left > self.max_len && longest >= self.min_len => longest,
+            _ => left,
+        }
+    }
+}
+
+/// About an eighth of `len`, and at least 1: what runs before the first look at the clock.
+#[inline]
+pub(crate) fn eighth(len: usize) -> usize {
+    let eighth = len.div_ceil(8);
+    if eighth > VECTOR_ITEMS / 2 { eighth.next_multiple_of(VECTOR_ITEMS) } else { eighth }
+}
+
+/// Removes the first `len` positions of `range` and returns them.
+#[inline]
+pub(crate) fn take_front(range: &mut Range<usize>, len: usize) -> Range<usize> {
+    let start = range.start;
+    range.start += len.min(range.end - start);
+    start..range.start
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_eighth_is_at_most_a_quarter_of_a_longer_loop() {
+        for len in 8..5_000 {
+            assert!((len / 8..=len / 4).contains(&eighth(len)), "{len}");
+        }
+        assert_eq!(eighth(2), 1);
+        assert_eq!(eighth(usize::MAX), 1 << (usize::BITS - 3));
+    }
+
+    #[test]
+    fn pieces_keep_both_limits_and_the_minimum_wins() {
+        assert_eq!(Limits::new(1, 10).piece(50, 100), 10);
+        assert_eq!(Limits::new(20, 10).piece(50, 100), 20);
+        assert_eq!(Limits::new(20, 30).piece(1, 39), 39);
+        assert_eq!(Limits::new(10, 100).piece(100, 105), 95);
+        assert_eq!(Limits::NONE.piece(50, 7), 7);
+        assert_eq!(Limits::new(0, 0).piece(0, 7), 1);
+    }
+}

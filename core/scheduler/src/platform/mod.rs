@@ -1,0 +1,156 @@
+//! What the scheduler needs from the machine under it.
+
+mod float_mode;
+mod signal_mask;
+mod timing;
+
+use core::num::NonZeroUsize;
+use core::time::Duration;
+
+pub use self::float_mode::FloatMode;
+pub(crate) use self::signal_mask::SignalMask;
+pub use self::timing::{Nanos, Stamp, Timing};
+pub use crate::pool::local::Local;
+pub use crate::pool::sleep::Signal;
+
+/// A port of the scheduler. Only [`local`](Self::local) is required: with the defaults there is no clock,
+/// waiting is spinning, and panics do not unwind.
+///
+/// # Safety
+///
+/// - Each thread of execution has its own [`Local`], and `local` returns that one or `None`. Code that
+///   interrupts a thread must get `None`.
+/// - No method unwinds, except `resume_panic`; `catch_panic` calls its argument exactly once.
+pub unsafe trait Platform: Sync {
+    /// The calling thread's state. With `None`, loops run inline and touch nothing shared.
+    ///
+    /// # Safety
+    ///
+    /// The result is not used after the calling function has returned, as the thread's storage may then go.
+    unsafe fn local(&self) -> Option<&Local>;
+
+    /// How to read [`now`](Self::now). It must be cheap and must not change.
+    fn timing(&self) -> Timing {
+        Timing::NO_CLOCK
+    }
+
+    /// A counter that rises steadily, and agrees across cores as well as it can. It may wrap or be coarse; that
+    /// never changes a result. A span of over half its period is misread, and work shorter than two ticks is
+    /// not shared on that evidence.
+    fn now(&self) -> u64 {
+        0
+    }
+
+    /// Blocks while `signal` is not raised. It may return early, but must not miss an
+    /// [`unpark`](Self::unpark) that follows the raising.
+    fn park(&self, signal: &Signal) {
+        let _ = signal;
+        self.yield_now();
+    }
+
+    /// Wakes the thread parked on `signal`, which has just been raised. Waking others too is harmless.
+    fn unpark(&self, signal: &Signal) {
+        let _ = signal;
+    }
+
+    /// One step of a short spin.
+    fn relax(&self) {
+        core::hint::spin_loop();
+    }
+
+    /// Lets other threads run on this core, those of lower priority too. It is called while waiting for one of them.
+    fn yield_now(&self) {
+        self.relax();
+    }
+
+    /// Calls `body`, and catches its panic. Where panics unwind and this does not catch them, a panic in a
+    /// shared loop aborts the program.
+    fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
+        body();
+        Ok(())
+    }
+
+    /// Carries on a panic that [`catch_panic`](Self::catch_panic) caught, perhaps on another thread.
+    fn resume_panic(&self, panic: Panic) -> ! {
+        let _ = panic;
+        panic!("a parallel task panicked")
+    }
+
+    /// The signals that the calling thread blocks, in the system's own encoding, where there are signals.
+    #[doc(hidden)]
+    fn signal_mask(&self) -> Option<u64> {
+        None
+    }
+
+    /// Gives the calling thread a mask that `signal_mask` has returned, and returns the one that it had. A thread that
+    /// was not started for a pool is left as it is.
+    #[doc(hidden)]
+    fn swap_signal_mask(&self, mask: u64) -> Option<u64> {
+        let _ = mask;
+        None
+    }
+}
+
+/// The platform of a thread that has no pool.
+#[cfg(any(test, feature = "alloc"))]
+pub(crate) struct Unported;
+
+// SAFETY: no thread has a `Local`.
+#[cfg(any(test, feature = "alloc"))]
+unsafe impl Platform for Unported {
+    unsafe fn local(&self) -> Option<&Local> {
+        None
+    }
+}
+
+/// A caught panic, on its way to the caller of the loop.
+#[derive(Debug)]
+pub struct Panic {
+    #[cfg(feature = "alloc")]
+    payload: alloc::boxed::Box<dyn core::any::Any + Send>,
+    /// Without an allocator nothing can be caught, and the compiler then drops the code for panics.
+    #[cfg(not(feature = "alloc"))]
+    _impossible: core::convert::Infallible,
+}
+
+#[cfg(feature = "alloc")]
+impl Panic {
+    /// Wraps what `catch_unwind` returned.
+    pub fn new(payload: alloc::boxed::Box<dyn core::any::Any + Send>) -> Self {
+        Self { payload }
+    }
+
+    /// The value to give to `resume_unwind`.
+    pub fn into_payload(self) -> alloc::boxed::Box<dyn core::any::Any + Send> {
+        self.payload
+    }
+}
+
+/// A platform that can count its CPUs.
+pub trait CpuCount {
+    /// How many threads of this process can run at once.
+    fn cpu_count(&self) -> NonZeroUsize;
+}
+
+/// A platform that accounts for each thread's CPU time.
+pub trait ThreadUsage {
+    /// The calling thread's CPU time so far, if the system tells it.
+    fn thread_usage(&self) -> Option<Usage>;
+}
+
+/// The CPU time that a thread has used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Time in the program's own code.
+    pub user: Duration,
+    /// Time in the kernel on its behalf.
+    pub system: Duration,
+}
+
+impl Usage {
+    /// Pairs a user time with a system time.
+    pub const fn new(user: Duration, system: Duration) -> Self {
+        Self { user, system }
+    }
+}
