@@ -22,7 +22,7 @@ mod transfer;
 pub use bytemuck::Pod;
 use granule_core::model::Kind;
 use granule_core::raw::RawPool;
-use granule_platform_std::store::SharedModel;
+use granule_store::SharedModel;
 
 pub use self::acquire::{Acquired, AcquiredMut};
 pub use self::buffer::Buffer;

@@ -10,7 +10,7 @@ use std::{env, fmt, format, process};
 
 use granule_core::raw::{HeapPool, KappaPrior, RawPool};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
-use granule_platform_std::store::{Locked, SavedLoop};
+use granule_store::{Locked, SavedLoop};
 
 use crate::ThreadPool;
 use crate::environment::warn;

@@ -37,9 +37,7 @@ pub use granule_core::model::{
 #[cfg(feature = "alloc")]
 pub use granule_core::model::{Heap, HeapModel};
 #[cfg(feature = "store")]
-pub use granule_platform_std::store::{
-    Bus, FileError, Format, MAX_FILE_BYTES, MAX_ROWS, ModelFile, SharedModel,
-};
+pub use granule_store::{Bus, FileError, Format, MAX_FILE_BYTES, MAX_ROWS, ModelFile, SharedModel};
 
 #[cfg(feature = "store")]
 pub use self::{calibrate::Kappas, settings::Calibration, store::Store, variants::Variants};
@@ -53,7 +51,7 @@ pub mod raw {
     pub use granule_core::raw::{KappaPrior, LoopKey};
     pub use granule_core::text::is_disruptive;
     pub use granule_platform_std::clock_name;
-    pub use granule_platform_std::store::{Contents, Form, Host, SavedLoop, replace_file};
+    pub use granule_store::{Contents, Form, Host, SavedLoop, replace_file};
 
     pub use super::link::KAPPA_SYMBOL;
 

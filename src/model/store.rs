@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::string::String;
 use std::vec::Vec;
 
-use granule_platform_std::store::{Folder, Host, machine_key};
+use granule_store::{Folder, Host, machine_key};
 
 use super::{FileError, ModelFile};
 use crate::environment::Variable;

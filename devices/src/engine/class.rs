@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use granule_core::model::{Arch, Work};
-use granule_platform_std::store::SharedModel;
+use granule_store::SharedModel;
 
 use super::setbacks::Setbacks;
 use crate::ErrorKind;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use granule_core::model::{Basis, Work};
-use granule_platform_std::store::SharedModel;
+use granule_store::SharedModel;
 
 use crate::Error;
 use crate::node::{Device, Memory, Rect, Stream, host};

@@ -3,10 +3,10 @@
 use granule_core::model::raw::FORMAT;
 
 use super::parse_start;
-use crate::store::{Contents, FileError, Form, ModelFile};
+use crate::{Contents, FileError, Form, ModelFile};
 
 /// Reads each report that is whole. It fails if none is, and returns `None` if none even starts.
-pub(in crate::store) fn parse_log(text: &[u8]) -> Option<Result<Contents, FileError>> {
+pub(crate) fn parse_log(text: &[u8]) -> Option<Result<Contents, FileError>> {
     // No report has this within it, as quotes in its strings are escaped.
     let opening = format!("{{\"format\": \"{FORMAT}\"");
     let opens = |at: &usize| text[*at] == b'{' && text[*at..].starts_with(opening.as_bytes());

@@ -6,7 +6,7 @@
 #![no_main]
 
 use granule_core::model::{HeapModel, Work};
-use granule_platform_std::store::{Bus, Contents, Format, ModelFile};
+use granule_store::{Bus, Contents, Format, ModelFile};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut bus = Bus::default();

@@ -1,6 +1,6 @@
 //! The store on file systems that lack a service. A `Host` that refuses the service stands in for each.
 
-#![cfg(all(feature = "store", unix))]
+#![cfg(unix)]
 
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, io, process, thread};
 
 use granule_core::model::{Arch, HeapModel, Kind, Work};
-use granule_platform_std::store::{FileError, Folder, Host, ModelFile};
+use granule_store::{FileError, Folder, Host, ModelFile};
 
 struct NoLocks<const CODE: i32>;
 

@@ -1,4 +1,4 @@
-//! What the store needs from an operating system.
+//! What the model store, `granule-store`, needs from an operating system.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -55,20 +55,3 @@ pub trait Host {
 }
 
 impl Host for StdPlatform {}
-
-pub(super) fn check_file_size<H: Host>(bytes: u64) -> io::Result<()> {
-    match H::file_size_limit() {
-        Some(limit) if bytes > limit => Err(io::ErrorKind::FileTooLarge.into()),
-        _ => Ok(()),
-    }
-}
-
-/// The name of this machine's folder in a store. Machines that perform alike share one.
-pub fn machine_key<H: Host>() -> String {
-    let processor = H::processor().unwrap_or_default().to_ascii_lowercase();
-    let is_telling = |word: &&str| !matches!(*word, "" | "r" | "tm" | "cpu" | "processor");
-    let words = processor.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_telling).take(12);
-    let cpus = format!("{}cpu", H::installed_cpus().unwrap_or(1));
-    let parts = [env::consts::OS, env::consts::ARCH].into_iter().chain(words).chain([&*cpus]);
-    parts.collect::<Vec<_>>().join("-")
-}

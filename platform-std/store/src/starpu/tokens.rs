@@ -1,7 +1,7 @@
 //! Splits StarPU's text into fields. Comments carry no data, and need not be UTF-8.
 
-use crate::store::FileError;
-use crate::store::text::excerpt;
+use crate::FileError;
+use crate::text::excerpt;
 
 #[derive(Clone)]
 pub(super) struct Tokens<'a> {

@@ -6,10 +6,10 @@ use granule_core::model::{
 };
 
 use super::tokens::Tokens;
-use crate::store::{FileError, MAX_ROWS};
+use crate::{FileError, MAX_ROWS};
 
 /// Returns the model, and a note if the file has more combinations than it announces.
-pub(in crate::store) fn parse(text: &[u8]) -> Result<(HeapModel, Option<FileError>), FileError> {
+pub(crate) fn parse(text: &[u8]) -> Result<(HeapModel, Option<FileError>), FileError> {
     let mut versioned = Reader::new(text);
     let first = versioned.tokens.next_integer("the format's version", usize::MAX)?;
     let mut unversioned = Reader::new(text);

@@ -6,7 +6,6 @@ mod contents;
 mod error;
 mod file;
 mod folder;
-mod host;
 mod json;
 mod lock;
 mod name;
@@ -14,6 +13,8 @@ mod sample_log;
 mod shared;
 mod starpu;
 mod text;
+
+pub use granule_platform_std::store::Host;
 
 #[doc(hidden)]
 pub use self::contents::{Contents, Form};
@@ -24,8 +25,6 @@ pub use self::file::{Format, MAX_FILE_BYTES, MAX_ROWS, ModelFile};
 #[doc(hidden)]
 pub use self::folder::{Folder, Locked, replace_file};
 #[doc(hidden)]
-pub use self::host::Host;
-#[doc(hidden)]
-pub use self::host::machine_key;
+pub use self::name::machine_key;
 pub use self::shared::SharedModel;
 pub use self::starpu::Bus;

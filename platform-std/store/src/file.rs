@@ -28,7 +28,7 @@ pub enum Format {
 /// What a file holds: a model, a program's loop costs, a machine's kappas, or several of these.
 ///
 /// ```
-/// # mod granule { pub mod model { pub use {granule_core::model::*, granule_platform_std::store::*}; } }
+/// # mod granule { pub mod model { pub use {granule_core::model::*, granule_store::*}; } }
 /// use granule::model::{Arch, Format, HeapModel, Kind, ModelFile, Work};
 ///
 /// let mut model = HeapModel::new(Kind::History);

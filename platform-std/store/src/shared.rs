@@ -9,18 +9,18 @@ use granule_core::model::raw::is_time;
 use granule_core::model::{
     Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Work,
 };
+use granule_platform_std::StdPlatform;
+use granule_platform_std::fork::{self, ForkMutex, Rank};
 
 use super::sample_log::SampleLog;
 use super::{FileError, Host};
-use crate::StdPlatform;
-use crate::fork::{self, ForkMutex, Rank};
 
 /// A handle to a model that threads share, usually from `granule::model::shared` or `ThreadPool::model`. Clones
 /// share the model. Its methods work as [`Model`](granule_core::model::Model)'s do, under a lock. It outlives its
 /// pool, but is no longer saved then.
 ///
 /// ```
-/// # mod granule { pub mod model { pub use {granule_core::model::*, granule_platform_std::store::*}; } }
+/// # mod granule { pub mod model { pub use {granule_core::model::*, granule_store::*}; } }
 /// use granule::model::{Arch, HeapModel, Kind, SharedModel, Work};
 ///
 /// let sort = SharedModel::new("sort", HeapModel::new(Kind::Power));

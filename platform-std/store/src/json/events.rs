@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use json_event_parser::{JsonEvent, LowLevelJsonParser};
 
-use crate::store::text::excerpt;
+use crate::text::excerpt;
 
 /// Our files nest eight deep. The limit bounds the recursion through a newer release's.
 const DEEPEST: usize = 64;

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use granule_core::model::raw::{Device, Stated};
 use granule_core::model::{Arch, HeapModel, Kind, Row};
 
-use crate::store::FileError;
+use crate::FileError;
 
 /// Debian's builds of StarPU keep this many implementations.
 const DISPLAYED_IMPLEMENTATIONS: usize = 4;
@@ -104,7 +104,7 @@ fn cannot_hold(format: &str, what: impl fmt::Display) -> FileError {
     FileError::unsupported(format!("StarPU's {format} cannot hold {what}"))
 }
 
-pub(in crate::store) fn write_45(model: &HeapModel) -> Result<String, FileError> {
+pub(crate) fn write_45(model: &HeapModel) -> Result<String, FileError> {
     let (combinations, mut text) = (combinations(model), String::new());
     put!(text, "# A StarPU performance model, written by Granule. Version:\n45\n");
     put!(text, "# combinations\n{}", combinations.len());
@@ -121,7 +121,7 @@ pub(in crate::store) fn write_45(model: &HeapModel) -> Result<String, FileError>
     Ok(text)
 }
 
-pub(in crate::store) fn write_2012(model: &HeapModel) -> Result<String, FileError> {
+pub(crate) fn write_2012(model: &HeapModel) -> Result<String, FileError> {
     const NAME: &str = "unversioned format";
     const SECTIONS: [usize; 4] = [Device::CPU, Device::CUDA, Device::OPENCL, Device::GORDON];
     if let Kind::Multiple(_) = model.kind() {
@@ -151,7 +151,7 @@ pub(in crate::store) fn write_2012(model: &HeapModel) -> Result<String, FileErro
     Ok(text)
 }
 
-pub(in crate::store) fn display(model: &HeapModel) -> String {
+pub(crate) fn display(model: &HeapModel) -> String {
     let mut text = String::new();
     for (number, (arch, blocks)) in combinations(model).iter().enumerate() {
         let name: String = arch.devices().map(|device| format!("{}{}_", device.name(), device.id)).collect();

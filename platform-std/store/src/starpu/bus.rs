@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::tokens::Tokens;
-use crate::store::{FileError, text};
+use crate::{FileError, text};
 
 /// No build of StarPU has nearly this many.
 const MAX_NODES: usize = 1024;
@@ -12,10 +12,10 @@ const MAX_NODES: usize = 1024;
 /// OpenCL devices.
 ///
 /// ```no_run
-/// # mod granule { pub use granule_platform_std::store as model; }
+/// # mod granule { pub use granule_store as model; }
 /// let bus = granule::model::Bus::read(".starpu/sampling/bus/myhost.bandwidth")?;
 /// println!("1 MB reaches the first GPU in {:?} µs", bus.transfer_micros(0, 1, 1_000_000));
-/// # Ok::<(), granule_platform_std::store::FileError>(())
+/// # Ok::<(), granule_store::FileError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Bus {

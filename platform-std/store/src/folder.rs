@@ -10,7 +10,6 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::host::check_file_size;
 use super::lock::Lock;
 use super::name::file_name;
 use super::{FileError, Format, Host, ModelFile};
@@ -182,4 +181,11 @@ pub fn replace_file<H: Host>(path: &Path, temporary: &Path, contents: &[u8]) -> 
         H::replace(temporary, path)
     };
     write().inspect_err(|_| _ = fs::remove_file(temporary)).map_err(FileError::io(path))
+}
+
+fn check_file_size<H: Host>(bytes: u64) -> io::Result<()> {
+    match H::file_size_limit() {
+        Some(limit) if bytes > limit => Err(io::ErrorKind::FileTooLarge.into()),
+        _ => Ok(()),
+    }
 }
