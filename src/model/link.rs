@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::vec::Vec;
 use std::{env, fmt, format, process};
 
-use granule_core::raw::{HeapPool, KappaPrior, RawPool};
+use granule_core::raw::{HeapPool, KappaPrior, LoopKey, RawPool};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 use granule_store::{Locked, SavedLoop};
 
@@ -222,7 +222,7 @@ impl Link {
             changes.extend(unsaved.map(|model| Change::Model(shared, model)));
         }
         let mut loops: Vec<_> =
-            pool.learned().map(|entry| SavedLoop::new(entry.key(), entry.to_prior())).collect();
+            pool.learned().map(|entry| SavedLoop::new(LoopKey::of(&entry), (&entry).into())).collect();
         loops.sort_by(|a, b| (a.key(), a.prior).cmp(&(b.key(), b.prior)));
         changes.extend((!loops.is_empty()).then_some(Change::Loops(loops)));
         changes.extend(Some(pool.kappa()).filter(|kappa| *kappa != KappaPrior::default()).map(Change::Kappa));

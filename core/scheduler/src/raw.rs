@@ -3,8 +3,8 @@
 //! Nothing here is kept from release to release. Programs use `granule`.
 
 pub use crate::pool::{
-    CallSite, Flow, KappaPrior, LoopBody, LoopKey, LoopPrior, MAX_THREADS, NextChunk, Options, PoolLocator,
-    RawPool, Remaining, Role, Span, ThreadContext, Tracer, divide, foreign, has_pool, join, run,
+    BodyKey, CallSite, Flow, KappaPrior, LoopBody, LoopKey, LoopPrior, MAX_THREADS, NextChunk, Options,
+    PoolLocator, RawPool, Remaining, Role, Span, ThreadContext, Tracer, divide, foreign, has_pool, join, run,
     set_default_pool, skips_join, with_context,
 };
 #[cfg(feature = "alloc")]

@@ -77,7 +77,11 @@ impl Display for Report<'_> {
             f.write_str("}")?;
         }
         if self.pool.is_some() || !self.loops.is_empty() {
-            let live = self.pool.iter().flat_map(Pool::learned).map(|entry| (entry.key(), entry.to_prior()));
+            let live = self
+                .pool
+                .iter()
+                .flat_map(Pool::learned)
+                .map(|entry| (LoopKey::of(&entry), LoopPrior::from(&entry)));
             f.write_str(",\n \"loops\": ")?;
             write_lines(f, "  ", self.loops.iter().copied().chain(live), write_loop)?;
         }

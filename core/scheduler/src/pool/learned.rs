@@ -1,4 +1,4 @@
-//! The public view of a site's record.
+//! The public view of one entry in a pool's table of costs.
 
 #![forbid(unsafe_code)]
 
@@ -48,24 +48,24 @@ impl LearnedLoop {
     pub fn threads(&self) -> usize {
         self.threads.max(1)
     }
+}
 
-    /// What a later run knows the loop by.
-    #[doc(hidden)]
-    pub fn key(&self) -> LoopKey<'static> {
-        self.origin.lasting_key()
+impl LoopKey<'static> {
+    /// The key by which a later run finds `learned`.
+    pub fn of(learned: &LearnedLoop) -> Self {
+        learned.origin.lasting_key()
     }
+}
 
-    /// What a later run needs, to start where this one is.
-    #[doc(hidden)]
-    pub fn to_prior(&self) -> LoopPrior {
-        let Self { work, wide, halvings, .. } = *self;
-        LoopPrior {
-            digest: self.key().digest(),
-            log2_len: self.least_len.ilog2() as u8,
-            work,
-            wide,
-            halvings,
-            threads: self.pool_threads as u32,
+impl From<&LearnedLoop> for LoopPrior {
+    fn from(learned: &LearnedLoop) -> Self {
+        Self {
+            digest: LoopKey::of(learned).digest(),
+            log2_len: learned.least_len.ilog2() as u8,
+            work: learned.work,
+            wide: learned.wide,
+            halvings: learned.halvings,
+            threads: learned.pool_threads as u32,
         }
     }
 }

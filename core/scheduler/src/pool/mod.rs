@@ -6,6 +6,7 @@
 //! On microcontrollers, `compact` stands in for `shortcut` and `measured`.
 
 mod board;
+mod body_key;
 mod compact;
 mod dispatch;
 pub mod foreign;
@@ -39,6 +40,7 @@ use core::fmt;
 use core::num::NonZeroUsize;
 
 use self::board::Board;
+pub use self::body_key::BodyKey;
 pub(crate) use self::compact::COMPACT;
 pub use self::dispatch::run;
 pub use self::dispatch::{CallSite, Options, PoolLocator};

@@ -7,23 +7,17 @@ use super::site::Origin;
 /// What was learned about one loop at lengths within one power of two, in a form that lasts between runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LoopPrior {
-    /// Its [`LoopKey::digest`](super::LoopKey::digest).
-    #[doc(hidden)]
+    /// The hash of the loop's key.
     pub digest: u64,
-    /// It covers lengths from two to this power, to just under twice that.
-    #[doc(hidden)]
+    /// The entry covers lengths from two to this power, to just under twice that.
     pub log2_len: u8,
     /// The nanoseconds that the least such length takes on one thread.
-    #[doc(hidden)]
     pub work: u64,
     /// The nanoseconds that it takes on every useful thread, or 0 if that is not known.
-    #[doc(hidden)]
     pub wide: u64,
     /// How many times its threads can be halved at no loss.
-    #[doc(hidden)]
     pub halvings: u8,
     /// The threads of the pool that measured it. In a pool of another size, only `work` holds.
-    #[doc(hidden)]
     pub threads: u32,
 }
 
@@ -31,7 +25,7 @@ pub struct LoopPrior {
 #[derive(Clone, Copy)]
 pub(super) struct Priors<'a> {
     table: &'a [LoopPrior],
-    /// A pointer, so that firmware without a table does not link the search.
+    /// A function pointer, so that firmware without a table links neither the search nor the computation of keys.
     search: Option<Search>,
 }
 
@@ -61,13 +55,10 @@ fn search(table: &[LoopPrior], origin: Origin, log2_len: u8, threads: usize) -> 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KappaPrior {
     /// The least work worth sharing with threads that are awake.
-    #[doc(hidden)]
     pub awake: u64,
     /// From waking a thread to its running.
-    #[doc(hidden)]
     pub wake_latency: u64,
     /// What waking a thread costs the waker.
-    #[doc(hidden)]
     pub wake_cost: u64,
 }
 

@@ -1,37 +1,42 @@
-//! Which loop is which: within a run by address, and between runs by name.
+//! Identifies loops: by an address within one run of a program, and by a [`LoopKey`] between runs.
 
 #![forbid(unsafe_code)]
 
 use core::panic::Location;
 use core::{fmt, ptr};
 
+use super::body_key::BodyKey;
+
 /// A name under which loops are learned, saved and profiled, in place of their line in the source.
 ///
 /// Give one to a loop inside a wrapper whose callers do different work, or to keep a saved cost across edits.
 /// Loops that share a site share one cost. Keep it in a `static`, as its address tells it from others. The
 /// iterators' `with_site` has an example.
-pub struct Site(Label);
+pub struct Site(Identity);
 
-enum Label {
+enum Identity {
     Name(&'static str),
-    /// The type name of a loop's body.
+    /// Gives the type name of an unnamed loop's body.
     Body(fn() -> &'static str),
 }
 
 impl Site {
     /// A site called `name`.
     pub const fn new(name: &'static str) -> Self {
-        Self(Label::Name(name))
+        Self(Identity::Name(name))
+    }
+
+    fn text(&self) -> &'static str {
+        match self.0 {
+            Identity::Name(name) => name,
+            Identity::Body(type_name) => type_name(),
+        }
     }
 }
 
 impl fmt::Debug for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = match self.0 {
-            Label::Name(name) => name,
-            Label::Body(type_name) => type_name(),
-        };
-        f.debug_tuple("Site").field(&text).finish()
+        f.debug_tuple("Site").field(&self.text()).finish()
     }
 }
 
@@ -45,62 +50,71 @@ pub(super) struct Origin {
 impl Origin {
     #[inline]
     pub(super) fn of<Body>(location: &'static Location<'static>, named: Option<&'static Site>) -> Self {
-        Self { location, site: named.unwrap_or(const { &Site(Label::Body(core::any::type_name::<Body>)) }) }
+        Self {
+            location,
+            site: named.unwrap_or(const { &Site(Identity::Body(core::any::type_name::<Body>)) }),
+        }
     }
 
-    /// Tells origins apart within this process, almost always.
+    /// A number that tells origins apart within this process. In a rare collision, two loops share a cost.
     #[inline]
     pub(super) fn address(self) -> usize {
         let site = ptr::from_ref(self.site).addr();
         match self.site.0 {
-            Label::Name(_) => site,
-            Label::Body(_) => ptr::from_ref(self.location).addr() ^ site.rotate_left(usize::BITS / 2),
+            Identity::Name(_) => site,
+            Identity::Body(_) => ptr::from_ref(self.location).addr() ^ site.rotate_left(usize::BITS / 2),
         }
     }
 
     pub(super) fn name(self) -> Option<&'static str> {
         match self.site.0 {
-            Label::Name(name) => Some(name),
-            Label::Body(_) => None,
+            Identity::Name(name) => Some(name),
+            Identity::Body(_) => None,
         }
     }
 
     pub(super) fn lasting_key(self) -> LoopKey<'static> {
         let (file, line, column) = (self.location.file(), self.location.line(), self.location.column());
         match self.site.0 {
-            Label::Name(name) => LoopKey::Name(name),
-            Label::Body(type_name) => LoopKey::Source { file, line, column, body: type_name() },
+            Identity::Name(name) => LoopKey::Name(name),
+            Identity::Body(type_name) => LoopKey::Source { file, line, column, body: type_name() },
         }
     }
 }
 
-/// What identifies a loop in another run of the same program.
+/// What identifies a loop in another run of the same program, also one built with a later Granule or compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[expect(missing_docs, reason = "the fields are a source location's")]
 pub enum LoopKey<'a> {
     /// A named [`Site`].
     Name(&'a str),
-    /// A place in the source, and the type name of the loop's body.
+    /// A place in the source, and the type name of the loop's body, of which only the [`BodyKey`] counts.
     Source { file: &'a str, line: u32, column: u32, body: &'a str },
 }
 
 impl LoopKey<'_> {
+    /// The key of the loops that are given `site`.
+    pub fn named(site: &Site) -> Self {
+        Self::Name(site.text())
+    }
+
     /// The key's FNV-1a hash. Tables that users embed hold these, so it must never change.
-    pub const fn digest(self) -> u64 {
-        const fn mix(mut hash: u64, mut bytes: &[u8]) -> u64 {
-            while let [byte, rest @ ..] = bytes {
-                (hash, bytes) = ((hash ^ *byte as u64).wrapping_mul(0x100_0000_01b3), rest);
+    pub fn digest(self) -> u64 {
+        let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+        let mut mix = |bytes: &[u8]| {
+            for &byte in bytes {
+                hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
             }
-            hash
-        }
-        const BASIS: u64 = 0xcbf2_9ce4_8422_2325;
+        };
         match self {
-            Self::Name(name) => mix(BASIS, name.as_bytes()),
+            Self::Name(name) => mix(name.as_bytes()),
             Self::Source { file, line, column, body } => {
-                let place = ((line as u64) << 32 | column as u64).to_le_bytes();
-                mix(mix(mix(BASIS, file.as_bytes()), &place), body.as_bytes())
+                mix(file.as_bytes());
+                mix(&(u64::from(line) << 32 | u64::from(column)).to_le_bytes());
+                BodyKey::new(body).write(|part| mix(part.as_bytes()));
             }
         }
+        hash
     }
 }
 
@@ -111,7 +125,7 @@ mod tests {
     #[test]
     fn a_digest_is_fnv_1a() {
         assert_eq!(LoopKey::Name("foobar").digest(), 0x8594_4171_f739_67e8);
-        let source = LoopKey::Source { file: "f", line: 0x42, column: 0x41, body: "b" };
-        assert_eq!(source.digest(), LoopKey::Name("fA\0\0\0B\0\0\0b").digest());
+        let source = LoopKey::Source { file: "f", line: 0x42, column: 0x41, body: "granule::A<u8, a::b>" };
+        assert_eq!(source.digest(), LoopKey::Name("fA\0\0\0B\0\0\0a::b, u8").digest());
     }
 }
