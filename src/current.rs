@@ -1,83 +1,50 @@
 //! Which pool a loop runs on.
 
-use granule_core::raw::{self, CallSite, PoolLocator, ThreadContext};
+use granule_core::raw::{self, CallSite, PoolLocator};
 
-/// The pool that this thread has installed or works for, else the default one.
+/// Locates the pool that this thread has installed or works for, or else the default one.
+#[cfg(feature = "std")]
+pub(crate) type Current = granule_runtime::Current<crate::global::WithDefaults>;
+#[cfg(feature = "std")]
+const CURRENT: Current = granule_runtime::Current(crate::global::WithDefaults);
+
+/// Locates the pool that was given to `set_pool`.
+#[cfg(not(feature = "std"))]
 #[derive(Clone, Copy)]
 pub(crate) struct Current;
+#[cfg(not(feature = "std"))]
+const CURRENT: Current = Current;
 
 /// A loop on the current pool, at the user's line.
 #[inline]
 #[track_caller]
 pub(crate) fn here() -> CallSite<Current> {
-    CallSite::here(Current)
+    CallSite::here(CURRENT)
 }
 
 /// Pauses a thread that waits for another of the current pool.
 pub(crate) fn back_off(failures: u32) {
-    Current.back_off(failures);
+    CURRENT.back_off(failures);
 }
 
 /// How many threads can take part in a loop started here, its caller included.
 pub fn current_num_threads() -> usize {
-    Current.with_context(|context| context.map_or(1, |context| context.pool().threads()))
+    CURRENT.with_context(|context| context.map_or(1, |context| context.pool().threads()))
 }
 
 /// This thread's index in the current pool: below [`current_num_threads`], and different for each thread that
 /// takes part in one loop. A caller from outside the pool works too, and is 0; so this is never `None`, and two
 /// loops that different callers run at once each have a thread 0.
 pub fn current_thread_index() -> Option<usize> {
-    let index = |context: Option<ThreadContext<'_>>| Some(context.map_or(0, ThreadContext::index));
-    // Asking must not start the global pool.
-    #[cfg(feature = "std")]
-    return granule_platform_std::with_local(|local| raw::with_context(local, index));
-    #[cfg(not(feature = "std"))]
-    Current.with_context(index)
+    core::cfg_select! {
+        feature = "std" => Some(granule_runtime::current_thread_index()),
+        _ => Some(CURRENT.with_context(|context| context.map_or(0, raw::ThreadContext::index))),
+    }
 }
 
 /// The most threads that a pool can have.
 pub fn max_num_threads() -> usize {
     raw::MAX_THREADS
-}
-
-// SAFETY: `with_context` leaks no closure, and `in_turn` runs both, whatever the first does.
-#[cfg(feature = "std")]
-unsafe impl PoolLocator for Current {
-    #[inline(always)]
-    fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
-        granule_platform_std::with_local(|local| {
-            if !raw::has_pool(local) {
-                crate::global::adopt(local);
-            }
-            raw::with_context(local, op)
-        })
-    }
-
-    #[inline(always)]
-    fn now(self, _: ThreadContext<'_>) -> u64 {
-        granule_platform_std::now()
-    }
-
-    #[inline(always)]
-    fn skips_join(self) -> bool {
-        granule_platform_std::with_local(raw::skips_join)
-    }
-
-    #[inline(always)]
-    fn join_sequentially<RA, RB>(self, a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
-        use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-
-        #[cold]
-        #[inline(never)]
-        fn despite<R>(panic: std::boxed::Box<dyn std::any::Any + Send>, b: impl FnOnce() -> R) -> ! {
-            drop(catch_unwind(AssertUnwindSafe(b)));
-            resume_unwind(panic)
-        }
-        match catch_unwind(AssertUnwindSafe(a)) {
-            Ok(a) => (a, b()),
-            Err(panic) => despite(panic, b),
-        }
-    }
 }
 
 #[cfg(not(feature = "std"))]
@@ -86,9 +53,10 @@ pub use self::registered::set_pool;
 #[cfg(not(feature = "std"))]
 mod registered {
     use granule_core::pool::Pool;
+    use granule_core::raw::{PoolLocator, RawPool, ThreadContext};
     use portable_atomic::{AtomicPtr, Ordering};
 
-    use super::{Current, PoolLocator, ThreadContext};
+    use super::Current;
 
     static POOL: AtomicPtr<Pool<'static>> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -98,13 +66,13 @@ mod registered {
         POOL.store(core::ptr::from_ref(pool).cast_mut(), Ordering::Release);
     }
 
-    // SAFETY: `with_context` leaks no closure, and `in_turn` is the default.
+    // SAFETY: both arms of `with_context` call `op`, and `join_sequentially` is the default.
     unsafe impl PoolLocator for Current {
         #[inline]
         fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
             // SAFETY: the pointer is null or came from the `&'static Pool` given to `set_pool`.
             match unsafe { POOL.load(Ordering::Acquire).as_ref() } {
-                Some(pool) => super::raw::RawPool::of(pool).with_context(op),
+                Some(pool) => RawPool::of(pool).with_context(op),
                 None => op(None),
             }
         }

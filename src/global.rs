@@ -1,42 +1,57 @@
 //! The pool that loops use when no other is installed.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use granule_core::platform::Local;
-use granule_core::raw::RawPool;
-use granule_platform_std::{Guest, fork};
+use granule_platform_std::fork;
+use granule_runtime::{Pool, StartGlobal, global};
 
-use crate::builder::Cause;
-use crate::native::Native;
 use crate::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
-static OWNER: OnceLock<ThreadPool> = OnceLock::new();
+/// The runtime's global pool, together with its models.
+static GLOBAL: OnceLock<ThreadPool> = OnceLock::new();
 
-/// The global pool, which this starts if need be.
-pub(crate) fn pool() -> &'static ThreadPool {
-    get_or_start(|| ThreadPoolBuilder::new().start())
+/// Starts the global pool with the default settings, which load the model store if the environment names one.
+#[derive(Clone, Copy)]
+pub(crate) struct WithDefaults;
+
+impl StartGlobal for WithDefaults {
+    fn global_pool() -> &'static Pool {
+        &ThreadPool::global().inner
+    }
 }
 
-fn get_or_start(start: impl FnOnce() -> ThreadPool) -> &'static ThreadPool {
-    OWNER.get().unwrap_or_else(|| {
-        // The pool is never freed, as any thread may keep a reference to it. A plug-in that was really unloaded would
-        // therefore leak one with each load.
-        Native::stay_loaded();
-        fork::get_or_init(&OWNER, start)
-    })
+/// The global pool, and whether this call has started it from `builder`.
+fn get_or_start(builder: ThreadPoolBuilder) -> (&'static ThreadPool, bool) {
+    global::stay_loaded();
+    let mut has_started = false;
+    let start = || {
+        builder.start_with(|config, prepare| {
+            Arc::clone(global::get_or_start(config, &mut |storage| {
+                has_started = true;
+                prepare(storage);
+            }))
+        })
+    };
+    (fork::get_or_init(&GLOBAL, start), has_started)
 }
 
-pub(crate) fn is(pool: &ThreadPool) -> bool {
-    OWNER.get().is_some_and(|global| std::ptr::eq(global, pool))
+impl ThreadPool {
+    /// The pool that loops use outside [`install`](Self::install). This starts it, if nothing has yet.
+    pub fn global() -> &'static Self {
+        GLOBAL.get().unwrap_or_else(|| get_or_start(ThreadPoolBuilder::new()).0)
+    }
 }
 
-pub(crate) fn initialise(start: impl FnOnce() -> ThreadPool) -> Result<(), ThreadPoolBuildError> {
-    let mut outcome = Err(ThreadPoolBuildError(Cause::GlobalPoolExists));
-    get_or_start(|| {
-        outcome = Ok(());
-        start()
-    });
-    outcome
+impl ThreadPoolBuilder {
+    /// Starts the pool as the global one, which loops use outside [`ThreadPool::install`].
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build); and if the global pool has been used, built or forbidden before.
+    pub fn build_global(self) -> Result<(), ThreadPoolBuildError> {
+        self.config.check()?;
+        if get_or_start(self).1 { Ok(()) } else { Err(global::ALREADY_STARTED) }
+    }
 }
 
 /// Keeps the global pool from ever starting a thread. Loops outside [`ThreadPool::install`] then run on their
@@ -45,14 +60,7 @@ pub(crate) fn initialise(start: impl FnOnce() -> ThreadPool) -> Result<(), Threa
 /// # Errors
 ///
 /// If the global pool has been used, built or forbidden before.
+#[inline]
 pub fn forbid_global_pool() -> Result<(), ThreadPoolBuildError> {
     ThreadPoolBuilder::new().num_threads(1).build_global()
-}
-
-/// Makes the global pool this thread's default.
-#[cold]
-pub(crate) fn adopt(local: &Local) {
-    static POOL: OnceLock<RawPool<'static>> = OnceLock::new();
-    let owner = pool();
-    granule_core::raw::set_default_pool(local, fork::get_or_init(&POOL, || owner.pool()));
 }

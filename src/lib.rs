@@ -78,10 +78,6 @@ mod current;
 pub mod devices;
 pub mod embedded;
 #[cfg(feature = "std")]
-mod environment;
-#[cfg(feature = "std")]
-mod exit;
-#[cfg(feature = "std")]
 mod global;
 pub mod iter;
 #[cfg(doctest)]
@@ -90,9 +86,10 @@ mod manual;
 mod misuse;
 pub mod model;
 #[cfg(feature = "std")]
-mod native;
-#[cfg(feature = "std")]
 pub mod profile;
+#[cfg(feature = "store")]
+#[doc(hidden)]
+pub mod raw;
 pub mod slice;
 mod tasks;
 pub mod tensor;
@@ -105,10 +102,10 @@ pub use granule_core::iter::adapt::{CancelToken, Cancelled};
 pub use granule_core::pool::Scope;
 pub use granule_core::pool::{LearnedLoop, Site};
 #[cfg(feature = "std")]
-pub use granule_platform_std::HostJob;
+pub use granule_runtime::{HostJob, ThreadPoolBuildError};
 
 #[cfg(feature = "std")]
-pub use self::builder::{ThreadPoolBuildError, ThreadPoolBuilder};
+pub use self::builder::ThreadPoolBuilder;
 pub use self::current::{current_num_threads, current_thread_index, max_num_threads};
 #[cfg(feature = "std")]
 pub use self::global::forbid_global_pool;

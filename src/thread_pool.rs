@@ -1,86 +1,33 @@
 //! A pool of the user's own.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::vec::Vec;
 
-use granule_core::raw::{self, HeapPool, RawPool};
-use granule_platform_std::Workers;
+use granule_core::pool::{LearnedLoop, Scope};
+use granule_core::raw::{self, RawPool};
+use granule_runtime::profile::Profiler;
+use granule_runtime::{AsRawPool, Pool, global};
 
 use crate::current::here;
-use crate::exit::{self, Epilogue};
-use crate::native::Native;
-use crate::profile::{Profiler, Recorder};
-use crate::{LearnedLoop, Scope};
 
 /// A pool of threads, made by a [`ThreadPoolBuilder`](crate::ThreadPoolBuilder). Any number of threads may
 /// use it at once. Dropping it joins its threads.
 pub struct ThreadPool {
-    /// Dropped first, so that the threads have ended before the duties run.
-    workers: Workers<Native>,
-    pub(crate) duties: Arc<Duties>,
-}
-
-/// What a pool does when it is dropped, or else when the process exits.
-pub(crate) struct Duties {
-    pub(crate) storage: Arc<HeapPool<Native>>,
-    pub(crate) recorder: Arc<Recorder>,
+    /// Dropped before `saver`, so that the threads have ended by the time their costs are saved.
+    pub(crate) inner: Arc<Pool>,
     #[cfg(feature = "store")]
-    pub(crate) link: crate::model::link::Link,
-    pub(crate) sites: OnceLock<Arc<dyn Send + Sync>>,
+    pub(crate) saver: crate::model::persistence::Saver,
 }
 
-impl Duties {
-    fn are_any(&self) -> bool {
-        #[cfg(feature = "store")]
-        if self.link.writable_store().is_some() {
-            return true;
-        }
-        self.recorder.serves_environment()
-    }
-}
-
-impl Epilogue for Duties {
-    fn run(&self) {
-        self.recorder.hand_to_environment();
-        #[cfg(feature = "store")]
-        self.link.save_at_end(self.storage.pool());
-    }
-}
-
-impl Drop for Duties {
-    fn drop(&mut self) {
-        self.run();
+impl AsRawPool for ThreadPool {
+    #[inline]
+    fn pool(&self) -> RawPool<'_> {
+        self.inner.pool()
     }
 }
 
 impl ThreadPool {
-    pub(crate) fn new(workers: Workers<Native>, duties: Duties) -> Self {
-        let duties = Arc::new(duties);
-        if duties.are_any() {
-            exit::register(Arc::<Duties>::downgrade(&duties));
-        }
-        Self { workers, duties }
-    }
-
-    /// The pool that loops use outside [`install`](Self::install). This starts it, if nothing has yet.
-    pub fn global() -> &'static Self {
-        crate::global::pool()
-    }
-
-    /// The scheduler itself, for the other `granule` crates.
-    #[doc(hidden)]
-    pub fn pool(&self) -> RawPool<'_> {
-        self.duties.storage.pool()
-    }
-
-    /// For the C library, whose sites are not really static: keeps their owner for as long as the pool may read
-    /// them. That is beyond its drop, if the process is exiting meanwhile.
-    #[doc(hidden)]
-    pub fn keep_sites(&self, owner: Arc<dyn Send + Sync>) {
-        assert!(self.duties.sites.set(owner).is_ok(), "a pool's sites have one owner");
-    }
-
     /// Calls `op` on this thread, and runs the loops that it starts on this pool.
     ///
     /// ```
@@ -120,12 +67,12 @@ impl ThreadPool {
     /// `ThreadPool::global().shut_down()` is how a library that is to be unloaded leaves no thread behind. The global
     /// pool cannot be replaced, so once its threads have been joined, it starts them again when a loop wants them.
     pub fn shut_down(&self) {
-        if crate::global::is(self) { self.workers.release_threads() } else { self.workers.shut_down() }
+        if global::is(&self.inner) { self.inner.release_threads() } else { self.inner.shut_down() }
     }
 
     /// Records what the pool's threads do, once it is started.
     pub fn profiler(&self) -> Profiler<'_> {
-        Profiler::new(self.pool(), &self.duties.recorder)
+        self.inner.profiler()
     }
 
     /// How many threads can take part in a loop, its caller included.

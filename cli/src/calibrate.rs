@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use granule::model::Calibration;
-use granule::model::raw::KAPPA_SYMBOL;
+use granule::raw::KAPPA_SYMBOL;
 use granule::{ThreadPool, ThreadPoolBuilder};
 
 use crate::model::StoreArgs;
@@ -46,7 +46,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         time(kappas.wake_cost()),
     );
     if let Some(store) = pool.store() {
-        text += &format!("saved in      {}\n", Plain(store.folder.file_of(KAPPA_SYMBOL).display()));
+        text += &format!(
+            "saved in      {}\n",
+            Plain(granule::raw::folder(&store).file_of(KAPPA_SYMBOL).display())
+        );
     }
     terminal::print(text)
 }

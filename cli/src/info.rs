@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use granule::ThreadPoolBuilder;
 use granule::devices::{Backend, DeviceInfo};
-use granule::model::raw::{CpuCount, Host, KAPPA_SYMBOL, Native, clock_name};
+use granule::raw::{CpuCount, Host, KAPPA_SYMBOL, Native, clock_name};
 
 use crate::model::{StoreArgs, describe_kappa};
 use crate::terminal::{self, Plain};

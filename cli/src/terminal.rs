@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::io::{self, BufWriter, StdoutLock};
 
-use granule::model::raw::is_disruptive;
+use granule::raw::is_disruptive;
 
 /// Standard output. Flush it at the end, so that a full disk is an error.
 pub(crate) fn out() -> BufWriter<StdoutLock<'static>> {

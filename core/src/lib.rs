@@ -13,13 +13,13 @@ extern crate alloc;
 extern crate std;
 
 pub use granule_scheduler::{chunk, queue, raw};
+pub use granule_text as text;
 
 pub mod iter;
 pub mod model;
 pub mod platform;
 pub mod sort;
 pub mod tensor;
-pub mod text;
 
 /// Pools, and what they learn.
 pub mod pool {

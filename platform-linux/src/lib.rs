@@ -12,8 +12,8 @@ mod system;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use granule_core::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
-use granule_platform_std::{Guest, StdPlatform};
+use granule_platform_std::{OsHooks, StdPlatform};
+use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
 
 /// The CPU from which the latest worker was started. `Relaxed`: it only steers speed.
 static CREATORS_CPU: AtomicUsize = AtomicUsize::new(usize::MAX);
@@ -37,7 +37,7 @@ unsafe impl Platform for LinuxPlatform {
     }
 }
 
-impl Guest for LinuxPlatform {
+impl OsHooks for LinuxPlatform {
     fn before_starting_worker() {
         CREATORS_CPU.store(affinity::current_cpu().unwrap_or(usize::MAX), Ordering::Relaxed);
     }

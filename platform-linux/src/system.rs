@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::time::Duration;
 
-use granule_core::platform::{Signal, Usage};
+use granule_scheduler::platform::{Signal, Usage};
 
 /// Sleeps if the signal's word is still 0. Interruptions and other errors count as early returns.
 pub(crate) fn futex_wait(signal: &Signal) {

@@ -9,10 +9,9 @@ mod system;
 
 use std::num::NonZeroUsize;
 
-use granule_core::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
-use granule_platform_std::{Guest, StdPlatform};
+use granule_platform_std::{OsHooks, StdPlatform};
+use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
 
-#[doc(hidden)]
 pub use self::cores::Cores;
 
 /// The platform for macOS.
@@ -36,7 +35,7 @@ unsafe impl Platform for MacosPlatform {
 }
 
 // The loader never unloads a library that has thread-local variables, so `stay_loaded` has nothing to do.
-impl Guest for MacosPlatform {
+impl OsHooks for MacosPlatform {
     /// A loop's caller waits for its workers, so they are "user-initiated", whichever thread made the pool. Had a
     /// background thread passed its class on, they would be kept off the performance cores for good.
     fn set_up_worker(_: usize, _: NonZeroUsize) {

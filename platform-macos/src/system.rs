@@ -4,7 +4,7 @@ use std::ffi::{CString, c_int};
 use std::time::Duration;
 use std::{mem, ptr};
 
-use granule_core::platform::Usage;
+use granule_scheduler::platform::Usage;
 
 /// The part of `buffer` that the value fills; `None` if there is no such name, or the value does not fit.
 pub(crate) fn sysctl<'a>(name: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {

@@ -9,7 +9,7 @@ use std::ptr;
 
 use granule_core::platform::{CpuCount, ThreadUsage};
 use granule_platform_macos::{Cores, MacosPlatform};
-use granule_platform_std::Guest;
+use granule_platform_std::OsHooks;
 
 #[test]
 fn conforms() {

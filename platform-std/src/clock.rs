@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use granule_core::platform::Timing;
+use granule_scheduler::platform::Timing;
 
 use crate::fork;
 

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use granule_core::platform::Platform;
-use granule_core::raw::{HeapPool, RawPool};
+use granule_scheduler::platform::Platform;
+use granule_scheduler::raw::{HeapPool, RawPool};
 
 /// A pool's storage, on any platform.
 pub(crate) trait Storage: Send + Sync {

@@ -6,10 +6,9 @@
 //! Programs use this crate through `granule`. Only what that exports is kept from release to release.
 
 mod clock;
-#[doc(hidden)]
 pub mod fork;
-mod guest;
 mod host;
+mod os;
 mod parking;
 #[cfg(feature = "store")]
 pub mod store;
@@ -53,18 +52,13 @@ cfg_select! {
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 
-use granule_core::platform::{CpuCount, Local, Panic, Platform, Signal, ThreadUsage, Timing, Usage};
+use granule_scheduler::platform::{CpuCount, Local, Panic, Platform, Signal, ThreadUsage, Timing, Usage};
 
-#[doc(hidden)]
 pub use self::clock::{clock_name, now, steady_time};
-#[doc(hidden)]
-pub use self::guest::Guest;
 pub use self::host::HostJob;
-#[doc(hidden)]
+pub use self::os::OsHooks;
 pub use self::posix::with_signals_blocked;
-#[doc(hidden)]
-pub use self::threads::Staffing;
-#[doc(hidden)]
+pub use self::threads::ThreadFactory;
 pub use self::workers::Workers;
 
 thread_local! {
@@ -72,7 +66,6 @@ thread_local! {
 }
 
 /// Calls `op` with this thread's state, which every platform built on this one shares.
-#[doc(hidden)]
 #[inline(always)]
 pub fn with_local<R>(op: impl FnOnce(&Local) -> R) -> R {
     // Through a pointer, so that `op` is not buried in `LocalKey::with`, where it might not be inlined.
@@ -82,7 +75,6 @@ pub fn with_local<R>(op: impl FnOnce(&Local) -> R) -> R {
 }
 
 /// Calls `op`, whose panic has no caller to go to. This never unwinds, even if dropping the payload panics.
-#[doc(hidden)]
 pub fn ignore_panic(op: impl FnOnce()) {
     if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(op)) {
         // The next payload is leaked, as there may be no end to them.
@@ -160,16 +152,15 @@ unsafe impl Platform for StdPlatform {
 }
 
 /// Inside `impl Platform` for a type whose field `std` is a `StdPlatform`: every method but the two for parking.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! all_but_parking {
     () => {
-        unsafe fn local(&self) -> Option<&granule_core::platform::Local> {
+        unsafe fn local(&self) -> Option<&granule_scheduler::platform::Local> {
             // SAFETY: the caller's duty is the same.
             unsafe { self.std.local() }
         }
 
-        fn timing(&self) -> granule_core::platform::Timing {
+        fn timing(&self) -> granule_scheduler::platform::Timing {
             self.std.timing()
         }
 
@@ -181,11 +172,11 @@ macro_rules! all_but_parking {
             self.std.yield_now();
         }
 
-        fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), granule_core::platform::Panic> {
+        fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), granule_scheduler::platform::Panic> {
             self.std.catch_panic(body)
         }
 
-        fn resume_panic(&self, panic: granule_core::platform::Panic) -> ! {
+        fn resume_panic(&self, panic: granule_scheduler::platform::Panic) -> ! {
             self.std.resume_panic(panic)
         }
 

@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{ptr, thread};
 
-use granule_core::platform::Signal;
+use granule_scheduler::platform::Signal;
 
 struct Bucket {
     lock: Mutex<()>,

@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
 use std::{io, mem};
 
-use granule_core::raw::RawPool;
+use granule_scheduler::raw::RawPool;
 
 use crate::fork::{self, ForkMutex, Rank};
 use crate::host::Storage;
@@ -24,34 +24,34 @@ pub(crate) fn is_worker() -> bool {
 }
 
 /// How to make a pool's own threads.
-pub trait Staffing: Send + Sync + 'static {
+pub trait ThreadFactory: Send + Sync + 'static {
     /// Configures the thread of worker `index`.
-    fn thread(&self, index: usize) -> thread::Builder;
+    fn builder(&self, index: usize) -> thread::Builder;
 
     /// That thread's whole life, which must call `work` once.
-    fn live(&self, index: usize, work: &mut dyn FnMut()) {
+    fn run(&self, index: usize, work: &mut dyn FnMut()) {
         let _ = index;
         work();
     }
 }
 
-impl<F: Fn(usize) -> thread::Builder + Send + Sync + 'static> Staffing for F {
-    fn thread(&self, index: usize) -> thread::Builder {
+impl<F: Fn(usize) -> thread::Builder + Send + Sync + 'static> ThreadFactory for F {
+    fn builder(&self, index: usize) -> thread::Builder {
         self(index)
     }
 }
 
 /// The threads that one pool has started.
-pub(crate) struct Threads(ForkMutex<Roster>);
+pub(crate) struct Threads(ForkMutex<ThreadList>);
 
 impl Default for Threads {
     fn default() -> Self {
-        Self(ForkMutex::new(Rank::Inner, Roster::default()))
+        Self(ForkMutex::new(Rank::Inner, ThreadList::default()))
     }
 }
 
 #[derive(Default)]
-struct Roster {
+struct ThreadList {
     /// The process in which the threads run. In the child of a `fork`, its parent's cannot be joined.
     process: u32,
     threads: Vec<Thread>,
@@ -83,23 +83,23 @@ impl Thread {
 }
 
 impl Threads {
-    fn roster(&self) -> MutexGuard<'_, Roster> {
-        let mut roster = self.0.lock();
+    fn list(&self) -> MutexGuard<'_, ThreadList> {
+        let mut list = self.0.lock();
         let process = if cfg!(unix) { std::process::id() } else { 0 };
-        if mem::replace(&mut roster.process, process) != process {
-            mem::forget(mem::take(&mut roster.threads));
+        if mem::replace(&mut list.process, process) != process {
+            mem::forget(mem::take(&mut list.threads));
         }
-        roster
+        list
     }
 
     pub(crate) fn spawn(
         &self,
-        staffing: &Arc<dyn Staffing>,
+        factory: &Arc<dyn ThreadFactory>,
         storage: Arc<dyn Storage>,
         index: usize,
         work: impl FnOnce() + Send + 'static,
     ) -> io::Result<()> {
-        let (thread, staffing, mut work) = (staffing.thread(index), Arc::clone(staffing), Some(work));
+        let (thread, factory, mut work) = (factory.builder(index), Arc::clone(factory), Some(work));
         let has_begun = Arc::new(AtomicBool::new(false));
         let begun = Arc::clone(&has_begun);
         let life = move || {
@@ -108,12 +108,12 @@ impl Threads {
             // Relaxed: it publishes nothing.
             begun.store(true, Ordering::Relaxed);
             let mut work = || work.take().into_iter().for_each(|work| work());
-            storage.pool().as_worker(index, &mut || staffing.live(index, &mut work));
+            storage.pool().as_worker(index, &mut || factory.run(index, &mut work));
         };
-        let mut roster = self.roster();
-        if roster.closings == 0 {
+        let mut list = self.list();
+        if list.closings == 0 {
             let handle = posix::with_signals_blocked(|| thread.spawn(life))?;
-            roster.threads.push(Thread { handle, has_begun });
+            list.threads.push(Thread { handle, has_begun });
         }
         Ok(())
     }
@@ -122,11 +122,11 @@ impl Threads {
     pub(crate) fn end(&self, pool: RawPool<'_>, may_join: bool) -> bool {
         // A hook may end the pool from one of its own threads.
         let may_join = |thread: &mut Thread| may_join && Some(thread.handle.thread().id()) != OWN_ID.get();
-        let mut roster = self.roster();
-        roster.closings += 1;
-        let threads: Vec<_> = roster.threads.extract_if(.., may_join).collect();
-        let is_all = roster.threads.is_empty();
-        drop(roster);
+        let mut list = self.list();
+        list.closings += 1;
+        let threads: Vec<_> = list.threads.extract_if(.., may_join).collect();
+        let is_all = list.threads.is_empty();
+        drop(list);
         pool.shut_down();
         let start = crate::steady_time();
         threads.into_iter().for_each(|thread| thread.join(start));
@@ -136,10 +136,10 @@ impl Threads {
     /// Ends the threads, and reopens `pool` if they have all gone.
     pub(crate) fn release(&self, pool: RawPool<'_>) {
         let has_joined_all = self.end(pool, !pool.is_in_parallel_region());
-        let mut roster = self.roster();
-        roster.closings -= 1;
+        let mut list = self.list();
+        list.closings -= 1;
         // Under the lock, so that the pool is not reopened while another call waits for its threads to end.
-        if has_joined_all && roster.closings == 0 {
+        if has_joined_all && list.closings == 0 {
             pool.reopen();
         }
     }

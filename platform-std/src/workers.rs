@@ -5,38 +5,38 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
-use granule_core::platform::Platform;
-use granule_core::raw::{HeapPool, RawPool};
+use granule_scheduler::platform::Platform;
+use granule_scheduler::raw::{HeapPool, RawPool};
 
-use crate::fork::Listing;
+use crate::fork::Registration;
 use crate::host::Storage;
-use crate::threads::{Staffing, Threads};
+use crate::threads::{ThreadFactory, Threads};
 use crate::{HostJob, ignore_panic};
 
 /// A pool with its worker threads. Dropping it joins them.
 pub struct Workers<P: Platform> {
     storage: Arc<HeapPool<P>>,
     threads: Arc<Threads>,
-    _listing: Listing,
+    _registration: Registration,
 }
 
 impl<P: Platform + Send + 'static> Workers<P> {
     /// Starts a thread for each index of `storage` from 1. If the system refuses one, the pool makes do with
     /// those before it, and the error is returned too.
-    pub fn start(storage: HeapPool<P>, staffing: impl Staffing) -> (Self, Option<io::Error>) {
-        let (staffing, threads): (Arc<dyn Staffing>, Arc<Threads>) = (Arc::new(staffing), Arc::default());
+    pub fn start(storage: HeapPool<P>, factory: impl ThreadFactory) -> (Self, Option<io::Error>) {
+        let (factory, threads): (Arc<dyn ThreadFactory>, Arc<Threads>) = (Arc::new(factory), Arc::default());
         let workers = Self::new(storage, Arc::clone(&threads), {
-            let staffing = Arc::clone(&staffing);
+            let factory = Arc::clone(&factory);
             // A thread that is refused drops its job, which declines.
             move |storage, index| {
                 let job = HostJob::new(Arc::clone(&storage), index);
-                let _ = threads.spawn(&staffing, storage, index, move || job.run_worker(false));
+                let _ = threads.spawn(&factory, storage, index, move || job.run_worker(false));
             }
         });
         let started = Arc::new((Mutex::new(1), Condvar::new()));
         let refused = (1..workers.pool().threads()).find_map(|index| {
             let (storage, started) = (Arc::clone(&workers.storage), Arc::clone(&started));
-            let spawned = workers.threads.spawn(&staffing, workers.storage(), index, move || {
+            let spawned = workers.threads.spawn(&factory, workers.storage(), index, move || {
                 *started.0.lock().unwrap_or_else(PoisonError::into_inner) += 1;
                 started.1.notify_one();
                 storage.pool().work(index);
@@ -71,7 +71,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
     }
 
     /// Starts no thread, and asks `host` for one whenever a worker is wanted.
-    pub fn borrow(storage: HeapPool<P>, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
+    pub fn on_host(storage: HeapPool<P>, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
         let workers =
             Self::new(storage, Arc::default(), move |storage, index| host(HostJob::new(storage, index)));
         workers.pool().detach_threads();
@@ -79,7 +79,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
     }
 
     /// Starts no thread and asks for none. Any that come call `RawPool::work`.
-    pub fn unstaffed(storage: HeapPool<P>) -> Self {
+    pub fn without_threads(storage: HeapPool<P>) -> Self {
         Self::new(storage, Arc::default(), |storage, index| storage.pool().cancel_request(index))
     }
 
@@ -97,7 +97,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
             }));
             storage
         });
-        Self { _listing: Listing::new(Arc::<HeapPool<P>>::clone(&storage)), storage, threads }
+        Self { _registration: Registration::new(Arc::<HeapPool<P>>::clone(&storage)), storage, threads }
     }
 }
 

@@ -10,8 +10,8 @@ mod system;
 
 use std::num::NonZeroUsize;
 
-use granule_core::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
-use granule_platform_std::{Guest, StdPlatform};
+use granule_platform_std::{OsHooks, StdPlatform};
+use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
 
 /// The platform for Windows.
 #[derive(Debug, Default)]
@@ -32,7 +32,7 @@ unsafe impl Platform for WindowsPlatform {
     }
 }
 
-impl Guest for WindowsPlatform {
+impl OsHooks for WindowsPlatform {
     /// Before Windows 11 and Server 2022, a thread stays in its creator's group of at most 64 CPUs unless moved.
     fn set_up_worker(index: usize, _: NonZeroUsize) {
         if system::confines_threads_to_a_group()

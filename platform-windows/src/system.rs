@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::time::Duration;
 use std::{ptr, slice};
 
-use granule_core::platform::{Signal, Usage};
+use granule_scheduler::platform::{Signal, Usage};
 use windows_sys::Win32::Foundation::FILETIME;
 use windows_sys::Win32::System::JobObjects::{
     JOB_OBJECT_CPU_RATE_CONTROL_ENABLE, JOB_OBJECT_CPU_RATE_CONTROL_HARD_CAP,

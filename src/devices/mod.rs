@@ -41,7 +41,7 @@ use crate::model::SharedModel;
 
 impl Threads for ThreadPool {
     fn pool(&self) -> RawPool<'_> {
-        self.pool()
+        granule_runtime::AsRawPool::pool(self)
     }
 
     fn model(&self, symbol: &str, kind: Kind) -> SharedModel {

@@ -6,6 +6,7 @@ use std::vec::Vec;
 use std::{iter, thread};
 
 use granule_core::raw::KappaPrior;
+use granule_runtime::AsRawPool;
 
 use crate::prelude::*;
 use crate::{ThreadPool, ThreadPoolBuilder};

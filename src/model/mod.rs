@@ -21,11 +21,11 @@
 #[cfg(feature = "store")]
 mod calibrate;
 #[cfg(feature = "store")]
-pub(crate) mod link;
+pub(crate) mod persistence;
 #[cfg(feature = "store")]
 pub(crate) mod settings;
 #[cfg(feature = "store")]
-mod store;
+pub(crate) mod store;
 #[cfg(feature = "store")]
 mod variants;
 
@@ -42,26 +42,10 @@ pub use granule_store::{Bus, FileError, Format, MAX_FILE_BYTES, MAX_ROWS, ModelF
 #[cfg(feature = "store")]
 pub use self::{calibrate::Kappas, settings::Calibration, store::Store, variants::Variants};
 
-/// For the `granule` program.
-#[cfg(feature = "store")]
-#[doc(hidden)]
-pub mod raw {
-    pub use granule_core::model::raw::*;
-    pub use granule_core::platform::CpuCount;
-    pub use granule_core::raw::{KappaPrior, LoopKey};
-    pub use granule_core::text::is_disruptive;
-    pub use granule_platform_std::clock_name;
-    pub use granule_store::{Contents, Form, Host, SavedLoop, replace_file};
-
-    pub use super::link::KAPPA_SYMBOL;
-
-    pub type Native = crate::native::Native;
-}
-
 /// The global pool's model called `symbol`; see [`ThreadPool::model`](crate::ThreadPool::model).
 #[cfg(feature = "store")]
 pub fn shared(symbol: &str, kind: Kind) -> SharedModel {
-    crate::global::pool().model(symbol, kind)
+    crate::ThreadPool::global().model(symbol, kind)
 }
 
 /// Saves what the global pool has learned; see [`ThreadPool::save`](crate::ThreadPool::save).
@@ -71,5 +55,5 @@ pub fn shared(symbol: &str, kind: Kind) -> SharedModel {
 /// If a file could not be saved.
 #[cfg(feature = "store")]
 pub fn save() -> Result<(), FileError> {
-    crate::global::pool().save()
+    crate::ThreadPool::global().save()
 }

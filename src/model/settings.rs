@@ -3,15 +3,12 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use granule_core::raw::HeapPool;
-
 use super::Store;
 use super::embedded::Table;
-use super::link::Link;
+use super::persistence::Persistence;
 use super::store::dir_from_environment;
 use crate::ThreadPoolBuilder;
-use crate::environment::{Variable, warn};
-use crate::native::Native;
+use granule_runtime::environment::{Variable, warn};
 
 /// Whether a pool loads, learns and saves. `GRANULE_CALIBRATE` takes the names and numbers in brackets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -46,8 +43,8 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// Before the pool's threads start. There is always a link, as it holds the pool's models.
-    pub(crate) fn open(self, pool: &mut HeapPool<Native>) -> Link {
+    /// Applies the environment's defaults. The result holds the pool's models even if there is no store.
+    pub(crate) fn open(self) -> Persistence {
         let dir = match self.place {
             Place::IfNamed => dir_from_environment(),
             Place::Default => Store::default_dir().or_else(|| {
@@ -61,9 +58,7 @@ impl Settings {
         };
         let calibration = self.calibration.or_else(calibration_from_environment).unwrap_or_default();
         let log_samples = self.log_samples.or_else(log_from_environment).unwrap_or(false);
-        let link = Link::new(dir.map(Store::new), calibration, log_samples, self.table);
-        link.resume(pool);
-        link
+        Persistence::new(dir.map(Store::new), calibration, log_samples, self.table)
     }
 }
 

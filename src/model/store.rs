@@ -7,8 +7,8 @@ use std::vec::Vec;
 use granule_store::{Folder, Host, machine_key};
 
 use super::{FileError, ModelFile};
-use crate::environment::Variable;
-use crate::native::Native;
+use granule_runtime::Native;
+use granule_runtime::environment::Variable;
 
 /// This machine's models in a folder.
 ///
@@ -27,10 +27,8 @@ use crate::native::Native;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Store {
-    #[doc(hidden)]
-    pub folder: Folder<Native>,
+    pub(super) folder: Folder<Native>,
 }
 
 impl Store {
@@ -84,6 +82,12 @@ impl Store {
         }
         self.folder.lock()?.remove(symbol)
     }
+}
+
+/// The folder behind `store`, whose files can be locked and written.
+#[inline]
+pub fn folder(store: &Store) -> &Folder<Native> {
+    &store.folder
 }
 
 pub(super) fn dir_from_environment() -> Option<PathBuf> {

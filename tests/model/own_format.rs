@@ -1,7 +1,7 @@
 //! Granule's own format.
 
-use granule::model::raw::Contents;
 use granule::model::{Format, HeapModel, Kind, MAX_FILE_BYTES, ModelFile, Report, Work};
+use granule::raw::Contents;
 
 use crate::support::*;
 

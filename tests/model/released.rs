@@ -6,6 +6,7 @@ use granule::model::embedded::Table;
 use granule::model::{
     Arch, Basis, Format, HeapModel, InlineModel, Kind, Model, ModelFile, Storage, Store, Work,
 };
+use granule_runtime::AsRawPool;
 
 use crate::support::*;
 

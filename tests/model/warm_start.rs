@@ -11,6 +11,7 @@ use granule::model::{ModelFile, Report, Store};
 use granule::prelude::*;
 use granule::{Site, ThreadPool};
 use granule_core::raw::RawPool;
+use granule_runtime::AsRawPool;
 
 use self::fake::{Clock, Workers, with_pool};
 use crate::support::*;
@@ -55,10 +56,10 @@ fn a_pool_saves_its_loops_and_the_next_starts_from_them() {
     let [symbol] = &store.symbols().unwrap()[..] else { panic!("one file of loops") };
     let mut file = store.load(symbol).unwrap().unwrap();
     file.loops.iter_mut().for_each(|saved| saved.prior.work = 3_600_000_000_000);
-    store.folder.lock().unwrap().write(&file).unwrap();
+    granule::raw::folder(&store).lock().unwrap().write(&file).unwrap();
     let costs = run(&pool(dir.path()));
     assert!(costs.len() == 2 && costs.iter().all(|&cost| cost > minute), "{costs:?}");
-    let text = fs::read_to_string(store.folder.file_of(symbol)).unwrap();
+    let text = fs::read_to_string(granule::raw::folder(&store).file_of(symbol)).unwrap();
     assert!(text.contains("\"name\": \"named\"") && text.contains("warm_start.rs\", \"line\": "), "{text}");
 }
 

@@ -43,7 +43,7 @@ impl AnyPool {
             1 => {
                 let lender = Lender::default();
                 let lent = Arc::clone(&lender.0);
-                let workers = Workers::borrow(storage, move |job| {
+                let workers = Workers::on_host(storage, move |job| {
                     if fastrand::u32(..4) > 0 {
                         let thread = thread::spawn(|| job.run());
                         let mut lent = lent.lock().unwrap();
@@ -57,8 +57,8 @@ impl AnyPool {
                 // The system refuses a stack of this size. A sanitizer may abort instead.
                 let refused = random.usize(1..=3 * threads);
                 let stack = move |index| if index == refused { usize::MAX / 4 } else { 8 << 20 };
-                let staffing = move |index| thread::Builder::new().stack_size(stack(index));
-                let (workers, refusal) = Workers::start(storage, staffing);
+                let factory = move |index| thread::Builder::new().stack_size(stack(index));
+                let (workers, refusal) = Workers::start(storage, factory);
                 assert_eq!(refusal.is_some(), refused < threads);
                 Self::Hostile(workers, None)
             }

@@ -2,11 +2,11 @@
 
 use std::ffi::c_int;
 use std::mem::{self, MaybeUninit};
-use std::sync::Arc;
 
 use granule::ThreadPoolBuilder;
 use granule::model::FileError;
 use granule_core::raw::{RawPool, foreign};
+use granule_runtime::AsRawPool;
 
 use super::{Config, Named, State};
 use crate::context::{self, Context, cleared};
@@ -29,14 +29,14 @@ pub extern "C" fn granule_context_new(
             builder = builder.model_dir(folder);
         }
         let threads = builder.build().map_err(|error| Failure::refused(c"the pool cannot start", error))?;
-        // SAFETY: the pool's storage is on the heap, and `state` keeps it for as long as the context lasts.
+        // SAFETY: the view points into the pool's storage, which is on the heap and so does not move with `threads`. The
+        // context owns both, and the view is used only through the context, during a call that the header forbids to
+        // overlap `granule_context_free`.
         let pool = unsafe { mem::transmute::<RawPool<'_>, RawPool<'static>>(threads.pool()) };
         if config.profiling {
             threads.profiler().resume();
         }
-        let sites = Arc::new(Named::new());
-        threads.keep_sites(sites.clone());
-        let state = State { config, threads, sites, models: Named::new() };
+        let state = State { config, threads, sites: Named::new(), models: Named::new() };
         state.log(format_args!("context started with {} threads", state.threads.current_num_threads()));
         *place = Box::into_raw(Box::new(Context { pool, state }));
         Ok(())
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn granule_context_free(context: *mut Context) -> c_int {
         live.state.log(format_args!("context ended"));
         // SAFETY: the pointer came from `granule_context_new`, and nothing else uses it.
         let context = unsafe { Box::from_raw(context) };
-        context.state.threads.close().map_err(cannot_save)
+        granule::raw::close(context.state.threads).map_err(cannot_save)
     })
 }
 

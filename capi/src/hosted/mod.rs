@@ -13,11 +13,10 @@ mod profile;
 mod model;
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
 
 use granule::ThreadPool;
 use granule_core::raw::{self, RawPool};
-use granule_platform_std::{Guest, StdPlatform};
+use granule_platform_std::{OsHooks, StdPlatform};
 
 use self::config::Config;
 pub(crate) use self::errors::{last_error, record_error, without_panic};
@@ -28,8 +27,8 @@ use crate::status::Outcome;
 pub(crate) struct State {
     config: Config,
     threads: ThreadPool,
-    /// Shared with the pool, which reads their names whenever it saves.
-    sites: Arc<Named<Site>>,
+    /// Dropped after `threads`. The pool reads the sites' names whenever it saves, and dropping it makes its last save.
+    sites: Named<Site>,
     models: Named<model::Model>,
 }
 

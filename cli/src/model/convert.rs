@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use granule::model::raw::KappaPrior;
 use granule::model::{Format, ModelFile};
+use granule::raw::KappaPrior;
 
 use super::source::Source;
 use super::{StoreArgs, output};
@@ -73,7 +73,8 @@ pub(super) fn merge(args: MergeArgs, store: &StoreArgs) -> anyhow::Result<()> {
     let Some(symbol) = args.into else {
         return rewrite(&sources, args.to, &args.output.context("no output was named")?);
     };
-    let folder = store.open()?.folder;
+    let store = store.open()?;
+    let folder = granule::raw::folder(&store);
     let locked = folder.lock()?;
     // Its own samples are there already.
     let others: Vec<_> =

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use granule::model::raw::{KappaPrior, SavedLoop};
 use granule::model::{Heap, HeapModel, Kind, ModelFile, Row, Series};
+use granule::raw::{KappaPrior, SavedLoop};
 
 use super::show::loop_name;
 use super::source::{Source, latest};

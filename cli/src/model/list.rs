@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use granule::model::raw::KappaPrior;
 use granule::model::{Heap, ModelFile, Series};
+use granule::raw::KappaPrior;
 use serde_json::json;
 
 use super::source::{Source, latest};
@@ -53,7 +53,8 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
 fn sources(names: &[PathBuf], store: &StoreArgs) -> anyhow::Result<Vec<Source>> {
     let mut sources = Vec::new();
     if names.is_empty() {
-        let folder = store.open()?.folder;
+        let store = store.open()?;
+        let folder = granule::raw::folder(&store);
         sources.extend(folder.files()?.into_iter().map(|path| match folder.symbol_of(&path) {
             Some(symbol) => Source::Stored { symbol, path },
             None => Source::File(path),

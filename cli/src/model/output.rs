@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, process};
 
 use anyhow::{Context, ensure};
-use granule::model::raw::{Native, replace_file};
+use granule::raw::{Native, replace_file};
 
 use super::source::Source;
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use granule::model::raw::{KappaPrior, LoopKey, SavedLoop, Stated};
 use granule::model::{Bus, HeapModel, Kind, ModelFile, Row};
+use granule::raw::{KappaPrior, LoopKey, SavedLoop, Stated};
 use serde_json::{Value, json};
 
 use super::source::{Source, latest};

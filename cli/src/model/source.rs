@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use granule::model::raw::{Contents, Form};
 use granule::model::{Bus, HeapModel, ModelFile};
+use granule::raw::{Contents, Form};
 
 use super::{StoreArgs, has_data, starpu_places};
 use crate::terminal;
@@ -23,7 +23,7 @@ impl Source {
     pub(super) fn find(name: &Path, store: &StoreArgs) -> anyhow::Result<Self> {
         let store = store.open().ok();
         if let Some((store, symbol)) = store.as_ref().zip(name.to_str()) {
-            let path = store.folder.file_of(symbol);
+            let path = granule::raw::folder(&store).file_of(symbol);
             if path.is_file() {
                 return Ok(Self::Stored { symbol: symbol.into(), path });
             }

@@ -100,16 +100,16 @@ pub fn is_any_lock_held() -> bool {
 }
 
 /// Keeps a pool on the list while it lives.
-pub(crate) struct Listing(Arc<dyn Storage>);
+pub(crate) struct Registration(Arc<dyn Storage>);
 
-impl Listing {
+impl Registration {
     pub(crate) fn new(storage: Arc<dyn Storage>) -> Self {
         pools().push(Arc::clone(&storage));
         Self(storage)
     }
 }
 
-impl Drop for Listing {
+impl Drop for Registration {
     fn drop(&mut self) {
         let mut pools = pools();
         pools.retain(|storage| !Arc::ptr_eq(storage, &self.0));

@@ -5,8 +5,8 @@ mod draw;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use granule::model::raw::SavedLoop;
 use granule::model::{Arch, HeapModel, Kind, Work};
+use granule::raw::SavedLoop;
 
 use self::draw::{Figure, Sample, Trace};
 use super::show::{in_source_order, loop_name};

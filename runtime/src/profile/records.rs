@@ -1,13 +1,11 @@
 //! What is recorded under one thread index.
 
 use std::collections::BTreeMap;
-use std::string::ToString;
+use std::ptr;
 use std::sync::Arc;
-use std::vec::Vec;
-use std::{format, ptr};
 
-use granule_core::platform::Usage;
-use granule_core::raw::{Role, Span};
+use granule_scheduler::platform::Usage;
+use granule_scheduler::raw::{Role, Span};
 
 use super::trace::Event;
 
@@ -26,15 +24,15 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    fn of(stint: &Span<'_>) -> Self {
+    fn of(span: &Span<'_>) -> Self {
         Self {
-            inline_runs: (stint.role == Role::Alone).into(),
-            parallel_runs: (stint.role == Role::Leader).into(),
-            visits: (stint.role == Role::Helper).into(),
-            iterations: stint.items as u64,
-            steals: stint.steals as u64,
-            elapsed: if stint.role == Role::Helper { 0 } else { stint.end - stint.start },
-            busy: stint.busy,
+            inline_runs: (span.role == Role::Alone).into(),
+            parallel_runs: (span.role == Role::Leader).into(),
+            visits: (span.role == Role::Helper).into(),
+            iterations: span.items as u64,
+            steals: span.steals as u64,
+            elapsed: if span.role == Role::Helper { 0 } else { span.end - span.start },
+            busy: span.busy,
         }
     }
 
@@ -53,7 +51,7 @@ impl Counts {
 pub(super) type Label = Arc<str>;
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Records {
     /// Where in `sites` each site is, by the address and length of its name, or the address of its location.
     known: BTreeMap<(usize, usize), usize>,
     pub(super) sites: Vec<(Label, Counts)>,
@@ -64,19 +62,19 @@ pub(super) struct Ledger {
     pub(super) events: Vec<Event>,
 }
 
-impl Ledger {
+impl Records {
     /// Returns the site's label.
-    pub(super) fn add(&mut self, stint: &Span<'_>) -> &Label {
-        let by_location = (ptr::from_ref(stint.location).addr(), usize::MAX);
-        let key = stint.name.map_or(by_location, |name| (name.as_ptr().addr(), name.len()));
+    pub(super) fn add(&mut self, span: &Span<'_>) -> &Label {
+        let by_location = (ptr::from_ref(span.location).addr(), usize::MAX);
+        let key = span.name.map_or(by_location, |name| (name.as_ptr().addr(), name.len()));
         let index = *self.known.entry(key).or_insert_with(|| {
-            let label = stint.name.map_or_else(|| format!("{}", stint.location), ToString::to_string);
+            let label = span.name.map_or_else(|| format!("{}", span.location), ToString::to_string);
             self.sites.push((label.into(), Counts::default()));
             self.sites.len() - 1
         });
-        self.work += stint.own;
+        self.work += span.own;
         let (label, counts) = &mut self.sites[index];
-        counts.add(&Counts::of(stint));
+        counts.add(&Counts::of(span));
         label
     }
 

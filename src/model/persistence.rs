@@ -3,20 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::string::{String, ToString};
-use std::sync::MutexGuard;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, MutexGuard};
 use std::vec::Vec;
 use std::{env, fmt, format, process};
 
-use granule_core::raw::{HeapPool, KappaPrior, LoopKey, RawPool};
+use granule_core::raw::{KappaPrior, LoopKey, RawPool};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 use granule_store::{Locked, SavedLoop};
 
 use crate::ThreadPool;
-use crate::environment::warn;
 use crate::model::embedded::Table;
 use crate::model::{Calibration, FileError, HeapModel, Kind, ModelFile, SharedModel, Store};
-use crate::native::Native;
+use granule_runtime::environment::warn;
+use granule_runtime::exit::{self, ExitHook};
+use granule_runtime::{AsRawPool, Native, Storage};
 
 /// The kappas are the machine's, so all programs share them.
 pub const KAPPA_SYMBOL: &str = "granule.kappa";
@@ -24,7 +24,7 @@ pub const KAPPA_SYMBOL: &str = "granule.kappa";
 const MOST_LOOPS: usize = 2048;
 
 /// A pool's models, and its place in the store if it has one.
-pub(crate) struct Link {
+pub(crate) struct Persistence {
     store: Option<Store>,
     calibration: Calibration,
     log_samples: bool,
@@ -32,19 +32,20 @@ pub(crate) struct Link {
     loops_symbol: String,
     /// The process that made it, and its `fork::count`.
     origin: (u32, usize),
-    ledger: ForkMutex<Ledger>,
-    /// Whether a last save is under way or has been made. `Relaxed`: it only spares a second one.
-    is_closed: AtomicBool,
+    state: ForkMutex<State>,
 }
 
 #[derive(Default)]
-struct Ledger {
+struct State {
     models: BTreeMap<String, SharedModel>,
     /// The files that have been warned of. All the system's errors count as one, under the empty path.
     warned: BTreeSet<std::path::PathBuf>,
+    /// Whether the pool's last save has been made. The C library then frees the names of the pool's sites, so no later
+    /// save may read them. An exit hook could otherwise do so, on another thread.
+    is_closed: bool,
 }
 
-impl Ledger {
+impl State {
     /// Whether this is the first that the user hears of it.
     fn tell(&mut self, error: &FileError) -> bool {
         let subject = error.path().filter(|_| error.io_error().is_none());
@@ -91,7 +92,7 @@ fn process_id() -> u32 {
     if cfg!(any(unix, windows)) { process::id() } else { 0 }
 }
 
-impl Link {
+impl Persistence {
     pub(crate) fn new(
         store: Option<Store>,
         calibration: Calibration,
@@ -106,21 +107,12 @@ impl Link {
             }
         }
         let table = table.filter(|_| calibration != Calibration::Reset);
-        let ledger = ForkMutex::new(Rank::Outer, Ledger::default());
-        Self {
-            store,
-            calibration,
-            log_samples,
-            table,
-            loops_symbol,
-            origin,
-            ledger,
-            is_closed: AtomicBool::new(false),
-        }
+        let state = ForkMutex::new(Rank::Outer, State::default());
+        Self { store, calibration, log_samples, table, loops_symbol, origin, state }
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock()
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
     }
 
     fn is_child(&self) -> bool {
@@ -132,9 +124,9 @@ impl Link {
     }
 
     /// Starts `pool` from the table and from the files, which take precedence.
-    pub(crate) fn resume(&self, pool: &mut HeapPool<Native>) {
-        let (ledger, mut priors) = (&mut self.ledger(), BTreeMap::new());
-        let saved = self.load(ledger, &self.loops_symbol).unwrap_or_default().loops;
+    pub(crate) fn load_costs(&self, pool: &mut Storage) {
+        let (state, mut priors) = (&mut self.state(), BTreeMap::new());
+        let saved = self.load(state, &self.loops_symbol).unwrap_or_default().loops;
         let embedded = self.table.iter().flat_map(Table::loops).copied();
         for prior in embedded.chain(saved.iter().map(|saved| saved.prior)) {
             priors.insert((prior.digest, prior.log2_len), prior);
@@ -143,14 +135,14 @@ impl Link {
         self.table.inspect(|table| table.set_kappa(&pool.pool().into_pool()));
         // Other programs use the kappas too, so a reset leaves them until there are new ones.
         if self.calibration != Calibration::Reset {
-            self.load(ledger, KAPPA_SYMBOL).inspect(|file| pool.pool().set_kappa(file.kappa));
+            self.load(state, KAPPA_SYMBOL).inspect(|file| pool.pool().set_kappa(file.kappa));
         }
     }
 
-    fn load(&self, ledger: &mut Ledger, symbol: &str) -> Option<ModelFile> {
+    fn load(&self, state: &mut State, symbol: &str) -> Option<ModelFile> {
         let store = self.store.as_ref()?;
         if self.calibration == Calibration::Reset {
-            ledger.discard(store, symbol).unwrap_or_else(|error| ledger.warn_once(&error, "it is not reset"));
+            state.discard(store, symbol).unwrap_or_else(|error| state.warn_once(&error, "it is not reset"));
             return None;
         }
         let error = match store.load(symbol) {
@@ -160,20 +152,20 @@ impl Link {
         // It is read again under the lock, as another process may have replaced it by then.
         if error.is_damaged()
             && let Some(Ok(locked)) = self.writable_store().map(|store| store.folder.lock())
-            && let Ok(file) = ledger.load_locked(&locked, symbol)
+            && let Ok(file) = state.load_locked(&locked, symbol)
         {
             return file;
         }
-        ledger.warn_once(&error, "going on without it");
+        state.warn_once(&error, "going on without it");
         None
     }
 
     fn model(&self, symbol: &str, kind: Kind) -> SharedModel {
-        let mut ledger = self.ledger();
-        if let Some(model) = ledger.models.get(symbol) {
+        let mut state = self.state();
+        if let Some(model) = state.models.get(symbol) {
             return model.clone();
         }
-        let mut model = self.load(&mut ledger, symbol).and_then(ModelFile::into_model).unwrap_or_else(|| {
+        let mut model = self.load(&mut state, symbol).and_then(ModelFile::into_model).unwrap_or_else(|| {
             let mut model = HeapModel::new(kind);
             // A model is a hint, so a part of one will do.
             let _ = self.table.map(|table| table.load(symbol, &mut model));
@@ -185,40 +177,36 @@ impl Link {
         model.set_frozen(self.calibration == Calibration::Frozen);
         let model =
             SharedModel::saved::<Native>(symbol, model, self.calibration == Calibration::AsNeeded, log);
-        ledger.models.insert(symbol.into(), model.clone());
+        state.models.insert(symbol.into(), model.clone());
         model
     }
 
-    /// When the pool is dropped, or else at exit. A later exit handler may yet use the pool and drop it.
-    pub(crate) fn save_at_end(&self, pool: RawPool<'_>) {
-        let _ = self.close(pool);
-        self.is_closed.store(false, Ordering::Relaxed);
-    }
-
-    /// The last save. It warns of a failure as well as returning it, since few callers look at the result.
-    fn close(&self, pool: RawPool<'_>) -> Result<(), FileError> {
+    /// Saves, and warns of a failure as well as returning it, since there may be no caller to look at the result.
+    fn save_or_warn(&self, pool: RawPool<'_>, is_last: bool) -> Result<(), FileError> {
         let mut first = None;
-        if !self.is_closed.swap(true, Ordering::Relaxed) {
-            self.save(pool, |ledger, error| {
-                ledger.warn_once(&error, "what was learned has not been saved");
-                first.get_or_insert(error);
-            });
-        }
+        self.save(pool, is_last, |state, error| {
+            state.warn_once(&error, "what was learned has not been saved");
+            first.get_or_insert(error);
+        });
         first.map_or(Ok(()), Err)
     }
 
     /// Saves all that it can, and tells `failed` of the rest.
-    fn save(&self, pool: RawPool<'_>, mut failed: impl FnMut(&mut Ledger, FileError)) {
+    fn save(&self, pool: RawPool<'_>, is_last: bool, mut failed: impl FnMut(&mut State, FileError)) {
         let Some(store) = self.writable_store() else { return };
         // Without a count of forks, a child's own samples cannot be told from its parent's.
         if self.is_child() && fork::count() == self.origin.1 {
             return;
         }
-        let mut ledger = self.ledger();
+        let mut state = self.state();
+        if state.is_closed {
+            return;
+        }
+        state.is_closed = is_last;
         let mut changes = Vec::new();
-        for shared in ledger.models.values().cloned().collect::<Vec<_>>() {
+        for shared in state.models.values().cloned().collect::<Vec<_>>() {
             let (unsaved, logged) = shared.take_unsaved();
-            logged.unwrap_or_else(|error| failed(&mut ledger, error));
+            logged.unwrap_or_else(|error| failed(&mut state, error));
             changes.extend(unsaved.map(|model| Change::Model(shared, model)));
         }
         let mut loops: Vec<_> =
@@ -229,10 +217,10 @@ impl Link {
         if changes.is_empty() {
             return;
         }
-        let locked = store.folder.lock().map_err(|error| failed(&mut ledger, error));
+        let locked = store.folder.lock().map_err(|error| failed(&mut state, error));
         for change in changes {
             let outcome = locked.as_ref().map_err(|_| ()).and_then(|locked| {
-                self.apply(&mut ledger, locked, &change).map_err(|error| failed(&mut ledger, error))
+                self.apply(&mut state, locked, &change).map_err(|error| failed(&mut state, error))
             });
             if let (Err(()), Change::Model(shared, copy)) = (outcome, &change) {
                 shared.restore_unsaved(copy);
@@ -242,7 +230,7 @@ impl Link {
 
     fn apply(
         &self,
-        ledger: &mut Ledger,
+        state: &mut State,
         locked: &Locked<'_, Native>,
         change: &Change,
     ) -> Result<(), FileError> {
@@ -251,7 +239,7 @@ impl Link {
             Change::Loops(_) => &self.loops_symbol,
             Change::Kappa(_) => KAPPA_SYMBOL,
         };
-        let mut file = ledger.load_locked(locked, symbol)?.unwrap_or_default();
+        let mut file = state.load_locked(locked, symbol)?.unwrap_or_default();
         file.symbol = symbol.into();
         let only_missing = self.calibration == Calibration::AsNeeded;
         // What a child has that the file lacks, its parent has yet to save.
@@ -286,16 +274,52 @@ impl Link {
     }
 }
 
+/// Saves what a pool has learned when it is dropped, and at exit if it is still alive then.
+pub(crate) struct Saver(Arc<PoolAndStore>);
+
+struct PoolAndStore {
+    storage: Arc<Storage>,
+    persistence: Persistence,
+}
+
+impl Saver {
+    pub(crate) fn new(persistence: Persistence, storage: Arc<Storage>) -> Self {
+        let shared = Arc::new(PoolAndStore { storage, persistence });
+        if shared.persistence.writable_store().is_some() {
+            exit::register(Arc::<PoolAndStore>::downgrade(&shared));
+        }
+        Self(shared)
+    }
+
+    /// Makes the last save. Once this has returned, no thread reads the pool's sites to save them.
+    fn close(&self) -> Result<(), FileError> {
+        self.0.persistence.save_or_warn(self.0.storage.pool(), true)
+    }
+}
+
+impl Drop for Saver {
+    fn drop(&mut self) {
+        let _ = self.close();
+    }
+}
+
+impl ExitHook for PoolAndStore {
+    fn at_exit(&self) {
+        // This need not be the last save, as a later exit handler may use the pool and then drop it.
+        let _ = self.persistence.save_or_warn(self.storage.pool(), false);
+    }
+}
+
 impl ThreadPool {
     /// This pool's model called `symbol`, which may be any text. The first call loads it from the store, if there
     /// is one, and sets its kind; later calls give the same model. Keep the handle rather than asking again.
     pub fn model(&self, symbol: &str, kind: Kind) -> SharedModel {
-        self.duties.link.model(symbol, kind)
+        self.saver.0.persistence.model(symbol, kind)
     }
 
     /// Where it loads and saves, if anywhere.
     pub fn store(&self) -> Option<&Store> {
-        self.duties.link.store.as_ref()
+        self.saver.0.persistence.store.as_ref()
     }
 
     /// Adds the samples taken since the last save to the store, with the loop costs and kappas. It does nothing
@@ -306,17 +330,21 @@ impl ThreadPool {
     /// The first file that could not be saved. The others have been, and its samples wait for the next save.
     pub fn save(&self) -> Result<(), FileError> {
         let mut first = None;
-        self.duties.link.save(self.pool(), |ledger, error| {
-            ledger.tell(&error);
+        self.saver.0.persistence.save(self.pool(), false, |state, error| {
+            state.tell(&error);
             first.get_or_insert(error);
         });
         first.map_or(Ok(()), Err)
     }
+}
 
-    /// For the C library: does what dropping the pool would, but returns the outcome of its save.
-    #[doc(hidden)]
-    pub fn close(&self) -> Result<(), FileError> {
-        self.shut_down();
-        self.duties.link.close(self.pool())
-    }
+/// Drops `pool`, and returns the outcome of its last save.
+///
+/// # Errors
+///
+/// As [`ThreadPool::save`].
+#[inline]
+pub fn close(pool: ThreadPool) -> Result<(), FileError> {
+    pool.shut_down();
+    pool.saver.close()
 }

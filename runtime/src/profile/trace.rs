@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::{fmt, format, io};
+use std::{fmt, io};
 
-use granule_core::text::Quoted;
+use granule_text::Quoted;
 
-use super::ledger::Label;
+use super::records::Label;
 
 /// Some 30 MB in memory and 60 MB as JSON, which Perfetto opens in seconds.
 pub(super) const MOST_EVENTS: usize = 500_000;

@@ -1,5 +1,6 @@
 //! Keeps users' names text, in files and on terminals.
 
+#![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
 use core::fmt::{self, Display, Formatter, Write};
@@ -31,8 +32,6 @@ impl Display for Quoted<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::string::ToString;
-
     use super::*;
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::{error, fmt};
 
-use granule_core::raw::MAX_THREADS;
+use granule_scheduler::raw::MAX_THREADS;
 
 /// Why a pool could not be built.
 #[derive(Debug)]

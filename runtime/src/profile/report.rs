@@ -2,14 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::string::{String, ToString};
+use std::fmt;
 use std::time::Duration;
-use std::vec::Vec;
-use std::{fmt, format};
 
-use granule_core::text::Quoted;
+use granule_text::Quoted;
 
-use super::ledger::{Counts, Ledger};
+use super::records::{Counts, Records};
 use super::text::{Printable, Time};
 
 /// What a pool did while its profile was on. `Display` gives it as a table.
@@ -27,7 +25,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SiteReport {
-    /// The name of its [`Site`](crate::Site), or else `file:line:column`.
+    /// The name of its `Site`, or else `file:line:column`.
     pub name: String,
     /// The calls that their caller ran alone.
     pub inline_runs: u64,
@@ -135,17 +133,17 @@ fn row(f: &mut fmt::Formatter<'_>, cells: [&dyn fmt::Display; 8], name: &dyn fmt
 }
 
 impl Report {
-    pub(super) fn of<'a>(ledgers: impl Iterator<Item = &'a Ledger>) -> Self {
+    pub(super) fn of<'a>(by_thread: impl Iterator<Item = &'a Records>) -> Self {
         let (mut by_site, mut workers) = (BTreeMap::<&str, BTreeMap<usize, Counts>>::new(), Vec::new());
-        for (worker, ledger) in ledgers.enumerate() {
-            for (label, counts) in &ledger.sites {
+        for (worker, records) in by_thread.enumerate() {
+            for (label, counts) in &records.sites {
                 by_site.entry(label).or_default().entry(worker).or_default().add(counts);
             }
             workers.push(WorkerReport {
                 worker,
-                work_time: Duration::from_nanos(ledger.work),
-                user_time: ledger.usage.map(|usage| usage.user),
-                system_time: ledger.usage.map(|usage| usage.system),
+                work_time: Duration::from_nanos(records.work),
+                user_time: records.usage.map(|usage| usage.user),
+                system_time: records.usage.map(|usage| usage.system),
             });
         }
         let mut sites: Vec<_> = by_site.iter().map(|(name, parts)| SiteReport::of(name, parts)).collect();

@@ -3,19 +3,17 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::path::{self, Path, PathBuf};
-use std::string::ToString;
 use std::sync::{Arc, OnceLock};
-use std::vec::Vec;
 use std::{io, mem, process};
 
-use granule_platform_std::Guest;
+use granule_platform_std::OsHooks;
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 
 use super::Report;
-use super::ledger::Ledger;
+use super::records::Records;
 use super::trace::{self, Event, MOST_EVENTS};
 use crate::environment::{Variable, warn};
-use crate::exit::{self, Epilogue};
+use crate::exit::{self, ExitHook};
 use crate::native::Native;
 
 pub(super) struct Destination {
@@ -28,7 +26,7 @@ pub(super) struct Destination {
 
 #[derive(Default)]
 struct Totals {
-    ledgers: Vec<Ledger>,
+    by_thread: Vec<Records>,
     events: Vec<Event>,
     dropped_events: usize,
 }
@@ -70,27 +68,27 @@ impl Destination {
     }
 
     /// Moves a pool's records here.
-    pub(super) fn take(&self, ledgers: Vec<Ledger>, dropped_events: usize) {
+    pub(super) fn take(&self, by_thread: Vec<Records>, dropped_events: usize) {
         let totals = &mut *self.totals.lock();
         totals.dropped_events += dropped_events;
-        totals.ledgers.resize_with(totals.ledgers.len().max(ledgers.len()), Ledger::default);
-        for (total, ledger) in totals.ledgers.iter_mut().zip(ledgers) {
-            total.absorb(&ledger);
+        totals.by_thread.resize_with(totals.by_thread.len().max(by_thread.len()), Records::default);
+        for (total, records) in totals.by_thread.iter_mut().zip(by_thread) {
+            total.absorb(&records);
             let room = MOST_EVENTS - totals.events.len();
-            totals.dropped_events += ledger.events.len().saturating_sub(room);
-            totals.events.extend(ledger.events.into_iter().take(room));
+            totals.dropped_events += records.events.len().saturating_sub(room);
+            totals.events.extend(records.events.into_iter().take(room));
         }
     }
 }
 
-impl Epilogue for Destination {
-    fn run(&self) {
+impl ExitHook for Destination {
+    fn at_exit(&self) {
         if !self.is_ours() {
             return;
         }
         let totals = mem::take(&mut *self.totals.lock());
         let Some(path) = &self.path else {
-            return Native::write_stderr(&Report::of(totals.ledgers.iter()).to_string());
+            return Native::write_stderr(&Report::of(totals.by_thread.iter()).to_string());
         };
         let written = File::create(path).and_then(|file| {
             trace::write(&mut io::BufWriter::new(file), &totals.events, totals.dropped_events)

@@ -1,35 +1,54 @@
-//! Seeing what a pool did.
+//! The profiler. `granule::profile` has the users' introduction.
 //!
-//! ```
-//! use granule::prelude::*;
-//!
-//! let pool = granule::ThreadPoolBuilder::new().build()?;
-//! pool.profiler().start();
-//! pool.install(|| (0..1_000).into_par_iter().sum::<u32>());
-//! let report = pool.profiler().report();
-//! assert_eq!(report.sites[0].iterations, 1_000);
-//! println!("{report}");
-//! # Ok::<(), granule::ThreadPoolBuildError>(())
-//! ```
-//!
-//! Without changing the program, `GRANULE_PROFILE=1` prints a report on all its pools at exit, and
-//! `GRANULE_PROFILE=run.json` writes a trace for [Perfetto](https://ui.perfetto.dev).
+//! The scheduler tells each pool's `Recorder` of every span: one thread's part in one loop, `join` or scope. The
+//! recorder adds the span to that thread's `Records`. A [`Report`] or a trace is made from those on request, or at exit
+//! if `GRANULE_PROFILE` asks for one.
 
 mod environment;
-mod ledger;
 mod recorder;
+mod records;
 mod report;
 mod text;
 mod trace;
 
+use std::sync::Arc;
 use std::{fmt, io};
 
-use granule_core::raw::RawPool;
+use granule_scheduler::raw::{HeapPool, RawPool};
 
-pub(crate) use self::recorder::Recorder;
+use self::recorder::Recorder;
 pub use self::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
+use crate::exit;
+use crate::native::Native;
 
-/// Switches a pool's profile on and off, and reads it. Made by [`ThreadPool::profiler`](crate::ThreadPool::profiler).
+/// A pool's ownership of its recorder. Dropping it adds the records to the profile that `GRANULE_PROFILE` asks for.
+pub(crate) struct Recording(Arc<Recorder>);
+
+impl Recording {
+    /// Gives `storage` a recorder for `threads` threads, and switches it on if `GRANULE_PROFILE` says so.
+    pub(crate) fn attach(storage: &mut HeapPool<Native>, threads: usize) -> Self {
+        let recorder = Recorder::for_pool(threads);
+        storage.set_tracer(recorder.clone());
+        if recorder.serves_environment() {
+            storage.pool().set_tracing(true);
+            exit::register(Arc::<Recorder>::downgrade(&recorder));
+        }
+        Self(recorder)
+    }
+
+    #[inline]
+    pub(crate) fn profiler<'a>(&'a self, pool: RawPool<'a>) -> Profiler<'a> {
+        Profiler { pool, recorder: &self.0 }
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        self.0.hand_to_environment();
+    }
+}
+
+/// Switches a pool's profile on and off, and reads it. Made by `ThreadPool::profiler`.
 ///
 /// While it is off it costs nothing. While it is on, each loop takes some 200 ns longer. A loop counts if the
 /// profile was on when it began, and once it has returned.
@@ -39,11 +58,7 @@ pub struct Profiler<'a> {
     recorder: &'a Recorder,
 }
 
-impl<'a> Profiler<'a> {
-    pub(crate) fn new(pool: RawPool<'a>, recorder: &'a Recorder) -> Self {
-        Self { pool, recorder }
-    }
-
+impl Profiler<'_> {
     /// Switches the profile on, from nothing.
     pub fn start(&self) {
         self.reset();

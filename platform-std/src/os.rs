@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 /// The parts of that which differ by operating system. Every method has a portable default.
-pub trait Guest {
+pub trait OsHooks {
     /// Called on a thread that is about to start a worker.
     fn before_starting_worker() {}
 
@@ -34,7 +34,7 @@ pub trait Guest {
     }
 }
 
-impl Guest for crate::StdPlatform {}
+impl OsHooks for crate::StdPlatform {}
 
 #[cfg(any(unix, windows))]
 fn unlocked_stderr() -> std::mem::ManuallyDrop<std::fs::File> {

@@ -33,6 +33,6 @@ impl Display for Time {
             _ => (self.0 / 1e9, "s"),
         };
         let decimals = usize::from(value < 9.995) + usize::from(value < 99.95);
-        f.pad(&std::format!("{value:.decimals$} {unit}"))
+        f.pad(&format!("{value:.decimals$} {unit}"))
     }
 }

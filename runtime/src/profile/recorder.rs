@@ -1,31 +1,30 @@
 //! Takes down what a pool tells of its threads.
 
-use std::boxed::Box;
 use std::cell::Cell;
+use std::io;
 use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, MutexGuard};
-use std::vec::Vec;
-use std::{io, thread_local};
 
-use granule_core::platform::{ThreadUsage, Usage};
-use granule_core::raw::{Span, Tracer};
 use granule_platform_std::fork::{ForkMutex, Rank};
+use granule_scheduler::platform::{ThreadUsage, Usage};
+use granule_scheduler::raw::{Span, Tracer};
 
 use super::Report;
 use super::environment::{self, Destination};
-use super::ledger::Ledger;
+use super::records::Records;
 use super::trace::{self, Event, MOST_EVENTS, Track};
+use crate::exit::ExitHook;
 use crate::native::Native;
 
 /// A thread's CPU time costs a system call, so a busy thread reads it this many nanoseconds apart.
 const USAGE_INTERVAL: u64 = 1_000_000;
 
-/// Every atomic here is `Relaxed`: none publishes anything, and the ledgers have locks.
+/// Every atomic here is `Relaxed`: none publishes anything, and the by_thread have locks.
 pub(crate) struct Recorder {
     /// By thread index.
-    ledgers: Box<[ForkMutex<Ledger>]>,
+    by_thread: Box<[ForkMutex<Records>]>,
     /// Unique in the process, and new whenever recording starts, so that CPU time never spans a pause.
     period: AtomicUsize,
     keeps_events: AtomicBool,
@@ -60,7 +59,7 @@ impl Recorder {
     pub(crate) fn for_pool(threads: usize) -> Arc<Self> {
         let destination = environment::destination();
         Arc::new(Self {
-            ledgers: (0..threads).map(|_| ForkMutex::new(Rank::Inner, Ledger::default())).collect(),
+            by_thread: (0..threads).map(|_| ForkMutex::new(Rank::Inner, Records::default())).collect(),
             period: AtomicUsize::new(unique()),
             keeps_events: AtomicBool::new(destination.as_ref().is_some_and(|to| to.wants_events())),
             events: AtomicUsize::new(0),
@@ -76,9 +75,10 @@ impl Recorder {
     pub(crate) fn hand_to_environment(&self) {
         if let Some(destination) = self.destination.as_ref().filter(|to| to.is_ours()) {
             self.settle_usage();
-            let ledgers: Vec<_> = self.lock_all().iter_mut().map(|ledger| mem::take(&mut **ledger)).collect();
-            let kept: usize = ledgers.iter().map(|ledger| ledger.events.len()).sum();
-            destination.take(ledgers, self.events.swap(0, Relaxed).saturating_sub(kept));
+            let by_thread: Vec<_> =
+                self.lock_all().iter_mut().map(|records| mem::take(&mut **records)).collect();
+            let kept: usize = by_thread.iter().map(|records| records.events.len()).sum();
+            destination.take(by_thread, self.events.swap(0, Relaxed).saturating_sub(kept));
         }
     }
 
@@ -91,19 +91,20 @@ impl Recorder {
     }
 
     pub(super) fn clear(&self) {
-        let mut ledgers = self.lock_all();
-        ledgers.iter_mut().for_each(|ledger| **ledger = Ledger::default());
+        let mut by_thread = self.lock_all();
+        by_thread.iter_mut().for_each(|records| **records = Records::default());
         self.events.store(0, Relaxed);
         self.begin_period();
     }
 
     pub(super) fn report(&self) -> Report {
-        Report::of(self.lock_all().iter().map(|ledger| &**ledger))
+        Report::of(self.lock_all().iter().map(|records| &**records))
     }
 
     pub(super) fn write_trace(&self, writer: &mut dyn io::Write) -> io::Result<()> {
         // Copied, since the writer is the user's code and may run loops.
-        let events: Vec<Event> = self.lock_all().iter().flat_map(|ledger| &ledger.events).cloned().collect();
+        let events: Vec<Event> =
+            self.lock_all().iter().flat_map(|records| &records.events).cloned().collect();
         trace::write(writer, &events, self.events.load(Relaxed).saturating_sub(events.len()))
     }
 
@@ -125,19 +126,25 @@ impl Recorder {
         let before = last.map_or(usage, |last| last.usage);
         let used =
             Usage::new(usage.user.saturating_sub(before.user), usage.system.saturating_sub(before.system));
-        self.ledger(thread).add_usage(used);
+        self.records(thread).add_usage(used);
     }
 
     fn has_room_for_event(&self) -> bool {
         self.keeps_events.load(Relaxed) && self.events.fetch_add(1, Relaxed) < MOST_EVENTS
     }
 
-    fn ledger(&self, thread: usize) -> MutexGuard<'_, Ledger> {
-        self.ledgers[thread].lock()
+    fn records(&self, thread: usize) -> MutexGuard<'_, Records> {
+        self.by_thread[thread].lock()
     }
 
-    fn lock_all(&self) -> Vec<MutexGuard<'_, Ledger>> {
-        (0..self.ledgers.len()).map(|thread| self.ledger(thread)).collect()
+    fn lock_all(&self) -> Vec<MutexGuard<'_, Records>> {
+        (0..self.by_thread.len()).map(|thread| self.records(thread)).collect()
+    }
+}
+
+impl ExitHook for Recorder {
+    fn at_exit(&self) {
+        self.hand_to_environment();
     }
 }
 
@@ -153,28 +160,23 @@ impl Tracer for Recorder {
         }
     }
 
-    fn record(&self, stint: &Span<'_>) {
-        self.read_usage(stint.thread, stint.end, false);
-        let mut ledger = self.ledger(stint.thread);
-        let label = ledger.add(stint);
+    fn record(&self, span: &Span<'_>) {
+        self.read_usage(span.thread, span.end, false);
+        let mut records = self.records(span.thread);
+        let label = records.add(span);
         if self.has_room_for_event() {
             let track =
-                Track::Thread { index: stint.thread as u32, serial: SERIAL.with(|&serial| serial as u32) };
-            let event = Event {
-                name: Arc::clone(label),
-                track,
-                start: stint.start,
-                end: stint.end,
-                items: stint.items,
-            };
-            ledger.events.push(event);
+                Track::Thread { index: span.thread as u32, serial: SERIAL.with(|&serial| serial as u32) };
+            let event =
+                Event { name: Arc::clone(label), track, start: span.start, end: span.end, items: span.items };
+            records.events.push(event);
         }
     }
 
     fn record_span(&self, track: &str, name: &str, start: u64, end: u64) {
         if self.has_room_for_event() {
             let event = Event { name: name.into(), track: Track::Named(track.into()), start, end, items: 1 };
-            self.ledger(0).events.push(event);
+            self.records(0).events.push(event);
         }
     }
 }

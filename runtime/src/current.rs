@@ -1,0 +1,66 @@
+//! Finds the pool that a loop runs on.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use granule_platform_std::with_local;
+use granule_scheduler::raw::{self, PoolLocator, ThreadContext};
+
+use crate::global;
+use crate::pool::Pool;
+
+/// How a front end starts the global pool, when a loop is the first to want it.
+pub trait StartGlobal: Copy + Send + Sync {
+    /// The result of [`global::get_or_start`], with the front end's default settings.
+    fn global_pool() -> &'static Pool;
+}
+
+/// Locates the pool that this thread has installed or works for, or else the global one.
+#[derive(Clone, Copy)]
+pub struct Current<G>(pub G);
+
+/// This thread's index in the current pool, or 0 if it has none. Asking does not start the global pool.
+#[inline]
+pub fn current_thread_index() -> usize {
+    with_local(|local| raw::with_context(local, |context| context.map_or(0, ThreadContext::index)))
+}
+
+// SAFETY: `with_context` passes `op` to `raw::with_context`, which calls it, or drops it while unwinding.
+// `join_sequentially` calls both closures, whatever the first does.
+unsafe impl<G: StartGlobal> PoolLocator for Current<G> {
+    #[inline(always)]
+    fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
+        with_local(|local| {
+            if !raw::has_pool(local) {
+                global::set_as_default(local, G::global_pool);
+            }
+            raw::with_context(local, op)
+        })
+    }
+
+    #[inline(always)]
+    fn now(self, _: ThreadContext<'_>) -> u64 {
+        granule_platform_std::now()
+    }
+
+    #[inline(always)]
+    fn skips_join(self) -> bool {
+        with_local(raw::skips_join)
+    }
+
+    #[inline(always)]
+    fn join_sequentially<RA, RB>(self, a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
+        match catch_unwind(AssertUnwindSafe(a)) {
+            Ok(a) => (a, b()),
+            Err(panic) => run_then_resume(b, panic),
+        }
+    }
+}
+
+/// Runs the second half of a `join` whose first half has panicked. The first half's panic is the one that goes on.
+#[cold]
+#[inline(never)]
+fn run_then_resume<R>(b: impl FnOnce() -> R, panic: Box<dyn Any + Send>) -> ! {
+    drop(catch_unwind(AssertUnwindSafe(b)));
+    resume_unwind(panic)
+}

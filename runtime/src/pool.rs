@@ -1,0 +1,155 @@
+//! A pool with its threads and its profiler.
+
+use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+
+use granule_platform_std::Workers;
+use granule_scheduler::platform::{CpuCount, FloatMode};
+use granule_scheduler::raw::{HeapPool, MAX_THREADS, RawPool};
+
+use crate::config::Config;
+use crate::native::Native;
+use crate::profile::{Profiler, Recording};
+use crate::threads::ThreadSettings;
+
+/// The scheduler's state for one pool.
+pub type Storage = HeapPool<Native>;
+
+/// Gives the scheduler behind a pool.
+///
+/// `granule` does not export this trait. The scheduler's methods can give two threads one index, which would break
+/// programs that keep scratch memory by index.
+pub trait AsRawPool {
+    /// The scheduler.
+    fn pool(&self) -> RawPool<'_>;
+}
+
+/// A pool with its threads. Dropping it joins them.
+pub struct Pool {
+    /// Dropped before `recording`, so that the threads have ended by the time their profile is handed over.
+    pub(crate) workers: Workers<Native>,
+    recording: Recording,
+}
+
+/// How large a new pool is.
+#[derive(Clone, Copy)]
+pub(crate) struct Size {
+    /// How many threads it starts with, the caller included.
+    pub(crate) threads: NonZeroUsize,
+    /// How many threads it has room for.
+    pub(crate) capacity: NonZeroUsize,
+    /// How many CPUs it expects when it has all those threads.
+    pub(crate) cpus: NonZeroUsize,
+}
+
+impl Size {
+    /// The size for a pool that never grows: `chosen` threads, or else one for each CPU.
+    pub(crate) fn fixed(chosen: Option<NonZeroUsize>) -> Self {
+        let cpus = Native::default().cpu_count();
+        Self { threads: chosen.unwrap_or(cpus), capacity: chosen.unwrap_or(cpus), cpus }
+    }
+
+    /// Makes the storage for a pool of this size, and its profile.
+    fn allocate(self, prepare: &mut dyn FnMut(&mut Storage)) -> (Storage, Recording) {
+        let capacity = self.capacity.get().min(MAX_THREADS);
+        let mut storage = HeapPool::new(Native::default(), capacity);
+        storage.pool().set_cpus(self.cpus);
+        storage.pool().limit_threads(self.threads);
+        let recording = Recording::attach(&mut storage, capacity);
+        prepare(&mut storage);
+        (storage, recording)
+    }
+}
+
+impl Pool {
+    /// Starts a pool. `prepare` may change its storage before any other thread can see that.
+    pub fn start(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> Self {
+        Self::start_with_size(Size::fixed(config.chosen_threads()), config, prepare)
+    }
+
+    pub(crate) fn start_with_size(
+        size: Size,
+        mut config: Config,
+        prepare: &mut dyn FnMut(&mut Storage),
+    ) -> Self {
+        let (storage, recording) = size.allocate(prepare);
+        let workers = match config.host.take() {
+            Some(host) => Workers::on_host(storage, host),
+            None => {
+                let settings = ThreadSettings::new(config, size.capacity.get().min(MAX_THREADS), size.cpus);
+                // If the system refuses a thread, the pool makes do with fewer.
+                Workers::start(storage, settings).0
+            }
+        };
+        Self { workers, recording }
+    }
+
+    /// Like [`start`](Self::start), but the pool has no threads until [`run_on_host`](Self::run_on_host) is called.
+    pub fn without_threads(config: &Config, prepare: &mut dyn FnMut(&mut Storage)) -> Self {
+        let (storage, recording) = Size::fixed(config.chosen_threads()).allocate(prepare);
+        Self { workers: Workers::without_threads(storage), recording }
+    }
+
+    /// Calls `op` with this pool installed, on threads that `run_all` provides, and then shuts the pool down.
+    /// `granule::ThreadPoolBuilder::run_on_host` describes `run_all`.
+    pub fn run_on_host<R: Send>(
+        &self,
+        run_all: impl FnOnce(usize, &(dyn Fn() + Sync)),
+        op: impl FnOnce() -> R + Send,
+    ) -> R {
+        const UNPOISONED: &str = "no user code runs under this lock";
+        let pool = self.pool();
+        let result = Mutex::new(None);
+        // The first call of `job` takes `op`, and each later one takes a worker's index.
+        let unclaimed = Mutex::new((Some(op), 1..pool.threads()));
+        let float_mode = FloatMode::current();
+        let job = || {
+            let mut unclaimed = unclaimed.lock().expect(UNPOISONED);
+            if let Some(op) = unclaimed.0.take() {
+                drop(unclaimed);
+                let outcome = panic::catch_unwind(AssertUnwindSafe(|| float_mode.run(|| pool.install(op))));
+                pool.shut_down();
+                *result.lock().expect(UNPOISONED) = Some(outcome);
+            } else if let Some(index) = unclaimed.1.next() {
+                drop(unclaimed);
+                if !pool.is_in_parallel_region() {
+                    pool.work(index);
+                }
+            }
+        };
+        run_all(pool.threads(), &job);
+        // The host may have called `job` no times at all.
+        job();
+        let outcome = result.into_inner().ok().flatten().expect("the first call has run `op`");
+        outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))
+    }
+
+    /// The pool's storage, which may outlive its threads.
+    pub fn storage(&self) -> Arc<Storage> {
+        self.workers.storage()
+    }
+
+    /// Ends the threads for good, and joins them. From inside parallel work, it only asks them to end.
+    pub fn shut_down(&self) {
+        self.workers.shut_down();
+    }
+
+    /// Like [`shut_down`](Self::shut_down), but the pool starts new threads when it next wants them.
+    pub fn release_threads(&self) {
+        self.workers.release_threads();
+    }
+
+    /// The pool's profiler.
+    #[inline]
+    pub fn profiler(&self) -> Profiler<'_> {
+        self.recording.profiler(self.pool())
+    }
+}
+
+impl AsRawPool for Pool {
+    #[inline]
+    fn pool(&self) -> RawPool<'_> {
+        self.workers.pool()
+    }
+}

@@ -1,0 +1,164 @@
+//! Configures and starts a pool.
+
+use std::boxed::Box;
+use std::fmt;
+use std::string::String;
+use std::sync::Arc;
+
+use granule_runtime::{Config, HostJob, Pool, Storage, ThreadPoolBuildError};
+
+use crate::thread_pool::ThreadPool;
+
+/// Configures a [`ThreadPool`].
+///
+/// ```
+/// let pool = granule::ThreadPoolBuilder::new().num_threads(4).build()?;
+/// assert_eq!(pool.install(granule::current_num_threads), 4);
+/// # Ok::<(), granule::ThreadPoolBuildError>(())
+/// ```
+#[derive(Default)]
+#[must_use = "a builder does nothing until `build` is called"]
+pub struct ThreadPoolBuilder {
+    pub(crate) config: Config,
+    #[cfg(feature = "store")]
+    pub(crate) store: crate::model::settings::Settings,
+}
+
+impl ThreadPoolBuilder {
+    /// The default configuration.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How many threads work on a loop, its caller included; so 1 starts none.
+    ///
+    /// With 0, the default, it is `GRANULE_NUM_THREADS`, or else the number of CPUs that the process's
+    /// affinity and quota allow.
+    pub fn num_threads(mut self, num_threads: usize) -> Self {
+        self.config.num_threads = num_threads;
+        self
+    }
+
+    /// The size of each worker's stack, in bytes. A loop's caller works on its own stack.
+    pub fn stack_size(mut self, stack_size: usize) -> Self {
+        self.config.stack_size = Some(stack_size);
+        self
+    }
+
+    /// Names each worker from its index, which starts at 1. A name ends at its first NUL.
+    pub fn thread_name(mut self, name: impl FnMut(usize) -> String + 'static) -> Self {
+        self.config.thread_name = Some(Box::new(name));
+        self
+    }
+
+    /// Calls `start_handler` on each worker, with its index, before it does any work. If that panics, the
+    /// worker still works.
+    pub fn start_handler(mut self, start_handler: impl Fn(usize) + Send + Sync + 'static) -> Self {
+        self.config.start_handler = Some(Box::new(start_handler));
+        self
+    }
+
+    /// Calls `exit_handler` on each worker, with its index, as it ends.
+    pub fn exit_handler(mut self, exit_handler: impl Fn(usize) + Send + Sync + 'static) -> Self {
+        self.config.exit_handler = Some(Box::new(exit_handler));
+        self
+    }
+
+    /// Starts no thread, and borrows a host's instead: when a loop wants help, `spawn` is given up to
+    /// `num_threads - 1` jobs to run. Each job returns once it finds no more work, so the host keeps its
+    /// threads while Granule is idle.
+    ///
+    /// `spawn` should queue the job and return. No loop waits for a job that has not begun. Stack size, names
+    /// and handlers are then the host's affair.
+    ///
+    /// ```
+    /// use granule::prelude::*;
+    ///
+    /// let pool = granule::ThreadPoolBuilder::new()
+    ///     .num_threads(rayon::current_num_threads())
+    ///     .host(|job| rayon::spawn(|| job.run()))
+    ///     .build()?;
+    /// assert_eq!(pool.install(|| (1..=100).into_par_iter().sum::<i32>()), 5050);
+    /// # Ok::<(), granule::ThreadPoolBuildError>(())
+    /// ```
+    pub fn host(mut self, spawn: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
+        self.config.host = Some(Box::new(spawn));
+        self
+    }
+
+    /// Starts the pool. If the system refuses some threads, the pool makes do with those it has, as
+    /// [`ThreadPool::current_num_threads`] then shows.
+    ///
+    /// # Errors
+    ///
+    /// If more than [`max_num_threads`](crate::max_num_threads) threads were asked for.
+    pub fn build(self) -> Result<ThreadPool, ThreadPoolBuildError> {
+        self.config.check()?;
+        Ok(self.start())
+    }
+
+    /// For a host that offers only "run these N closures, and wait for them": calls `op` with a pool on the
+    /// host's threads, and starts none of its own.
+    ///
+    /// `run_all` is given a number and a closure, to call that many times, at once as far as it can. The first
+    /// call runs `op`; the others help it, and sleep when they cannot. So `op` must not wait for other
+    /// work of the host's. If the host can queue a job without waiting, prefer [`host`](Self::host).
+    ///
+    /// ```
+    /// use granule::prelude::*;
+    ///
+    /// let run_all = |count, job: &(dyn Fn() + Sync)| {
+    ///     rayon::scope(|scope| (0..count).for_each(|_| scope.spawn(|_| job())));
+    /// };
+    /// let builder = granule::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+    /// assert_eq!(builder.run_on_host(run_all, || (1..=100).into_par_iter().sum::<i32>())?, 5050);
+    /// # Ok::<(), granule::ThreadPoolBuildError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build).
+    ///
+    /// # Panics
+    ///
+    /// If `op` does.
+    pub fn run_on_host<R: Send>(
+        self,
+        run_all: impl FnOnce(usize, &(dyn Fn() + Sync)),
+        op: impl FnOnce() -> R + Send,
+    ) -> Result<R, ThreadPoolBuildError> {
+        self.config.check()?;
+        let pool = self.start_with(|config, prepare| Arc::new(Pool::without_threads(&config, prepare)));
+        Ok(pool.inner.run_on_host(run_all, op))
+    }
+
+    #[inline]
+    pub(crate) fn start(self) -> ThreadPool {
+        self.start_with(|config, prepare| Arc::new(Pool::start(config, prepare)))
+    }
+
+    /// Makes a `ThreadPool` of the pool that `start` returns. `start` is given a function that loads saved costs into a
+    /// new pool's storage.
+    pub(crate) fn start_with(
+        self,
+        start: impl FnOnce(Config, &mut dyn FnMut(&mut Storage)) -> Arc<Pool>,
+    ) -> ThreadPool {
+        core::cfg_select! {
+            feature = "store" => {
+                let persistence = self.store.open();
+                let inner = start(self.config, &mut |storage| persistence.load_costs(storage));
+                ThreadPool { saver: crate::model::persistence::Saver::new(persistence, inner.storage()), inner }
+            }
+            _ => ThreadPool { inner: start(self.config, &mut |_| ()) },
+        }
+    }
+}
+
+impl fmt::Debug for ThreadPoolBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ThreadPoolBuilder")
+            .field("num_threads", &self.config.num_threads)
+            .field("stack_size", &self.config.stack_size)
+            .finish_non_exhaustive()
+    }
+}
