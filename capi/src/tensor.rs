@@ -4,7 +4,7 @@ use core::ffi::{c_int, c_void};
 use core::slice;
 
 use granule_core::raw::CallSite;
-use granule_core::tensor::{ErrorKind, copy::copy_raw};
+use granule_core::tensor::{ErrorKind, raw::copy_raw};
 
 use crate::backend;
 use crate::context::{self, Context};

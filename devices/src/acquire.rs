@@ -84,7 +84,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
                 !self.raw.shape.dense.is_dense(Order::C) && self.raw.shape.dense.is_dense(Order::Fortran);
             let mut copy = Tensor::zeroed(self.shape(), if is_fortran { Order::Fortran } else { Order::C })?;
             let pool = self.raw.session.machine.pool.pool();
-            tensor::copy::copy(CallSite::here(&pool), &guard.view(), &mut copy.view_mut())?;
+            tensor::raw::copy(CallSite::here(&pool), &guard.view(), &mut copy.view_mut())?;
             return Ok(copy);
         }
         drop(guard);

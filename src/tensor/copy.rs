@@ -1,6 +1,6 @@
 //! Copies on the current pool.
 
-use granule_core::tensor::copy as on_pool;
+use granule_core::tensor::raw;
 
 use super::{Error, Order, Plain, View, ViewMut};
 use crate::current::here;
@@ -23,7 +23,7 @@ use crate::current::here;
 #[inline]
 #[track_caller]
 pub fn copy<T: Plain + ?Sized>(from: &View<'_, T>, to: &mut ViewMut<'_, T>) -> Result<(), Error> {
-    on_pool::copy(here(), from, to)
+    raw::copy(here(), from, to)
 }
 
 /// Writes the elements of `from` to `packed`, densely and in `order`. An untyped view packs to bytes.
@@ -49,7 +49,7 @@ pub fn pack<T: Plain + ?Sized>(
     order: Order,
     packed: &mut [T::Packed],
 ) -> Result<(), Error> {
-    on_pool::pack(here(), from, order, packed)
+    raw::pack(here(), from, order, packed)
 }
 
 /// The inverse of [`pack`].
@@ -74,7 +74,7 @@ pub fn unpack<T: Plain + ?Sized>(
     order: Order,
     to: &mut ViewMut<'_, T>,
 ) -> Result<(), Error> {
-    on_pool::unpack(here(), packed, order, to)
+    raw::unpack(here(), packed, order, to)
 }
 
 /// Fills `part` with what [`pack`] would write from element number `first` on, so that a tensor can pass
@@ -101,7 +101,7 @@ pub fn pack_part<T: Plain + ?Sized>(
     first: usize,
     part: &mut [T::Packed],
 ) -> Result<(), Error> {
-    on_pool::pack_part(here(), from, order, first, part)
+    raw::pack_part(here(), from, order, first, part)
 }
 
 /// The inverse of [`pack_part`], which fails in the same cases. The other elements stay as they are.
@@ -113,10 +113,10 @@ pub fn unpack_part<T: Plain + ?Sized>(
     first: usize,
     to: &mut ViewMut<'_, T>,
 ) -> Result<(), Error> {
-    on_pool::unpack_part(here(), part, order, first, to)
+    raw::unpack_part(here(), part, order, first, to)
 }
 
-/// For the C library: `granule_core::tensor::copy::copy_raw` on the current pool.
+/// For the C library: `granule_core::tensor::raw::copy_raw` on the current pool.
 ///
 /// # Safety
 ///
@@ -131,7 +131,7 @@ pub unsafe fn copy_raw(
     to: (*mut u8, &[isize]),
 ) -> Result<(), Error> {
     // SAFETY: the caller's duty is the same.
-    unsafe { on_pool::copy_raw(here(), element_size, shape, from, to) }
+    unsafe { raw::copy_raw(here(), element_size, shape, from, to) }
 }
 
 /// For the MPI crate, which plans a copy once and repeats it: `Plan::run` on the current pool.
@@ -142,7 +142,7 @@ pub unsafe fn copy_raw(
 #[doc(hidden)]
 #[inline]
 #[track_caller]
-pub unsafe fn run_plan(plan: &on_pool::Plan, from: *const u8, to: *mut u8) {
+pub unsafe fn run_plan(plan: &raw::Plan, from: *const u8, to: *mut u8) {
     // SAFETY: the caller's duty is the same.
     unsafe { plan.run(here(), from, to) }
 }

@@ -24,7 +24,7 @@ use super::{AnyView, Element, Error, Operands, ParIter, ParParts, Parts, View, V
 /// If the shapes differ.
 #[inline]
 pub fn zip<V: Operands>(views: V) -> Result<ParIter<V>, Error> {
-    ParIter::zip_views(views)
+    granule_core::tensor::raw::zip(views)
 }
 
 parallel_iterators! {

@@ -28,11 +28,11 @@
 mod copy;
 mod loops;
 
-pub use granule_core::tensor::loops::{AnyView, Iter, Operands, ParIter, ParParts, Parts};
 #[cfg(feature = "alloc")]
 pub use granule_core::tensor::{AllocError, Allocator, Global, Tensor};
 pub use granule_core::tensor::{
-    Element, Error, ErrorKind, Layout, Order, Plain, UntypedView, UntypedViewMut, View, ViewMut,
+    AnyView, Element, Error, ErrorKind, Iter, Layout, Operands, Order, ParIter, ParParts, Parts, Plain,
+    UntypedView, UntypedViewMut, View, ViewMut,
 };
 
 pub use self::copy::{copy, copy_raw, pack, pack_part, run_plan, unpack, unpack_part};

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use granule::tensor::{self, ErrorKind, Layout, Order, UntypedView, UntypedViewMut, View, ViewMut};
+use granule_core::tensor::raw::boxes;
 
 use crate::common::pool;
 use crate::naive::{self, assert_refused, positions, seeded};
@@ -119,12 +120,12 @@ fn pack_and_unpack_match_an_index_loop() {
 }
 
 #[test]
-fn a_part_is_a_stretch_of_the_packed_order() {
+fn a_part_is_a_range_of_the_packed_order() {
     seeded(1_500, |random| {
         let ((from, mut to), order) = (source_and_target(random, 600), naive::order(random));
         let first = random.usize(..=from.layout.len());
         let end = random.usize(first..=from.layout.len());
-        assert!(from.layout.pieces(order, first..end).unwrap().count() <= (2 * from.layout.rank()).max(1));
+        assert!(boxes(from.layout, order, first..end).unwrap().count() <= (2 * from.layout.rank()).max(1));
 
         let mut part = naive::bytes(random, (end - first) * from.size);
         tensor::pack_part(&from.view(), order, first, &mut part).unwrap();

@@ -1,7 +1,7 @@
 //! The planner finds the fewest axes, and the right kind of kernel.
 
 use granule::tensor::{ErrorKind, Layout, Order};
-use granule_core::tensor::copy::{Axis, Kind, Plan};
+use granule_core::tensor::raw::{Axis, Kind, Plan};
 
 fn packing(shape: &[usize], strides: &[isize]) -> Plan {
     let from = Layout::new(shape, strides).unwrap();

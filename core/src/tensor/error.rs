@@ -4,7 +4,7 @@
 
 use core::fmt::{self, Write};
 
-use super::Layout;
+use super::MAX_RANK;
 
 /// A refusal. Its message names the values at fault, and nothing has been written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +91,7 @@ impl From<Cause> for Error {
 
 impl Error {
     /// What kind of mistake it was.
+    #[inline]
     pub fn kind(&self) -> ErrorKind {
         match self.0 {
             Cause::TooManyAxes(_) | Cause::Entries { .. } => ErrorKind::Rank,
@@ -111,16 +112,18 @@ impl Error {
     }
 
     #[cold]
-    pub(super) fn shapes(first: &Layout, second: &Layout) -> Self {
+    #[inline]
+    pub(super) fn shapes(first: &[usize], second: &[usize]) -> Self {
         Self(Cause::Shapes(ShapeText::of(first), ShapeText::of(second)))
     }
 }
 
 impl fmt::Display for Error {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Cause::TooManyAxes(rank) => {
-                write!(f, "{rank} axes are more than the limit of {}", Layout::MAX_RANK)
+                write!(f, "{rank} axes are more than the limit of {MAX_RANK}")
             }
             Cause::Entries { of, given, rank } => write!(f, "{given} {of} given for {rank} axes"),
             Cause::TooLarge(what) => write!(f, "the tensor's {what} exceeds {}", isize::MAX),
@@ -165,11 +168,12 @@ pub(super) struct ShapeText(heapless::String<{ Self::CAPACITY }, u8>);
 
 impl ShapeText {
     /// The lengths' product is bounded, and each axis adds at most a digit and a separator to its digits.
-    const CAPACITY: usize = isize::MAX.ilog10() as usize + 3 * Layout::MAX_RANK;
+    const CAPACITY: usize = isize::MAX.ilog10() as usize + 3 * MAX_RANK;
 
-    fn of(layout: &Layout) -> Self {
+    #[inline]
+    fn of(shape: &[usize]) -> Self {
         let mut text = heapless::String::new();
-        for (axis, len) in layout.shape().iter().enumerate() {
+        for (axis, len) in shape.iter().enumerate() {
             // It cannot fail: see `CAPACITY`.
             let _ = write!(text, "{}{len}", if axis == 0 { "" } else { ", " });
         }

@@ -88,6 +88,7 @@ impl<T: Copy, A: Allocator> Tensor<T, A> {
 impl Tensor<[u8]> {
     /// A tensor of zeroed elements of `element_size` bytes, the first aligned to 16. It fails as
     /// [`zeroed`](Tensor::zeroed) does, and if `element_size` is 0.
+    #[inline]
     pub fn untyped(shape: &[usize], order: Order, element_size: usize) -> Result<Self, Error> {
         Self::untyped_in(shape, order, element_size, Global)
     }

@@ -15,7 +15,7 @@ pub struct Region {
 }
 
 impl Region {
-    /// Fails unless `layout` can be a region's in a buffer of `capacity` elements. It makes none, as moving one out
+    /// Fails unless `layout` fits in a buffer of `capacity` elements. This returns no region, as moving one out
     /// of a `Result` would cost as much as the check.
     #[inline]
     pub(super) fn expect_room(layout: &Layout, capacity: usize, element_size: usize) -> Result<(), Error> {
@@ -42,7 +42,8 @@ impl Region {
         Self { base, element_size, layout }.checked()
     }
 
-    /// Repeated elements can add up to more than any buffer holds.
+    /// Fails if the size in bytes overflows. A broadcast repeats elements, so its size can exceed that of any
+    /// buffer.
     #[inline]
     pub(super) fn checked(self) -> Result<Self, Error> {
         self.layout.size(self.element_size)?;
@@ -54,7 +55,7 @@ impl Region {
         Self { layout, ..*self }
     }
 
-    /// A constant where `T` fixes it.
+    /// The bytes in one element, as a constant if `T` is sized.
     #[inline(always)]
     pub(super) fn size_of<T: Element + ?Sized>(&self) -> usize {
         T::SIZE.unwrap_or(self.element_size)
@@ -76,6 +77,7 @@ impl Region {
         Some(T::at(self.address::<T>(self.layout.position(index)?), self.element_size))
     }
 
+    #[inline]
     pub(super) fn contains(&self, address: usize) -> bool {
         let distance = address.wrapping_sub(self.base.addr());
         distance.checked_div(self.element_size).is_some_and(|position| self.layout.contains(position))

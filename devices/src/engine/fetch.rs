@@ -1,6 +1,6 @@
 //! Brings an admitted task's operands to its node.
 
-use granule_core::tensor::copy::Plan;
+use granule_core::tensor::raw::Plan;
 
 use super::data::NodeSet;
 use super::{Action, DataId, Engine, HOST, TaskId};

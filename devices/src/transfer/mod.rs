@@ -13,7 +13,7 @@ use std::slice;
 use std::sync::Arc;
 
 use granule_core::raw::{CallSite, RawPool};
-use granule_core::tensor::copy::{Plan, pack_part, unpack_part};
+use granule_core::tensor::raw::{Plan, pack_part, unpack_part};
 use granule_core::tensor::{Layout, Order, UntypedView, UntypedViewMut};
 
 pub(crate) use self::rectangles::Rectangles;

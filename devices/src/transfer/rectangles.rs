@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use granule_core::tensor::copy::{Axis, Plan};
+use granule_core::tensor::raw::{Axis, Plan};
 
 use crate::node::{Limits, Pitch, Rect};
 

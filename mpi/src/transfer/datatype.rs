@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use granule::tensor::{Layout, Order};
-use granule_core::tensor::copy::Plan;
+use granule_core::tensor::raw::Plan;
 use mpi::environment::is_finalized;
 use mpi::ffi;
 

@@ -6,7 +6,7 @@
 use std::mem;
 
 use granule::tensor::{self, Layout, Order};
-use granule_core::tensor::copy::Plan;
+use granule_core::tensor::raw::Plan;
 
 use super::datatype::{Datatype, EAGER, FEW_EAGER, has_long_rows, open_gap, packing, suits_mpi};
 use super::envelope::PACKED_PIECE;

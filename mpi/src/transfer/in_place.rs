@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use granule::tensor::{Layout, Order};
+use granule_core::tensor::raw::boxes;
 
 use super::datatype::{Datatype, packing, suits_mpi};
 use super::message::Memory;
@@ -27,7 +28,7 @@ pub(super) fn with_memory<R>(
             places.len() * element_size,
         ));
     }
-    let boxes = layout.pieces(Order::C, places).expect("the places exist");
+    let boxes = boxes(*layout, Order::C, places).expect("the places exist");
     let datatype = Datatype::of(boxes.map(|cells| packing(&cells, element_size)));
     start(Memory::typed(first.wrapping_sub(layout.offset() * element_size), &datatype))
 }

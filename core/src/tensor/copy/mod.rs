@@ -1,18 +1,20 @@
 //! Copies between layouts.
 //!
-//! Each copy becomes a [`Plan`]. A `route` gives the plan's two busiest axes to a `kernel`, loops over the
-//! others. A large copy is cut into `tiles` for the pool. Only elements are read or written, never padding, which
-//! another thread may own.
+//! Each copy becomes a [`Plan`]. A `nest` hands two of the plan's axes to a `kernel`, and loops over the others.
+//! A large copy is cut into `tiles` for the pool. Only elements are read or written, never padding, which another
+//! thread may own.
 
 mod kernel;
+mod nest;
 mod plan;
-mod route;
+mod run;
 mod tiles;
 
 use core::ops::Range;
 
 pub use self::plan::{Axis, Kind, Plan};
 use super::error::{Cause, Error};
+use super::layout::boxes;
 use super::region::Region;
 use super::{Layout, Order, Plain, View, ViewMut};
 use crate::iter::{CallSite, PoolLocator};
@@ -56,7 +58,7 @@ pub fn unpack<T: Plain + ?Sized>(
     Ok(())
 }
 
-/// Fills `part` with the elements of `from` that are packed from place `first` on.
+/// Fills `part` with the elements of `from` that are packed from index `first` on.
 pub fn pack_part<T: Plain + ?Sized>(
     call: CallSite<impl PoolLocator>,
     from: &View<'_, T>,
@@ -64,12 +66,12 @@ pub fn pack_part<T: Plain + ?Sized>(
     first: usize,
     part: &mut [T::Packed],
 ) -> Result<(), Error> {
-    let places = places::<T>(from.region(), first, part.len())?;
-    // SAFETY: as in `copy`, with room in the slice for each place.
-    unsafe { transfer_part(call, Direction::Pack, from.region(), order, places, part.as_mut_ptr().cast()) }
+    let indices = packed_range::<T>(from.region(), first, part.len())?;
+    // SAFETY: as in `copy`, with room in the slice for each packed index.
+    unsafe { transfer_part(call, Direction::Pack, from.region(), order, indices, part.as_mut_ptr().cast()) }
 }
 
-/// Writes `part` to the elements of `to` that are packed from place `first` on.
+/// Writes `part` to the elements of `to` that are packed from index `first` on.
 pub fn unpack_part<T: Plain + ?Sized>(
     call: CallSite<impl PoolLocator>,
     part: &[T::Packed],
@@ -77,10 +79,10 @@ pub fn unpack_part<T: Plain + ?Sized>(
     first: usize,
     to: &mut ViewMut<'_, T>,
 ) -> Result<(), Error> {
-    let places = places::<T>(to.region(), first, part.len())?;
+    let indices = packed_range::<T>(to.region(), first, part.len())?;
     // SAFETY: as in `pack_part`; the slice is only read.
     unsafe {
-        transfer_part(call, Direction::Unpack, to.region(), order, places, part.as_ptr().cast_mut().cast())
+        transfer_part(call, Direction::Unpack, to.region(), order, indices, part.as_ptr().cast_mut().cast())
     }
 }
 
@@ -133,13 +135,16 @@ pub unsafe fn copy_raw(
             to = to.wrapping_offset(step.wrapping_mul(to_strides[axis]));
             number /= len;
         }
-        // SAFETY: the caller's duty, and the checks for overlap.
+        // SAFETY: the caller guarantees access to both tensors, and these pointers are one step of their outer
+        // axes. The checks above showed that the destination overlaps neither itself nor the source.
         unsafe { plan.run(call, from, to) };
     }
     Ok(())
 }
 
-/// The bounds that a `Region` has, for a tensor of any rank that has elements.
+/// Fails unless the size and the span in bytes fit in an `isize`, as a `Region`'s do. The tensor may have any
+/// rank, and is not empty.
+#[inline]
 fn expect_addressable(element_size: usize, shape: &[usize], strides: &[isize]) -> Result<(), Error> {
     let count = shape.iter().copied().fold(1, usize::saturating_mul);
     let steps =
@@ -159,8 +164,8 @@ fn expect_length(needed: usize, given: usize) -> Result<(), Error> {
     if needed == given { Ok(()) } else { Err(Cause::Length { needed, given }.into()) }
 }
 
-/// The places in the packed order of a slice of `len` that starts at `first`.
-fn places<T: Plain + ?Sized>(region: &Region, first: usize, len: usize) -> Result<Range<usize>, Error> {
+/// The range of the packed order that a slice of `len` holds, if it starts at `first`.
+fn packed_range<T: Plain + ?Sized>(region: &Region, first: usize, len: usize) -> Result<Range<usize>, Error> {
     let element_size = region.element_size;
     let count = match T::SIZE {
         Some(_) => len,
@@ -186,7 +191,7 @@ unsafe fn between(call: CallSite<impl PoolLocator>, from: &Region, to: &Region) 
     }
     let mut plan = Plan::EMPTY;
     plan.fill(&from.layout, &to.layout, from.element_size);
-    // SAFETY: the caller's duty.
+    // SAFETY: the plan is that of the two regions, whose elements the caller lets us read and write.
     unsafe { plan.run(call, from.base, to.base) };
     Ok(())
 }
@@ -208,26 +213,27 @@ unsafe fn transfer(
     };
     let mut plan = Plan::EMPTY;
     plan.fill(source, target, strided.element_size);
-    // SAFETY: the caller's duty.
+    // SAFETY: the plan is between `strided` and a dense layout of its shape, for which the caller has room at
+    // `packed`.
     unsafe { plan.run(call, from, to) }
 }
 
 /// # Safety
 ///
-/// As `transfer`, with one element at `packed` for each of `places`.
+/// As `transfer`, with one element at `packed` for each of `indices`.
 unsafe fn transfer_part(
     call: CallSite<impl PoolLocator>,
     direction: Direction,
     strided: &Region,
     order: Order,
-    places: Range<usize>,
+    indices: Range<usize>,
     mut packed: *mut u8,
 ) -> Result<(), Error> {
-    for piece in strided.layout.pieces(order, places)? {
-        // SAFETY: the pieces are parts of `strided`, and their lengths add up to that of `places`.
+    for part in boxes(strided.layout, order, indices)? {
+        // SAFETY: the boxes are parts of `strided`, and their lengths add up to that of `indices`.
         unsafe {
-            transfer(call, direction, &strided.with(piece), order, packed);
-            packed = packed.add(piece.len() * strided.element_size);
+            transfer(call, direction, &strided.with(part), order, packed);
+            packed = packed.add(part.len() * strided.element_size);
         }
     }
     Ok(())

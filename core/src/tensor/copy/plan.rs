@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use crate::tensor::error::{Cause, Error};
-use crate::tensor::layout::{Layout, MAX_RANK};
+use crate::tensor::{Layout, MAX_RANK};
 
 /// Rows of this many bytes are worth a loop or a call of their own.
 pub(super) const LONG_ROW: usize = 128;
@@ -63,6 +63,7 @@ impl Plan {
     /// # Errors
     ///
     /// If the shapes differ, or a size or span in bytes exceeds `isize::MAX`.
+    #[inline]
     pub fn new(from: &Layout, to: &Layout, element_size: usize) -> Result<Self, Error> {
         from.expect_shape_of(to)?;
         from.size(element_size)?;
@@ -77,8 +78,9 @@ impl Plan {
     pub(super) const EMPTY: Self =
         Self { axes: [Axis { len: 0, from: 0, to: 0 }; MAX_RANK], rank: 0, row: 0, start: (0, 0) };
 
-    /// Like `new`, for an empty plan and layouts that pass its checks. Returning a plan would copy it, which
+    /// Like `new`, for an empty plan and layouts that pass its checks. It works in place, because moving a plan
     /// takes longer than making it.
+    #[inline]
     pub(super) fn fill(&mut self, from: &Layout, to: &Layout, element_size: usize) {
         if from.is_empty() || element_size == 0 {
             return;
@@ -86,7 +88,7 @@ impl Plan {
         let size = element_size as isize;
         self.row = element_size;
         self.start = (from.offset() as isize * size, to.offset() as isize * size);
-        // From the last, so that C order needs no sorting.
+        // The last axis goes in first, so that a destination in C order needs no sorting.
         for ((&len, from), to) in from.shape().iter().zip(from.strides()).zip(to.strides()).rev() {
             if len > 1 {
                 self.insert(Axis { len, from: from * size, to: to * size });
@@ -102,12 +104,12 @@ impl Plan {
             self.start = (self.start.0 + last * axis.from, self.start.1 + last * axis.to);
             (axis.from, axis.to) = (-axis.from, -axis.to);
         }
-        let mut place = self.rank;
-        while place > 0 && self.axes[place - 1].to > axis.to {
-            self.axes[place] = self.axes[place - 1];
-            place -= 1;
+        let mut slot = self.rank;
+        while slot > 0 && self.axes[slot - 1].to > axis.to {
+            self.axes[slot] = self.axes[slot - 1];
+            slot -= 1;
         }
-        self.axes[place] = axis;
+        self.axes[slot] = axis;
         self.rank += 1;
     }
 

@@ -2,26 +2,26 @@
 
 use core::ops::Range;
 
-use super::kernel::{self, Block, LINE, SWEEP};
-use super::route::Route;
+use super::kernel::{self, Block, LINE, STRIP_HEIGHT};
+use super::nest::LoopNest;
 use crate::iter::source::RangeIter;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
 
-/// The bytes that the pool hands out at least: about a microsecond's work in cache. A copy of no more than
-/// this is not offered to it.
+/// The fewest bytes in a tile: about a microsecond's work in cache. A copy of no more than this runs on its
+/// caller.
 pub(super) const TILE: usize = 16 << 10;
-/// Each tile that streams ends by waiting for its stores to reach memory, so there are fewer.
+/// A tile with streaming stores ends by waiting for them to reach memory, so such tiles are larger.
 const STREAMED_TILE: usize = 8 * TILE;
 
-/// A route's tiles, numbered along the inner axis, then the outer, then the blocks. They have much the same
+/// A nest's tiles, numbered along the inner axis, then the outer, then the blocks. They have much the same
 /// size in any copy, so what the pool learns from one holds for the next.
 pub(super) struct Tiles<'a> {
-    route: &'a Route<'a>,
+    nest: &'a LoopNest<'a>,
     /// The inner axis, the outer one and the blocks.
     cuts: [Cut; 3],
 }
 
-/// An axis in `count` stretches of `side` steps. The first has `extra` more, and the last ends with the axis.
+/// An axis cut into `count` ranges of `side` steps. The first has `extra` more, and the last ends with the axis.
 #[derive(Clone, Copy)]
 struct Cut {
     len: usize,
@@ -32,11 +32,13 @@ struct Cut {
 
 impl Cut {
     /// Sides are powers of two, so that tiles end where vectors and cache lines do.
+    #[inline]
     fn new(len: usize, about: usize, extra: usize) -> Self {
         let side = about.max(1).next_power_of_two().min(len);
         Self { len, side, extra, count: (len.saturating_sub(extra) / side).max(1) }
     }
 
+    #[inline]
     fn edge(self, index: usize) -> usize {
         match index {
             0 => 0,
@@ -46,18 +48,20 @@ impl Cut {
     }
 }
 
-// SAFETY: threads reach the route's memory only through `copy`, each with tiles of its own.
+// SAFETY: threads reach the nest's memory only through `copy`, each with tiles of its own.
 unsafe impl Sync for Tiles<'_> {}
 
 impl<'a> Tiles<'a> {
-    pub(super) fn new(route: &'a Route<'a>) -> Self {
-        let Block { width, inner, outer, may_stream, .. } = route.block;
+    #[inline]
+    pub(super) fn new(nest: &'a LoopNest<'a>) -> Self {
+        let Block { width, inner, outer, may_stream, .. } = nest.block;
         let bytes = if may_stream { STREAMED_TILE } else { TILE };
-        let (moves, sweep) = (bytes / width, if route.is_transpose { outer.len.min(SWEEP) } else { 1 });
+        let (moves, height) =
+            (bytes / width, if nest.is_transpose { outer.len.min(STRIP_HEIGHT) } else { 1 });
         let inner =
-            Cut::new(inner.len, (moves / sweep).max(LINE / width), route.block.steps_to_line().unwrap_or(0));
-        let outer = Cut::new(outer.len, (moves / inner.side).max(sweep), 0);
-        Self { route, cuts: [inner, outer, Cut::new(route.blocks(), moves / (inner.side * outer.side), 0)] }
+            Cut::new(inner.len, (moves / height).max(LINE / width), nest.block.steps_to_line().unwrap_or(0));
+        let outer = Cut::new(outer.len, (moves / inner.side).max(height), 0);
+        Self { nest, cuts: [inner, outer, Cut::new(nest.blocks(), moves / (inner.side * outer.side), 0)] }
     }
 
     /// # Safety
@@ -67,27 +71,28 @@ impl<'a> Tiles<'a> {
         RangeIter::<usize, false>::from(0..self.cuts.iter().map(|cut| cut.count).product()).drive(call, self);
     }
 
-    /// Copies some tiles, neighbours in one go.
+    /// Copies a range of tiles. Neighbours that form a box go in one call of the kernel.
     ///
     /// # Safety
     ///
     /// As `Plan::run`, for those tiles.
+    #[inline]
     unsafe fn copy(&self, mut tiles: Range<usize>) {
         while !tiles.is_empty() {
             let (mut number, mut most, mut taken) = (tiles.start, tiles.len(), 1);
             let [inner, outer, blocks] = self.cuts.map(|cut| {
                 let index = number % cut.count;
                 let along = most.min(cut.count - index);
-                // After an axis that is not whole, the slower ones cannot advance.
+                // A box that has only a part of this axis can have only one tile of each slower axis.
                 most = if along == cut.count { most / along } else { 1 };
                 (number, taken) = (number / cut.count, taken * along);
                 cut.edge(index)..cut.edge(index + along)
             });
-            // SAFETY: the caller's duty.
-            unsafe { self.route.run_blocks(self.route.block.part(inner, outer), blocks) };
+            // SAFETY: the box consists of tiles from `tiles`, to which the caller guarantees access.
+            unsafe { self.nest.run_blocks(self.nest.block.part(inner, outer), blocks) };
             tiles.start += taken;
         }
-        if self.route.block.may_stream {
+        if self.nest.block.may_stream {
             kernel::end_streaming();
         }
     }
@@ -104,7 +109,8 @@ impl Consumer<usize> for Tiles<'_> {
     #[inline]
     fn feed(&self, (): &mut (), (): (), mut tiles: impl Iterator<Item = usize>) {
         if let Some(first) = tiles.next() {
-            // SAFETY: only `run` drives this, with a range that feeds each tile once, in runs of exact size.
+            // SAFETY: only `run` drives this consumer. Its loop feeds each tile once, in chunks of consecutive
+            // indices whose size hints are exact.
             unsafe { self.copy(first..first + 1 + tiles.size_hint().0) }
         }
     }

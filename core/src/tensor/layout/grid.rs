@@ -15,7 +15,7 @@ pub(in crate::tensor) struct Grid {
 #[derive(Clone, Copy, Debug, Default)]
 struct Cut {
     count: usize,
-    /// From one part to the next.
+    /// The distance in elements from one part to the next.
     stride: isize,
     /// If the last part is shorter: the axis, and its length there.
     ragged: Option<(usize, usize)>,
@@ -23,6 +23,7 @@ struct Cut {
 
 impl Grid {
     /// Tiles with these `sides`, one for each axis and none 0.
+    #[inline]
     pub(in crate::tensor) fn tiles(whole: &Layout, sides: &[usize]) -> Self {
         Self::new(whole, |axis| Some(sides[axis]))
     }

@@ -2,19 +2,19 @@
 
 #![forbid(unsafe_code)]
 
+mod boxes;
 mod grid;
 mod overlap;
-mod pieces;
 mod select;
 mod starpu;
 
 use core::fmt;
 use core::ops::Range;
 
+pub use self::boxes::boxes;
 pub(super) use self::grid::Grid;
+use super::MAX_RANK;
 use super::error::{Cause, Error};
-
-pub(super) const MAX_RANK: usize = 8;
 
 /// The order in which a dense buffer holds its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -127,6 +127,7 @@ impl Layout {
     /// # Errors
     ///
     /// If an element would lie before 0 or too far after it.
+    #[inline]
     pub fn with_offset(self, offset: usize) -> Result<Self, Error> {
         let (below, above) = self.reach();
         if offset < below {
@@ -157,7 +158,7 @@ impl Layout {
     /// The number of axes.
     #[inline]
     pub fn rank(&self) -> usize {
-        // Spares the bounds checks of every use.
+        // The rank is never more. Telling the optimiser so removes a bounds check from every use.
         self.rank.min(MAX_RANK)
     }
 
@@ -219,6 +220,7 @@ impl Layout {
     }
 
     /// Whether the elements follow each other in `order`, without padding.
+    #[inline]
     pub fn is_dense(&self, order: Order) -> bool {
         let dense = self.packed(order);
         self.is_empty()
@@ -266,7 +268,11 @@ impl Layout {
     #[inline]
     pub(super) fn expect_shape_of(&self, other: &Self) -> Result<(), Error> {
         // Not `==`, which would call `memcmp`.
-        if self.shape().iter().eq(other.shape()) { Ok(()) } else { Err(Error::shapes(self, other)) }
+        if self.shape().iter().eq(other.shape()) {
+            Ok(())
+        } else {
+            Err(Error::shapes(self.shape(), other.shape()))
+        }
     }
 }
 
@@ -280,6 +286,7 @@ fn padded<T: Copy>(values: &[T], padding: T) -> [T; MAX_RANK] {
 }
 
 impl fmt::Debug for Layout {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Layout")
             .field("shape", &self.shape())

@@ -7,7 +7,7 @@
 use super::{Cause, Error, Layout, MAX_RANK};
 
 /// The steps after which the search for an overlap gives up: about a millisecond.
-const PATIENCE: usize = 1 << 16;
+const MOST_STEPS: usize = 1 << 16;
 
 /// The multiples of `stride` from 0 to `most` times.
 #[derive(Clone, Copy, Default)]
@@ -20,13 +20,14 @@ struct Term {
 impl Layout {
     /// Whether an element, and not padding, lies at `position`. Where the axes interleave this is a search,
     /// which at worst takes a step for each element.
+    #[inline]
     pub fn contains(&self, position: usize) -> bool {
         let span = self.span();
         let (terms, count) = self.terms();
         let repeats = terms[..count].partition_point(|term| term.stride == 0);
-        let mut endless = usize::MAX;
+        let mut unlimited = usize::MAX;
         span.contains(&position)
-            && is_sum(position - span.start, &terms[repeats..count], &mut endless) == Some(true)
+            && is_sum(position - span.start, &terms[repeats..count], &mut unlimited) == Some(true)
     }
 
     /// Fails if two indices have the same position.
@@ -37,7 +38,7 @@ impl Layout {
             nests &= len <= 1 || stride.unsigned_abs() > reach;
             reach += len.saturating_sub(1) * stride.unsigned_abs();
         }
-        // That settles slices of an array in C order.
+        // Slices of an array in C order pass this test, and need no search.
         if nests || self.is_empty() {
             Ok(())
         } else {
@@ -45,9 +46,9 @@ impl Layout {
         }
     }
 
-    /// Like `expect_distinct`, for a tensor of any rank. It has elements, and their count and span fit in an
-    /// `isize`, so that fewer axes than that has bits have several.
-    #[inline(never)]
+    /// Like `expect_distinct`, for a tensor of any rank. It is not empty, and its count and span fit in an
+    /// `isize`. So fewer than `isize::BITS` of its axes are longer than 1.
+    #[inline]
     pub(in crate::tensor) fn expect_distinct_in(shape: &[usize], strides: &[isize]) -> Result<(), Error> {
         search_for_overlap::<{ isize::BITS as usize }>(shape, strides)
     }
@@ -74,17 +75,24 @@ impl Layout {
         if distance > reach {
             return Ok(());
         }
-        search_for_shared_byte(distance, element_size, shape, [from_strides, to_strides])
+        search_for_shared_byte::<{ 2 * isize::BITS as usize }>(
+            distance,
+            element_size,
+            shape,
+            [from_strides, to_strides],
+        )
     }
 
     /// Whether some stride is within the reach of the smaller ones.
     #[cfg(feature = "ndarray")]
+    #[inline]
     pub(in crate::tensor) fn interleaves(&self) -> bool {
         let (terms, count) = self.terms();
         let nests = |reach, term: &Term| (term.stride > reach).then(|| reach + term.most * term.stride);
         !self.is_empty() && terms[..count].iter().try_fold(0, nests).is_none()
     }
 
+    #[inline]
     fn terms(&self) -> ([Term; MAX_RANK], usize) {
         terms(self.shape().iter().zip(self.strides()))
     }
@@ -92,14 +100,15 @@ impl Layout {
 
 /// Two indices collide if their difference `d` has `Σ d[k] * stride[k] = 0`. Take the largest stride on which they
 /// differ, with `d > 0` there, and shift each `d[k]` to start from 0.
+#[inline(never)]
 fn search_for_overlap<const MOST: usize>(shape: &[usize], strides: &[isize]) -> Result<(), Error> {
     let (mut terms, count) = terms::<MOST>(shape.iter().zip(strides));
-    let (mut reach, mut patience) = (0_usize, PATIENCE);
+    let (mut reach, mut steps_left) = (0_usize, MOST_STEPS);
     for top in 0..count {
         let Term { stride, most, axis } = terms[top];
         terms[top].most = most - 1;
         if let Some(target) = reach.checked_sub(stride)
-            && (stride == 0 || is_sum(target, &terms[..=top], &mut patience).ok_or(Cause::MayOverlap)?)
+            && (stride == 0 || is_sum(target, &terms[..=top], &mut steps_left).ok_or(Cause::MayOverlap)?)
         {
             return Err(Cause::Overlap { axis, stride: strides[axis] }.into());
         }
@@ -113,14 +122,14 @@ fn search_for_overlap<const MOST: usize>(shape: &[usize], strides: &[isize]) -> 
 /// the source's axes, and steps down the destination's. So it is a sum over the strides of both, plus an offset
 /// within an element of each.
 #[inline(never)]
-fn search_for_shared_byte(
+fn search_for_shared_byte<const MOST: usize>(
     distance: usize,
     element_size: usize,
     shape: &[usize],
     strides: [&[isize]; 2],
 ) -> Result<(), Error> {
     let axes = strides.into_iter().flat_map(|strides| shape.iter().zip(strides));
-    let (mut terms, count) = terms::<{ 2 * isize::BITS as usize }>(axes.filter(|(_, stride)| **stride != 0));
+    let (mut terms, count) = terms::<MOST>(axes.filter(|(_, stride)| **stride != 0));
     // Views of one array mostly have the same strides. As one term, each such pair needs no search.
     let mut distinct = 0;
     for next in 0..count {
@@ -134,12 +143,12 @@ fn search_for_shared_byte(
         }
     }
     // Slices with different steps can take a step for each row, so a larger copy is allowed a longer search.
-    let mut patience = PATIENCE + shape.iter().product::<usize>();
+    let mut steps_left = MOST_STEPS + shape.iter().product::<usize>();
     // The two offsets add up to at most `2 * (element_size - 1)`, which leaves one or two whole numbers of elements.
     for target in
         distance.saturating_sub(2 * (element_size - 1)).div_ceil(element_size)..=distance / element_size
     {
-        if is_sum(target, &terms[..distinct], &mut patience).ok_or(Cause::MayOverlap)? {
+        if is_sum(target, &terms[..distinct], &mut steps_left).ok_or(Cause::MayOverlap)? {
             return Err(Cause::SharedBytes.into());
         }
     }
@@ -163,11 +172,12 @@ fn terms<'a, const MOST: usize>(axes: impl Iterator<Item = (&'a usize, &'a isize
     (terms, count)
 }
 
-/// Whether `target` is a sum of one multiple from each term; `None` if patience ran out. Strides are positive
+/// Whether `target` is a sum of one multiple from each term; `None` if the steps ran out. Strides are positive
 /// and rising.
-fn is_sum(target: usize, terms: &[Term], patience: &mut usize) -> Option<bool> {
+#[inline]
+fn is_sum(target: usize, terms: &[Term], steps_left: &mut usize) -> Option<bool> {
     let Some((top, rest)) = terms.split_last() else { return Some(target == 0) };
-    *patience = patience.checked_sub(1)?;
+    *steps_left = steps_left.checked_sub(1)?;
     let reach: usize = rest.iter().map(|term| term.most * term.stride).sum();
     // The larger strides add only multiples of their common divisor, so the smaller ones must reach the remainder.
     let (mut common, mut smaller_reach) = (top.stride, reach);
@@ -182,13 +192,14 @@ fn is_sum(target: usize, terms: &[Term], patience: &mut usize) -> Option<bool> {
         return Some(false);
     }
     for times in target.saturating_sub(reach).div_ceil(top.stride)..=top.most.min(target / top.stride) {
-        if is_sum(target - times * top.stride, rest, patience)? {
+        if is_sum(target - times * top.stride, rest, steps_left)? {
             return Some(true);
         }
     }
     Some(false)
 }
 
+#[inline]
 fn gcd(mut a: usize, mut b: usize) -> usize {
     while b != 0 {
         (a, b) = (b, a % b);

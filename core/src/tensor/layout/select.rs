@@ -34,6 +34,7 @@ impl Layout {
     /// # Errors
     ///
     /// If there is no such axis, or `step` is 0.
+    #[inline]
     pub fn step(mut self, axis: usize, step: isize) -> Result<Self, Error> {
         let len = self.axis_len(axis)?;
         if step == 0 {
@@ -55,6 +56,7 @@ impl Layout {
     /// # Errors
     ///
     /// If there is no such axis.
+    #[inline]
     pub fn reverse(self, axis: usize) -> Result<Self, Error> {
         self.step(axis, -1)
     }
@@ -64,6 +66,7 @@ impl Layout {
     /// # Errors
     ///
     /// Unless `axes` names each axis once.
+    #[inline]
     pub fn permute(self, axes: &[usize]) -> Result<Self, Error> {
         self.expect_one_each("new positions", axes.len())?;
         let mut permuted = self;
@@ -93,14 +96,15 @@ impl Layout {
     /// # Errors
     ///
     /// If the shapes do not match in that way, or the new one is too large.
+    #[inline]
     pub fn broadcast(self, shape: &[usize]) -> Result<Self, Error> {
         let mut wide = Self { offset: self.offset, ..Self::unstrided(shape)? };
-        let added = wide.rank().checked_sub(self.rank()).ok_or_else(|| Error::shapes(&self, &wide))?;
+        let added = wide.rank().checked_sub(self.rank()).ok_or_else(|| Error::shapes(self.shape(), shape))?;
         for (axis, &len) in self.shape().iter().enumerate() {
             if len == wide.shape[added + axis] {
                 wide.strides[added + axis] = self.strides[axis];
             } else if len != 1 {
-                return Err(Error::shapes(&self, &wide));
+                return Err(Error::shapes(self.shape(), shape));
             }
         }
         Ok(wide)
@@ -111,6 +115,7 @@ impl Layout {
     /// # Errors
     ///
     /// If there is no such axis, or it is shorter than `index`.
+    #[inline]
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self), Error> {
         Ok((self.slice(axis, ..index)?, self.slice(axis, index..)?))
     }

@@ -12,6 +12,7 @@ impl Layout {
     /// # Errors
     ///
     /// If the tensor is too large.
+    #[inline]
     pub fn starpu(
         nx: usize,
         ny: usize,
@@ -27,6 +28,7 @@ impl Layout {
 
     /// The shape as StarPU hashes it: by rank, that of a variable, vector, matrix, block or tensor, and from
     /// five axes on that of an n-dimensional array.
+    #[inline]
     pub fn footprint(&self, element_size: usize) -> Buffer {
         match *self.shape() {
             [] => Buffer::variable(element_size),
@@ -40,6 +42,7 @@ impl Layout {
 
     /// StarPU's description, such as `T2x3x4x5x8`: a letter, the shape and the element size. The letter is `V`,
     /// `M`, `B` or `T` for one to four axes, and otherwise `N`.
+    #[inline]
     pub fn describe(self, element_size: usize) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             f.write_str(["N", "V", "M", "B", "T"].get(self.rank).unwrap_or(&"N"))?;
@@ -49,6 +52,7 @@ impl Layout {
     }
 
     /// StarPU's display: each axis's length, followed by a tab.
+    #[inline]
     pub fn display(self) -> impl fmt::Display {
         fmt::from_fn(move |f| self.shape().iter().try_for_each(|len| write!(f, "{len}\t")))
     }

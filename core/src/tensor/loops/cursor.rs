@@ -2,8 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::tensor::Layout;
-use crate::tensor::layout::MAX_RANK;
+use crate::tensor::{Layout, MAX_RANK};
 
 /// The axes of a walk, fastest first, merged wherever every layout allows it. `E` has a number for each layout.
 #[derive(Clone, Copy)]
@@ -17,7 +16,7 @@ pub(super) struct Walk<E> {
     len: usize,
 }
 
-/// A place in a walk.
+/// How far a walk has come.
 #[derive(Clone, Copy, Default)]
 pub struct Cursor<E> {
     /// The number of the element that `positions` are at.
@@ -133,7 +132,8 @@ impl<E: Copy + Default + AsRef<[isize]> + AsMut<[isize]>> Walk<E> {
     }
 }
 
-/// It wraps, as a cursor passes through positions just beyond an axis.
+/// Each position after `steps` of its stride. The sum wraps, as a cursor passes through positions just beyond an
+/// axis.
 #[inline(always)]
 pub(super) fn moved<E: AsRef<[isize]> + AsMut<[isize]>>(mut positions: E, strides: E, steps: isize) -> E {
     for (position, stride) in positions.as_mut().iter_mut().zip(strides.as_ref()) {

@@ -8,8 +8,7 @@ use super::cursor::{Cursor, Walk, moved};
 use super::operands::{Group, Operands, Visitor};
 use crate::iter::source::RangeIter;
 use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
-use crate::tensor::layout::MAX_RANK;
-use crate::tensor::{Element, Error, Layout, Order, View, ViewMut};
+use crate::tensor::{Element, Error, Layout, MAX_RANK, Order, View, ViewMut};
 
 /// Views of one shape, with their elements numbered.
 #[derive(Clone)]
@@ -35,7 +34,8 @@ impl<V: Group> Numbered<V> {
     /// The element exists and has not been taken, and the cursor has been in no other walk.
     #[inline(always)]
     unsafe fn take(&self, cursor: &mut Cursor<V::Each>, number: usize) -> V::Item {
-        // SAFETY: the caller's duty.
+        // SAFETY: the walk gives the positions of element `number`, which the caller guarantees to exist and not
+        // to be borrowed.
         unsafe { self.views.item(self.walk.take(cursor, number, 1).0) }
     }
 
@@ -54,7 +54,8 @@ impl<V: Group> Numbered<V> {
         let (first, len) = self.walk.take(cursor, numbers.start, numbers.end - numbers.start);
         numbers.start += len;
         let steps = self.walk.steps();
-        // SAFETY: the caller's duty. The range gives each step once.
+        // SAFETY: these are the first `len` of `numbers`, which the caller guarantees to exist and not to be
+        // borrowed. `0..len` gives each once.
         unsafe {
             if steps.as_ref().iter().all(|&step| step == 1) {
                 self.views.with_dense_row(first, len, visitor)
@@ -215,14 +216,18 @@ pub struct ParIter<V: Operands>(Numbered<V>);
 // SAFETY: a shared reference reaches elements only through `get`, which sends each item to one thread.
 unsafe impl<V: Operands<Item: Send>> Sync for ParIter<V> {}
 
-impl<V: Operands> ParIter<V> {
-    #[doc(hidden)]
-    #[inline]
-    pub fn zip_views(views: V) -> Result<Self, Error> {
-        views.layouts().skip(1).try_for_each(|layout| first_layout(&views).expect_shape_of(layout))?;
-        Ok(Self(Numbered::in_c_order(views)))
-    }
+/// A parallel iterator over several views in step.
+///
+/// # Errors
+///
+/// If their shapes differ.
+#[inline]
+pub fn zip<V: Operands>(views: V) -> Result<ParIter<V>, Error> {
+    views.layouts().skip(1).try_for_each(|layout| first_layout(&views).expect_shape_of(layout))?;
+    Ok(ParIter(Numbered::in_c_order(views)))
+}
 
+impl<V: Operands> ParIter<V> {
     /// Sorts the axes by the first view's strides, so that the smallest is fastest. Use it where the order does
     /// not matter and that view may not be in C order.
     pub fn in_memory_order(self) -> Self {
@@ -247,8 +252,8 @@ impl<V: Operands + fmt::Debug> fmt::Debug for ParIter<V> {
     }
 }
 
-// SAFETY: each position is the element of that number. The range feeds each at most once, in runs, and `InRows`
-// passes a run on in consecutive parts of exact size.
+// SAFETY: each index stands for the element of that number. The loop feeds each at most once, in chunks, and
+// `InRows` passes a chunk on in consecutive parts of exact size.
 unsafe impl<V: Operands<Item: Send> + Send> Pipeline for ParIter<V> {
     type Yielded = V::Item;
 
@@ -266,7 +271,7 @@ unsafe impl<V: Operands<Item: Send> + Send> Pipeline for ParIter<V> {
     }
 }
 
-// SAFETY: each position is the element of that number, and is taken at most once.
+// SAFETY: each index stands for the element of that number, and is taken at most once.
 unsafe impl<V: Operands<Item: Send> + Send> Indexed for ParIter<V> {
     type Local = Cursor<V::Each>;
     type Window = ();
@@ -282,13 +287,13 @@ unsafe impl<V: Operands<Item: Send> + Send> Indexed for ParIter<V> {
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), cursor: &mut Self::Local, position: usize) -> V::Item {
-        // SAFETY: the position is unused and below `span`.
-        unsafe { self.0.take(cursor, position) }
+    unsafe fn get(&self, (): (), cursor: &mut Self::Local, index: usize) -> V::Item {
+        // SAFETY: the index is unused and below `span`.
+        unsafe { self.0.take(cursor, index) }
     }
 }
 
-/// Takes runs of element numbers, and feeds `consumer` the elements, a row at a time.
+/// Takes chunks of element numbers, and feeds `consumer` the elements, a row at a time.
 struct InRows<V: Operands, C> {
     source: ParIter<V>,
     consumer: C,
@@ -302,8 +307,8 @@ impl<V: Operands<Item: Send>, C: Consumer<V::Item>> Consumer<usize> for InRows<V
     const MAY_STOP: bool = C::MAY_STOP;
 
     #[inline]
-    fn start(&self, position: usize) -> C::Acc {
-        self.consumer.start(position)
+    fn start(&self, index: usize) -> C::Acc {
+        self.consumer.start(index)
     }
 
     #[inline]
@@ -311,7 +316,7 @@ impl<V: Operands<Item: Send>, C: Consumer<V::Item>> Consumer<usize> for InRows<V
         &self,
         (cursor, local): &mut Self::Local,
         mut acc: C::Acc,
-        mut run: impl Iterator<Item = usize>,
+        mut chunk: impl Iterator<Item = usize>,
     ) -> C::Acc {
         struct Feed<'a, C, L, A>(&'a C, &'a mut L, A);
         impl<T, C: Consumer<T>> Visitor<T> for Feed<'_, C, C::Local, C::Acc> {
@@ -322,7 +327,7 @@ impl<V: Operands<Item: Send>, C: Consumer<V::Item>> Consumer<usize> for InRows<V
                 self.0.feed(self.1, self.2, items)
             }
         }
-        let mut numbers = run.next().map_or(0..0, |first| first..first + 1 + run.size_hint().0);
+        let mut numbers = chunk.next().map_or(0..0, |first| first..first + 1 + chunk.size_hint().0);
         while !numbers.is_empty() {
             // SAFETY: only `drive` makes this consumer, for a range that feeds each number once.
             acc = unsafe { self.source.0.take_row(cursor, &mut numbers, Feed(&self.consumer, local, acc)) };

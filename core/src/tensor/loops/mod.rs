@@ -5,6 +5,6 @@ mod elements;
 mod operands;
 mod parts;
 
-pub use self::elements::{Iter, ParIter};
+pub use self::elements::{Iter, ParIter, zip};
 pub use self::operands::{AnyView, Operands};
 pub use self::parts::{ParParts, Parts};

@@ -11,7 +11,7 @@ pub trait AnyView: Lend {}
 
 impl<V: Lend> AnyView for V {}
 
-/// A view of either kind, which a loop hands out bit by bit.
+/// A shared or a mutable view, from which a loop borrows disjoint elements or parts.
 pub trait Lend: Sized {
     type Element: Element + ?Sized;
     type Reference;
@@ -51,13 +51,13 @@ impl<'a, T: Element + ?Sized> Lend for View<'a, T> {
 
     #[inline(always)]
     unsafe fn lend_part(&self, layout: Layout) -> Self {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees that `layout` names elements of this view, which can be read for `'a`.
         unsafe { Self::from_region(self.region().with(layout)) }
     }
 
     #[inline(always)]
     unsafe fn lend_element(element: *mut T) -> &'a T {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees an element of the view, and those can be read for `'a`.
         unsafe { &*element }
     }
 }
@@ -73,13 +73,14 @@ impl<'a, T: Element + ?Sized> Lend for ViewMut<'a, T> {
 
     #[inline(always)]
     unsafe fn lend_part(&self, layout: Layout) -> Self {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees that `layout` names distinct elements of this view, which nothing else
+        // borrows.
         unsafe { Self::from_region(self.region().with(layout)) }
     }
 
     #[inline(always)]
     unsafe fn lend_element(element: *mut T) -> &'a mut T {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees an element of the view, which nothing else borrows.
         unsafe { &mut *element }
     }
 
@@ -140,7 +141,8 @@ pub trait Visitor<T> {
 #[inline(always)]
 unsafe fn lend<V: Lend>(address: *mut u8, steps: usize, size: usize) -> V::Reference {
     use crate::tensor::element::Sealed;
-    // SAFETY: the caller's duty.
+    // SAFETY: the caller guarantees that `address` and the element are in one allocation, and that nothing else
+    // borrows the element.
     unsafe { V::lend_element(V::Element::at(address.add(steps * V::Element::SIZE.unwrap_or(size)), size)) }
 }
 
@@ -152,7 +154,8 @@ macro_rules! within_rows {
     };
 }
 
-/// Each row reads: the group's type, how many views it has, and for each its type, two names, and its place.
+/// Implements `Group`. Each line has the group's type, its number of views, and for each view its type, names for
+/// its address and element size, and its number in the tuple.
 macro_rules! groups {
     ($($group:ty, $count:literal: $($view:ident $name:ident $size:ident $number:literal $(.$field:tt)?),*;)*) => {$(
         #[allow(unused_parens, reason = "a lone view is not a tuple")]
@@ -168,7 +171,8 @@ macro_rules! groups {
             #[inline(always)]
             unsafe fn item(&self, positions: Self::Each) -> Self::Item {
                 $(let $name = self$(.$field)?.lent();)*
-                // SAFETY: the caller's duty.
+                // SAFETY: each `base` is position 0 of its view, and the caller guarantees an element at each
+                // position that nothing else borrows.
                 unsafe { ($(lend::<$view>($name.base, positions[$number] as usize, $name.element_size)),*) }
             }
 
@@ -178,7 +182,8 @@ macro_rules! groups {
                     let $size = self$(.$field)?.lent().size_of::<$view::Element>();
                     let $name = self$(.$field)?.lent().address::<$view::Element>(first[$number] as usize);
                 )*
-                // SAFETY: the caller's duty. The range gives each step once.
+                // SAFETY: the caller guarantees `len` elements from each address that nothing else borrows.
+                // `0..len` gives each once.
                 unsafe {
                     within_rows!(
                         len,

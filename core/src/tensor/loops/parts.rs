@@ -148,7 +148,7 @@ impl<V> From<Parts<V>> for ParParts<V> {
 
 indexed_pipeline!([V: AnyView + Send] ParParts<V> => V);
 
-// SAFETY: each position is one of the parts that are left, and is taken at most once.
+// SAFETY: each index stands for one of the parts that are left, and is taken at most once.
 unsafe impl<V: AnyView + Send> Indexed for ParParts<V> {
     type Local = ();
     type Window = ();
@@ -164,8 +164,8 @@ unsafe impl<V: AnyView + Send> Indexed for ParParts<V> {
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), (): &mut (), position: usize) -> V {
-        // SAFETY: the position is unused and below `span`.
-        unsafe { self.0.take_part(self.0.numbers.start + position) }
+    unsafe fn get(&self, (): (), (): &mut (), index: usize) -> V {
+        // SAFETY: the index is unused and below `span`.
+        unsafe { self.0.take_part(self.0.numbers.start + index) }
     }
 }

@@ -16,7 +16,7 @@ macro_rules! common_methods {
                 &self.region
             }
 
-            /// Trades the view for `layout`, which has some of its elements, each once.
+            /// The view of `layout`, which has some of its elements, each once.
             #[inline]
             fn narrowed(self, layout: Layout) -> Self {
                 Self { region: self.region.with(layout), _borrow: PhantomData }

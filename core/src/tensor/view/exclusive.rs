@@ -34,7 +34,7 @@ impl<'a, T> ViewMut<'a, T> {
     /// The elements lie in one allocation, and each could be borrowed as a `&'a mut T`.
     #[inline]
     pub unsafe fn from_raw_parts(first: *mut T, shape: &[usize], strides: &[isize]) -> Result<Self, Error> {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees that each element could be borrowed as a `&'a mut T`.
         unsafe { Self::unless_overlapping(Region::around(first.cast(), size_of::<T>(), shape, strides)?) }
     }
 
@@ -92,7 +92,7 @@ impl<'a> UntypedViewMut<'a> {
         shape: &[usize],
         strides: &[isize],
     ) -> Result<Self, Error> {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees that each element could be borrowed as a `&'a mut [u8]`.
         unsafe { Self::unless_overlapping(Region::around(first, element_size, shape, strides)?) }
     }
 }
@@ -104,7 +104,7 @@ impl<'a, T: Element + ?Sized> ViewMut<'a, T> {
     #[inline]
     unsafe fn unless_overlapping(region: Region) -> Result<Self, Error> {
         region.layout.expect_distinct()?;
-        // SAFETY: the caller's duty, and the check.
+        // SAFETY: the caller gives us the elements for `'a`, and the check showed them to be distinct.
         Ok(unsafe { Self::from_region(region) })
     }
 

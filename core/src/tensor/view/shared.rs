@@ -32,7 +32,7 @@ impl<'a, T> View<'a, T> {
     #[inline]
     pub unsafe fn from_raw_parts(first: *const T, shape: &[usize], strides: &[isize]) -> Result<Self, Error> {
         let region = Region::around(first.cast_mut().cast(), size_of::<T>(), shape, strides)?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees that each element could be borrowed as a `&'a T`.
         Ok(unsafe { Self::from_region(region) })
     }
 
@@ -85,7 +85,7 @@ impl<'a> UntypedView<'a> {
         strides: &[isize],
     ) -> Result<Self, Error> {
         let region = Region::around(first.cast_mut(), element_size, shape, strides)?;
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees that each element could be borrowed as a `&'a [u8]`.
         Ok(unsafe { Self::from_region(region) })
     }
 }

@@ -2,9 +2,12 @@
 
 use core::arch::x86_64::*;
 
+use super::block::{Block, Kernel};
 use super::vector::{Kernels, Shuffle, Vector};
-use super::{Block, Kernel, Kind};
-use crate::raw::RelaxedU32;
+use crate::tensor::copy::Kind;
+
+// This also checks that the operating system saves the 256-bit registers.
+cpufeatures::new!(has_avx2, "avx2");
 
 const KERNELS: Kernels = kernels!(
     #[target_feature(enable = "avx2")]
@@ -13,7 +16,7 @@ const KERNELS: Kernels = kernels!(
 
 #[inline]
 pub(super) fn choose(kind: Kind, block: &Block) -> Option<Kernel> {
-    KERNELS.choose(kind, block).filter(|_| has_avx2())
+    KERNELS.choose(kind, block).filter(|_| has_avx2::get())
 }
 
 /// Orders this thread's streamed stores before its later accesses.
@@ -21,31 +24,6 @@ pub(super) fn choose(kind: Kind, block: &Block) -> Option<Kernel> {
 pub(in crate::tensor) fn end_streaming() {
     // SAFETY: this target has SSE.
     unsafe { _mm_sfence() }
-}
-
-/// `std` would do this, but is not always there.
-fn has_avx2() -> bool {
-    const UNKNOWN: u32 = 2;
-    // Each thread that finds it unknown asks again, and gets the same answer.
-    static ANSWER: RelaxedU32 = RelaxedU32::new(UNKNOWN);
-    if ANSWER.get() == UNKNOWN {
-        ANSWER.set(u32::from(cfg!(target_feature = "avx2") || ask_processor()));
-    }
-    ANSWER.get() == 1
-}
-
-#[cold]
-fn ask_processor() -> bool {
-    const OSXSAVE_AND_AVX: u32 = 1 << 27 | 1 << 28;
-    const SAVES_XMM_AND_YMM: u64 = 0b110;
-    const AVX2: u32 = 1 << 5;
-    // An enclave may not ask.
-    !cfg!(target_env = "sgx")
-        && __cpuid(0).eax >= 7
-        && __cpuid(1).ecx & OSXSAVE_AND_AVX == OSXSAVE_AND_AVX
-        // SAFETY: OSXSAVE says that the system has enabled this instruction.
-        && unsafe { _xgetbv(0) } & SAVES_XMM_AND_YMM == SAVES_XMM_AND_YMM
-        && __cpuid_count(7, 0).ebx & AVX2 != 0
 }
 
 /// Calls `$set` with the elements of these numbers.

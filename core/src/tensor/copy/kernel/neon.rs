@@ -3,8 +3,9 @@
 use core::arch::aarch64::*;
 use core::mem::transmute;
 
+use super::block::{Block, Kernel};
 use super::vector::{Kernels, Shuffle, Vector};
-use super::{Block, Kernel, Kind};
+use crate::tensor::copy::Kind;
 
 const KERNELS: Kernels = kernels!(
     #[target_feature(enable = "neon")]

@@ -1,10 +1,12 @@
-//! Kernels for any processor. Each is a [`Kernel`], with its duties.
+//! Kernels for any processor. Each has the safety contract of a [`Kernel`].
 
 use core::ptr::copy_nonoverlapping;
 
-use super::{Block, Kernel, Kind, SWEEP};
+use super::block::{Block, Kernel, STRIP_HEIGHT};
+use crate::tensor::copy::Kind;
 
-/// Elsewhere a move of unknown alignment becomes a move for each byte, and flash is too scarce for many kernels.
+/// On other processors a move of unknown alignment becomes a move for each byte. Those also tend to have too
+/// little flash for a kernel of each width.
 const HAS_UNALIGNED_MOVES: bool = cfg!(any(
     target_arch = "x86",
     target_arch = "x86_64",
@@ -26,7 +28,7 @@ pub(super) fn choose(kind: Kind, block: &Block) -> Kernel {
     }
 }
 
-/// The two loops as they are, for any strides.
+/// The kernel that runs the two loops in their given order. It takes any strides.
 #[inline]
 pub(super) fn moves(width: usize) -> Kernel {
     if !HAS_UNALIGNED_MOVES {
@@ -48,7 +50,8 @@ pub(super) fn moves(width: usize) -> Kernel {
     }
 }
 
-/// For an inner axis of consecutive bytes.
+/// Copies a block whose inner axis is consecutive bytes.
+#[inline]
 unsafe fn long_rows(block: &Block) {
     for outer in 0..block.outer.len {
         let (from, to) = block.at(0, outer);
@@ -98,14 +101,14 @@ pub(super) unsafe fn aligned_words(block: &Block) {
     }
 }
 
-/// For any strides: goes in strips whose cache lines are used up before they are evicted. If the inner axis is
-/// short, the outer one is run innermost.
+/// Copies a block with any strides, in strips whose cache lines are used up before they are evicted. If the inner
+/// axis is short, the outer one is run innermost.
 #[inline]
 pub(super) unsafe fn in_strips(block: &Block) {
     let (kernel, inner, outer) = (moves(block.width), block.inner.len, block.outer.len);
     let swaps = inner < SHORT_LOOP && outer > inner;
     let (across, down) =
-        if swaps { (inner, SWEEP / 8) } else { (if block.width < 4 { 32 } else { 16 }, SWEEP) };
+        if swaps { (inner, STRIP_HEIGHT / 8) } else { (if block.width < 4 { 32 } else { 16 }, STRIP_HEIGHT) };
     let mut top = 0;
     while top < outer {
         let mut left = 0;

@@ -7,6 +7,7 @@ use std::vec::Vec;
 use fastrand::Rng;
 
 use super::*;
+use crate::tensor::copy::Axis;
 
 /// A block's strides, for each of the kinds and special cases in turn. Its pointers are null.
 fn random_block(random: &mut Rng, case: u64) -> (Kind, Block) {
@@ -36,7 +37,8 @@ fn random_block(random: &mut Rng, case: u64) -> (Kind, Block) {
             axis(long, step, channels as isize * step),
         ),
         _ => {
-            let (inner, outer) = if case % 100 < 3 { (short, SWEEP - 20 + long % 60) } else { (long, short) };
+            let (inner, outer) =
+                if case % 100 < 3 { (short, STRIP_HEIGHT - 20 + long % 60) } else { (long, short) };
             (
                 Kind::Transpose(1),
                 axis(inner, sign * pitch(outer), step),
@@ -68,8 +70,8 @@ fn all_kernels_agree() {
         random.fill(&mut source);
 
         // A kernel must also copy any part of the block that it was chosen for.
-        let mut stretch = |len| if random.u8(..4) == 0 { random.usize(..len)..len } else { 0..len };
-        let part = block.part(stretch(block.inner.len), stretch(block.outer.len));
+        let mut range = |len| if random.u8(..4) == 0 { random.usize(..len)..len } else { 0..len };
+        let part = block.part(range(block.inner.len), range(block.outer.len));
         let mut expected = vec![0x5a_u8; target_len];
         for step in 0..part.inner.len * part.outer.len {
             let (read, written) = part.at(step % part.inner.len, step / part.inner.len);
@@ -97,13 +99,18 @@ fn all_kernels_agree() {
 }
 
 #[test]
-fn transposes_to_colliding_rows_are_whole_over_several_sweeps() {
+fn transposes_to_colliding_rows_are_whole_over_several_strips() {
     const PITCH: usize = 4096;
-    let mut source = vec![0; 2 * (SWEEP + 17) * 12 * LINE];
+    let mut source = vec![0; 2 * (STRIP_HEIGHT + 17) * 12 * LINE];
     Rng::with_seed(1).fill(&mut source);
     for (width, may_stream) in [1, 2, 4, 8, 16].into_iter().flat_map(|width| [(width, false), (width, true)])
     {
-        for (rows, shift) in [(SWEEP + 1, 0), (SWEEP + 15, 16), (SWEEP + 16, 48), (2 * SWEEP + 17, 0)] {
+        for (rows, shift) in [
+            (STRIP_HEIGHT + 1, 0),
+            (STRIP_HEIGHT + 15, 16),
+            (STRIP_HEIGHT + 16, 48),
+            (2 * STRIP_HEIGHT + 17, 0),
+        ] {
             // An odd number of lines, and a bit more.
             let columns = 11 * LINE / width + 1;
             let mut target = vec![0x5a_u8; rows * PITCH];

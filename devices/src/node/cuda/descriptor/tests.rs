@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::{mem, ptr};
 
 use granule_core::tensor::Layout;
-use granule_core::tensor::copy::Plan;
+use granule_core::tensor::raw::Plan;
 
 use super::*;
 use crate::node::Limits;

@@ -1,57 +1,25 @@
 //! Kernels over a [`Vector`]. Each is a [`Kernel`] for the strides that [`Kernels::choose`] asks of it.
 //!
-//! All is inlined into functions that enable the instructions, and so uses no closures, which would not have them.
+//! Every function here is inlined into one that enables the instruction set. A closure would be compiled without
+//! that set, so none is used.
 
 pub(super) mod channels;
+mod register;
 pub(super) mod rows;
 pub(super) mod transpose;
 
+use self::register::LANE;
+pub(super) use self::register::{Shuffle, Vector};
 use super::{Block, Kernel, Kind};
-
-/// The bytes in a lane.
-const LANE: usize = 16;
-
-/// For each byte of a lane, which byte to put there; [`ZERO`] for none.
-pub(super) type Shuffle = [u8; LANE];
-const ZERO: u8 = 0x80;
-
-/// A register of one or more lanes. Only loads and stores cross lanes.
-///
-/// Each method requires that the processor has the instructions, and that the bytes it names can be accessed.
-/// They need no alignment unless it says so.
-pub(super) trait Vector: Copy {
-    const BYTES: usize;
-
-    unsafe fn zero() -> Self;
-    unsafe fn load(from: *const u8) -> Self;
-    /// Loads each lane from `stride` bytes after the last.
-    unsafe fn load_lanes(from: *const u8, stride: isize) -> Self;
-    /// Loads each element of `W` bytes from `stride` bytes after the last.
-    unsafe fn gather<const W: usize>(from: *const u8, stride: isize) -> Self;
-    unsafe fn store(self, to: *mut u8);
-    unsafe fn store_lanes(self, to: *mut u8, stride: isize);
-    /// Stores at a multiple of `BYTES`, bypassing the cache if that helps. See `Block::may_stream`.
-    unsafe fn stream(self, to: *mut u8);
-    /// Alternates the elements of `W` bytes, below 16, of two vectors: those of the lanes' low halves, then high.
-    unsafe fn zip<const W: usize>(self, other: Self) -> (Self, Self);
-    /// Shuffles each lane, and adds the result to `others` by bitwise or.
-    unsafe fn shuffle_into(self, shuffle: &Shuffle, others: Self) -> Self;
-
-    #[inline(always)]
-    unsafe fn put(self, to: *mut u8, streams: bool) {
-        // SAFETY: the caller's duty.
-        unsafe { if streams { self.stream(to) } else { self.store(to) } }
-    }
-}
 
 /// One instruction set's kernels.
 pub(super) struct Kernels {
     pub(super) long_rows: Kernel,
-    /// By the logarithm of the width, as are the next.
+    /// This and the next two are indexed by the logarithm of the width.
     pub(super) gathers: [Kernel; 5],
     pub(super) transposes: [Kernel; 5],
     pub(super) staged_transposes: [Kernel; 5],
-    /// By the number of channels, from 2, as are the next.
+    /// This and the next are indexed by the number of channels, less 2.
     pub(super) splits: [Kernel; 3],
     pub(super) joins: [Kernel; 3],
 }
@@ -78,7 +46,8 @@ macro_rules! kernels {
     (@each #[$enable:meta] $name:ident <$number:ident> = $generic:expr) => {
         #[$enable]
         unsafe fn $name<const $number: usize>(block: &Block) {
-            // SAFETY: the caller's duty is the same, and includes having the instructions.
+            // SAFETY: the caller meets the contract of a `Kernel`, and this one is chosen only on a processor
+            // that has the instructions.
             unsafe { $generic(block) }
         }
     };

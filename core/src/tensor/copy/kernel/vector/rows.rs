@@ -2,13 +2,15 @@
 
 use core::ptr::copy_nonoverlapping;
 
-use super::super::{Block, LINE, portable};
-use super::{LANE, Shuffle, Vector};
+use super::super::block::{Block, LINE};
+use super::super::portable;
+use super::register::{LANE, Shuffle, Vector};
 
-/// In shorter rows the partly written lines at the ends, which cannot be streamed, cost more than is gained.
+/// The fewest bytes in a row that is streamed. The partly written lines at its ends cannot be, and in a shorter
+/// row they cost more than streaming gains.
 const LEAST_STREAMED: usize = 8 * LINE;
 
-/// For an inner axis of consecutive bytes.
+/// Copies a block whose inner axis is consecutive bytes.
 #[inline(always)]
 pub(in super::super) unsafe fn long<V: Vector>(block: &Block) {
     let (block, len) = (*block, block.inner.len);
@@ -52,12 +54,12 @@ unsafe fn move_pair<V: Vector>(from: *const u8, to: *mut u8) {
     }
 }
 
-/// For elements of `W` bytes that are dense in the destination.
+/// Copies a block whose elements of `W` bytes are dense in the destination.
 #[inline(always)]
 pub(in super::super) unsafe fn gather<V: Vector, const W: usize>(block: &Block) {
     let (block, len, count) = (Block { width: W, ..*block }, block.inner.len, V::BYTES / W);
     if len < count {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees access to the block, and this kernel takes any strides.
         return unsafe { portable::moves(W)(&block) };
     }
     for outer in 0..block.outer.len {
@@ -65,7 +67,7 @@ pub(in super::super) unsafe fn gather<V: Vector, const W: usize>(block: &Block) 
         let aligned = row.steps_to_line().filter(|_| len * W >= LEAST_STREAMED).map(|steps| steps % count);
         let (head, streams) = (aligned.unwrap_or(0), block.may_stream && aligned.is_some());
         let whole = (len - head) / count;
-        // SAFETY: each stretch is within this row. The ends overlap the middle, which alone is streamed, so
+        // SAFETY: each range is within this row. The ends overlap the middle, which alone is streamed, so
         // they go first.
         unsafe {
             for (first, vectors, streams) in [

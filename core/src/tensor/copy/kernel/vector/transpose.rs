@@ -1,25 +1,26 @@
 //! The general transpose: the source is dense along the outer axis, and the destination along the inner.
 //!
-//! It goes in strips that are one of the destination's cache lines wide. Each line is then written at once and
-//! in full, while the source is read as a few sequential streams. Of the blockings tried, from 16 KiB squares to
-//! staging in a buffer, this was the fastest both in and out of cache, unless the destination's rows collide.
+//! The kernel goes in strips that are one of the destination's cache lines wide. Each line is then written at
+//! once and in full, while the source is read as a few sequential streams. This is faster than square blocks or a
+//! staging buffer, both in and out of cache, unless the destination's rows conflict in the cache.
 
 use core::mem::MaybeUninit;
 
-use super::super::{Block, LINE, SWEEP, portable};
-use super::{LANE, Vector};
+use super::super::block::{Block, LINE, STRIP_HEIGHT};
+use super::super::portable;
+use super::register::{LANE, Vector};
 
-/// Aligning the strips adds one, which pays if there are this many.
+/// Aligning the strips to cache lines adds one strip, which pays if there are at least this many.
 const LEAST_ALIGNED: usize = 8;
-/// Whole tiles of any width must fill the stage, and a sweep must hold it.
+/// The rows of the staging buffer. Whole tiles of any width must fill it, and a strip must be at least as high.
 const STAGED_ROWS: usize = LANE;
-const _: () = assert!(STAGED_ROWS <= SWEEP);
+const _: () = assert!(STAGED_ROWS <= STRIP_HEIGHT);
 
-/// Two lines of each of some destination rows.
+/// A staging buffer for two cache lines of each of some destination rows.
 #[repr(C, align(64))]
 struct Stage([[u8; 2 * LINE]; STAGED_ROWS]);
 
-/// Whether the destination's rows get in each other's way enough to pay for a stage.
+/// Whether the destination's rows conflict in the cache so much that a staging buffer pays.
 #[inline]
 pub(super) fn rows_collide(block: &Block) -> bool {
     let pitch = block.outer.to.unsigned_abs();
@@ -38,7 +39,7 @@ pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize, const STAGED
     let block = Block { width: W, ..*block };
     let (inner, outer, across, down) = (block.inner.len, block.outer.len, V::BYTES / W, LANE / W);
     if inner < across || outer < down {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller guarantees access to the block, and this kernel takes any strides.
         return unsafe { portable::in_strips(&block) };
     }
     let rows_align = block.outer.to.unsigned_abs().is_multiple_of(LINE);
@@ -47,8 +48,8 @@ pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize, const STAGED
     let line_streams = block.may_stream && head.is_some();
     let mut top = 0;
     while top < outer {
-        // The last sweep takes what is too little for another.
-        let bottom = if outer - top < SWEEP + STAGED_ROWS { outer } else { top + SWEEP };
+        // The last strips also take any rows that are too few for strips of their own.
+        let bottom = if outer - top < STRIP_HEIGHT + STAGED_ROWS { outer } else { top + STRIP_HEIGHT };
         // A short strip at either end is widened to whole vectors, over its neighbour. That may be streamed, so
         // both ends go first.
         let first = head.unwrap_or(0);
@@ -65,19 +66,19 @@ pub(in super::super) unsafe fn in_strips<V: Vector, const W: usize, const STAGED
             };
             if vectors > 0 {
                 // SAFETY: the strip is within the block, and is aligned if it streams.
-                unsafe { sweep::<V, W>(&block.part(left..left, top..bottom), vectors, streams) };
+                unsafe { copy_strip::<V, W>(&block.part(left..left, top..bottom), vectors, streams) };
             }
         }
         for pair in 0..pairs {
             let left = first + (singles + 2 * pair) * (LINE / W);
-            // SAFETY: as above; no sweep is shorter than the stage.
-            unsafe { sweep_staged::<V, W>(&block.part(left..left, top..bottom), line_streams) };
+            // SAFETY: as above; no strip is shorter than the staging buffer.
+            unsafe { copy_strip_staged::<V, W>(&block.part(left..left, top..bottom), line_streams) };
         }
         top = bottom;
     }
 }
 
-/// Covers `len` rows, `side` at a time, as two lots of (first row, count, whether it streams). An incomplete last
+/// Covers `len` rows, `side` at a time, as two triples of (first row, count, whether it streams). An incomplete last
 /// group is moved up, over the one before. So it is not streamed, and goes first.
 #[inline(always)]
 fn groups(len: usize, side: usize, streams: bool) -> [(usize, usize, bool); 2] {
@@ -86,7 +87,7 @@ fn groups(len: usize, side: usize, streams: bool) -> [(usize, usize, bool); 2] {
 
 /// Copies a strip that is `vectors` wide, and at least a lane's elements long.
 #[inline(always)]
-unsafe fn sweep<V: Vector, const W: usize>(strip: &Block, vectors: usize, streams: bool) {
+unsafe fn copy_strip<V: Vector, const W: usize>(strip: &Block, vectors: usize, streams: bool) {
     let (len, down) = (strip.outer.len, LANE / W);
     let (from_stride, to_stride) = (strip.inner.from, strip.outer.to);
     let across = V::BYTES / W;
@@ -110,7 +111,7 @@ unsafe fn sweep<V: Vector, const W: usize>(strip: &Block, vectors: usize, stream
 /// Copies a strip that is two lines wide, and at least `STAGED_ROWS` long. By way of the stage, each row's two
 /// lines are written in one go, before other rows can push them out.
 #[inline(always)]
-unsafe fn sweep_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) {
+unsafe fn copy_strip_staged<V: Vector, const W: usize>(strip: &Block, streams: bool) {
     const PITCH: usize = 2 * LINE;
     let mut stage = MaybeUninit::<Stage>::uninit();
     let stage = stage.as_mut_ptr().cast::<u8>();
