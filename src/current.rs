@@ -29,7 +29,11 @@ pub(crate) fn back_off(failures: u32) {
 
 /// How many threads can take part in a loop started here, its caller included.
 pub fn current_num_threads() -> usize {
-    CURRENT.with_context(|context| context.map_or(1, |context| context.pool().threads()))
+    core::cfg_select! {
+        feature = "std" => { use granule_runtime::num_threads; }
+        _ => { let num_threads = raw::RawPool::threads; }
+    }
+    CURRENT.with_context(|context| context.map_or(1, |context| num_threads(context.pool())))
 }
 
 /// This thread's index in the current pool: below [`current_num_threads`], and different for each thread that

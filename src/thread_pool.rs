@@ -77,7 +77,7 @@ impl ThreadPool {
 
     /// How many threads can take part in a loop, its caller included.
     pub fn current_num_threads(&self) -> usize {
-        self.pool().threads()
+        granule_runtime::num_threads(&self.pool())
     }
 
     /// What the pool has learned, in source order: an entry for each loop and each power of two of its

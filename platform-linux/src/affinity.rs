@@ -4,8 +4,9 @@
 //! of all its threads, and not those of the one that happened to make it. A CPU to which a thread is pinned may be
 //! reserved for that thread, so pinned threads add none.
 
+use std::fs;
 use std::num::NonZeroUsize;
-use std::{fs, io};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use granule_platform_std::fork::without_forks;
 use libc::{c_ulong, pid_t};
@@ -13,11 +14,32 @@ use libc::{c_ulong, pid_t};
 use crate::seccomp::Filter;
 
 const BITS: usize = c_ulong::BITS as usize;
+/// The largest `CONFIG_NR_CPUS` that Linux allows. The kernel refuses a mask that is smaller than its own, which
+/// `cpu_set_t`'s 1,024 CPUs may be.
+const MAX_CPUS: usize = 8192;
 
+/// How many CPUs the loading thread could run on when this code was loaded, or 0 if that is not known. `Relaxed`: it is
+/// written before any other code here can run.
+static COUNT_AT_LOAD: AtomicUsize = AtomicUsize::new(0);
+
+#[used]
+// SAFETY: the section holds pointers to C functions, which the loader calls. This one only makes a system call.
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn record_count() {
+        COUNT_AT_LOAD.store(Mask::of_this_thread().map_or(0, |mask| mask.count()), Ordering::Relaxed);
+    }
+    record_count
+};
+
+/// A set of CPUs.
 #[derive(Clone, PartialEq)]
-struct Mask(Vec<c_ulong>);
+struct Mask([c_ulong; MAX_CPUS / BITS]);
 
 impl Mask {
+    const NONE: Self = Self([0; _]);
+    const ALL: Self = Self([!0; _]);
+
     fn of_this_thread() -> Option<Self> {
         Self::of_thread(0)
     }
@@ -29,57 +51,71 @@ impl Mask {
         if Filter::of_this_thread() == Filter::Own {
             return Some(own);
         }
-        let threads = fs::read_dir("/proc/self/task").into_iter().flatten();
-        let masks =
-            threads.filter_map(|thread| Self::of_thread(thread.ok()?.file_name().to_str()?.parse().ok()?));
-        let unpinned = masks.filter(|mask| mask.count() > NonZeroUsize::new(1));
-        // The lock keeps out `step_aside`, which widens a mask for a moment.
-        without_forks(|| unpinned.reduce(Self::union)).or(Some(own))
+        let Ok(mut threads) = fs::read_dir("/proc/self/task") else { return Some(own) };
+        let mut union = Self::NONE;
+        // The lock keeps out `leave_cpu`, which widens a mask for a moment.
+        without_forks(|| {
+            while let Some(Ok(thread)) = threads.next() {
+                if let Some(Ok(id)) = thread.file_name().to_str().map(str::parse)
+                    && let Some(mask) = Self::of_thread(id)
+                    && mask.count() > 1
+                {
+                    union.add(&mask);
+                }
+            }
+        });
+        Some(if union == Self::NONE { own } else { union })
     }
 
     fn of_thread(id: pid_t) -> Option<Self> {
-        // The kernel refuses a mask smaller than its own, which may exceed `cpu_set_t`'s 1,024 CPUs.
-        for growth in 0..8 {
-            let mut words = vec![0; (libc::CPU_SETSIZE as usize / BITS) << growth];
-            // SAFETY: the mask is writable for the size given.
-            if unsafe { libc::sched_getaffinity(id, size_of_val(&words[..]), words.as_mut_ptr().cast()) } == 0
-            {
-                return Some(Self(words));
-            }
-            if io::Error::last_os_error().raw_os_error() != Some(libc::EINVAL) {
-                break;
-            }
+        let mut mask = Self::NONE;
+        // SAFETY: the mask is writable for the size given.
+        (unsafe { libc::sched_getaffinity(id, size_of::<Self>(), mask.0.as_mut_ptr().cast()) } == 0)
+            .then_some(mask)
+    }
+
+    fn count(&self) -> usize {
+        self.0.iter().fold(0, |count, word| count + word.count_ones() as usize)
+    }
+
+    fn add(&mut self, other: &Self) {
+        for word in 0..self.0.len() {
+            self.0[word] |= other.0[word];
         }
-        None
-    }
-
-    fn count(&self) -> Option<NonZeroUsize> {
-        NonZeroUsize::new(self.0.iter().map(|word| word.count_ones() as usize).sum())
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self(self.0.iter().zip(other.0).map(|(word, other)| word | other).collect())
     }
 
     fn without(mut self, cpu: usize) -> Self {
-        self.0.get_mut(cpu / BITS).into_iter().for_each(|word| *word &= !(1 << (cpu % BITS)));
+        if let Some(word) = self.0.get_mut(cpu / BITS) {
+            *word &= !(1 << (cpu % BITS));
+        }
         self
     }
 
+    /// Makes this the calling thread's affinity, and says whether that worked.
     fn apply(&self) -> bool {
         // SAFETY: the mask is readable for the size given.
-        unsafe { libc::sched_setaffinity(0, size_of_val(&self.0[..]), self.0.as_ptr().cast()) == 0 }
+        unsafe { libc::sched_setaffinity(0, size_of::<Self>(), self.0.as_ptr().cast()) == 0 }
     }
 }
 
 /// How many CPUs the process may run on.
 pub(crate) fn count() -> Option<NonZeroUsize> {
-    Mask::of_process()?.count()
+    NonZeroUsize::new(Mask::of_process()?.count())
+}
+
+/// How many CPUs the process could run on when this code was loaded.
+pub(crate) fn count_at_load() -> Option<NonZeroUsize> {
+    NonZeroUsize::new(COUNT_AT_LOAD.load(Ordering::Relaxed))
+}
+
+/// Whether this thread may run on more than one CPU. This makes one system call, and allocates nothing.
+pub(crate) fn is_unpinned() -> bool {
+    Mask::of_this_thread().is_some_and(|mask| mask.count() > 1)
 }
 
 /// Gives this thread all the process's CPUs, if it has inherited fewer than its pool's `cpus` from a pinned creator.
 pub(crate) fn unpin(cpus: NonZeroUsize) {
-    if let Some(own) = Mask::of_this_thread().filter(|own| own.count() < Some(cpus))
+    if let Some(own) = Mask::of_this_thread().filter(|own| own.count() < cpus.get())
         && let Some(all) = Mask::of_process().filter(|all| *all != own)
     {
         all.apply();
@@ -95,16 +131,16 @@ pub(crate) fn current_cpu() -> Option<usize> {
 ///
 /// On a small or recently busy machine, the kernel starts a thread on its creator's CPU and keeps waking it there
 /// for tens of milliseconds. Once they are apart, they stay so.
-pub(crate) fn step_aside(cpu: usize, index: usize) {
+pub(crate) fn leave_cpu(cpu: usize, index: usize) {
     if current_cpu() == Some(cpu)
         && let Some(allowed) = Mask::of_this_thread()
-        && allowed.count().is_some_and(|cpus| index < cpus.get())
+        && index < allowed.count()
         && Filter::of_this_thread() == Filter::None
         && allowed.clone().without(cpu).apply()
     {
         // The kernel remembers a mask that was asked for, which would keep the thread from a cpuset's later CPUs.
         without_forks(|| {
-            Mask(vec![!0; allowed.0.len()]).apply();
+            Mask::ALL.apply();
             if Mask::of_this_thread().as_ref() != Some(&allowed) {
                 allowed.apply();
             }
@@ -117,12 +153,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn stepping_aside_leaves_the_affinity_as_it_was() {
+    fn leaving_a_cpu_keeps_the_affinity_as_it_was() {
         let test = || {
             let whole = Mask::of_this_thread().unwrap();
             for mask in [whole.clone(), whole.without(0)] {
                 let before = if mask.apply() { mask } else { Mask::of_this_thread().unwrap() };
-                step_aside(current_cpu().unwrap(), 0);
+                leave_cpu(current_cpu().unwrap(), 0);
                 assert!(Mask::of_this_thread() == Some(before));
             }
         };

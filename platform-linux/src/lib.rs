@@ -44,7 +44,15 @@ impl OsHooks for LinuxPlatform {
 
     fn set_up_worker(index: usize, cpus: NonZeroUsize) {
         affinity::unpin(cpus);
-        affinity::step_aside(CREATORS_CPU.load(Ordering::Relaxed), index);
+        affinity::leave_cpu(CREATORS_CPU.load(Ordering::Relaxed), index);
+    }
+
+    fn cpus_at_load() -> Option<NonZeroUsize> {
+        affinity::count_at_load().filter(|cpus| cpus.get() > 1).map(within_quota)
+    }
+
+    fn cpus_unless_pinned() -> Option<NonZeroUsize> {
+        affinity::is_unpinned().then(affinity::count)?
     }
 
     fn stay_loaded() {
@@ -55,9 +63,12 @@ impl OsHooks for LinuxPlatform {
 impl CpuCount for LinuxPlatform {
     /// The CPUs that the process's affinity allows, or its cgroup quota, rounded up, if that is less.
     fn cpu_count(&self) -> NonZeroUsize {
-        let allowed = affinity::count().unwrap_or_else(|| self.std.cpu_count());
-        cgroup::cpu_quota(&cgroup::read_file).map_or(allowed, |quota| quota.min(allowed))
+        within_quota(affinity::count().unwrap_or_else(|| self.std.cpu_count()))
     }
+}
+
+fn within_quota(cpus: NonZeroUsize) -> NonZeroUsize {
+    cgroup::cpu_quota(&cgroup::read_file).map_or(cpus, |quota| quota.min(cpus))
 }
 
 impl ThreadUsage for LinuxPlatform {

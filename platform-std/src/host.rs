@@ -1,4 +1,4 @@
-//! Work for a thread that the pool has asked for.
+//! A pool's request for a thread, as a job that any thread can run.
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,10 +17,10 @@ impl<P: Platform + Send> Storage for HeapPool<P> {
     }
 }
 
-/// A pool's request for the loan of a thread. Call [`run`](Self::run) on one, or drop it to refuse.
+/// A pool's request for one of a host's threads. Call [`run`](Self::run) on that thread, or drop it to refuse.
 #[must_use = "dropping the job refuses it"]
 pub struct HostJob {
-    /// `None` once it has been answered.
+    /// `None` once the job has begun to run.
     storage: Option<Arc<dyn Storage>>,
     index: usize,
 }
@@ -36,9 +36,14 @@ impl HostJob {
         self.run_worker(true);
     }
 
-    pub(crate) fn run_worker(mut self, is_lent: bool) {
+    /// Runs the job on a thread that was started for it, and that stays until the pool is shut down.
+    pub(crate) fn run_until_shutdown(self) {
+        self.run_worker(false);
+    }
+
+    fn run_worker(mut self, returns_when_idle: bool) {
         if let Some(storage) = self.storage.take() {
-            storage.pool().run_worker(self.index, is_lent);
+            storage.pool().run_worker(self.index, returns_when_idle);
         }
     }
 }

@@ -1,17 +1,30 @@
-//! What a library needs from the system in order to live in someone else's process.
+//! What a pool needs from the operating system, beyond the scheduler's `Platform`.
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
-/// The parts of that which differ by operating system. Every method has a portable default.
+/// The calls that differ by operating system, for placing threads and for running as a library in someone else's
+/// process. Every method has a portable default.
 pub trait OsHooks {
     /// Called on a thread that is about to start a worker.
     fn before_starting_worker() {}
 
     /// Called on the new thread of worker `index`, before the user's own handler. Its pool was made for `cpus` CPUs.
-    /// Threads that a host has lent are left as they are.
+    /// It is not called on a host's threads.
     fn set_up_worker(index: usize, cpus: NonZeroUsize) {
         let _ = (index, cpus);
+    }
+
+    /// How many CPUs the process could use when this code was loaded. It is `None` where pinning threads does not lower
+    /// the platform's count of CPUs.
+    fn cpus_at_load() -> Option<NonZeroUsize> {
+        None
+    }
+
+    /// How many CPUs the process's affinity allows, or `None` if the calling thread is pinned to one. In that case this
+    /// must be quick. It is called only if [`cpus_at_load`](Self::cpus_at_load) has given a number.
+    fn cpus_unless_pinned() -> Option<NonZeroUsize> {
+        None
     }
 
     /// If this code is in a shared library, keeps that loaded until the process ends.
@@ -22,7 +35,7 @@ pub trait OsHooks {
         false
     }
 
-    /// Writes `text` to standard error. If that is closed, it is no reason to fail.
+    /// Writes `text` to standard error. Errors are ignored, as the stream may be closed.
     fn write_stderr(text: &str) {
         // The lock in `std` may belong to a thread that was killed, or that a `fork` left behind.
         #[cfg(any(unix, windows))]

@@ -1,4 +1,14 @@
 //! Starts and joins a pool's own threads.
+//!
+//! A pool may start a thread at any time, on whichever thread first wants that worker. Ending the threads races with
+//! that, so both go through one locked list, which is in one of two states:
+//!
+//! - **Open**: `spawn` starts a thread and lists it, without releasing the lock in between.
+//! - **Closed**: `spawn` starts nothing. The list is closed while any call of `release` is running, and for good after
+//!   any other call of `end`.
+//!
+//! `end` closes the list and takes the threads out under one hold of the lock, so it misses none. Only then does it shut
+//! the pool down, which wakes them, and join them.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +21,7 @@ use granule_scheduler::raw::RawPool;
 
 use crate::fork::{self, ForkMutex, Rank};
 use crate::host::Storage;
-use crate::posix;
+use crate::{clock, posix};
 
 thread_local! {
     /// Set on workers. Asking any other thread for its id may allocate, which an unloaded library would leak.
@@ -19,6 +29,7 @@ thread_local! {
 }
 
 /// Whether a pool started this thread.
+#[inline]
 pub(crate) fn is_worker() -> bool {
     OWN_ID.get().is_some()
 }
@@ -28,7 +39,7 @@ pub trait ThreadFactory: Send + Sync + 'static {
     /// Configures the thread of worker `index`.
     fn builder(&self, index: usize) -> thread::Builder;
 
-    /// That thread's whole life, which must call `work` once.
+    /// The main function of that thread. It must call `work` once.
     fn run(&self, index: usize, work: &mut dyn FnMut()) {
         let _ = index;
         work();
@@ -44,35 +55,29 @@ impl<F: Fn(usize) -> thread::Builder + Send + Sync + 'static> ThreadFactory for 
 /// The threads that one pool has started.
 pub(crate) struct Threads(ForkMutex<ThreadList>);
 
-impl Default for Threads {
-    fn default() -> Self {
-        Self(ForkMutex::new(Rank::Inner, ThreadList::default()))
-    }
-}
-
 #[derive(Default)]
 struct ThreadList {
-    /// The process in which the threads run. In the child of a `fork`, its parent's cannot be joined.
+    /// The process in which the threads run. The child of a `fork` cannot join its parent's threads.
     process: u32,
     threads: Vec<Thread>,
-    /// How many calls are ending the threads, or have ended them for good. None starts unless this is 0.
+    /// How many calls are ending the threads, or have ended them for good. The list is open while this is 0.
     closings: usize,
 }
 
 struct Thread {
     handle: JoinHandle<()>,
-    /// Whether it has reached our code.
+    /// Whether the thread has reached our code. `Relaxed`: it publishes nothing.
     has_begun: Arc<AtomicBool>,
 }
 
 impl Thread {
-    /// Waits for its end. The waiting for all the pool's threads began at `start`.
+    /// Waits for the thread to end. `start` is when the wait for all the pool's threads began.
     fn join(self, start: Duration) {
-        const PATIENCE: Duration = Duration::from_secs(1);
+        const TIMEOUT: Duration = Duration::from_secs(1);
         // In a Rust program, `std` takes a lock as each thread starts and ends. If a `fork` caught that lock held, no
-        // thread of the child ever begins.
+        // thread of the child ever begins, and joining one would hang.
         while fork::count() > 0 && !self.has_begun.load(Ordering::Relaxed) {
-            if crate::steady_time().saturating_sub(start) > PATIENCE {
+            if clock::steady_time().saturating_sub(start) > TIMEOUT {
                 return;
             }
             thread::sleep(Duration::from_micros(100));
@@ -83,6 +88,11 @@ impl Thread {
 }
 
 impl Threads {
+    pub(crate) fn new() -> Self {
+        Self(ForkMutex::new(Rank::Inner, ThreadList::default()))
+    }
+
+    /// Locks the list, and forgets any threads that belong to the parent of this process.
     fn list(&self) -> MutexGuard<'_, ThreadList> {
         let mut list = self.0.lock();
         let process = if cfg!(unix) { std::process::id() } else { 0 };
@@ -92,27 +102,29 @@ impl Threads {
         list
     }
 
+    /// Starts a thread that runs `work` as worker `index`. If the list is closed, this only drops `work`.
     pub(crate) fn spawn(
         &self,
         factory: &Arc<dyn ThreadFactory>,
         storage: Arc<dyn Storage>,
         index: usize,
-        work: impl FnOnce() + Send + 'static,
+        work: Box<dyn FnOnce() + Send>,
     ) -> io::Result<()> {
-        let (thread, factory, mut work) = (factory.builder(index), Arc::clone(factory), Some(work));
+        let builder = factory.builder(index);
         let has_begun = Arc::new(AtomicBool::new(false));
-        let begun = Arc::clone(&has_begun);
-        let life = move || {
-            OWN_ID.set(Some(thread::current().id()));
-            posix::unblock_faults();
-            // Relaxed: it publishes nothing.
-            begun.store(true, Ordering::Relaxed);
-            let mut work = || work.take().into_iter().for_each(|work| work());
-            storage.pool().as_worker(index, &mut || factory.run(index, &mut work));
+        let main = {
+            let (factory, has_begun, mut work) = (Arc::clone(factory), Arc::clone(&has_begun), Some(work));
+            move || {
+                OWN_ID.set(Some(thread::current().id()));
+                posix::unblock_faults();
+                has_begun.store(true, Ordering::Relaxed);
+                let mut work = || work.take().map_or((), |work| work());
+                storage.pool().as_worker(index, &mut || factory.run(index, &mut work));
+            }
         };
         let mut list = self.list();
         if list.closings == 0 {
-            let handle = posix::with_signals_blocked(|| thread.spawn(life))?;
+            let handle = posix::with_signals_blocked(|| builder.spawn(main))?;
             list.threads.push(Thread { handle, has_begun });
         }
         Ok(())
@@ -120,17 +132,22 @@ impl Threads {
 
     /// Shuts `pool` down and, if it `may_join`, waits for its threads. Returns whether it has joined every one.
     pub(crate) fn end(&self, pool: RawPool<'_>, may_join: bool) -> bool {
-        // A hook may end the pool from one of its own threads.
-        let may_join = |thread: &mut Thread| may_join && Some(thread.handle.thread().id()) != OWN_ID.get();
         let mut list = self.list();
         list.closings += 1;
-        let threads: Vec<_> = list.threads.extract_if(.., may_join).collect();
-        let is_all = list.threads.is_empty();
+        let mut to_join = if may_join { mem::take(&mut list.threads) } else { Vec::new() };
+        // A handler may end the pool from one of the pool's own threads, which cannot join itself.
+        if let Some(own) = to_join.iter().position(|thread| Some(thread.handle.thread().id()) == OWN_ID.get())
+        {
+            list.threads.push(to_join.swap_remove(own));
+        }
+        let joins_all = list.threads.is_empty();
         drop(list);
         pool.shut_down();
-        let start = crate::steady_time();
-        threads.into_iter().for_each(|thread| thread.join(start));
-        is_all
+        let start = clock::steady_time();
+        while let Some(thread) = to_join.pop() {
+            thread.join(start);
+        }
+        joins_all
     }
 
     /// Ends the threads, and reopens `pool` if they have all gone.

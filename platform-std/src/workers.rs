@@ -1,103 +1,154 @@
 //! A pool together with the threads that serve it.
 
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
 use granule_scheduler::platform::Platform;
-use granule_scheduler::raw::{HeapPool, RawPool};
+use granule_scheduler::raw::{HeapPool, RawPool, ThreadSource};
 
 use crate::fork::Registration;
-use crate::host::Storage;
+use crate::host::{HostJob, Storage};
+use crate::ignore_panic;
 use crate::threads::{ThreadFactory, Threads};
-use crate::{HostJob, ignore_panic};
 
 /// A pool with its worker threads. Dropping it joins them.
 pub struct Workers<P: Platform> {
     storage: Arc<HeapPool<P>>,
-    threads: Arc<Threads>,
+    shared: Arc<Shared>,
     _registration: Registration,
+}
+
+/// What [`Workers`] shares with its pool's [`Source`].
+struct Shared {
+    supply: Supply,
+    threads: Threads,
+    limit_hook: OnceLock<fn(RawPool<'_>)>,
+}
+
+/// Where a thread comes from, when the pool requests one for a worker that has none.
+enum Supply {
+    /// A new thread is started.
+    Factory(Arc<dyn ThreadFactory>),
+    /// A host is given a job to run on one of its threads.
+    Host(Box<dyn Fn(HostJob) + Send + Sync>),
+    /// The request is cancelled.
+    None,
+}
+
+/// Serves a pool's requests for threads.
+struct Source {
+    /// Weak, because the storage owns this value.
+    storage: Weak<dyn Storage>,
+    shared: Arc<Shared>,
+}
+
+impl ThreadSource for Source {
+    fn request(&self, index: usize) {
+        let Some(storage) = self.storage.upgrade() else { return };
+        // A job cancels its request if it is dropped without running, as when the system refuses a thread or the host
+        // panics. The loop then goes on without that worker.
+        let job = HostJob::new(Arc::clone(&storage), index);
+        ignore_panic(|| match &self.shared.supply {
+            Supply::Factory(factory) => {
+                let _ =
+                    self.shared.threads.spawn(factory, storage, index, Box::new(|| job.run_until_shutdown()));
+            }
+            Supply::Host(host) => host(job),
+            Supply::None => drop(job),
+        });
+    }
+
+    fn reconsider_limit(&self) {
+        if let Some(hook) = self.shared.limit_hook.get()
+            && let Some(storage) = self.storage.upgrade()
+        {
+            hook(storage.pool());
+        }
+    }
 }
 
 impl<P: Platform + Send + 'static> Workers<P> {
     /// Starts a thread for each index of `storage` from 1. If the system refuses one, the pool makes do with
     /// those before it, and the error is returned too.
     pub fn start(storage: HeapPool<P>, factory: impl ThreadFactory) -> (Self, Option<io::Error>) {
-        let (factory, threads): (Arc<dyn ThreadFactory>, Arc<Threads>) = (Arc::new(factory), Arc::default());
-        let workers = Self::new(storage, Arc::clone(&threads), {
-            let factory = Arc::clone(&factory);
-            // A thread that is refused drops its job, which declines.
-            move |storage, index| {
-                let job = HostJob::new(Arc::clone(&storage), index);
-                let _ = threads.spawn(&factory, storage, index, move || job.run_worker(false));
-            }
-        });
-        let started = Arc::new((Mutex::new(1), Condvar::new()));
-        let refused = (1..workers.pool().threads()).find_map(|index| {
-            let (storage, started) = (Arc::clone(&workers.storage), Arc::clone(&started));
-            let spawned = workers.threads.spawn(&factory, workers.storage(), index, move || {
-                *started.0.lock().unwrap_or_else(PoisonError::into_inner) += 1;
-                started.1.notify_one();
-                storage.pool().work(index);
-            });
-            Some((NonZeroUsize::new(index)?, spawned.err()?))
-        });
-        let refusal = refused.map(|(threads, refusal)| {
-            workers.pool().limit_threads(threads);
-            refusal
-        });
-        // Where there are no threads there may be no clock.
-        if workers.pool().threads() > 1 {
-            workers.let_settle(&started);
-        }
+        let factory: Arc<dyn ThreadFactory> = Arc::new(factory);
+        let workers = Self::new(storage, Supply::Factory(Arc::clone(&factory)));
+        let refusal = start_all(&workers.shared.threads, &factory, workers.storage());
         (workers, refusal)
-    }
-
-    /// A new thread is often queued behind its creator, and would sit out the first loop there; one that is woken
-    /// gets an idle core. So this lets them start and fall asleep. It is bounded, as a loader may hold them back.
-    fn let_settle(&self, (started, arrival): &(Mutex<usize>, Condvar)) {
-        const PATIENCE: Duration = Duration::from_millis(1);
-        let (start, pool) = (Instant::now(), self.pool());
-        let started = started.lock().unwrap_or_else(PoisonError::into_inner);
-        drop(arrival.wait_timeout_while(started, PATIENCE, |started| *started < pool.threads()));
-        // By count too, since a test harness may have frozen the system's time.
-        for _ in 0..1_000 {
-            if pool.parked_workers() + 1 >= pool.threads() || start.elapsed() >= PATIENCE {
-                break;
-            }
-            thread::yield_now();
-        }
     }
 
     /// Starts no thread, and asks `host` for one whenever a worker is wanted.
     pub fn on_host(storage: HeapPool<P>, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
-        let workers =
-            Self::new(storage, Arc::default(), move |storage, index| host(HostJob::new(storage, index)));
+        let workers = Self::new(storage, Supply::Host(Box::new(host)));
         workers.pool().detach_threads();
         workers
     }
 
-    /// Starts no thread and asks for none. Any that come call `RawPool::work`.
+    /// Starts no thread and asks for none. Other threads may become workers by calling `RawPool::work`.
     pub fn without_threads(storage: HeapPool<P>) -> Self {
-        Self::new(storage, Arc::default(), |storage, index| storage.pool().cancel_request(index))
+        Self::new(storage, Supply::None)
     }
 
-    fn new(
-        mut storage: HeapPool<P>,
-        threads: Arc<Threads>,
-        summon: impl Fn(Arc<dyn Storage>, usize) + Send + Sync + 'static,
-    ) -> Self {
+    fn new(mut storage: HeapPool<P>, supply: Supply) -> Self {
+        let shared = Arc::new(Shared { supply, threads: Threads::new(), limit_hook: OnceLock::new() });
         let storage = Arc::new_cyclic(|this: &Weak<HeapPool<P>>| {
-            let this = Weak::clone(this);
-            storage.set_thread_source(Box::new(move |index| {
-                let Some(storage) = this.upgrade() else { return };
-                // A host that panics has dropped the job. The loop goes on without that thread.
-                ignore_panic(|| summon(storage, index));
-            }));
+            storage
+                .set_thread_source(Box::new(Source { storage: this.clone(), shared: Arc::clone(&shared) }));
             storage
         });
-        Self { _registration: Registration::new(Arc::<HeapPool<P>>::clone(&storage)), storage, threads }
+        Self { _registration: Registration::new(Arc::<HeapPool<P>>::clone(&storage)), storage, shared }
+    }
+}
+
+/// Starts the threads of a new pool. If the system refuses one, this limits the pool and returns the error.
+fn start_all(
+    threads: &Threads,
+    factory: &Arc<dyn ThreadFactory>,
+    storage: Arc<dyn Storage>,
+) -> Option<io::Error> {
+    let pool = storage.pool();
+    // How many of the pool's threads are running, the caller included.
+    let running = Arc::new((Mutex::new(1), Condvar::new()));
+    let mut refusal = None;
+    for index in 1..pool.threads() {
+        let work = {
+            let (storage, running) = (Arc::clone(&storage), Arc::clone(&running));
+            move || {
+                *running.0.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+                running.1.notify_one();
+                storage.pool().work(index);
+            }
+        };
+        if let Err(error) = threads.spawn(factory, Arc::clone(&storage), index, Box::new(work)) {
+            pool.limit_threads(NonZeroUsize::new(index).expect("workers are numbered from 1"));
+            refusal = Some(error);
+            break;
+        }
+    }
+    // A target without threads may have no clock either.
+    if pool.threads() > 1 {
+        wait_until_parked(pool, &running);
+    }
+    refusal
+}
+
+/// Gives a new pool's workers a moment to start and park.
+///
+/// The system often queues a new thread behind its creator, where it would miss the first loop. A thread that is woken
+/// gets an idle core instead. The wait is bounded, because a loader may hold new threads back.
+fn wait_until_parked(pool: RawPool<'_>, (running, has_risen): &(Mutex<usize>, Condvar)) {
+    const TIMEOUT: Duration = Duration::from_millis(1);
+    let start = Instant::now();
+    let running = running.lock().unwrap_or_else(PoisonError::into_inner);
+    drop(has_risen.wait_timeout_while(running, TIMEOUT, |running| *running < pool.threads()));
+    // The number of turns is bounded too, since a test harness may have frozen the system's time.
+    for _ in 0..1_000 {
+        if pool.parked_workers() + 1 >= pool.threads() || start.elapsed() >= TIMEOUT {
+            break;
+        }
+        thread::yield_now();
     }
 }
 
@@ -112,22 +163,27 @@ impl<P: Platform> Workers<P> {
         Arc::clone(&self.storage)
     }
 
-    /// Ends the threads and joins them; from inside parallel work, which they may be waiting for, it only asks
-    /// them to end.
-    pub fn shut_down(&self) {
-        self.threads.end(self.pool(), !self.pool().is_in_parallel_region());
+    /// Has `hook` serve as the pool's [`ThreadSource::reconsider_limit`]. Only the first call does anything.
+    pub fn set_limit_hook(&self, hook: fn(RawPool<'_>)) {
+        let _ = self.shared.limit_hook.set(hook);
     }
 
-    /// Like `shut_down`, but if it could join all the threads, the pool summons new ones when it next wants them.
+    /// Ends the threads and joins them. From inside parallel work, which they may be waiting for, it only asks
+    /// them to end.
+    pub fn shut_down(&self) {
+        self.shared.threads.end(self.pool(), !self.pool().is_in_parallel_region());
+    }
+
+    /// Like `shut_down`, but if it could join all the threads, the pool requests new ones when it next wants them.
     pub fn release_threads(&self) {
-        self.threads.release(self.pool());
+        self.shared.threads.release(self.pool());
     }
 }
 
 impl<P: Platform> Drop for Workers<P> {
     fn drop(&mut self) {
-        // Nobody borrows the pool any more, so its threads wait for nothing.
-        self.threads.end(self.pool(), true);
+        // Nobody borrows the pool any more, so its threads cannot be waiting for this one.
+        self.shared.threads.end(self.pool(), true);
     }
 }
 

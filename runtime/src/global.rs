@@ -8,6 +8,7 @@ use granule_scheduler::raw::{self, RawPool};
 
 use crate::config::Config;
 use crate::error::{Cause, ThreadPoolBuildError};
+use crate::growth;
 use crate::native::Native;
 use crate::pool::{AsRawPool, Pool, Size, Storage};
 
@@ -20,7 +21,13 @@ static GLOBAL: OnceLock<Arc<Pool>> = OnceLock::new();
 /// so a caller that needs to know which happened can see whether `prepare` was called.
 pub fn get_or_start(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> &'static Arc<Pool> {
     fork::get_or_init(&GLOBAL, || {
-        Arc::new(Pool::start_with_size(Size::fixed(config.chosen_threads()), config, prepare))
+        let size =
+            config.chosen_threads().map_or_else(growth::default_size, |chosen| Size::fixed(Some(chosen)));
+        let pool = Pool::start_with_size(size, config, prepare);
+        if size.capacity > size.threads {
+            pool.workers.set_limit_hook(growth::grow_if_unpinned);
+        }
+        Arc::new(pool)
     })
 }
 

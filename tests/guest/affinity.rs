@@ -1,6 +1,7 @@
 //! A pool has the process's CPUs, whichever thread makes it; and a seccomp filter does not end the process.
 
 use std::ffi::{c_long, c_ulong};
+use std::time::Duration;
 use std::{mem, thread};
 
 use granule::prelude::*;
@@ -8,23 +9,47 @@ use granule::{Schedule, ThreadPool, current_num_threads};
 
 use crate::common::{self, Meeting, is_rerun, rerun};
 
-/// How many CPUs this thread may run on.
-fn own_cpus() -> usize {
+/// The CPUs that this thread may run on.
+fn affinity() -> libc::cpu_set_t {
     // SAFETY: an all-zero set is valid, and the call gets its true size.
     unsafe {
         let mut set = mem::zeroed();
         assert_eq!(libc::sched_getaffinity(0, size_of::<libc::cpu_set_t>(), &mut set), 0);
-        libc::CPU_COUNT(&set) as usize
+        set
     }
 }
 
+fn set_affinity(set: &libc::cpu_set_t) {
+    // SAFETY: the call gets the set's true size.
+    assert_eq!(unsafe { libc::sched_setaffinity(0, size_of::<libc::cpu_set_t>(), set) }, 0);
+}
+
+fn own_cpus() -> usize {
+    // SAFETY: it only reads the set.
+    unsafe { libc::CPU_COUNT(&affinity()) as usize }
+}
+
 fn pin_this_thread() {
-    // SAFETY: an all-zero set is valid, and the call gets its true size.
+    // SAFETY: an all-zero set is valid.
     unsafe {
         let mut set = mem::zeroed();
         libc::CPU_SET(libc::sched_getcpu() as usize, &mut set);
-        assert_eq!(libc::sched_setaffinity(0, size_of::<libc::cpu_set_t>(), &set), 0);
+        set_affinity(&set);
     }
+}
+
+/// The size of a pool that this thread makes with the default settings.
+fn default_threads() -> usize {
+    granule::ThreadPoolBuilder::new().build().unwrap().current_num_threads()
+}
+
+/// Runs a loop that is worth sharing, and says whether a worker took part. It does not ask for the pool's size.
+fn a_worker_helps() -> bool {
+    let item = |_| {
+        thread::sleep(Duration::from_millis(1));
+        granule::current_thread_index()
+    };
+    (0..16).into_par_iter().map(item).max() > Some(Some(0))
 }
 
 fn on_a_pinned_thread<R: Send>(op: impl FnOnce() -> R + Send) -> R {
@@ -49,8 +74,7 @@ fn cpus_of_each_thread() -> Vec<usize> {
 
 /// The global pool is first used by a pinned thread, which also has to start its threads again.
 fn expect_a_whole_pool_for_a_pinned_thread() {
-    let threads = granule::ThreadPoolBuilder::new().build().unwrap().current_num_threads();
-    let mut expected = vec![own_cpus(); threads];
+    let mut expected = vec![own_cpus(); default_threads()];
     expected[0] = 1;
     on_a_pinned_thread(|| {
         assert_eq!(cpus_of_each_thread(), expected);
@@ -103,8 +127,61 @@ mod fork {
         in_a_child(|| {
             pin_this_thread();
             assert_eq!(current_num_threads(), 1);
+            assert!(!(0..5).any(|_| a_worker_helps()));
+            assert_eq!(ThreadPool::global().current_num_threads(), 1);
             assert_eq!(common::pool(3).install(cpus_of_each_thread), [1; 3]);
             assert_eq!(earlier.install(cpus_of_each_thread), [1; 2]);
+        });
+    }
+
+    #[test]
+    fn the_global_pool_grows_when_the_only_thread_is_no_longer_pinned() {
+        if !is_rerun() {
+            return drop(rerun(&[]));
+        }
+        let (whole, cpus, threads) = (affinity(), own_cpus(), default_threads());
+        let pin_for_a_while = || {
+            pin_this_thread();
+            assert!(!(0..5).any(|_| a_worker_helps()));
+            assert_eq!(current_num_threads(), 1);
+            set_affinity(&whole);
+        };
+        in_a_child(|| {
+            pin_for_a_while();
+            assert_eq!(current_num_threads(), threads);
+            assert_eq!(cpus_of_each_thread(), vec![cpus; threads]);
+        });
+        in_a_child(|| {
+            pin_for_a_while();
+            assert_eq!((0..500).any(|_| a_worker_helps()), threads > 1);
+        });
+    }
+
+    #[test]
+    fn the_global_pool_grows_after_a_pinned_thread_in_a_sandbox_has_started_it() {
+        if !is_rerun() {
+            return drop(rerun(&[]));
+        }
+        let (cpus, threads) = (own_cpus(), default_threads());
+        in_a_child(|| {
+            forbid(&[libc::SYS_reboot]);
+            assert_eq!(on_a_pinned_thread(current_num_threads), 1);
+            assert_eq!(cpus_of_each_thread(), vec![cpus; threads]);
+        });
+    }
+
+    #[test]
+    fn only_a_global_pool_of_the_default_size_grows() {
+        if !is_rerun() {
+            return drop(rerun(&[]));
+        }
+        let whole = affinity();
+        in_a_child(|| {
+            pin_this_thread();
+            granule::forbid_global_pool().unwrap();
+            let own = granule::ThreadPoolBuilder::new().build().unwrap();
+            set_affinity(&whole);
+            assert_eq!((current_num_threads(), own.current_num_threads()), (1, 1));
         });
     }
 
