@@ -6,17 +6,18 @@ use bytemuck::Pod;
 use granule_core::raw::CallSite;
 use granule_core::tensor::{self, Order, Tensor, View, ViewMut};
 
-use crate::handle::Loan;
-use crate::kernel::Mode;
-use crate::node::Place;
-use crate::{Access, Error, Handle, Read, ReadWrite};
+use crate::engine::Mode;
+use crate::handle::BorrowState;
+use crate::kernel::RawAccess;
+use crate::node::Region;
+use crate::{Error, Handle, Read, ReadWrite};
 
 /// A handle's data on the host. While this lives, a task that would write it is refused.
 #[derive(Debug)]
 #[must_use]
 pub struct Acquired<'a, 'scope, T> {
     handle: &'a Handle<'scope, T>,
-    place: Arc<Place>,
+    region: Arc<Region>,
 }
 
 /// A handle's data on the host. While this lives, any task on it is refused.
@@ -44,11 +45,13 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     /// The failure of a task that the value depends on, or of the transfer; or if the data is acquired mutably,
     /// is partitioned or was never written.
     pub fn acquire(&self) -> Result<Acquired<'_, 'scope, T>, Error> {
-        let place = self.raw.acquire(Mode::Read)?;
-        if let Loan::Shared(guards) = self.raw.loan.get() {
-            self.raw.loan.set(Loan::Shared(guards.checked_add(1).expect("too many guards were forgotten")));
+        let region = self.raw.acquire(Mode::Read)?;
+        if let BorrowState::Shared(guards) = self.raw.borrow_state.get() {
+            self.raw
+                .borrow_state
+                .set(BorrowState::Shared(guards.checked_add(1).expect("too many guards were forgotten")));
         }
-        Ok(Acquired { handle: self, place })
+        Ok(Acquired { handle: self, region })
     }
 
     /// Like [`acquire`](Self::acquire), for updating. It waits for readers too, and outdates the other replicas.
@@ -63,9 +66,9 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     }
 
     fn acquire_exclusively(&self, mode: Mode) -> Result<AcquiredMut<'_, 'scope, T>, Error> {
-        let place = self.raw.acquire(mode)?;
-        self.raw.loan.set(Loan::Exclusive);
-        Ok(AcquiredMut(Acquired { handle: self, place }))
+        let region = self.raw.acquire(mode)?;
+        self.raw.borrow_state.set(BorrowState::Exclusive);
+        Ok(AcquiredMut(Acquired { handle: self, region }))
     }
 
     /// Ends the handle, and gives its value: the very tensor that was registered, if one was, or else a copy.
@@ -75,23 +78,23 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     /// As [`acquire`](Self::acquire), and if there is no memory.
     pub fn into_tensor(self) -> Result<Tensor<T>, Error> {
         let guard = self.acquire()?;
-        let memory = &guard.place.memory;
-        // A tile's forgotten guard keeps a reference for good.
+        let memory = &guard.region.memory;
+        // The memory may still be shared: a forgotten guard of a tile keeps its reference for ever.
         if Arc::strong_count(memory) > 1
             || !memory.owner.as_ref().is_some_and(|owner| owner.is::<Tensor<T>>())
         {
             let is_fortran =
                 !self.raw.shape.dense.is_dense(Order::C) && self.raw.shape.dense.is_dense(Order::Fortran);
             let mut copy = Tensor::zeroed(self.shape(), if is_fortran { Order::Fortran } else { Order::C })?;
-            let pool = self.raw.session.machine.pool.pool();
+            let pool = self.raw.context.machine.pool.pool();
             tensor::raw::copy(CallSite::here(&pool), &guard.view(), &mut copy.view_mut())?;
             return Ok(copy);
         }
         drop(guard);
-        let place = self.raw.acquire(Mode::ReadWrite)?;
+        let region = self.raw.acquire(Mode::ReadWrite)?;
         // No task is left, so this unregisters it at once, and ours is the last reference.
         drop(self);
-        let owner = Arc::into_inner(place).and_then(|place| Arc::into_inner(place.memory)?.owner);
+        let owner = Arc::into_inner(region).and_then(|region| Arc::into_inner(region.memory)?.owner);
         Ok(*owner.and_then(|owner| owner.downcast().ok()).expect("nothing else holds the tensor"))
     }
 }
@@ -99,9 +102,9 @@ impl<'scope, T: Pod> Handle<'scope, T> {
 impl<T: Pod> Acquired<'_, '_, T> {
     /// The elements.
     pub fn view(&self) -> View<'_, T> {
-        // SAFETY: earlier writers have ended, and the loan refuses later ones. A valid replica is no transfer's
+        // SAFETY: earlier writers have ended, and the handle's borrow state refuses later ones. A valid replica is no transfer's
         // destination.
-        unsafe { Read::<T>::view(&self.place) }
+        unsafe { Read::<T>::view(&self.region) }
     }
 }
 
@@ -113,17 +116,17 @@ impl<T: Pod> AcquiredMut<'_, '_, T> {
 
     /// The elements, for writing.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
-        // SAFETY: earlier tasks and transfers have ended, the loan refuses later ones, and the data is not
+        // SAFETY: earlier tasks and transfers have ended, the borrow state refuses later ones, and the data is not
         // read-only. The host is the owner, so there is nothing to evict.
-        unsafe { ReadWrite::<T>::view(&self.0.place) }
+        unsafe { ReadWrite::<T>::view(&self.0.region) }
     }
 }
 
 impl<T> Drop for Acquired<'_, '_, T> {
     fn drop(&mut self) {
-        self.handle.raw.loan.update(|loan| match loan {
-            Loan::Shared(guards) => Loan::Shared(guards - 1),
-            _ => Loan::Shared(0),
+        self.handle.raw.borrow_state.update(|borrow_state| match borrow_state {
+            BorrowState::Shared(guards) => BorrowState::Shared(guards - 1),
+            _ => BorrowState::Shared(0),
         });
     }
 }

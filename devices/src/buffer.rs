@@ -7,11 +7,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use granule_core::tensor::{Layout, ViewMut};
 
-use crate::node::{Device, Memory, Place, Rect};
-use crate::runtime::Machine;
-use crate::{Error, ErrorKind, Node, Runtime};
+use crate::context::Machine;
+use crate::node::{Device, Memory, Rect, Region};
+use crate::{Error, ErrorKind};
 
-/// What CUDA gives, so that any element suits any buffer.
+/// The alignment of CUDA's allocations. With it, any element suits any buffer.
 const ALIGNMENT: usize = 256;
 
 /// Bytes on one node, which outlast scopes. [`Scope::register_buffer`](crate::Scope::register_buffer) makes them
@@ -36,15 +36,14 @@ pub struct Buffer {
     device: Arc<dyn Device>,
 }
 
-impl Runtime<'_> {
-    /// A buffer on `node` with a copy of `contents`.
-    ///
-    /// # Errors
-    ///
-    /// If there is no such node, or it has no room.
-    pub fn buffer<T: Pod>(&self, node: Node, contents: &[T]) -> Result<Buffer, Error> {
-        let (device, len) = (Arc::clone(self.machine.device(node)?), size_of_val(contents));
-        let buffer = Buffer { memory: Arc::new(device.allocate(len, ALIGNMENT)?), device };
+impl Buffer {
+    pub(crate) fn new(device: Arc<dyn Device>, memory: Memory) -> Self {
+        Self { memory: Arc::new(memory), device }
+    }
+
+    pub(crate) fn with_contents<T: Pod>(device: Arc<dyn Device>, contents: &[T]) -> Result<Self, Error> {
+        let len = size_of_val(contents);
+        let buffer = Self { memory: Arc::new(device.allocate(len, ALIGNMENT)?), device };
         // SAFETY: the slice is only read, and the buffer is new.
         unsafe {
             buffer.copy(&Memory::on_host(contents.as_ptr().cast_mut().cast(), len, None), &buffer.memory)
@@ -52,41 +51,6 @@ impl Runtime<'_> {
         Ok(buffer)
     }
 
-    /// A node's `cl_context` or `CUcontext`, in which to make buffers of your own. CUDA's is the device's primary
-    /// context, which its runtime API uses too. It lives as long as this runtime.
-    pub fn raw_context(&self, node: Node) -> Option<*mut c_void> {
-        let _device = &**self.machine.device(node).ok()?;
-        #[cfg(feature = "opencl")]
-        if let Some(device) = crate::node::opencl::OpenCl::of(_device) {
-            return Some(device.context().cast());
-        }
-        #[cfg(feature = "cuda")]
-        if let Some(device) = crate::node::cuda::Cuda::of(_device) {
-            return Some(device.context().cast());
-        }
-        None
-    }
-
-    /// Wraps a `cl_mem` or a `CUdeviceptr` of your own, which you still have to free.
-    ///
-    /// # Errors
-    ///
-    /// If `node` is not an OpenCL or CUDA device.
-    ///
-    /// # Safety
-    ///
-    /// It has `len` initialised bytes that can be read and written, belongs to the node's
-    /// [context](Self::raw_context) and outlives the result. While that is borrowed, nothing else uses those
-    /// bytes, so your own commands on them have ended.
-    pub unsafe fn buffer_from_raw(&self, node: Node, raw: *mut c_void, len: usize) -> Result<Buffer, Error> {
-        let device = Arc::clone(self.machine.device(node)?);
-        let not_driven = || Error::new(ErrorKind::NoDevice, format_args!("{} has no driver", device.info()));
-        let context = self.raw_context(node).ok_or_else(not_driven)?.cast();
-        Ok(Buffer { memory: Arc::new(Memory { address: raw.cast(), len, context, owner: None }), device })
-    }
-}
-
-impl Buffer {
     /// Its length in bytes.
     pub fn size(&self) -> usize {
         self.memory.len
@@ -116,22 +80,23 @@ impl Buffer {
 
     /// # Safety
     ///
-    /// One is this buffer's memory, and the other as many bytes of the host's. We may read `from` and write `to`.
+    /// One of `from` and `to` is this buffer's memory, and the other as many bytes of the host's. We may read
+    /// `from` and write `to`.
     unsafe fn copy(&self, from: &Memory, to: &Memory) -> Result<(), Error> {
         if self.size() == 0 {
             return Ok(());
         }
         let mut stream = self.device.stream()?;
-        // SAFETY: the caller's duty, and the stream is finished next.
+        // SAFETY: the caller gives us `size` bytes on each side, and the stream is finished before this returns.
         unsafe { stream.copy(&Rect::linear(self.size(), 0, 0), from, to) }.and(stream.finish())
     }
 
-    /// Its node, and the elements of `layout` in it.
-    pub(crate) fn place<T: Pod>(
+    /// The buffer's node, and the elements of `layout` in the buffer.
+    pub(crate) fn region<T: Pod>(
         &self,
         machine: &Machine<'_>,
         layout: Layout,
-    ) -> Result<(usize, Place), Error> {
+    ) -> Result<(usize, Region), Error> {
         let node = machine.devices.iter().position(|device| Arc::ptr_eq(device, &self.device));
         let node =
             node.ok_or_else(|| Error::new(ErrorKind::NoDevice, "the buffer belongs to another runtime"))?;
@@ -141,7 +106,7 @@ impl Buffer {
         if !is_handle && !self.memory.address.cast::<T>().is_aligned() {
             return Err(Error::new(ErrorKind::Layout, "the buffer is not aligned for such elements"));
         }
-        Ok((node, Place { memory: Arc::clone(&self.memory), layout }))
+        Ok((node, Region { memory: Arc::clone(&self.memory), layout }))
     }
 }
 

@@ -5,16 +5,20 @@ use std::sync::{Arc, Mutex};
 
 use granule_core::model::Kind;
 
+use crate::context::Machine;
 use crate::engine::{Engine, MOST_NODES, NodeState};
 use crate::node::Device;
 use crate::node::host::Host;
+#[cfg(feature = "test-util")]
 use crate::node::simulated::{Simulated, SimulatedDevice};
+use crate::raw::Threads;
+#[cfg(feature = "test-util")]
 use crate::run::FakeClock;
-use crate::runtime::{Machine, Runtime};
-use crate::transfer::{self, Lane, link};
-use crate::{Backend, DeviceInfo, Error, ErrorKind, Link, Threads};
+use crate::run::State;
+use crate::transfer::{self, StagedStream, link};
+use crate::{Backend, DeviceInfo, Error, ErrorKind, Link, Runtime};
 
-/// About a megabyte of tasks.
+/// The default limit of unfinished tasks. So many take about a megabyte.
 const PENDING_TASKS: usize = 4096;
 
 /// Configures a [`Runtime`]. It starts with the host alone.
@@ -32,14 +36,16 @@ const PENDING_TASKS: usize = 4096;
 #[derive(Debug)]
 #[must_use]
 pub struct RuntimeBuilder {
-    /// Each with whether it may be left out if it does not open.
+    /// The chosen devices, each with whether it may be left out if it does not open.
     devices: Vec<(DeviceInfo, bool)>,
+    #[cfg(feature = "test-util")]
     simulated: Vec<Simulated>,
-    /// The first backend that was asked for in vain.
+    /// The error of the first backend that was asked for and has no device.
     missing: Option<Error>,
     memory_cap: usize,
     pending_tasks: usize,
     cpu_tasks: bool,
+    #[cfg(feature = "test-util")]
     fake_clock: Option<FakeClock>,
 }
 
@@ -54,11 +60,13 @@ impl RuntimeBuilder {
     pub fn new() -> Self {
         Self {
             devices: Vec::new(),
+            #[cfg(feature = "test-util")]
             simulated: Vec::new(),
             missing: None,
             memory_cap: usize::MAX,
             pending_tasks: PENDING_TASKS,
             cpu_tasks: true,
+            #[cfg(feature = "test-util")]
             fake_clock: None,
         }
     }
@@ -113,15 +121,16 @@ impl RuntimeBuilder {
         Self { cpu_tasks: allowed, ..self }
     }
 
-    #[doc(hidden)]
+    /// Adds a simulated device.
+    #[cfg(feature = "test-util")]
     pub fn simulated(mut self, device: Simulated) -> Self {
         let info = DeviceInfo::new(Backend::Simulated, self.simulated.len(), String::new(), None);
         self.simulated.push(device);
         self.add(info, false)
     }
 
-    /// Only for simulated devices.
-    #[doc(hidden)]
+    /// Runs tasks and transfers one at a time, by a simulated clock. All devices must be simulated too.
+    #[cfg(feature = "test-util")]
     pub fn fake_clock(self, clock: FakeClock) -> Self {
         Self { fake_clock: Some(clock), ..self }
     }
@@ -139,14 +148,19 @@ impl RuntimeBuilder {
             return Err(Error::new(ErrorKind::NoDevice, "a runtime has at most 63 devices"));
         }
         let mut devices: Vec<Arc<dyn Device>> = vec![Arc::new(Host(DeviceInfo::host()))];
-        let (mut lanes, mut host_links) = (Vec::new(), vec![[Link::NONE; 2]]);
+        let (mut streams, mut host_links) = (Vec::new(), vec![[Link::NONE; 2]]);
         for (info, is_optional) in &self.devices {
             let opened = self.open(info, &devices).and_then(|device| {
-                let links = match &self.fake_clock {
-                    Some(clock) => [clock.link; 2],
-                    None => link::measure(&device, &pool.model(link::SYMBOL, Kind::History))?,
+                let links = match &self {
+                    #[cfg(feature = "test-util")]
+                    Self { fake_clock: Some(clock), .. } => [clock.link; 2],
+                    _ => link::measure(&device, &pool.model(link::SYMBOL, Kind::History))?,
                 };
-                lanes.push([Lane::new(&device)?, Lane::new(&device)?, Lane::new(&device)?]);
+                streams.push([
+                    StagedStream::new(&device)?,
+                    StagedStream::new(&device)?,
+                    StagedStream::new(&device)?,
+                ]);
                 host_links.push(links);
                 Ok(device)
             });
@@ -164,28 +178,51 @@ impl RuntimeBuilder {
             }
             (out, into) => out.then(into),
         };
-        let threads = self.fake_clock.as_ref().map_or(pool.pool().threads(), |clock| clock.threads);
+        let threads = pool.pool().threads();
+        #[cfg(feature = "test-util")]
+        let threads = self.fake_clock.as_ref().map_or(threads, |clock| clock.threads);
         let node = |(to, device): (usize, &Arc<dyn Device>)| {
             let cap = device.info().memory.map_or(usize::MAX, |memory| memory / 10 * 9).min(self.memory_cap);
             let links = (0..devices.len()).map(|from| link(from, to)).collect();
             NodeState::new(Arc::clone(device), if to == 0 { threads } else { 1 }, cap, links)
         };
-        let engine = Mutex::new(Engine::new(devices.iter().enumerate().map(node).collect()));
+        let engine = Mutex::new(State::new(Engine::new(devices.iter().enumerate().map(node).collect())));
         let machine = Machine { pool, devices, pending_tasks: self.pending_tasks, cpu_tasks: self.cpu_tasks };
-        Ok(Runtime { engine, lanes, machine, fake_clock: self.fake_clock })
+        Ok(Runtime {
+            engine,
+            streams,
+            machine,
+            #[cfg(feature = "test-util")]
+            fake_clock: self.fake_clock,
+        })
     }
 
     #[cfg_attr(not(any(feature = "opencl", feature = "cuda")), expect(unused_variables))]
     fn open(&self, info: &DeviceInfo, opened: &[Arc<dyn Device>]) -> Result<Arc<dyn Device>, Error> {
-        Ok(match info.backend {
+        match info.backend {
             #[cfg(feature = "opencl")]
             Backend::OpenCl => {
                 let chosen: Vec<_> = self.devices.iter().map(|(info, _)| info.clone()).collect();
-                Arc::new(crate::node::opencl::open(info, &chosen, opened)?)
+                Ok(Arc::new(crate::node::opencl::open(info, &chosen, opened)?))
             }
             #[cfg(feature = "cuda")]
-            Backend::Cuda => Arc::new(crate::node::cuda::open(info, opened)?),
-            _ => Arc::new(SimulatedDevice::new(info.number, self.simulated[info.number].clone())),
-        })
+            Backend::Cuda => Ok(Arc::new(crate::node::cuda::open(info, opened)?)),
+            #[cfg(feature = "test-util")]
+            Backend::Simulated => {
+                Ok(Arc::new(SimulatedDevice::new(info.number, self.simulated[info.number].clone())))
+            }
+            _ => unreachable!("the host is never added, and a backend that was not built lists no device"),
+        }
+    }
+}
+
+impl<'pool> Runtime<'pool> {
+    /// The host with all [available devices](RuntimeBuilder::available_devices). `pool` is a `ThreadPool`.
+    ///
+    /// # Errors
+    ///
+    /// As [`RuntimeBuilder::build`].
+    pub fn new(pool: &'pool dyn Threads) -> Result<Self, Error> {
+        RuntimeBuilder::new().available_devices().build(pool)
     }
 }

@@ -9,12 +9,11 @@ use bytemuck::Pod;
 use granule_core::model::Work;
 use granule_core::tensor::Layout;
 
-use crate::engine::{Action, Data, DataId, HOST, Shape, Task, Until};
-use crate::kernel::Mode;
-use crate::node::Place;
-use crate::scope::Session;
+use crate::context::ScopeContext;
+use crate::engine::{Action, Data, DataId, HOST, Mode, Shape, Task, Until};
+use crate::node::Region;
 use crate::transfer::{self, PIECE};
-use crate::{Error, ErrorKind, Node};
+use crate::{Error, ErrorKind, Node, ReplicaState};
 
 /// A tensor of `T`s that has a replica on each node that needs one.
 ///
@@ -24,37 +23,26 @@ pub struct Handle<'scope, T> {
     _elements: PhantomData<T>,
 }
 
-/// What one node has of a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ReplicaState {
-    /// The only valid replica.
-    Owner,
-    /// One of several valid replicas.
-    Shared,
-    /// None, or an outdated one.
-    Invalid,
-}
-
-/// What keeps tasks from using data, as a `RefCell`'s flag does.
+/// Whether guards or tiles keep tasks from using the data. It works like a `RefCell`'s flag.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Loan {
-    /// This many guards, perhaps none, read it.
+pub(crate) enum BorrowState {
+    /// This many guards, perhaps none, read the data.
     Shared(usize),
     Exclusive,
     Partitioned,
 }
 
+/// A handle without the type of its elements.
 pub struct RawHandle<'scope> {
-    pub(crate) session: Session<'scope>,
+    pub(crate) context: ScopeContext<'scope>,
     pub(crate) id: DataId,
     pub(crate) shape: Shape,
     pub(crate) shape_hash: u64,
-    pub(crate) loan: Cell<Loan>,
-    /// Whether it has a value, once the tasks that have been submitted have run.
+    pub(crate) borrow_state: Cell<BorrowState>,
+    /// Whether the data will have a value once the submitted tasks have run.
     pub(crate) is_written: Cell<bool>,
     pub(crate) is_read_only: bool,
-    /// A tile is unregistered by joining.
+    /// Dropping a tile does not unregister it. Joining its parent does.
     pub(crate) is_tile: bool,
     _invariant: PhantomData<&'scope mut &'scope ()>,
 }
@@ -72,25 +60,25 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     }
 
     pub(crate) fn register(
-        session: Session<'scope>,
+        context: ScopeContext<'scope>,
         layout: &Layout,
-        origin: Option<(usize, Place)>,
+        origin: Option<(usize, Region)>,
         writes_back: bool,
     ) -> Self {
         let (shape, is_written) = (Self::shape_of(layout), origin.is_some());
-        let data = Data::new(shape, session.machine.devices.len(), origin, writes_back);
-        let id = session.driver.lock().data.insert(data);
-        Self::new(session, id, shape, is_written)
+        let data = Data::new(shape, context.machine.devices.len(), origin, writes_back);
+        let id = context.driver.lock().data.insert(data);
+        Self::new(context, id, shape, is_written)
     }
 
-    pub(crate) fn new(session: Session<'scope>, id: DataId, shape: Shape, is_written: bool) -> Self {
+    pub(crate) fn new(context: ScopeContext<'scope>, id: DataId, shape: Shape, is_written: bool) -> Self {
         let axes = shape.dense.shape().iter().zip(shape.dense.strides());
         let raw = RawHandle {
-            session,
+            context,
             id,
             shape,
             shape_hash: axes.fold(0, |hash, (&len, &stride)| mix(mix(hash, len as u64), stride as u64)),
-            loan: Cell::new(Loan::Shared(0)),
+            borrow_state: Cell::new(BorrowState::Shared(0)),
             is_written: Cell::new(is_written),
             is_read_only: false,
             is_tile: false,
@@ -106,7 +94,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
 
     /// What `node` has at this moment, whatever tasks are still to run.
     pub fn state(&self, node: Node) -> ReplicaState {
-        let engine = self.raw.session.driver.lock();
+        let engine = self.raw.context.driver.lock();
         if node.0 < engine.nodes.len() {
             engine.data[self.raw.id].state(node.0)
         } else {
@@ -121,27 +109,28 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     /// If there is no such node, or a task could not read the data now. A failed transfer is reported as a failed
     /// task is.
     pub fn prefetch(&self, node: Node) -> Result<(), Error> {
-        let (session, _turn) = (self.raw.session, self.raw.session.take_turn()?);
-        session.machine.device(node).and(self.raw.check(Mode::Read))?;
-        let mut engine = session.lock_for_task();
+        let (context, _call) = (self.raw.context, self.raw.context.enter()?);
+        context.machine.device(node).and(self.raw.check(Mode::Read))?;
+        let mut engine = context.lock_for_task();
         engine.submit(Task::on(node.0, Action::Fetch { is_awaited: false }, [(self.raw.id, Mode::Read)]));
-        session.driver.proceed(engine);
+        context.driver.proceed(engine);
         Ok(())
     }
 
     /// Like [`prefetch`](Self::prefetch), but it waits, and also fails if the data's task or the transfer does.
     pub fn fetch(&self, node: Node) -> Result<(), Error> {
-        let _turn = self.raw.session.take_turn()?;
-        self.raw.session.machine.device(node).and(self.raw.check(Mode::Read))?;
+        let _call = self.raw.context.enter()?;
+        self.raw.context.machine.device(node).and(self.raw.check(Mode::Read))?;
         self.raw.await_access(node.0, Mode::Read)
     }
 }
 
 impl RawHandle<'_> {
-    /// Whether a task or a guard may use the data so. The answer holds for the rest of the caller's turn.
+    /// Fails unless a task or a guard may use the data in `mode`. The answer holds while the caller has its
+    /// `CallGuard`.
     #[inline]
     pub(crate) fn check(&self, mode: Mode) -> Result<(), Error> {
-        self.check_loan(mode)?;
+        self.check_borrow(mode)?;
         if mode.writes() && self.is_read_only {
             return Err(Error::new(
                 ErrorKind::Access,
@@ -158,19 +147,19 @@ impl RawHandle<'_> {
     }
 
     #[inline]
-    pub(crate) fn check_loan(&self, mode: Mode) -> Result<(), Error> {
-        match self.loan.get() {
-            Loan::Shared(guards) if guards == 0 || !mode.writes() => Ok(()),
-            Loan::Partitioned => {
+    pub(crate) fn check_borrow(&self, mode: Mode) -> Result<(), Error> {
+        match self.borrow_state.get() {
+            BorrowState::Shared(guards) if guards == 0 || !mode.writes() => Ok(()),
+            BorrowState::Partitioned => {
                 Err(Error::new(ErrorKind::Access, "the data is partitioned; join its tiles first"))
             }
             _ => Err(Error::new(ErrorKind::Access, "the data is acquired on the host; drop its guard first")),
         }
     }
 
-    /// Waits until a task that uses the data so on `node` could run.
+    /// Waits until a task that uses the data in `mode` could run on `node`.
     pub(crate) fn await_access(&self, node: usize, mode: Mode) -> Result<(), Error> {
-        let (driver, mut engine) = (self.session.driver, self.session.driver.lock());
+        let (driver, mut engine) = (self.context.driver, self.context.driver.lock());
         engine.submit(Task::on(node, Action::Fetch { is_awaited: true }, [(self.id, mode)]));
         let mut engine = driver.wait(engine, Until::Awaited);
         let outcome = engine.awaited.take().expect("the task has ended");
@@ -179,32 +168,32 @@ impl RawHandle<'_> {
     }
 
     /// Makes the replica on the host usable in `mode`, until another task is submitted.
-    pub(crate) fn acquire(&self, mode: Mode) -> Result<Arc<Place>, Error> {
-        let _turn = self.session.take_turn()?;
+    pub(crate) fn acquire(&self, mode: Mode) -> Result<Arc<Region>, Error> {
+        let _call = self.context.enter()?;
         self.check(mode)?;
         self.await_access(HOST, mode)?;
         self.is_written.set(true);
-        Ok(self.session.driver.lock().data[self.id].place(HOST))
+        Ok(self.context.driver.lock().data[self.id].region(HOST))
     }
 
-    pub(crate) fn attach(&self, node: usize, place: Place) -> Result<(), Error> {
-        let (driver, shape) = (self.session.driver, self.shape.dense.shape());
-        let _turn = self.session.take_turn()?;
-        self.check_loan(Mode::ReadWrite)?;
-        if place.layout.shape() != shape {
+    pub(crate) fn attach(&self, node: usize, region: Region) -> Result<(), Error> {
+        let (driver, shape) = (self.context.driver, self.shape.dense.shape());
+        let _call = self.context.enter()?;
+        self.check_borrow(Mode::ReadWrite)?;
+        if region.layout.shape() != shape {
             let text =
-                format!("the buffer's shape is {:?}, but the data's is {shape:?}", place.layout.shape());
+                format!("the buffer's shape is {:?}, but the data's is {shape:?}", region.layout.shape());
             return Err(Error::new(ErrorKind::Layout, text));
         }
         if node == HOST || driver.lock().data[self.id].has_buffer(node) {
             return Err(Error::new(ErrorKind::Access, "the data already has its memory on that node"));
         }
         if self.is_written.get() {
-            // As for a write, which frees every other replica.
+            // Access for writing frees every other replica, including any on `node`.
             let home = driver.lock().data[self.id].home;
             self.await_access(home.unwrap_or(HOST), Mode::ReadWrite)?;
         }
-        driver.lock().data[self.id].attach(node, place);
+        driver.lock().data[self.id].attach(node, region);
         Ok(())
     }
 
@@ -220,9 +209,9 @@ impl RawHandle<'_> {
 impl Drop for RawHandle<'_> {
     fn drop(&mut self) {
         if !self.is_tile {
-            let mut engine = self.session.driver.lock();
+            let mut engine = self.context.driver.lock();
             engine.unregister(self.id);
-            self.session.driver.proceed(engine);
+            self.context.driver.proceed(engine);
         }
     }
 }

@@ -1,50 +1,32 @@
 //! A set of nodes, and what has been learned about them.
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::engine::{Engine, Until};
-use crate::node::Device;
-use crate::run::{self, Driver, FakeClock, Lanes, Locked};
-use crate::scope::Session;
-use crate::{DeviceInfo, Error, ErrorKind, Link, Node, RuntimeBuilder, Scope, Stats, Threads};
+use bytemuck::Pod;
+
+use crate::context::{Machine, ScopeContext};
+use crate::engine::Until;
+use crate::node::Memory;
+#[cfg(feature = "test-util")]
+use crate::run::FakeClock;
+use crate::run::{self, Driver, Locked, State, Streams};
+use crate::{Buffer, DeviceInfo, Error, ErrorKind, Link, Node, Scope, Stats};
 
 /// The host and some devices, ready to run tasks. It has no thread outside [`scope`](Self::scope).
 pub struct Runtime<'pool> {
-    pub(crate) engine: Mutex<Engine>,
-    /// For each node but the host.
-    pub(crate) lanes: Vec<Lanes>,
+    pub(crate) engine: Mutex<State>,
+    /// The streams of each node but the host.
+    pub(crate) streams: Vec<Streams>,
     pub(crate) machine: Machine<'pool>,
+    #[cfg(feature = "test-util")]
     pub(crate) fake_clock: Option<FakeClock>,
 }
 
-/// What never changes in a runtime.
-pub(crate) struct Machine<'pool> {
-    pub(crate) pool: &'pool dyn Threads,
-    pub(crate) devices: Vec<Arc<dyn Device>>,
-    pub(crate) pending_tasks: usize,
-    pub(crate) cpu_tasks: bool,
-}
-
-impl Machine<'_> {
-    pub(crate) fn device(&self, node: Node) -> Result<&Arc<dyn Device>, Error> {
-        let missing = || Error::new(ErrorKind::NoDevice, format_args!("this runtime has no node {}", node.0));
-        self.devices.get(node.0).ok_or_else(missing)
-    }
-}
-
-impl<'pool> Runtime<'pool> {
-    /// The host with all [available devices](RuntimeBuilder::available_devices). `pool` is a `ThreadPool`.
-    ///
-    /// # Errors
-    ///
-    /// As [`RuntimeBuilder::build`].
-    pub fn new(pool: &'pool dyn Threads) -> Result<Self, Error> {
-        RuntimeBuilder::new().available_devices().build(pool)
-    }
-
+impl Runtime<'_> {
     /// Calls `op` with a [`Scope`] in which to register data and submit tasks.
     ///
     /// Before this returns or unwinds, every task and transfer has ended and all borrowed data is up to date,
@@ -95,28 +77,31 @@ impl<'pool> Runtime<'pool> {
         &mut self,
         op: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, E>,
     ) -> Result<R, E> {
-        // Its tasks would use data that is no longer borrowed.
-        if !self.engine().is_at_rest() {
+        // The tasks left by an earlier scope would use data that is no longer borrowed.
+        if !self.engine().is_empty() {
             let text = "a panic kept an earlier scope of this runtime from ending; build another runtime";
             return Err(Error::new(ErrorKind::Driver, text).into());
         }
         let (machine, pool) = (&self.machine, self.machine.pool.pool());
         let is_in_call = &Cell::new(false);
         let drive = |driver: &dyn Driver| {
-            let scope = Scope::new(Session { driver, machine, is_in_call });
-            // The panic goes on, once nothing uses the borrowed data.
+            let scope = Scope::new(ScopeContext { driver, machine, is_in_call });
+            // A panic is resumed below, once nothing uses the borrowed data.
             let outcome = catch_unwind(AssertUnwindSafe(|| op(&scope)));
             let mut engine = driver.lock();
             engine.unregister_all();
             let mut engine = driver.wait(engine, Until::TasksLeft(0));
-            engine.rest();
+            engine.free_spares();
             let failure = engine.failure.take();
             drop(engine);
             Ok((outcome.unwrap_or_else(|panic| resume_unwind(panic)), failure))
         };
-        let (outcome, failure) = match &self.fake_clock {
-            Some(clock) => clock.drive(&pool, &self.engine, &mut self.lanes, drive),
-            None => run::with_threads(&pool, &self.engine, &mut self.lanes, drive),
+        let (outcome, failure) = match self {
+            #[cfg(feature = "test-util")]
+            Self { fake_clock: Some(clock), .. } => {
+                clock.drive(&pool, &self.engine, &mut self.streams, drive)
+            }
+            _ => run::with_threads(&pool, &self.engine, &mut self.streams, drive),
         }?;
         outcome.and_then(|value| failure.map_or(Ok(value), |failure| Err(failure.into())))
     }
@@ -154,14 +139,57 @@ impl<'pool> Runtime<'pool> {
         self.engine().stats.clone()
     }
 
-    /// The time by the fake clock.
-    #[doc(hidden)]
+    /// A buffer on `node` with a copy of `contents`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such node, or it has no room.
+    pub fn buffer<T: Pod>(&self, node: Node, contents: &[T]) -> Result<Buffer, Error> {
+        Buffer::with_contents(Arc::clone(self.machine.device(node)?), contents)
+    }
+
+    /// A node's `cl_context` or `CUcontext`, in which to make buffers of your own. CUDA's is the device's primary
+    /// context, which its runtime API uses too. It lives as long as this runtime.
+    pub fn raw_context(&self, node: Node) -> Option<*mut c_void> {
+        let _device = &**self.machine.device(node).ok()?;
+        #[cfg(feature = "opencl")]
+        if let Some(device) = crate::node::opencl::OpenCl::of(_device) {
+            return Some(device.context().cast());
+        }
+        #[cfg(feature = "cuda")]
+        if let Some(device) = crate::node::cuda::Cuda::of(_device) {
+            return Some(device.context().cast());
+        }
+        None
+    }
+
+    /// Wraps a `cl_mem` or a `CUdeviceptr` of your own, which you still have to free.
+    ///
+    /// # Errors
+    ///
+    /// If `node` is not an OpenCL or CUDA device.
+    ///
+    /// # Safety
+    ///
+    /// It has `len` initialised bytes that can be read and written, belongs to the node's
+    /// [context](Self::raw_context) and outlives the result. While that is borrowed, nothing else uses those
+    /// bytes, so your own commands on them have ended.
+    pub unsafe fn buffer_from_raw(&self, node: Node, raw: *mut c_void, len: usize) -> Result<Buffer, Error> {
+        let device = Arc::clone(self.machine.device(node)?);
+        let not_driven = || Error::new(ErrorKind::NoDevice, format_args!("{} has no driver", device.info()));
+        let context = self.raw_context(node).ok_or_else(not_driven)?.cast();
+        Ok(Buffer::new(device, Memory { address: raw.cast(), len, context, owner: None }))
+    }
+}
+
+#[cfg(feature = "test-util")]
+impl Runtime<'_> {
+    /// The microseconds that have passed on the fake clock.
     pub fn fake_micros(&self) -> f64 {
         self.engine().now
     }
 
-    /// How often it has checked whether an operand has arrived.
-    #[doc(hidden)]
+    /// How often the engine has checked whether an operand has arrived.
     pub fn operand_visits(&self) -> u64 {
         self.engine().operand_visits
     }

@@ -1,6 +1,5 @@
 //! Registering data and submitting tasks.
 
-use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -9,13 +8,12 @@ use bytemuck::Pod;
 use granule_core::model::{MAX_IMPLEMENTATIONS, Work};
 use granule_core::tensor::{Layout, Order, Tensor, View, ViewMut};
 
-use crate::engine::{Action, Class, ClassKey, HOST, Task, Until};
+use crate::context::ScopeContext;
+use crate::engine::{Action, Class, ClassKey, ErasedKernel, HOST, Mode, Task, Until};
 use crate::handle::{RawHandle, mix};
-use crate::kernel::{Erased, Mode};
-use crate::node::{Memory, Place};
-use crate::run::{Driver, Locked};
-use crate::runtime::Machine;
-use crate::{Backend, Buffer, Error, ErrorKind, Handle, Kernel, Node, Operands, Stats};
+use crate::node::{Memory, Region};
+use crate::run::Locked;
+use crate::{Buffer, Error, ErrorKind, Handle, Kernel, Node, Operands, Stats};
 
 /// Where data is registered and tasks are submitted, from one thread. See [`Runtime::scope`](crate::Runtime::scope).
 ///
@@ -23,73 +21,32 @@ use crate::{Backend, Buffer, Error, ErrorKind, Handle, Kernel, Node, Operands, S
 ///
 /// Elements are of any [`Pod`] type of 1 byte to 1 MiB, such as numbers and arrays of them.
 pub struct Scope<'scope, 'env: 'scope> {
-    session: Session<'scope>,
+    context: ScopeContext<'scope>,
     /// Both are invariant: the first ties handles to this scope, and the second keeps borrows from ending early.
     _lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Session<'a> {
-    pub(crate) driver: &'a dyn Driver,
-    pub(crate) machine: &'a Machine<'a>,
-    pub(crate) is_in_call: &'a Cell<bool>,
-}
-
-/// Keeps other calls out of the scope while it lives.
-pub(crate) struct Turn<'a>(&'a Cell<bool>);
-
-impl Drop for Turn<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.set(false);
-    }
-}
-
-impl<'a> Session<'a> {
-    /// For the length of each call that checks a loan or may wait. A thread that waits runs other work, which can
-    /// reach this scope; a call from there would undo the check, or take the outcome that is awaited.
-    #[inline]
-    pub(crate) fn take_turn(self) -> Result<Turn<'a>, Error> {
-        if self.is_in_call.replace(true) {
-            return Err(Error::new(ErrorKind::Access, "the scope is in use by another call on this thread"));
-        }
-        Ok(Turn(self.is_in_call))
-    }
-
-    /// Takes the lock once there is room for another task.
-    #[inline]
-    pub(crate) fn lock_for_task(self) -> Locked<'a> {
-        let (engine, most) = (self.driver.lock(), self.machine.pending_tasks);
-        // Making room for many at once spares a switch between working and submitting for each.
-        if engine.unfinished() < most {
-            engine
-        } else {
-            self.driver.wait(engine, Until::TasksLeft(most / 4 * 3))
-        }
-    }
-}
-
-/// The place of a view's elements, given the address of the first.
-fn borrowed<T>(first: *const u8, layout: Layout) -> Place {
+/// The region of a view's elements, given the address of the first.
+fn borrowed<T>(first: *const u8, layout: Layout) -> Region {
     let base = first.cast_mut().wrapping_sub(layout.offset().wrapping_mul(size_of::<T>()));
-    Place { memory: Arc::new(Memory::on_host(base, layout.span().end * size_of::<T>(), None)), layout }
+    Region { memory: Arc::new(Memory::on_host(base, layout.span().end * size_of::<T>(), None)), layout }
 }
 
 impl<'scope, 'env> Scope<'scope, 'env> {
-    pub(crate) fn new(session: Session<'scope>) -> Self {
-        Self { session, _lifetimes: PhantomData }
+    pub(crate) fn new(context: ScopeContext<'scope>) -> Self {
+        Self { context, _lifetimes: PhantomData }
     }
 
     /// Registers borrowed data, which is up to date again when the scope ends.
     pub fn register<T: Pod>(&self, mut view: ViewMut<'env, T>) -> Handle<'scope, T> {
-        let place = borrowed::<T>(view.as_mut_ptr(), *view.layout());
-        Handle::register(self.session, &place.layout.clone(), Some((HOST, place)), true)
+        let region = borrowed::<T>(view.as_mut_ptr(), *view.layout());
+        Handle::register(self.context, &region.layout.clone(), Some((HOST, region)), true)
     }
 
     /// Registers borrowed data that tasks may only read.
     pub fn register_read_only<T: Pod>(&self, view: View<'env, T>) -> Handle<'scope, T> {
-        let place = borrowed::<T>(view.as_ptr(), *view.layout());
-        let mut handle = Handle::register(self.session, view.layout(), Some((HOST, place)), false);
+        let region = borrowed::<T>(view.as_ptr(), *view.layout());
+        let mut handle = Handle::register(self.context, view.layout(), Some((HOST, region)), false);
         handle.raw.is_read_only = true;
         handle
     }
@@ -98,7 +55,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     pub fn register_owned<T: Pod + Send + Sync>(&self, mut tensor: Tensor<T>) -> Handle<'scope, T> {
         let (layout, first, len) = (*tensor.layout(), tensor.view_mut().as_mut_ptr(), tensor.view().size());
         let memory = Arc::new(Memory::on_host(first, len, Some(Box::new(tensor))));
-        Handle::register(self.session, &layout, Some((HOST, Place { memory, layout })), false)
+        Handle::register(self.context, &layout, Some((HOST, Region { memory, layout })), false)
     }
 
     /// Registers data that has no memory anywhere until it is first written, and is freed with its handle.
@@ -113,7 +70,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     ) -> Result<Handle<'scope, T>, Error> {
         let layout = Layout::dense(shape, order)?;
         layout.size(size_of::<T>())?;
-        Ok(Handle::register(self.session, &layout, None, false))
+        Ok(Handle::register(self.context, &layout, None, false))
     }
 
     /// Registers the elements that `layout` names in a device's buffer, which is up to date again when the scope
@@ -127,8 +84,8 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         buffer: &'env mut Buffer,
         layout: Layout,
     ) -> Result<Handle<'scope, T>, Error> {
-        let origin = buffer.place::<T>(self.session.machine, layout)?;
-        Ok(Handle::register(self.session, &layout, Some(origin), true))
+        let origin = buffer.region::<T>(self.context.machine, layout)?;
+        Ok(Handle::register(self.context, &layout, Some(origin), true))
     }
 
     /// Makes `buffer` hold the handle's replica on its device from now on, with strides of your choice. It is never
@@ -146,8 +103,8 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         buffer: &'env mut Buffer,
         layout: Layout,
     ) -> Result<(), Error> {
-        let (node, place) = buffer.place::<T>(self.session.machine, layout)?;
-        handle.raw.attach(node, place)
+        let (node, region) = buffer.region::<T>(self.context.machine, layout)?;
+        handle.raw.attach(node, region)
     }
 
     /// Submits a task, to run wherever it should end soonest. It starts after the earlier tasks that write its
@@ -178,7 +135,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         operands: A::Handles<'_, 'scope>,
         value: V,
     ) -> Result<(), Error> {
-        self.session.machine.device(node)?;
+        self.context.machine.device(node)?;
         self.submit_within(Some(node.0), kernel, operands, value)
     }
 
@@ -190,12 +147,12 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         operands: A::Handles<'_, 'scope>,
         value: V,
     ) -> Result<(), Error> {
-        let handles = A::erased(operands);
-        let handles = handles.as_ref();
-        let flops = kernel.count_flops(&|operand| handles[operand].shape.dense.shape(), value);
-        let request = Request { kernel: &kernel.erased, handles, modes: A::MODES, flops };
-        (request.submit(self.session, bound, bytemuck::bytes_of(&value)))
-            .map_err(|error| error.during(format_args!("task `{}` was refused", kernel.erased.name)))
+        A::with_raw(operands, |handles| {
+            let flops = kernel.count_flops(&|operand| handles[operand].shape.dense.shape(), value);
+            let request = Request { kernel: &kernel.erased, handles, modes: A::MODES, flops };
+            (request.submit(self.context, bound, bytemuck::bytes_of(&value)))
+                .map_err(|error| error.during(format_args!("task `{}` was refused", kernel.erased.name)))
+        })
     }
 
     /// Waits for every task that has been submitted, running CPU tasks meanwhile.
@@ -205,7 +162,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     /// The first failure since the last call. What failed tasks would have written stays failed until it is
     /// written anew; all other data can be used as before.
     pub fn wait(&self) -> Result<(), Error> {
-        let (driver, _turn) = (self.session.driver, self.session.take_turn()?);
+        let (driver, _call) = (self.context.driver, self.context.enter()?);
         let mut engine = driver.wait(driver.lock(), Until::TasksLeft(0));
         let failure = engine.failure.take();
         driver.proceed(engine);
@@ -214,7 +171,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
 
     /// What the runtime has done so far.
     pub fn stats(&self) -> Stats {
-        self.session.driver.lock().stats.clone()
+        self.context.driver.lock().stats.clone()
     }
 }
 
@@ -226,15 +183,15 @@ impl fmt::Debug for Scope<'_, '_> {
 
 /// A task without its types.
 struct Request<'a, 'scope> {
-    kernel: &'a Arc<Erased>,
+    kernel: &'a Arc<ErasedKernel>,
     handles: &'a [&'a RawHandle<'scope>],
     modes: &'a [Mode],
     flops: f64,
 }
 
 impl Request<'_, '_> {
-    fn submit(&self, session: Session<'_>, bound: Option<usize>, value: &[u8]) -> Result<(), Error> {
-        let _turn = session.take_turn()?;
+    fn submit(&self, context: ScopeContext<'_>, bound: Option<usize>, value: &[u8]) -> Result<(), Error> {
+        let _call = context.enter()?;
         let operands = || self.handles.iter().zip(self.modes.iter().copied());
         let mut hash = self.flops.to_bits();
         for (number, (handle, mode)) in operands().enumerate() {
@@ -248,34 +205,34 @@ impl Request<'_, '_> {
             }
             hash = mix(hash, handle.shape_hash);
         }
-        let (key, mut engine) = ((Arc::as_ptr(self.kernel).addr(), hash), session.lock_for_task());
+        let (key, mut engine) = ((Arc::as_ptr(self.kernel).addr(), hash), context.lock_for_task());
         let class = match engine.classes.find(key) {
             Some(class) => class,
             None => {
-                session.driver.proceed(engine);
+                context.driver.proceed(engine);
                 let class;
-                (engine, class) = self.add_class(session, key);
+                (engine, class) = self.add_class(context, key);
                 class
             }
         };
         if !engine.classes[class].can_run(bound) {
-            session.driver.proceed(engine);
-            let place = bound.map_or("any node that runs tasks".into(), |node| {
-                session.machine.devices[node].info().to_string()
+            context.driver.proceed(engine);
+            let target = bound.map_or("any node that runs tasks".into(), |node| {
+                context.machine.devices[node].info().to_string()
             });
-            return Err(Error::new(ErrorKind::NoDevice, format_args!("it cannot run on {place}")));
+            return Err(Error::new(ErrorKind::NoDevice, format_args!("it cannot run on {target}")));
         }
         operands().for_each(|(handle, _)| handle.is_written.set(true));
         let action = Action::Run { class, value: smallvec::SmallVec::from_slice(value) };
         engine.submit(Task::new(bound, action, operands().map(|(handle, mode)| (handle.id, mode))));
-        session.driver.proceed(engine);
+        context.driver.proceed(engine);
         Ok(())
     }
 
     #[cold]
     fn add_class<'a>(
         &self,
-        Session { driver, machine, .. }: Session<'a>,
+        ScopeContext { driver, machine, .. }: ScopeContext<'a>,
         key: ClassKey,
     ) -> (Locked<'a>, usize) {
         let work = self
@@ -286,7 +243,8 @@ impl Request<'_, '_> {
         let mut variants = Vec::new();
         for (node, device) in machine.devices.iter().enumerate().skip(usize::from(!machine.cpu_tasks)) {
             let (backend, most) = match device.info().backend {
-                Backend::Simulated => (Backend::Cpu, 1),
+                #[cfg(feature = "test-util")]
+                crate::Backend::Simulated => (crate::Backend::Cpu, 1),
                 backend => (backend, MAX_IMPLEMENTATIONS),
             };
             let suited =
@@ -295,7 +253,7 @@ impl Request<'_, '_> {
                 suited.enumerate().map(|(number, (at, _))| (node, at, (device.info().arch(), number))),
             );
         }
-        // This may read a file, so the lock is not held.
+        // Getting the model may read a file, so the lock is not held.
         let model = machine.pool.model(&self.kernel.name, self.kernel.kind);
         let class = Class::new(Arc::clone(self.kernel), model, work, variants.into_iter());
 
@@ -303,7 +261,7 @@ impl Request<'_, '_> {
             let mut engine = driver.wait(driver.lock(), Until::TasksLeft(0));
             let forgotten = std::mem::take(&mut engine.classes);
             driver.proceed(engine);
-            // Dropping a kernel runs the user's code.
+            // Dropping a kernel runs the user's code, so it comes after the lock is released.
             drop(forgotten);
         }
         let mut engine = driver.lock();

@@ -13,7 +13,7 @@ pub(crate) struct NodeStats {
     pub(crate) tasks: u64,
     pub(crate) evictions: u64,
     pub(crate) peak_memory: usize,
-    /// By destination.
+    /// What the node has sent to each other one.
     pub(crate) sent: Vec<Traffic>,
 }
 
@@ -41,7 +41,7 @@ impl Stats {
         self.nodes[node.0].tasks
     }
 
-    /// What went straight from one node to the other. A trip through the host counts as its two legs.
+    /// What went straight from one node to the other. A trip through the host counts as two transfers.
     pub fn traffic(&self, from: Node, to: Node) -> Traffic {
         self.nodes[from.0].sent[to.0]
     }

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use granule_core::tensor::Layout;
 
-use crate::engine::HOST;
-use crate::handle::Loan;
-use crate::kernel::Mode;
-use crate::node::Place;
+use crate::engine::{HOST, Mode};
+use crate::handle::BorrowState;
+use crate::node::Region;
 use crate::{Error, ErrorKind, Handle};
 
 /// The tiles of a handle, each a handle of its own. Dropping this joins them.
@@ -47,9 +46,9 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     ///
     /// If `tile` has another rank or a length of 0, the data is acquired or partitioned, or there is no memory.
     pub fn partition(&self, tile: &[usize]) -> Result<Tiles<'_, 'scope, T>, Error> {
-        let (raw, shape, driver) = (&self.raw, self.shape(), self.raw.session.driver);
-        let _turn = raw.session.take_turn()?;
-        raw.check_loan(Mode::ReadWrite)?;
+        let (raw, shape, driver) = (&self.raw, self.shape(), self.raw.context.driver);
+        let _call = raw.context.enter()?;
+        raw.check_borrow(Mode::ReadWrite)?;
         if tile.len() != shape.len() || tile.contains(&0) {
             return Err(Error::new(
                 ErrorKind::Layout,
@@ -61,7 +60,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
         let whole = {
             let mut engine = driver.lock();
             engine.allocate_on_host(raw.id)?;
-            engine.data[raw.id].place(HOST)
+            engine.data[raw.id].region(HOST)
         };
         let cut = |number: usize| {
             let mut layout = whole.layout;
@@ -69,17 +68,17 @@ impl<'scope, T: Pod> Handle<'scope, T> {
                 let start = number / step as usize % count * tile[axis];
                 layout = layout.slice(axis, start..shape[axis].min(start.saturating_add(tile[axis])))?;
             }
-            Ok((Self::shape_of(&layout), Place { memory: Arc::clone(&whole.memory), layout }))
+            Ok((Self::shape_of(&layout), Region { memory: Arc::clone(&whole.memory), layout }))
         };
         let parts = (0..grid.len()).map(cut).collect::<Result<Vec<_>, Error>>()?;
         let shapes: Vec<_> = parts.iter().map(|(shape, _)| *shape).collect();
 
-        raw.loan.set(Loan::Partitioned);
-        let mut engine = raw.session.lock_for_task();
+        raw.borrow_state.set(BorrowState::Partitioned);
+        let mut engine = raw.context.lock_for_task();
         let ids = engine.partition(raw.id, parts);
         driver.proceed(engine);
         let handle = |(id, shape)| {
-            let mut tile = Self::new(raw.session, id, shape, raw.is_written.get());
+            let mut tile = Self::new(raw.context, id, shape, raw.is_written.get());
             (tile.raw.is_tile, tile.raw.is_read_only) = (true, raw.is_read_only);
             tile
         };
@@ -123,9 +122,9 @@ impl<T> Drop for Tiles<'_, '_, T> {
         let parent = &self.parent.raw;
         let is_written = self.tiles.is_empty() || self.tiles.iter().any(|tile| tile.raw.is_written.get());
         parent.is_written.set(parent.is_written.get() || is_written);
-        let mut engine = parent.session.driver.lock();
+        let mut engine = parent.context.driver.lock();
         engine.join(parent.id);
-        parent.loan.set(Loan::Shared(0));
-        parent.session.driver.proceed(engine);
+        parent.borrow_state.set(BorrowState::Shared(0));
+        parent.context.driver.proceed(engine);
     }
 }

@@ -27,8 +27,8 @@
 
 use granule_core::model::Kind;
 use granule_core::raw::RawPool;
-use granule_devices::Threads;
-#[doc(hidden)]
+use granule_devices::raw::Threads;
+#[cfg(feature = "test-util")]
 pub use granule_devices::testing;
 pub use granule_devices::{
     Access, Acquired, AcquiredMut, Backend, Buffer, DeviceInfo, Error, ErrorKind, Grid, Handle, Kernel, Link,

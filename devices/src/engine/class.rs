@@ -1,4 +1,7 @@
-//! What is known of tasks that are alike: one kernel, the same shapes and the same flop count.
+//! What is known of a *class* of tasks: those with one kernel, the same shapes and the same flop count.
+//!
+//! A *variant* is one implementation on one node. A *trial* is a task that is placed on a variant in order to
+//! measure it.
 
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
@@ -7,24 +10,26 @@ use std::sync::Arc;
 use granule_core::model::{Arch, Work};
 use granule_store::SharedModel;
 
-use super::setbacks::Setbacks;
+use super::backoff::Backoff;
+use super::kernel::ErasedKernel;
 use crate::ErrorKind;
-use crate::kernel::Erased;
 
-/// A variant that looks this many times slower than another is not calibrated further; and two samples in a row
-/// this far above the model are believed before the model does.
-const FAR: f64 = 4.0;
-/// A retried variant that beats its model by this factor is believed likewise.
-const CLEARLY: f64 = 1.2;
-/// A variant that loses is retried once its class has run this many times as long as the retry should take. The
-/// wait doubles up to the second figure, so bad luck is soon undone and a true loser costs a 64th of the time.
-const PATIENCE: [f64; 2] = [8.0, 64.0];
-/// Trials end here, even if the model cannot take the samples in.
+/// A variant that looks this many times slower than another is not calibrated further. Also, two samples in a row
+/// that are this far above the model replace its estimate.
+const FAR_SLOWER: f64 = 4.0;
+/// A trial that beats the model by this factor replaces its estimate.
+const CLEARLY_FASTER: f64 = 1.2;
+/// A slower variant is retried once its class has run this many times as long as the retry should take. The
+/// factor doubles from the first figure up to the second. So an unlucky sample is soon corrected, and a variant
+/// that really is slower costs a 64th of the time.
+const RETRY_FACTORS: [f64; 2] = [8.0, 64.0];
+/// Calibration stops after this many samples, even if the model cannot record them.
 const MOST_TRIALS: u64 = 32;
-/// Of tasks shorter than this many microseconds that run as predicted, the model is told of one in `SPARSE`.
+/// Of the tasks that take under this many microseconds and run as predicted, only one in `SAMPLING_PERIOD` is
+/// recorded in the model.
 const SHORT: f64 = 50.0;
-const SPARSE: u64 = 16;
-/// Beyond this many classes, they are forgotten and start again from the models.
+const SAMPLING_PERIOD: u64 = 16;
+/// When there are this many classes, all are forgotten and start again from the models.
 const MOST_CLASSES: usize = 1 << 14;
 
 /// The kernel's address, which the class keeps from being reused, and a hash of the rest.
@@ -34,7 +39,7 @@ pub(crate) type ClassKey = (usize, u64);
 pub(crate) struct Classes {
     all: Vec<Class>,
     numbers: BTreeMap<ClassKey, usize>,
-    setbacks: Setbacks,
+    backoff: Backoff,
 }
 
 impl Classes {
@@ -56,15 +61,15 @@ impl Classes {
     /// Notes how a task that was placed as `variant` has ended.
     #[inline]
     pub(super) fn note_end(&mut self, class: usize, variant: usize, failure: Option<ErrorKind>) {
-        if failure.is_some() || !self.setbacks.is_empty() {
-            self.setbacks.note_end(Arc::as_ptr(&self.all[class].kernel).addr(), variant, failure);
+        if failure.is_some() || !self.backoff.is_empty() {
+            self.backoff.note_end(Arc::as_ptr(&self.all[class].kernel).addr(), variant, failure);
         }
     }
 
-    /// See [`Setbacks::distrust`].
-    pub(super) fn distrust(&self, class: usize, variant: usize) -> u32 {
+    /// See [`Backoff::penalty`].
+    pub(super) fn penalty(&self, class: usize, variant: usize) -> u32 {
         let class = &self.all[class];
-        self.setbacks.distrust(Arc::as_ptr(&class.kernel).addr(), variant, class.variants[variant].placed > 0)
+        self.backoff.penalty(Arc::as_ptr(&class.kernel).addr(), variant, class.variants[variant].placed > 0)
     }
 }
 
@@ -83,7 +88,7 @@ impl IndexMut<usize> for Classes {
 }
 
 pub(crate) struct Class {
-    pub(super) kernel: Arc<Erased>,
+    pub(super) kernel: Arc<ErasedKernel>,
     model: SharedModel,
     is_frozen: bool,
     work: Work,
@@ -95,28 +100,28 @@ pub(crate) struct Class {
 /// One implementation on one node.
 pub(super) struct Variant {
     pub(super) node: usize,
-    /// Its place among all the kernel's.
+    /// The implementation's index among all the kernel's.
     pub(super) implementation: usize,
-    /// What the model knows it by.
+    /// The architecture and the implementation's number, under which the model knows this variant.
     series: (Arch, usize),
     pub(super) estimate: Option<f64>,
     /// Its tasks that are placed and unfinished.
     pub(super) placed: usize,
     is_modelled: bool,
-    /// Whether the estimate is a recent sample that the model does not yet believe.
-    is_hopeful: bool,
+    /// Whether the estimate is a recent sample that the model does not reflect yet.
+    is_provisional: bool,
     samples: u64,
     least: f64,
     last: f64,
-    /// The class's `spent` when it last ran.
-    rested_since: f64,
-    patience: f64,
+    /// The class's `spent` when this variant last ran.
+    spent_at_last_run: f64,
+    retry_factor: f64,
 }
 
 impl Class {
     /// Each of `variants` is a node, an implementation and the model's name for the two.
     pub(crate) fn new(
-        kernel: Arc<Erased>,
+        kernel: Arc<ErasedKernel>,
         model: SharedModel,
         work: Work,
         variants: impl Iterator<Item = (usize, usize, (Arch, usize))>,
@@ -133,21 +138,21 @@ impl Class {
                 estimate,
                 placed: 0,
                 is_modelled: estimate.is_some(),
-                is_hopeful: false,
+                is_provisional: false,
                 samples: 0,
                 least: f64::INFINITY,
                 last: 0.0,
-                rested_since: 0.0,
-                patience: PATIENCE[usize::from(estimate.is_some())],
+                spent_at_last_run: 0.0,
+                retry_factor: RETRY_FACTORS[usize::from(estimate.is_some())],
             }
         };
         let variants = variants.map(variant).collect();
         let mut class = Self { kernel, is_frozen: model.is_frozen(), model, work, variants, spent: 0.0 };
-        // Going on from the saved counts lets many short runs add up to a retry.
+        // Continue from the saved counts, so that many short runs of the program add up to a retry.
         let spent = class.best().map_or(0.0, |best| best * runs);
         for variant in &mut class.variants {
-            let period = variant.estimate.map_or(0.0, |estimate| estimate * variant.patience);
-            variant.rested_since = if period > 0.0 { spent - spent % period } else { spent };
+            let period = variant.estimate.map_or(0.0, |estimate| estimate * variant.retry_factor);
+            variant.spent_at_last_run = if period > 0.0 { spent - spent % period } else { spent };
         }
         Self { spent, ..class }
     }
@@ -161,22 +166,23 @@ impl Class {
         self.variants.iter().filter_map(|variant| variant.estimate).min_by(f64::total_cmp)
     }
 
-    /// If a variant should be run in order to measure it: how often it has been. `width` is its node's, and
-    /// `detour` the time that the task's transfers would add.
-    pub(super) fn wants_trial(&self, variant: usize, width: usize, detour: f64) -> Option<u64> {
+    /// If a variant should get a trial, returns how many tasks it has had. `width` is its node's, and
+    /// `extra_transfer` is the time that the task's transfers would add.
+    pub(super) fn wants_trial(&self, variant: usize, width: usize, extra_transfer: f64) -> Option<u64> {
         let it = &self.variants[variant];
         // A single sample may have been a cold start.
-        let is_hopeless = || it.samples > 1 && self.best().is_some_and(|best| it.least > FAR * best);
-        let is_wanted = if !it.is_modelled && it.samples < MOST_TRIALS && !is_hopeless() {
+        let is_clearly_slower =
+            || it.samples > 1 && self.best().is_some_and(|best| it.least > FAR_SLOWER * best);
+        let is_wanted = if !it.is_modelled && it.samples < MOST_TRIALS && !is_clearly_slower() {
             it.placed < width
         } else {
-            let cost = it.estimate.unwrap_or(0.0) + detour;
-            it.placed == 0 && self.spent - it.rested_since > it.patience * cost
+            let cost = it.estimate.unwrap_or(0.0) + extra_transfer;
+            it.placed == 0 && self.spent - it.spent_at_last_run > it.retry_factor * cost
         };
         (is_wanted && !self.is_frozen).then_some(it.samples + it.placed as u64)
     }
 
-    /// Takes in a sample. Returns by how much that changes the run time of the variant's placed tasks.
+    /// Records a sample. Returns by how much that changes the run time of the variant's placed tasks.
     #[inline]
     pub(super) fn learn(&mut self, variant: usize, micros: f64, is_trial: bool) -> f64 {
         if self.is_frozen {
@@ -185,30 +191,33 @@ impl Class {
         let it = &mut self.variants[variant];
         let (before, last) = (it.estimate.unwrap_or(0.0), std::mem::replace(&mut it.last, micros));
         self.spent += micros;
-        (it.samples, it.least, it.rested_since) = (it.samples + 1, it.least.min(micros), self.spent);
-        let is_routine = it.is_modelled && !is_trial && !it.is_hopeful && before < SHORT;
-        if is_routine && micros < 2.0 * before && before < 2.0 * micros && !it.samples.is_multiple_of(SPARSE)
+        (it.samples, it.least, it.spent_at_last_run) = (it.samples + 1, it.least.min(micros), self.spent);
+        let is_routine = it.is_modelled && !is_trial && !it.is_provisional && before < SHORT;
+        if is_routine
+            && micros < 2.0 * before
+            && before < 2.0 * micros
+            && !it.samples.is_multiple_of(SAMPLING_PERIOD)
         {
             return 0.0;
         }
         if is_trial && it.samples > 2 {
-            it.patience = PATIENCE[1].min(2.0 * it.patience);
+            it.retry_factor = RETRY_FACTORS[1].min(2.0 * it.retry_factor);
         }
 
-        // A model that is full only stops learning.
+        // The only error is a full model, which then just stops learning.
         _ = self.model.record(it.series.0, it.series.1, &self.work, micros);
         let modelled = self.model.predict(it.series.0, it.series.1, &self.work).micros();
         it.is_modelled = modelled.is_some();
-        it.is_hopeful =
-            (is_trial || it.is_hopeful) && modelled.is_some_and(|modelled| CLEARLY * micros < modelled);
+        it.is_provisional = (is_trial || it.is_provisional)
+            && modelled.is_some_and(|modelled| CLEARLY_FASTER * micros < modelled);
         let estimate = match modelled {
             None => it.least,
-            Some(_) if it.is_hopeful => micros,
-            Some(modelled) if micros.min(last) > FAR * modelled => micros.min(last),
+            Some(_) if it.is_provisional => micros,
+            Some(modelled) if micros.min(last) > FAR_SLOWER * modelled => micros.min(last),
             Some(modelled) => modelled,
         };
-        if estimate > FAR * before {
-            it.patience = PATIENCE[0];
+        if estimate > FAR_SLOWER * before {
+            it.retry_factor = RETRY_FACTORS[0];
         }
         it.estimate = Some(estimate);
         (estimate - before) * it.placed as f64

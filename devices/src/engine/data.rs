@@ -1,99 +1,129 @@
-//! One registered tensor: its replicas, and the order in which tasks get it.
+//! One registered tensor: its replicas, and the order in which tasks get access to it.
+//!
+//! # Access
+//!
+//! The data has any number of readers or one writer, like a fair readers-writer lock. Requests that must wait are
+//! queued in the order of submission. `release` grants all that it can from the front of the queue, so a request
+//! waits only while an earlier one is unreleased, and no grant is lost.
+//!
+//! # Coherence
+//!
+//! Replicas follow the MSI protocol of processor caches, as StarPU's do. The set `valid` holds the states: a
+//! replica is the *owner* (modified) if it alone is valid, *shared* if others are too, and otherwise *invalid*.
+//!
+//! - A reader on a node whose replica is invalid starts a transfer from a valid one. The node is in `arriving`
+//!   until that ends, and is then valid if it succeeded.
+//! - A writer starts only when nothing is arriving. When it succeeds, its node becomes the owner.
+//! - A writer that fails *poisons* the data: its error goes to each later reader, until the data is written
+//!   again.
+//! - Evicting a shared replica drops it. An owner is first copied to the host.
+//!
+//! A task that needs a transfer to end enters `waiting_tasks` in the same step in which it sees `arriving`, and
+//! every `end_transfer` advances all of those.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use granule_core::tensor::Layout;
 
-use super::{Action, Engine, HOST, Task, TaskId};
-use crate::kernel::Mode;
-use crate::node::Place;
-use crate::{Error, ReplicaState};
+use super::ids::{DataId, NodeSet, TaskId};
+use crate::Error;
+use crate::node::Region;
 
-pub(crate) type DataId = usize;
+/// How a task uses an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Read,
+    Write,
+    ReadWrite,
+}
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct NodeSet(u64);
-
-impl NodeSet {
-    pub(super) const EMPTY: Self = Self(0);
-
-    pub(super) fn only(node: usize) -> Self {
-        Self(1 << node)
+impl Mode {
+    pub(crate) fn reads(self) -> bool {
+        self != Self::Write
     }
 
-    pub(super) fn has(self, node: usize) -> bool {
-        self.0 >> node & 1 != 0
+    pub(crate) fn writes(self) -> bool {
+        self != Self::Read
     }
+}
 
-    pub(super) fn set(&mut self, node: usize, is_in: bool) {
-        self.0 = self.0 & !(1 << node) | u64::from(is_in) << node;
-    }
-
-    pub(super) fn iter(self) -> impl Iterator<Item = usize> {
-        let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
-    }
+/// What one node has of a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ReplicaState {
+    /// The only valid replica.
+    Owner,
+    /// One of several valid replicas.
+    Shared,
+    /// None, or an outdated one.
+    Invalid,
 }
 
 /// What all of a tensor's replicas have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
-    /// That of each replica that the runtime allocates.
+    /// The layout of each replica that the runtime allocates.
     pub(crate) dense: Layout,
     pub(crate) element_size: usize,
     pub(crate) align: usize,
-    /// In bytes.
+    /// The bytes in all elements.
     pub(crate) size: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Replica {
-    pub(super) place: Option<Arc<Place>>,
+    pub(super) region: Option<Arc<Region>>,
     /// Whether the runtime allocated it on a device, and so counts it and may evict it.
     pub(super) is_cached: bool,
-    /// The admitted tasks and the transfers that use it, if it is cached.
+    /// How many admitted tasks and transfers use it, if it is cached. It cannot be evicted while there are any.
     pub(super) pins: u32,
     pub(super) last_use: u64,
     /// The time that tasks would have saved, had the data been here.
-    pub(super) regret: f64,
+    pub(super) lost_time: f64,
 }
 
 pub(crate) struct Data {
     pub(super) shape: Shape,
-    /// Where it must be valid when it is unregistered.
+    /// The node on which the data must be valid when it is unregistered.
     pub(crate) home: Option<usize>,
     pub(super) replicas: Box<[Replica]>,
-    /// One node here is the owner, and several share. It is empty until the first write.
+    /// The nodes whose replicas are valid. There is none until the first write.
     pub(super) valid: NodeSet,
     /// The destinations of transfers. A writer waits until there is none.
     pub(super) arriving: NodeSet,
-    /// Where readers of the present value have been placed.
+    /// The nodes on which readers of the present value have been placed.
     pub(super) expected: NodeSet,
     /// Admitted tasks to look at again when a transfer ends.
-    pub(super) watchers: Vec<TaskId>,
-    /// The failure that stands in for its value.
+    pub(super) waiting_tasks: Vec<TaskId>,
+    /// The failure of the task that should have written the present value.
     pub(super) poison: Option<Error>,
-    /// Whether it is a tile of a partition that failed. Its memory is then still the parent's, which an eviction
-    /// may write at any time, so its poison is for good and fails even a task that would only write it.
-    pub(super) is_void: bool,
+    /// Whether this is a tile of a partition that failed. Its memory is then still the parent's, which an
+    /// eviction may write at any time. So its poison is permanent, and fails even a task that would only write
+    /// it.
+    pub(super) is_unusable: bool,
 
     readers: usize,
     has_writer: bool,
-    /// Once the writer is admitted, nobody else may start a transfer.
+    /// Whether the writer has been admitted. From then on nobody else may start a transfer of this data.
     pub(super) is_writer_admitted: bool,
-    /// Tasks that are yet to be granted it, in the order of submission.
+    /// The tasks that wait for access, in the order of submission.
     pub(super) queue: VecDeque<(TaskId, Mode)>,
 
-    /// The tiles that it is partitioned into, as far as submission has come.
-    tiles: Option<Vec<DataId>>,
-    /// Whether something else will unregister it: its parent's join, or a task that has been submitted.
-    is_spoken_for: bool,
+    /// The tiles that the data is partitioned into, once the submitted tasks have run.
+    pub(super) tiles: Option<Vec<DataId>>,
+    /// Whether its parent's join, or a task that has been submitted, will unregister the data.
+    pub(super) will_be_unregistered: bool,
 }
 
 impl Data {
     /// Data that is valid at `origin` alone, or nowhere.
-    pub(crate) fn new(shape: Shape, nodes: usize, origin: Option<(usize, Place)>, writes_back: bool) -> Self {
+    pub(crate) fn new(
+        shape: Shape,
+        nodes: usize,
+        origin: Option<(usize, Region)>,
+        writes_back: bool,
+    ) -> Self {
         let mut data = Self {
             shape,
             home: origin.as_ref().map(|(node, _)| *node).filter(|_| writes_back),
@@ -101,18 +131,18 @@ impl Data {
             valid: NodeSet::EMPTY,
             arriving: NodeSet::EMPTY,
             expected: NodeSet::EMPTY,
-            watchers: Vec::new(),
+            waiting_tasks: Vec::new(),
             poison: None,
-            is_void: false,
+            is_unusable: false,
             readers: 0,
             has_writer: false,
             is_writer_admitted: false,
             queue: VecDeque::new(),
             tiles: None,
-            is_spoken_for: false,
+            will_be_unregistered: false,
         };
-        if let Some((node, place)) = origin {
-            (data.valid, data.replicas[node].place) = (NodeSet::only(node), Some(Arc::new(place)));
+        if let Some((node, region)) = origin {
+            (data.valid, data.replicas[node].region) = (NodeSet::only(node), Some(Arc::new(region)));
         }
         data
     }
@@ -125,18 +155,19 @@ impl Data {
         }
     }
 
-    pub(crate) fn place(&self, node: usize) -> Arc<Place> {
-        Arc::clone(self.replicas[node].place.as_ref().expect("a replica is allocated before it is used"))
+    pub(crate) fn region(&self, node: usize) -> Arc<Region> {
+        Arc::clone(self.replicas[node].region.as_ref().expect("a replica is allocated before it is used"))
     }
 
     /// Whether the replica on a device is in a buffer of the user's.
     pub(crate) fn has_buffer(&self, node: usize) -> bool {
-        self.replicas[node].place.is_some() && !self.replicas[node].is_cached
+        self.replicas[node].region.is_some() && !self.replicas[node].is_cached
     }
 
-    /// The replica must be unallocated, and nothing in progress.
-    pub(crate) fn attach(&mut self, node: usize, place: Place) {
-        assert!(self.replicas[node].place.replace(Arc::new(place)).is_none(), "the old replica is gone");
+    /// Makes `region` the replica on `node`. That must be unallocated, and no task or transfer may be using the
+    /// data.
+    pub(crate) fn attach(&mut self, node: usize, region: Region) {
+        assert!(self.replicas[node].region.replace(Arc::new(region)).is_none(), "the old replica is gone");
     }
 
     fn try_grant(&mut self, mode: Mode) -> bool {
@@ -169,48 +200,5 @@ impl Data {
             self.queue.pop_front();
             granted(task);
         }
-    }
-}
-
-impl Engine {
-    /// Makes each of `tiles` a part of the parent's replica on the host, once that is valid.
-    pub(crate) fn partition(&mut self, parent: DataId, tiles: Vec<(Shape, Place)>) -> Vec<DataId> {
-        let nodes = self.nodes.len();
-        let register = |(shape, place)| Data {
-            is_spoken_for: true,
-            ..Data::new(shape, nodes, Some((HOST, place)), true)
-        };
-        let tiles: Vec<_> = tiles.into_iter().map(|tile| self.data.insert(register(tile))).collect();
-        self.data[parent].tiles = Some(tiles.clone());
-        let operands = tiles.iter().map(|&tile| (tile, Mode::Write));
-        self.submit(Task::on(
-            HOST,
-            Action::Partition,
-            [(parent, Mode::ReadWrite)].into_iter().chain(operands),
-        ));
-        tiles
-    }
-
-    /// Unregisters the tiles, if there are any, and theirs too, which `mem::forget` may have left.
-    pub(crate) fn join(&mut self, parent: DataId) {
-        let Some(tiles) = self.data[parent].tiles.take() else { return };
-        tiles.iter().for_each(|&tile| self.join(tile));
-        let operands = tiles.into_iter().map(|tile| (tile, Mode::ReadWrite));
-        self.submit(Task::on(HOST, Action::Join, [(parent, Mode::Write)].into_iter().chain(operands)));
-    }
-
-    /// After the tasks that have been submitted, brings the data home and frees its replicas.
-    pub(crate) fn unregister(&mut self, id: DataId) {
-        self.join(id);
-        self.data[id].is_spoken_for = true;
-        let (node, mode) = self.data[id].home.map_or((HOST, Mode::Write), |home| (home, Mode::ReadWrite));
-        self.submit(Task::on(node, Action::Unregister, [(id, mode)]));
-    }
-
-    /// Does so for the handles that were never dropped.
-    pub(crate) fn unregister_all(&mut self) {
-        let left: Vec<_> =
-            self.data.iter().filter(|(_, data)| !data.is_spoken_for).map(|(id, _)| id).collect();
-        left.into_iter().for_each(|id| self.unregister(id));
     }
 }

@@ -2,41 +2,31 @@
 
 use granule_core::tensor::raw::Plan;
 
-use super::data::NodeSet;
-use super::{Action, DataId, Engine, HOST, TaskId};
+use super::ids::NodeSet;
+use super::{Action, DataId, Engine, HOST, PendingTransfer, TaskId, TransferInfo};
 use crate::Error;
 use crate::node::Limits;
 use crate::transfer::{self, Rectangles, Transfer};
 
-/// When a task is woken, it looks this far past the first operand that is not ready, to start second legs. That
-/// covers all of a kernel's, yet keeps a join linear in its tiles.
+/// When a task is advanced again, it looks at this many operands from the first that is not ready, in order to
+/// start their transfers onward from the host. That covers all of a kernel's operands, yet keeps the cost of a
+/// join linear in its tiles.
 const LOOKAHEAD: usize = 8;
 
-/// The right, and the duty, to do a transfer.
-pub(crate) struct Move {
-    pub(crate) leg: Leg,
-    pub(crate) transfer: Transfer,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Leg {
-    data: DataId,
-    pub(crate) from: usize,
-    pub(crate) to: usize,
-    pub(crate) bytes: usize,
-    /// Whether it saves an only copy that is to be evicted.
-    is_eviction: bool,
-}
-
 impl Engine {
-    /// Starts the transfers that the task lacks. Then it watches one of them, or is runnable, or has ended.
+    /// Starts the transfers that the task needs. Afterwards the task waits for one of them, or is runnable, or
+    /// has ended.
     pub(super) fn advance(&mut self, id: TaskId) {
-        let (node, watched, mut unready) = (self.tasks[id].node, self.tasks[id].watched, None);
-        for operand in watched.unwrap_or(0)..self.tasks[id].operands.len() {
-            if watched.is_some() && unready.is_some_and(|first| operand >= first + LOOKAHEAD) {
+        let (node, awaited_operand, mut unready) =
+            (self.tasks[id].node, self.tasks[id].awaited_operand, None);
+        for operand in awaited_operand.unwrap_or(0)..self.tasks[id].operands.len() {
+            if awaited_operand.is_some() && unready.is_some_and(|first| operand >= first + LOOKAHEAD) {
                 break;
             }
-            self.operand_visits += 1;
+            #[cfg(feature = "test-util")]
+            {
+                self.operand_visits += 1;
+            }
             let (number, mode) = self.tasks[id].operands[operand];
             let data = &self.data[number];
             let lacks = mode.reads() && !data.valid.has(node) && data.valid != NodeSet::EMPTY;
@@ -51,9 +41,9 @@ impl Engine {
             }
         }
         let task = &mut self.tasks[id];
-        task.watched = unready;
+        task.awaited_operand = unready;
         if let Some(operand) = unready {
-            return self.data[task.operands[operand].0].watchers.push(id);
+            return self.data[task.operands[operand].0].waiting_tasks.push(id);
         }
         self.nodes[node].inbound -= std::mem::take(&mut task.inbound);
         match task.error.take() {
@@ -63,7 +53,8 @@ impl Engine {
         }
     }
 
-    /// Unless it fails, the data is then valid on `to`, or on its way there or to the host.
+    /// Starts the next transfer towards `to`. Unless this fails, the data is then valid there, or on its way
+    /// there or to the host.
     fn fetch(&mut self, id: DataId, to: usize) -> Result<(), Error> {
         let data = &mut self.data[id];
         if data.shape.size == 0 {
@@ -80,7 +71,7 @@ impl Engine {
         });
         let time = |from: usize| links[from].transfer_micros(data.shape.size);
         match direct.min_by(|a, b| time(a.0).total_cmp(&time(b.0))) {
-            Some((from, limits)) => self.start_move(id, from, to, limits, false),
+            Some((from, limits)) => self.start_transfer(id, from, to, limits, false),
             None => return self.allocate_on_host(id).and_then(|()| self.fetch(id, HOST)),
         }
         Ok(())
@@ -90,11 +81,11 @@ impl Engine {
         let limits = transfer::peer_limits(&*self.nodes[from].device, &*self.nodes[to].device)?;
         let data = &self.data[id];
         let plan =
-            Plan::new(&data.place(from).layout, &data.place(to).layout, data.shape.element_size).ok()?;
+            Plan::new(&data.region(from).layout, &data.region(to).layout, data.shape.element_size).ok()?;
         Rectangles::of(&plan, limits).map(|_| limits)
     }
 
-    pub(super) fn start_move(
+    pub(super) fn start_transfer(
         &mut self,
         id: DataId,
         from: usize,
@@ -105,33 +96,34 @@ impl Engine {
         let data = &mut self.data[id];
         data.arriving.set(to, true);
         for node in [from, to] {
-            self.nodes[node].room.pin(&mut data.replicas[node]);
+            self.nodes[node].cache.pin(&mut data.replicas[node]);
         }
-        let leg = Leg { data: id, from, to, bytes: data.shape.size, is_eviction };
-        self.nodes[from].room.leaving += if is_eviction { leg.bytes } else { 0 };
-        let carrier = &mut self.nodes[if to == HOST { from } else { to }];
-        let limits = limits.unwrap_or_else(|| carrier.device.limits());
+        let info = TransferInfo { data: id, from, to, bytes: data.shape.size, is_eviction };
+        self.nodes[from].cache.leaving += if is_eviction { info.bytes } else { 0 };
+        let issuer = &mut self.nodes[if to == HOST { from } else { to }];
+        let limits = limits.unwrap_or_else(|| issuer.device.limits());
         let transfer = Transfer {
-            from: data.place(from),
-            to: data.place(to),
+            from: data.region(from),
+            to: data.region(to),
             element_size: data.shape.element_size,
             limits,
         };
-        carrier.moves[usize::from(to == HOST)].push_back(Move { leg, transfer });
+        issuer.transfers[usize::from(to == HOST)].push_back(PendingTransfer { info, transfer });
     }
 
-    /// The outcome is the number of commands.
-    pub(crate) fn end_move(&mut self, leg: Leg, outcome: Result<u64, Error>) {
-        let Leg { data: id, from, to, bytes, is_eviction } = leg;
+    /// Records the end of a transfer, and advances the tasks that waited for it. A success gives the number of
+    /// commands that it took.
+    pub(crate) fn end_transfer(&mut self, info: TransferInfo, outcome: Result<u64, Error>) {
+        let TransferInfo { data: id, from, to, bytes, is_eviction } = info;
         let data = &mut self.data[id];
         data.arriving.set(to, false);
         data.valid.set(to, outcome.is_ok());
-        data.replicas[to].regret = 0.0;
+        data.replicas[to].lost_time = 0.0;
         for node in [from, to] {
-            self.nodes[node].room.unpin(id, &mut data.replicas[node]);
+            self.nodes[node].cache.unpin(id, &mut data.replicas[node]);
         }
-        self.nodes[from].room.leaving -= if is_eviction { bytes } else { 0 };
-        let watchers = std::mem::take(&mut data.watchers);
+        self.nodes[from].cache.leaving -= if is_eviction { bytes } else { 0 };
+        let waiting_tasks = std::mem::take(&mut data.waiting_tasks);
         match outcome {
             Ok(commands) => {
                 let traffic = &mut self.stats.nodes[from].sent[to];
@@ -139,20 +131,25 @@ impl Engine {
                 traffic.transfers += 1;
                 traffic.commands += commands;
             }
-            Err(error) => self.blame(leg, &watchers, &error),
+            Err(error) => self.fail_waiting_tasks(info, &waiting_tasks, &error),
         }
-        watchers.into_iter().for_each(|task| self.advance(task));
+        waiting_tasks.into_iter().for_each(|task| self.advance(task));
         self.settle();
     }
 
-    /// The source is still valid, so only the tasks that needed this transfer fail.
+    /// Fails the tasks that needed a failed transfer. The source is still valid, so no other task is harmed.
     #[cold]
-    fn blame(&mut self, Leg { data, from, to, is_eviction, .. }: Leg, watchers: &[TaskId], error: &Error) {
+    fn fail_waiting_tasks(
+        &mut self,
+        TransferInfo { data, from, to, is_eviction, .. }: TransferInfo,
+        waiting_tasks: &[TaskId],
+        error: &Error,
+    ) {
         let [source, target] = [from, to].map(|node| self.nodes[node].device.info());
         let error = error.during(format_args!("a transfer from {source} to {target} failed"));
-        for &id in watchers {
+        for &id in waiting_tasks {
             let task = &mut self.tasks[id];
-            let reads = task.watched.is_some_and(|operand| task.operands[operand].1.reads());
+            let reads = task.awaited_operand.is_some_and(|operand| task.operands[operand].1.reads());
             let is_served = self.data[data].valid.has(task.node) || self.data[data].arriving.has(task.node);
             if reads && !is_served && (task.node == to || to == HOST) {
                 task.error = Some(error.clone());
@@ -160,7 +157,7 @@ impl Engine {
         }
         let wants_room = |id: &mut TaskId| !matches!(self.tasks[*id].action, Action::Unregister);
         if is_eviction && let Some(id) = self.nodes[from].waiting.pop_front_if(wants_room) {
-            // Or it would ask for the same eviction for ever.
+            // Otherwise this task would ask for the same eviction for ever.
             self.fail(id, &error, false);
         }
         self.failure.get_or_insert(error);

@@ -1,44 +1,70 @@
-//! Every decision, as a state machine that never waits and has no thread or clock of its own.
+//! Makes every decision, as a state machine that never waits and has no thread or clock of its own.
 //!
-//! A task goes through these states:
+//! # A task's states
 //!
-//! 1. *Blocked*, until each operand's queue in `data` grants it access.
-//! 2. *Waiting* on the node that `place` chose. It may still be moved.
-//! 3. *Admitted*: `room` has found and pinned memory for its operands, and `fetch` is bringing them.
-//! 4. *Runnable*, then *running* as a `Job`, then finished.
+//! 1. *Blocked*, until the queue of each operand has granted it access (`data`).
+//! 2. *Waiting* on the node that `place` chose. It may still be placed elsewhere.
+//! 3. *Admitted*: `admit` has found and pinned memory for its operands, and `fetch` is bringing them.
+//! 4. *Runnable*: its operands are there, and it is in its node's queue.
+//! 5. *Running*, from `start_task` until `end_task`. It then releases its operands and is removed.
 //!
-//! Acquiring, partitioning and unregistering are tasks too, which finish as soon as they would be runnable.
+//! Acquiring, partitioning and unregistering are tasks too. They end as soon as they would be runnable. A task
+//! that fails ends at once, from any state, unless a transfer still uses its memory.
 //!
-//! The `unsafe` in `run` relies on this: from the start of a job until its end, its replicas stay allocated, and
-//! no other job or transfer writes what it reads or touches what it writes.
+//! # Why no task is stuck
+//!
+//! Only three events change anything: `submit`, `end_task` and `end_transfer`. Each calls `settle`, which takes
+//! every step that has become possible. A blocked task waits only for tasks that were submitted earlier. A
+//! waiting task waits only for admitted tasks or evictions to free memory. An admitted task is listed with the
+//! data whose transfer it needs, and `end_transfer` advances it. So while tasks remain, some task or transfer is
+//! runnable or running. `run` explains how a thread is found for it.
+//!
+//! # What `run` relies on
+//!
+//! From the start of a task until its end, its replicas stay allocated, and no other task or transfer writes what
+//! it reads or touches what it writes.
+//!
+//! # Prior work
+//!
+//! Inferring dependencies from access modes in the order of submission, and placing tasks by performance models,
+//! follow StarPU: Augonnet, Thibault, Namyst and Wacrenier, "StarPU: a unified platform for task scheduling on
+//! heterogeneous multicore architectures" (2011).
 
 #![forbid(unsafe_code)]
 
+// What the engine's state is made of.
+mod backoff;
+mod cache;
 mod class;
 mod data;
-mod fetch;
-mod place;
-mod room;
-mod setbacks;
+mod ids;
+mod kernel;
 mod task;
+mod work;
+
+// The steps that change that state.
+mod admit;
+mod fetch;
+mod lifecycle;
+mod partition;
+mod place;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use slab::Slab;
 
+use self::cache::Cache;
 pub(crate) use self::class::{Class, ClassKey, Classes};
-pub(crate) use self::data::{Data, DataId, Shape};
-pub(crate) use self::fetch::{Leg, Move};
-use self::room::Room;
-pub(crate) use self::task::{Action, Job, Report, Task, TaskId};
+pub use self::data::ReplicaState;
+pub(crate) use self::data::{Data, Mode, Shape};
+pub(crate) use self::ids::{DataId, HOST, MOST_NODES, TaskId};
+pub(crate) use self::kernel::{ErasedKernel, Implementation};
+pub(crate) use self::task::{Action, Task};
+pub(crate) use self::work::{Execution, PendingTransfer, Report, TransferInfo};
 use crate::node::Device;
-use crate::run::Roster;
 use crate::{Error, Link, Stats};
 
-pub(crate) const HOST: usize = 0;
-/// A set of nodes is one word.
-pub(crate) const MOST_NODES: usize = 64;
 /// How many tasks a device fetches for at once, the running one included. Those can no longer be moved.
 const PREFETCH_DEPTH: usize = 4;
 
@@ -53,35 +79,36 @@ pub(crate) struct Engine {
     pub(crate) awaited: Option<Result<(), Error>>,
     /// The first failure that the submitter has not been told of.
     pub(crate) failure: Option<Error>,
-    /// Microseconds, set by whoever takes the lock. Only placement between nodes needs it.
+    /// The time in microseconds, set by whoever takes the lock. Only placement between nodes needs it.
     pub(crate) now: f64,
     pub(crate) stats: Stats,
-    /// How often `fetch` has looked at an operand, by which tests bound its work.
+    /// How often `fetch` has looked at an operand. Tests use this to bound its work.
+    #[cfg(feature = "test-util")]
     pub(crate) operand_visits: u64,
-    pub(crate) roster: Roster,
 }
 
+/// One node's queues, load and memory.
 pub(crate) struct NodeState {
     pub(crate) device: Arc<dyn Device>,
-    /// How many tasks it runs at once.
+    /// How many tasks the node runs at once.
     pub(crate) width: usize,
-    /// From each node to this one.
+    /// The link from each node to this one.
     pub(crate) links: Vec<Link>,
     waiting: VecDeque<TaskId>,
     /// Its tasks that are admitted, runnable or running.
     admitted: usize,
     pub(crate) runnable: VecDeque<TaskId>,
-    /// With when they started.
+    /// The running tasks, each with its start time.
     running: Vec<(TaskId, f64)>,
-    /// Its kernel tasks in all of those states.
+    /// The number of its kernel tasks that are waiting, admitted, runnable or running.
     placed: usize,
-    /// Their run time, by the present estimates.
+    /// The run time of the placed tasks, by the present estimates.
     backlog: f64,
-    /// The time of the transfers that they still wait for.
+    /// The time of the transfers that the placed tasks still wait for.
     inbound: f64,
     /// Transfers that are yet to start: to this device, and from it to the host.
-    pub(crate) moves: [VecDeque<Move>; 2],
-    room: Room,
+    pub(crate) transfers: [VecDeque<PendingTransfer>; 2],
+    cache: Cache,
 }
 
 impl NodeState {
@@ -97,8 +124,8 @@ impl NodeState {
             placed: 0,
             backlog: 0.0,
             inbound: 0.0,
-            moves: Default::default(),
-            room: Room::new(cap),
+            transfers: Default::default(),
+            cache: Cache::new(cap),
         }
     }
 }
@@ -108,6 +135,7 @@ impl NodeState {
 pub(crate) enum Until {
     /// At most this many tasks are unfinished.
     TasksLeft(usize),
+    /// The `Action::Fetch` that it awaits has ended.
     Awaited,
 }
 
@@ -115,7 +143,6 @@ impl Engine {
     pub(crate) fn new(nodes: Vec<NodeState>) -> Self {
         Self {
             stats: Stats::new(nodes.len()),
-            roster: Roster::new(nodes.len()),
             nodes,
             data: Slab::new(),
             classes: Classes::default(),
@@ -124,6 +151,7 @@ impl Engine {
             awaited: None,
             failure: None,
             now: 0.0,
+            #[cfg(feature = "test-util")]
             operand_visits: 0,
         }
     }
@@ -139,30 +167,14 @@ impl Engine {
         }
     }
 
-    /// Takes every step that can be taken. A list, not recursion, carries a failure down a long chain.
-    fn settle(&mut self) {
-        loop {
-            while let Some(task) = self.ready.pop_front() {
-                self.place(task);
-            }
-            if self.nodes.len() > 1 {
-                self.rebalance();
-                // A task that leaves one device's list may join, or make room on, a device that has had its turn.
-                while (1..self.nodes.len()).fold(false, |any, node| self.admit_waiting(node) | any) {}
-            }
-            if self.ready.is_empty() {
-                return;
-            }
-        }
-    }
-
     /// Whether nothing is left of any scope.
-    pub(crate) fn is_at_rest(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.tasks.is_empty() && self.data.is_empty()
     }
 
-    /// Between scopes, the runtime holds no memory for replicas.
-    pub(crate) fn rest(&mut self) {
-        self.nodes.iter_mut().for_each(|node| node.room.reset());
+    /// Frees the blocks that were kept for reuse, so that the runtime holds no memory for replicas between
+    /// scopes.
+    pub(crate) fn free_spares(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.cache.reset());
     }
 }

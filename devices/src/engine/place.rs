@@ -1,29 +1,30 @@
 //! Chooses the node and the implementation with which a task should end soonest.
 //!
-//! That rule alone would never move a long chain whose every link gains less than the move costs. So each
-//! replica adds up the time that was lost by its absence, and its transfer counts as that much cheaper.
+//! This is the earliest-finish-time rule of the HEFT heuristic, without its ranking of tasks. That rule alone
+//! would never move a long chain of tasks that each gain less than the transfer costs. So each replica adds up
+//! the time that its absence has lost, and its transfer counts as that much cheaper. This is the break-even rule
+//! of the ski-rental problem.
 
 use smallvec::SmallVec;
 
-use super::{Action, DataId, Engine, HOST, PREFETCH_DEPTH, Task, TaskId};
-use crate::kernel::Mode;
+use super::{Action, DataId, Engine, HOST, Mode, PREFETCH_DEPTH, Task, TaskId};
 use crate::{Error, ErrorKind};
 
 /// One way to run a task. Times are microseconds from now.
 #[derive(Clone, Copy)]
-struct Offer {
+struct Candidate {
     variant: usize,
     node: usize,
-    /// Bringing its operands.
+    /// The time to bring the task's operands.
     transfer: f64,
-    /// Its end; infinite if its run time is unknown.
+    /// When the task would end; infinite if its run time is unknown.
     end: f64,
-    /// The same, if its operands were there.
+    /// When it would end if its operands were there already.
     end_without_transfer: f64,
 }
 
 impl Engine {
-    /// For a task that has been granted its operands.
+    /// Places a task that has been granted its operands, or fails it if one of them is poisoned.
     pub(super) fn place(&mut self, id: TaskId) {
         let task = &self.tasks[id];
         // The other actions go on, so that the data beside a failed tile still gets home.
@@ -84,7 +85,7 @@ impl Engine {
             node.backlog -= variant.estimate.unwrap_or(0.0);
             node.inbound -= std::mem::take(&mut task.inbound);
             if node.placed == 0 {
-                // Rounding errors end here.
+                // Discard the rounding errors that the sums have gathered.
                 (node.backlog, node.inbound) = (0.0, 0.0);
             }
         }
@@ -92,29 +93,34 @@ impl Engine {
             node.admitted -= 1;
             for &(data, mode) in &task.operands {
                 self.data[data].is_writer_admitted &= !mode.writes();
-                node.room.unpin(data, &mut self.data[data].replicas[at]);
+                node.cache.unpin(data, &mut self.data[data].replicas[at]);
             }
         }
     }
 
-    /// The variant, whether it is a trial, and the time of its transfers.
+    /// Chooses how to run a task. Returns the variant, whether it is a trial, and the time of its transfers.
     fn choose(&mut self, id: TaskId, class: usize, is_new: bool) -> Option<(usize, bool, f64)> {
-        let distrust = |offer: &Offer| self.classes.distrust(class, offer.variant);
+        let penalty = |candidate: &Candidate| self.classes.penalty(class, candidate.variant);
         let (task, class) = (&self.tasks[id], &self.classes[class]);
-        let mut offers: SmallVec<[Offer; 8]> = (class.variants.iter().enumerate())
+        let mut candidates: SmallVec<[Candidate; 8]> = (class.variants.iter().enumerate())
             .filter(|(_, it)| task.bound.is_none_or(|node| node == it.node) && self.fits(task, it.node))
-            .map(|(number, it)| self.offer(task, number, it.node, it.estimate))
+            .map(|(number, it)| self.candidate(task, number, it.node, it.estimate))
             .collect();
-        let least = offers.iter().map(distrust).min()?;
-        offers.retain(|offer| distrust(offer) == least);
-        let load = |offer: &Offer| self.nodes[offer.node].placed / self.nodes[offer.node].width;
-        let best = *offers.iter().min_by(|a, b| a.end.total_cmp(&b.end).then(load(a).cmp(&load(b))))?;
+        let least = candidates.iter().map(penalty).min()?;
+        candidates.retain(|candidate| penalty(candidate) == least);
+        let load =
+            |candidate: &Candidate| self.nodes[candidate.node].placed / self.nodes[candidate.node].width;
+        let best = *candidates.iter().min_by(|a, b| a.end.total_cmp(&b.end).then(load(a).cmp(&load(b))))?;
 
-        // Data that a trial takes away will have to come back.
-        let trials = offers.iter().filter(|_| offers.len() > 1).filter_map(|offer| {
+        // A trial's transfers count twice, since the data that it takes away will have to come back.
+        let trials = candidates.iter().filter(|_| candidates.len() > 1).filter_map(|candidate| {
             Some((
-                class.wants_trial(offer.variant, self.nodes[offer.node].width, 2.0 * offer.transfer)?,
-                offer,
+                class.wants_trial(
+                    candidate.variant,
+                    self.nodes[candidate.node].width,
+                    2.0 * candidate.transfer,
+                )?,
+                candidate,
             ))
         });
         if let Some((_, trial)) = trials.min_by_key(|(samples, _)| *samples) {
@@ -122,26 +128,29 @@ impl Engine {
         }
         if is_new && best.end.is_finite() {
             for node in (0..self.nodes.len()).filter(|&node| node != best.node) {
-                let there = offers.iter().filter(|offer| offer.node == node && offer.end.is_finite());
-                if let Some(end) = there.map(|offer| offer.end_without_transfer).min_by(f64::total_cmp) {
-                    self.regret(id, node, best.end_without_transfer - end);
+                let there =
+                    candidates.iter().filter(|candidate| candidate.node == node && candidate.end.is_finite());
+                if let Some(end) =
+                    there.map(|candidate| candidate.end_without_transfer).min_by(f64::total_cmp)
+                {
+                    self.add_lost_time(id, node, best.end_without_transfer - end);
                 }
             }
         }
         Some((best.variant, false, best.transfer))
     }
 
-    fn offer(&self, task: &Task, variant: usize, node: usize, estimate: Option<f64>) -> Offer {
+    fn candidate(&self, task: &Task, variant: usize, node: usize, estimate: Option<f64>) -> Candidate {
         let (mut transfer, mut counted, mut onward) = (0.0, 0.0, 0.0);
         for &(data, mode) in &task.operands {
             let micros = self.fetch_time(data, mode, node);
             transfer += micros;
-            counted += (micros - self.data[data].replicas[node].regret).max(0.0);
+            counted += (micros - self.data[data].replicas[node].lost_time).max(0.0);
             onward += if mode.writes() { self.onward_time(data, node) } else { 0.0 };
         }
         let (free, run) = (self.time_until_free(node), estimate.unwrap_or(f64::INFINITY) + onward);
         let arrival = if transfer > 0.0 { self.nodes[node].inbound + counted } else { 0.0 };
-        Offer { variant, node, transfer, end: free.max(arrival) + run, end_without_transfer: free + run }
+        Candidate { variant, node, transfer, end: free.max(arrival) + run, end_without_transfer: free + run }
     }
 
     fn fetch_time(&self, id: DataId, mode: Mode, node: usize) -> f64 {
@@ -154,7 +163,7 @@ impl Engine {
         times.min_by(f64::total_cmp).unwrap_or(0.0)
     }
 
-    /// Moving a result on from `node`, if its next user is known and must run elsewhere.
+    /// The time to move a result on from `node`, if its next user is known and must run elsewhere.
     fn onward_time(&self, id: DataId, node: usize) -> f64 {
         let next = self.data[id].queue.front().filter(|(_, mode)| mode.reads());
         let to = next.and_then(|&(task, _)| self.tasks[task].bound);
@@ -176,31 +185,33 @@ impl Engine {
     }
 
     /// Shares what a task would have gained on `node`, or lost, among the operands that are not there.
-    fn regret(&mut self, id: TaskId, node: usize, gain: f64) {
+    fn add_lost_time(&mut self, id: TaskId, node: usize, gain: f64) {
         let operands = &self.tasks[id].operands;
         let times: SmallVec<[f64; 8]> =
             operands.iter().map(|&(data, mode)| self.fetch_time(data, mode, node)).collect();
         let total: f64 = times.iter().sum();
         for (&(data, _), time) in operands.iter().zip(times).filter(|(_, time)| *time > 0.0) {
-            let regret = &mut self.data[data].replicas[node].regret;
-            *regret = (*regret + gain * time / total).clamp(0.0, time);
+            let lost_time = &mut self.data[data].replicas[node].lost_time;
+            *lost_time = (*lost_time + gain * time / total).clamp(0.0, time);
         }
     }
 
-    /// Predictions go stale, and early tasks had none. So a node that runs short has the last tasks of the
-    /// others' queues placed anew.
+    /// Places the last tasks of other nodes' queues anew, for each node that is short of tasks. Their predictions
+    /// may have gone stale, and early tasks had none.
     pub(super) fn rebalance(&mut self) {
         let nodes = self.nodes.len();
-        for (hungry, other) in (0..nodes).flat_map(|hungry| (0..nodes).map(move |other| (hungry, other))) {
-            let enough = if hungry == HOST { self.nodes[HOST].width } else { PREFETCH_DEPTH };
-            while hungry != other
-                && self.nodes[hungry].placed < enough
-                && let Some(id) = self.take_last(other, hungry)
+        for (underloaded, other) in
+            (0..nodes).flat_map(|underloaded| (0..nodes).map(move |other| (underloaded, other)))
+        {
+            let enough = if underloaded == HOST { self.nodes[HOST].width } else { PREFETCH_DEPTH };
+            while underloaded != other
+                && self.nodes[underloaded].placed < enough
+                && let Some(id) = self.take_last(other, underloaded)
             {
-                let before = self.nodes[hungry].placed;
+                let before = self.nodes[underloaded].placed;
                 self.unplace(id);
                 self.assign(id, false);
-                if self.nodes[hungry].placed == before {
+                if self.nodes[underloaded].placed == before {
                     break;
                 }
             }

@@ -1,6 +1,5 @@
 //! Kernels: one operation, with its implementations.
 
-mod code;
 mod operands;
 
 use std::fmt;
@@ -10,14 +9,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use granule_core::model::Kind;
 
-pub(crate) use self::code::Code;
-#[cfg(any(feature = "opencl", feature = "cuda"))]
-pub(crate) use self::code::DeviceLayout;
-pub use self::code::Grid;
-pub(crate) use self::operands::Mode;
+pub(crate) use self::operands::RawAccess;
 pub use self::operands::{Access, Operands, Outcome, Read, ReadWrite, Write};
 use crate::Backend;
-use crate::node::Place;
+use crate::engine::{ErasedKernel, Implementation};
+use crate::node::{Code, Grid, Region};
 
 /// An operation on the operands `A` and a value `V`, with any number of implementations that all give the same
 /// result. A runtime learns what each costs, under the kernel's name.
@@ -44,33 +40,16 @@ use crate::node::Place;
 /// };
 /// ```
 pub struct Kernel<A, V = ()> {
-    pub(crate) erased: Arc<Erased>,
+    pub(crate) erased: Arc<ErasedKernel>,
     flops: Option<Arc<Flops<V>>>,
     _operands: PhantomData<fn(A)>,
 }
 
 type Flops<V> = dyn for<'a> Fn(&dyn Fn(usize) -> &'a [usize], V) -> f64 + Send + Sync;
-/// Takes the operands and the value's bytes.
-type Function<R> = Arc<dyn Fn(&[&Place], &[u8]) -> R + Send + Sync>;
-
-#[derive(Clone)]
-pub(crate) struct Erased {
-    pub(crate) name: Arc<str>,
-    pub(crate) kind: Kind,
-    pub(crate) implementations: Vec<(Backend, Implementation)>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Implementation {
-    /// It gives the text of its failure. Only a task that holds the operands as `A` says may call it.
-    Cpu(Function<Option<String>>),
-    Device(Code, Function<Grid>),
-}
-
 impl<A: Operands, V: Pod> Kernel<A, V> {
     /// A kernel with no implementation yet. The name is also that of its model.
     pub fn new(name: &str) -> Self {
-        let erased = Erased { name: name.into(), kind: Kind::History, implementations: Vec::new() };
+        let erased = ErasedKernel { name: name.into(), kind: Kind::History, implementations: Vec::new() };
         Self { erased: Arc::new(erased), flops: None, _operands: PhantomData }
     }
 
@@ -86,9 +65,9 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// thread, or for another task.
     #[must_use]
     pub fn cpu<R: Outcome>(self, run: impl for<'a> Fn(A::Views<'a>, V) -> R + Send + Sync + 'static) -> Self {
-        let run = move |places: &[&Place], value: &[u8]| {
+        let run = move |regions: &[&Region], value: &[u8]| {
             // SAFETY: the task holds the operands, whose types its handles had, and `run` cannot keep the views.
-            run(unsafe { A::views(places) }, bytemuck::pod_read_unaligned(value)).failure()
+            run(unsafe { A::views(regions) }, bytemuck::pod_read_unaligned(value)).failure()
         };
         self.with(Backend::Cpu, Implementation::Cpu(Arc::new(run)))
     }
@@ -131,8 +110,8 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
         code: Code,
         grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static,
     ) -> Implementation {
-        let grid = move |places: &[&Place], value: &[u8]| {
-            grid(A::shapes(&|operand| places[operand].layout.shape()), bytemuck::pod_read_unaligned(value))
+        let grid = move |regions: &[&Region], value: &[u8]| {
+            grid(A::shapes(&|operand| regions[operand].layout.shape()), bytemuck::pod_read_unaligned(value))
         };
         Implementation::Device(code, Arc::new(grid))
     }
@@ -151,7 +130,7 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
         self
     }
 
-    /// 0 if it is not known.
+    /// A task's count of operations, or 0 if it is not known.
     #[inline]
     pub(crate) fn count_flops<'a>(&self, shape: &dyn Fn(usize) -> &'a [usize], value: V) -> f64 {
         self.flops.as_ref().map_or(0.0, |count| count(shape, value))

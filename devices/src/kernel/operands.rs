@@ -8,8 +8,9 @@ use bytemuck::Pod;
 use granule_core::tensor::{View, ViewMut};
 
 use crate::Handle;
+use crate::engine::Mode;
 use crate::handle::RawHandle;
-use crate::node::Place;
+use crate::node::Region;
 
 /// An operand of `T`s that a kernel only reads. Its CPU implementations get a [`View`].
 #[derive(Debug)]
@@ -24,54 +25,41 @@ pub struct Write<T>(Infallible, PhantomData<T>);
 #[derive(Debug)]
 pub struct ReadWrite<T>(Infallible, PhantomData<T>);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Read,
-    Write,
-    ReadWrite,
-}
-
-impl Mode {
-    pub(crate) fn reads(self) -> bool {
-        self != Self::Write
-    }
-
-    pub(crate) fn writes(self) -> bool {
-        self != Self::Read
-    }
-}
-
-pub trait Sealed {}
-
 /// [`Read`], [`Write`] or [`ReadWrite`].
-pub trait Access: Sealed + 'static {
+pub trait Access: RawAccess + 'static {
     /// The type of the operand's elements.
     type Element: Pod;
     /// What a CPU implementation gets.
     type View<'a>;
-    #[doc(hidden)]
+}
+
+/// What the runtime needs of an [`Access`]. Users cannot name this trait, which seals that one.
+pub trait RawAccess {
     const MODE: Mode;
 
     /// # Safety
     ///
-    /// The place holds such elements, in memory that the CPU can address, and they are ours in this mode for `'a`.
-    #[doc(hidden)]
-    unsafe fn view<'a>(place: &Place) -> Self::View<'a>;
+    /// The region holds such elements, in memory that the CPU can address, and they are ours in this mode for `'a`.
+    unsafe fn view<'a>(region: &Region) -> Self::View<'a>
+    where
+        Self: Access;
 }
 
 macro_rules! access {
     ($($access:ident => $view:ident,)*) => {$(
-        impl<T: Pod> Sealed for $access<T> {}
-
         impl<T: Pod> Access for $access<T> {
             type Element = T;
             type View<'a> = $view<'a, T>;
+        }
+
+        impl<T: Pod> RawAccess for $access<T> {
             const MODE: Mode = Mode::$access;
 
             #[inline]
-            unsafe fn view<'a>(place: &Place) -> $view<'a, T> {
-                let (first, layout) = (place.first(size_of::<T>()).cast(), &place.layout);
-                // SAFETY: the caller's duty.
+            unsafe fn view<'a>(region: &Region) -> <Self as Access>::View<'a> {
+                let (first, layout) = (region.first(size_of::<T>()).cast(), &region.layout);
+                // SAFETY: the caller guarantees that these are `T`s which the CPU can address, and that we may
+                // borrow them in this mode for `'a`.
                 unsafe { $view::from_raw_parts(first, layout.shape(), layout.strides()) }
                     .expect("a layout is checked when it is registered")
             }
@@ -82,55 +70,69 @@ macro_rules! access {
 access! { Read => View, Write => ViewMut, ReadWrite => ViewMut, }
 
 /// A tuple of up to eight [`Access`]es.
-pub trait Operands: Sealed + 'static {
+pub trait Operands: RawOperands + 'static {
     /// A tuple of views: what a CPU implementation gets.
     type Views<'a>;
     /// A tuple of references to handles: what a task is given.
     type Handles<'a, 'scope: 'a>;
     /// An array with each operand's shape.
     type Shapes<'a>;
-    #[doc(hidden)]
+}
+
+/// What the runtime needs of [`Operands`]. Users cannot name this trait, which seals that one.
+pub trait RawOperands {
     const MODES: &'static [Mode];
 
     /// # Safety
     ///
-    /// As `Access::view`, for each.
-    #[doc(hidden)]
-    unsafe fn views<'a>(places: &[&Place]) -> Self::Views<'a>;
+    /// As `RawAccess::view`, for each region.
+    unsafe fn views<'a>(regions: &[&Region]) -> Self::Views<'a>
+    where
+        Self: Operands;
 
-    #[doc(hidden)]
-    fn shapes<'a>(shape: &dyn Fn(usize) -> &'a [usize]) -> Self::Shapes<'a>;
+    fn shapes<'a>(shape: &dyn Fn(usize) -> &'a [usize]) -> Self::Shapes<'a>
+    where
+        Self: Operands;
 
-    #[doc(hidden)]
-    fn erased<'a, 'scope: 'a>(handles: Self::Handles<'a, 'scope>) -> impl AsRef<[&'a RawHandle<'scope>]>;
+    /// Calls `op` with the handles, without the types of their elements.
+    fn with_raw<'a, 'scope: 'a, R>(
+        handles: Self::Handles<'a, 'scope>,
+        op: impl FnOnce(&[&RawHandle<'scope>]) -> R,
+    ) -> R
+    where
+        Self: Operands;
 }
 
 macro_rules! operands {
     ($($count:literal: ($($access:ident $index:tt)*))*) => {$(
-        impl<$($access: Access),*> Sealed for ($($access,)*) {}
-
-        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "for the empty tuple")]
         impl<$($access: Access),*> Operands for ($($access,)*) {
             type Views<'a> = ($($access::View<'a>,)*);
             type Handles<'a, 'scope: 'a> = ($(&'a Handle<'scope, $access::Element>,)*);
             type Shapes<'a> = [&'a [usize]; $count];
+        }
+
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "for the empty tuple")]
+        impl<$($access: Access),*> RawOperands for ($($access,)*) {
             const MODES: &'static [Mode] = &[$($access::MODE),*];
 
             #[inline]
-            unsafe fn views<'a>(places: &[&Place]) -> Self::Views<'a> {
-                // SAFETY: the caller's duty.
-                unsafe { ($($access::view(places[$index]),)*) }
+            unsafe fn views<'a>(regions: &[&Region]) -> <Self as Operands>::Views<'a> {
+                // SAFETY: the caller guarantees that each region holds its operand's elements, which we may
+                // borrow in that operand's mode for `'a`.
+                unsafe { ($($access::view(regions[$index]),)*) }
             }
 
             #[inline]
-            fn shapes<'a>(shape: &dyn Fn(usize) -> &'a [usize]) -> Self::Shapes<'a> {
+            fn shapes<'a>(shape: &dyn Fn(usize) -> &'a [usize]) -> <Self as Operands>::Shapes<'a> {
                 std::array::from_fn(shape)
             }
 
             #[inline]
-            fn erased<'a, 'scope: 'a>(handles: Self::Handles<'a, 'scope>) -> impl AsRef<[&'a RawHandle<'scope>]> {
-                let erased: [&RawHandle<'scope>; $count] = [$(&handles.$index.raw),*];
-                erased
+            fn with_raw<'a, 'scope: 'a, R>(
+                handles: <Self as Operands>::Handles<'a, 'scope>,
+                op: impl FnOnce(&[&RawHandle<'scope>]) -> R,
+            ) -> R {
+                op(&[$(&handles.$index.raw),*])
             }
         }
     )*};
@@ -149,21 +151,24 @@ operands! {
 }
 
 /// What a CPU implementation returns: `()`, or a `Result<(), E>` whose error fails the task.
-pub trait Outcome: Sealed {
-    #[doc(hidden)]
+pub trait Outcome: RawOutcome {}
+
+impl Outcome for () {}
+impl<E: Display> Outcome for Result<(), E> {}
+
+/// What the runtime needs of an [`Outcome`]. Users cannot name this trait, which seals that one.
+pub trait RawOutcome {
     fn failure(self) -> Option<String>;
 }
 
-impl Outcome for () {
+impl RawOutcome for () {
     #[inline]
     fn failure(self) -> Option<String> {
         None
     }
 }
 
-impl<E: Display> Sealed for Result<(), E> {}
-
-impl<E: Display> Outcome for Result<(), E> {
+impl<E: Display> RawOutcome for Result<(), E> {
     #[inline]
     fn failure(self) -> Option<String> {
         self.err().map(|error| error.to_string())

@@ -3,11 +3,11 @@
 use std::alloc::{self, Layout};
 use std::ptr;
 
-use super::{Device, DeviceInfo, Limits, Memory, Pitch, Place, Rect, Stream, no_memory};
-use crate::kernel::{Code, Grid};
+use super::{Code, Device, DeviceInfo, Grid, Limits, Memory, Pitch, Rect, Region, Stream, no_memory};
 use crate::{Error, ErrorKind};
 
-/// What `calloc` gives, so that zeroing a large block costs nothing.
+/// The alignment of `calloc`. Asking for no more lets the allocator use it, so that zeroing a large block costs
+/// nothing.
 const LEAST_ALIGNMENT: usize = 16;
 
 pub(crate) struct Host(pub(crate) DeviceInfo);
@@ -74,7 +74,8 @@ impl Stream for HostStream {
                 assert!(offset + rect.row <= memory.len, "a rectangle is within its memory");
                 memory.address.wrapping_add(offset)
             };
-            // SAFETY: the caller's duty.
+            // SAFETY: `at` checks that the row is within its memory. The caller guarantees that nothing else uses
+            // the destination's row or writes the source's, so the two do not overlap.
             unsafe { ptr::copy_nonoverlapping(at(from, rect.from), at(to, rect.to), rect.row) };
         }
         Ok(())
@@ -84,7 +85,7 @@ impl Stream for HostStream {
         Err(Error::new(ErrorKind::Compile, "this node has no compiler"))
     }
 
-    unsafe fn launch(&mut self, code: &Code, _: Grid, _: &[&Place], _: &[u8]) -> Result<(), Error> {
+    unsafe fn launch(&mut self, code: &Code, _: Grid, _: &[&Region], _: &[u8]) -> Result<(), Error> {
         self.prepare(code)
     }
 

@@ -1,10 +1,8 @@
-//! Which devices there are.
+//! What is known of a device before it is opened.
 
 use std::fmt;
 
 use granule_core::model::Arch;
-
-use crate::{Error, ErrorKind};
 
 /// How a node is driven.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,47 +14,18 @@ pub enum Backend {
     OpenCl,
     /// NVIDIA's driver.
     Cuda,
-    #[doc(hidden)]
+    /// Host memory that stands in for a device in tests.
+    #[cfg(feature = "test-util")]
     Simulated,
 }
 
 impl Backend {
-    /// Its devices on this machine, of which there is at least one.
-    ///
-    /// ```
-    /// use granule::devices::Backend;
-    ///
-    /// match Backend::Cuda.devices() {
-    ///     Ok(devices) => devices.iter().for_each(|device| println!("{device}: {}", device.name())),
-    ///     Err(why) => println!("{why}"),
-    /// }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If there are none. It says whether the feature, the driver or the device is missing.
-    pub fn devices(self) -> Result<Vec<DeviceInfo>, Error> {
-        let found = match self {
-            Self::Cpu => Ok(vec![DeviceInfo::host()]),
-            #[cfg(feature = "opencl")]
-            Self::OpenCl => super::opencl::list(),
-            #[cfg(feature = "cuda")]
-            Self::Cuda => super::cuda::list(),
-            _ => Err(format!("this program was built without granule's `{}` feature", self.prefix())),
-        };
-        let why = match found {
-            Ok(devices) if !devices.is_empty() => return Ok(devices),
-            Ok(_) => "the driver lists none".into(),
-            Err(why) => why,
-        };
-        Err(Error::new(ErrorKind::NoDevice, format_args!("no {self} device: {why}")))
-    }
-
-    fn prefix(self) -> &'static str {
+    pub(super) fn prefix(self) -> &'static str {
         match self {
             Self::Cpu => "cpu",
             Self::OpenCl => "opencl",
             Self::Cuda => "cuda",
+            #[cfg(feature = "test-util")]
             Self::Simulated => "simulated",
         }
     }
@@ -68,6 +37,7 @@ impl fmt::Display for Backend {
             Self::Cpu => "CPU",
             Self::OpenCl => "OpenCL",
             Self::Cuda => "CUDA",
+            #[cfg(feature = "test-util")]
             Self::Simulated => "simulated",
         })
     }
@@ -77,7 +47,7 @@ impl fmt::Display for Backend {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeviceInfo {
     pub(crate) backend: Backend,
-    /// Among all of the backend's devices.
+    /// Its index among all of the backend's devices.
     pub(crate) number: usize,
     pub(crate) name: String,
     pub(crate) memory: Option<usize>,
@@ -116,6 +86,7 @@ impl DeviceInfo {
             Backend::OpenCl => Arch::opencl(self.number),
             Backend::Cuda => Arch::cuda(self.number),
             // Far from the number of any real device.
+            #[cfg(feature = "test-util")]
             Backend::Simulated => Arch::opencl(4000 + self.number),
         }
     }

@@ -1,23 +1,28 @@
 //! Memory nodes: what the host and each kind of device must be able to do.
 
+mod code;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod discover;
 pub(crate) mod host;
 pub(crate) mod info;
+mod memory;
 #[cfg(feature = "opencl")]
 pub(crate) mod opencl;
+pub(crate) mod scatter;
+#[cfg(feature = "test-util")]
 pub(crate) mod simulated;
 
 use std::any::Any;
-use std::fmt;
-use std::sync::Arc;
 
-use granule_core::tensor::Layout;
-
+pub(crate) use self::code::Code;
+#[cfg(any(feature = "opencl", feature = "cuda"))]
+pub(crate) use self::code::DeviceLayout;
+pub use self::code::Grid;
 use self::info::DeviceInfo;
-use crate::kernel::{Code, Grid};
-use crate::transfer::Scatter;
-use crate::{Error, ErrorKind};
+pub(crate) use self::memory::{Limits, Memory, Pitch, Rect, Region, no_memory};
+use self::scatter::Scatter;
+use crate::Error;
 
 /// One of a runtime's memories, with the processor that works on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,7 +43,7 @@ pub(crate) trait Device: Any + Send + Sync {
 
     fn limits(&self) -> Limits;
 
-    /// At least one byte. It is zeroed if the CPU can address it.
+    /// Allocates `len` bytes, or one if that is 0. They are zeroed if the CPU can address them.
     fn allocate(&self, len: usize, align: usize) -> Result<Memory, Error>;
 
     /// Host memory that this device copies from and to at its full speed.
@@ -69,105 +74,19 @@ pub(crate) trait Stream: Send {
         &mut self,
         code: &Code,
         grid: Grid,
-        operands: &[&Place],
+        operands: &[&Region],
         value: &[u8],
     ) -> Result<(), Error>;
 
     /// # Safety
     ///
-    /// As for `launch`.
+    /// Both regions are on this device, and their elements are ours until `finish`.
     unsafe fn scatter(&mut self, scatter: &Scatter<'_>) -> Result<(), Error> {
-        // SAFETY: the caller's duty.
-        unsafe { scatter.launch(self) }
+        let (operands, value) = ([scatter.packed, scatter.strided], scatter.value());
+        // SAFETY: these are the kernel's parameters, and it touches only the elements that the caller gives us.
+        unsafe { self.launch(Scatter::code(), scatter.grid(), &operands, bytemuck::cast_slice(&value)) }
     }
 
     /// Waits for every command, whether or not one fails, and gives the first failure.
     fn finish(&mut self) -> Result<(), Error>;
-}
-
-/// Which rectangles a device can copy, and which it copies well.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    pub(crate) most_pitch: usize,
-    /// Shorter rows go faster when they are packed first.
-    pub(crate) least_row: usize,
-}
-
-/// Slices of rows of bytes, in two memories.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Rect {
-    pub(crate) row: usize,
-    pub(crate) rows: usize,
-    pub(crate) slices: usize,
-    pub(crate) from: Pitch,
-    pub(crate) to: Pitch,
-}
-
-/// One side of a `Rect`, in bytes. `row` is at least a row, and `slice` a multiple of it that holds all rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Pitch {
-    pub(crate) offset: usize,
-    pub(crate) row: usize,
-    pub(crate) slice: usize,
-}
-
-impl Rect {
-    pub(crate) fn linear(len: usize, from: usize, to: usize) -> Self {
-        let pitch = |offset| Pitch { offset, row: len, slice: len };
-        Self { row: len, rows: 1, slices: 1, from: pitch(from), to: pitch(to) }
-    }
-
-    pub(crate) fn is_linear(&self) -> bool {
-        self.rows == 1 && self.slices == 1
-    }
-}
-
-/// Bytes on one node.
-pub(crate) struct Memory {
-    /// A pointer of the host's or of CUDA's, or a `cl_mem`.
-    pub(crate) address: *mut u8,
-    pub(crate) len: usize,
-    /// Null for the host's memory, and otherwise the driver's context.
-    pub(crate) context: *mut (),
-    /// Frees it, unless it is borrowed.
-    pub(crate) owner: Option<Box<dyn Any + Send + Sync>>,
-}
-
-// SAFETY: the pointers are not followed here, and the drivers' objects may be used from any thread.
-unsafe impl Send for Memory {}
-// SAFETY: likewise.
-unsafe impl Sync for Memory {}
-
-impl Memory {
-    pub(crate) fn on_host(address: *mut u8, len: usize, owner: Option<Box<dyn Any + Send + Sync>>) -> Self {
-        Self { address, len, context: std::ptr::null_mut(), owner }
-    }
-
-    pub(crate) fn is_on_host(&self) -> bool {
-        self.context.is_null()
-    }
-}
-
-/// A tensor's elements in one memory. The layout's span is within it.
-#[derive(Clone)]
-pub struct Place {
-    pub(crate) memory: Arc<Memory>,
-    pub(crate) layout: Layout,
-}
-
-impl Place {
-    /// The address of the element of index 0 on each axis, where the memory has addresses.
-    pub(crate) fn first(&self, element_size: usize) -> *mut u8 {
-        self.memory.address.wrapping_add(self.layout.offset().wrapping_mul(element_size))
-    }
-}
-
-impl fmt::Debug for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.layout.fmt(f)
-    }
-}
-
-pub(crate) fn no_memory(len: usize) -> Error {
-    Error::new(ErrorKind::OutOfMemory, format_args!("there is no room for {len} bytes"))
 }

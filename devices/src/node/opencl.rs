@@ -20,14 +20,14 @@ use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_event, cl_mem_flags};
 
 use super::info::Backend;
-use super::{Device, DeviceInfo, Limits, Memory, Pitch, Place, Rect, Stream};
-use crate::kernel::{Code, DeviceLayout, Grid};
+use super::{Code, Device, DeviceInfo, DeviceLayout, Grid, Limits, Memory, Pitch, Rect, Region, Stream};
 use crate::{Error, ErrorKind};
 
 type Id = opencl3::device::Device;
 
 const NVIDIA: u32 = 0x10de;
-/// A cache line. From here up, rectangles reach over half of PoCL's dense bandwidth.
+/// The shortest row to copy as a rectangle: a cache line. From here up, rectangles reach over half of PoCL's
+/// dense bandwidth.
 const LEAST_ROW: usize = 64;
 
 /// Names the call that gave an error.
@@ -108,7 +108,7 @@ pub(crate) struct OpenCl {
 }
 
 struct Compiler {
-    /// By source. A failure is kept too, so that nothing is compiled twice.
+    /// The compiled programs, by source. A failure is kept too, so that nothing is compiled twice.
     programs: Mutex<HashMap<Arc<str>, Result<Program, Error>>>,
     context: Arc<Context>,
     id: Id,
@@ -234,9 +234,9 @@ impl Device for OpenCl {
 }
 
 struct Queue {
-    /// One for each command since the last `finish`.
+    /// An event for each command since the last `finish`.
     events: Vec<Event>,
-    /// Its own, as only one thread at a time may set a kernel's arguments.
+    /// Each queue has kernel objects of its own, as only one thread at a time may set a kernel's arguments.
     kernels: HashMap<Code, Kernel>,
     queue: CommandQueue,
     compiler: Arc<Compiler>,
@@ -264,7 +264,8 @@ impl Stream for Queue {
             (from.address.wrapping_add(f.offset).cast(), to.address.wrapping_add(t.offset).cast());
         let origins = [origin(f), origin(t), [0; 3], region];
         let [from_origin, to_origin, zero, region] = origins.each_ref().map(|triple| triple.as_ptr());
-        // SAFETY: the caller's duty. The origins are read before each call returns.
+        // SAFETY: the caller keeps the rectangle valid and unshared in both memories until `finish`. The origins
+        // are read before each call returns.
         #[rustfmt::skip]
         let (call, event) = unsafe {
             match (from.is_on_host(), to.is_on_host(), rect.is_linear()) {
@@ -296,7 +297,7 @@ impl Stream for Queue {
         &mut self,
         code: &Code,
         grid: Grid,
-        operands: &[&Place],
+        operands: &[&Region],
         value: &[u8],
     ) -> Result<(), Error> {
         self.prepare(code)?;
@@ -327,7 +328,8 @@ impl Stream for Queue {
         let size = grid.group.map_or(grid.size, |group| grid.rounded_up(group));
         let group = grid.group.as_ref().map_or(ptr::null(), |group| group.as_ptr());
         let (queue, kernel, size) = (self.queue.get(), kernel.get(), size.as_ptr());
-        // SAFETY: the caller's duty; and both arrays have three entries.
+        // SAFETY: every argument has been set, and the caller guarantees that the code is sound for them. Both
+        // arrays have three entries.
         let event = unsafe {
             raw::enqueue_nd_range_kernel(queue, kernel, 3, ptr::null(), size, group, 0, ptr::null())
         };

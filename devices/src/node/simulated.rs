@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::host::{self, HostStream};
 use super::info::Backend;
-use super::{Device, DeviceInfo, Limits, Memory, Place, Rect, Stream, no_memory};
-use crate::kernel::{Code, Grid};
-use crate::transfer::Scatter;
+use super::scatter::Scatter;
+use super::{Code, Device, DeviceInfo, Grid, Limits, Memory, Rect, Region, Stream, no_memory};
 use crate::{Error, ErrorKind};
 
 /// What a simulated device is like.
@@ -34,7 +33,7 @@ impl Default for Simulated {
 pub(crate) struct SimulatedDevice {
     info: DeviceInfo,
     traits: Simulated,
-    /// `Relaxed`, as it publishes nothing.
+    /// The bytes allocated. `Relaxed` is enough, as the count publishes nothing.
     used: Arc<AtomicUsize>,
 }
 
@@ -102,7 +101,7 @@ impl Stream for SimulatedStream {
             self.has_failed = true;
             return Ok(());
         }
-        // SAFETY: the caller's duty, and all this device's memory is the host's.
+        // SAFETY: all this device's memory is the host's, and the caller gives us the rectangle on both sides.
         unsafe { HostStream.copy(rect, from, to) }
     }
 
@@ -110,21 +109,22 @@ impl Stream for SimulatedStream {
         HostStream.prepare(code)
     }
 
-    unsafe fn launch(&mut self, code: &Code, _: Grid, _: &[&Place], _: &[u8]) -> Result<(), Error> {
+    unsafe fn launch(&mut self, code: &Code, _: Grid, _: &[&Region], _: &[u8]) -> Result<(), Error> {
         self.prepare(code)
     }
 
     unsafe fn scatter(&mut self, scatter: &Scatter<'_>) -> Result<(), Error> {
         let (layout, size) = (scatter.strided.layout, scatter.element_size);
-        for (slot, mut place) in scatter.places.clone().enumerate() {
+        for (slot, mut number) in scatter.indices.clone().enumerate() {
             let mut strided = scatter.strided.first(size);
             for (len, stride) in layout.shape().iter().zip(layout.strides()).rev() {
-                strided = strided.wrapping_offset((place % len * size) as isize * stride);
-                place /= len;
+                strided = strided.wrapping_offset((number % len * size) as isize * stride);
+                number /= len;
             }
             let packed = scatter.packed.first(size).wrapping_add(slot * size);
             let (from, to) = if scatter.gathers { (strided, packed) } else { (packed, strided) };
-            // SAFETY: the caller's duty.
+            // SAFETY: each pointer is an element of one of the two regions. The caller gives us those, and they
+            // are separate allocations in the host's memory.
             unsafe { ptr::copy_nonoverlapping(from, to, size) };
         }
         Ok(())

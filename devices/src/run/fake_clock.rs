@@ -1,4 +1,4 @@
-//! A discrete-event simulation, for tests of placement. Jobs really run, but take the time that the test says.
+//! A discrete-event simulation, for tests of placement. Tasks really run, but take the time that the test says.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 
 use granule_core::raw::RawPool;
 
-use super::{Driver, Lanes, Locked};
-use crate::engine::{Engine, HOST, Leg, Report, Until};
+use super::{Driver, Locked, State, Streams};
+use crate::engine::{Engine, HOST, Report, TransferInfo, Until};
 use crate::{Error, Link, Node};
 
 /// Takes a kernel's name, a node, an implementation's number and the time, and gives microseconds.
@@ -17,7 +17,7 @@ type Cost = dyn Fn(&str, Node, usize, f64) -> f64 + Send + Sync;
 pub struct FakeClock {
     /// How many tasks the host runs at once.
     pub threads: usize,
-    /// Between the host and each device.
+    /// The link between the host and each device.
     pub link: Link,
     /// A task's run time.
     pub cost: Box<Cost>,
@@ -30,22 +30,22 @@ impl fmt::Debug for FakeClock {
 }
 
 enum Ending {
-    Job(Report),
-    Move(Leg, Result<u64, Error>),
+    Task(Report),
+    Transfer(TransferInfo, Result<u64, Error>),
 }
 
 struct Event {
     at: f64,
-    /// The node and the lane that it keeps busy.
-    lane: (usize, usize),
+    /// The node, and which of its three streams the event keeps busy.
+    stream: (usize, usize),
     ending: Ending,
 }
 
 struct Simulation<'a> {
     clock: &'a FakeClock,
     pool: &'a RawPool<'a>,
-    engine: &'a Mutex<Engine>,
-    lanes: RefCell<&'a mut [Lanes]>,
+    engine: &'a Mutex<State>,
+    streams: RefCell<&'a mut [Streams]>,
     events: RefCell<Vec<Event>>,
 }
 
@@ -53,30 +53,37 @@ impl FakeClock {
     pub(crate) fn drive<R>(
         &self,
         pool: &RawPool<'_>,
-        engine: &Mutex<Engine>,
-        lanes: &mut [Lanes],
+        engine: &Mutex<State>,
+        streams: &mut [Streams],
         op: impl FnOnce(&dyn Driver) -> R,
     ) -> R {
-        op(&Simulation { clock: self, pool, engine, lanes: RefCell::new(lanes), events: RefCell::default() })
+        op(&Simulation {
+            clock: self,
+            pool,
+            engine,
+            streams: RefCell::new(streams),
+            events: RefCell::default(),
+        })
     }
 }
 
 impl Simulation<'_> {
-    fn start(&self, engine: &mut Engine, node: usize, lane: usize) -> Option<Event> {
-        let (micros, ending) = if lane == 0 {
-            let job = engine.start_job(node)?;
-            let micros = (self.clock.cost)(&job.kernel.name, Node(node), job.implementation, engine.now);
-            let report = job.run(None);
-            (micros, Ending::Job(Report { outcome: report.outcome.map(|_| micros), ..report }))
+    fn start(&self, engine: &mut Engine, node: usize, kind: usize) -> Option<Event> {
+        let (micros, ending) = if kind == 0 {
+            let execution = engine.start_task(node)?;
+            let micros =
+                (self.clock.cost)(&execution.kernel.name, Node(node), execution.implementation, engine.now);
+            let report = execution.run(None);
+            (micros, Ending::Task(Report { outcome: report.outcome.map(|_| micros), ..report }))
         } else {
-            let next = engine.nodes[node].moves[lane - 1].pop_front()?;
-            let (leg, lanes) = (next.leg, &mut self.lanes.borrow_mut()[node - 1]);
+            let next = engine.nodes[node].transfers[kind - 1].pop_front()?;
+            let (info, streams) = (next.info, &mut self.streams.borrow_mut()[node - 1]);
             (
-                self.clock.link.transfer_micros(leg.bytes),
-                Ending::Move(leg, next.run(self.pool, &mut lanes[lane])),
+                self.clock.link.transfer_micros(info.bytes),
+                Ending::Transfer(info, next.run(self.pool, &mut streams[kind])),
             )
         };
-        Some(Event { at: engine.now + micros, lane: (node, lane), ending })
+        Some(Event { at: engine.now + micros, stream: (node, kind), ending })
     }
 }
 
@@ -90,10 +97,10 @@ impl Driver for Simulation<'_> {
     fn wait<'a>(&'a self, mut engine: Locked<'a>, until: Until) -> Locked<'a> {
         let mut events = self.events.borrow_mut();
         while !engine.has_reached(until) {
-            for lane in (0..engine.nodes.len()).flat_map(|node| [(node, 0), (node, 1), (node, 2)]) {
-                let width = if lane == (HOST, 0) { self.clock.threads } else { 1 };
-                while events.iter().filter(|event| event.lane == lane).count() < width
-                    && let Some(event) = self.start(&mut engine, lane.0, lane.1)
+            for stream in (0..engine.nodes.len()).flat_map(|node| [(node, 0), (node, 1), (node, 2)]) {
+                let width = if stream == (HOST, 0) { self.clock.threads } else { 1 };
+                while events.iter().filter(|event| event.stream == stream).count() < width
+                    && let Some(event) = self.start(&mut engine, stream.0, stream.1)
                 {
                     events.push(event);
                 }
@@ -102,8 +109,8 @@ impl Driver for Simulation<'_> {
             let event = events.remove(next.expect("the engine is never stuck"));
             engine.now = event.at;
             match event.ending {
-                Ending::Job(report) => engine.end_job(report),
-                Ending::Move(leg, outcome) => engine.end_move(leg, outcome),
+                Ending::Task(report) => engine.end_task(report),
+                Ending::Transfer(info, outcome) => engine.end_transfer(info, outcome),
             }
         }
         engine

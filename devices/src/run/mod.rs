@@ -1,28 +1,28 @@
-//! Does what the engine hands out: on `threads`, or in tests one job at a time by a `fake_clock`.
+//! Runs the tasks and transfers that the engine hands out: on `threads`, or in tests by a `fake_clock`.
 
+mod execute;
+#[cfg(feature = "test-util")]
 mod fake_clock;
-mod job;
+mod state;
 mod threads;
 
-use std::sync::MutexGuard;
-
+#[cfg(feature = "test-util")]
 pub use self::fake_clock::FakeClock;
-pub(crate) use self::threads::{Roster, with_threads};
-use crate::engine::{Engine, Until};
-use crate::transfer::Lane;
+pub(crate) use self::state::{Locked, State};
+pub(crate) use self::threads::with_threads;
+use crate::engine::Until;
+use crate::transfer::StagedStream;
 
 /// A device's streams: for its tasks, for transfers to it, and for transfers from it to the host.
-pub(crate) type Lanes = [Lane; 3];
-
-pub(crate) type Locked<'a> = MutexGuard<'a, Engine>;
+pub(crate) type Streams = [StagedStream; 3];
 
 /// The submitting thread's way to the engine.
 pub(crate) trait Driver {
     fn lock(&self) -> Locked<'_>;
 
-    /// Sees to it that what has become possible gets done.
+    /// Releases the lock, and makes sure that some thread does whatever has become runnable.
     fn proceed<'a>(&'a self, engine: Locked<'a>);
 
-    /// Likewise, and works or sleeps until then.
+    /// Like `proceed`, but runs tasks or parks until the condition holds, and then returns the lock.
     fn wait<'a>(&'a self, engine: Locked<'a>, until: Until) -> Locked<'a>;
 }

@@ -1,13 +1,26 @@
-//! Runs CPU tasks on the pool, and each of a device's streams on a thread that mostly sleeps.
+//! Runs CPU tasks on the pool, and each of a device's streams on a thread of its own.
 //!
-//! The pool's threads come as *runners*: jobs of one pool scope that take tasks until there is none, and then
-//! return their thread to the pool. The submitter runs tasks whenever it would wait.
+//! # The threads and their states
 //!
-//! Two threads that share tiny tasks only fight over the lock. So the submitter runs those itself, and a runner
-//! that is in a series of them stands back while tasks are being submitted.
+//! - The *submitter* is running the user's code, running a CPU task, or waiting. It runs CPU tasks whenever it
+//!   would otherwise wait. With none to run, it records its condition in `Waiters::submitter` and helps the pool.
+//! - A *runner* is a job of one pool scope. It is starting, then runs CPU tasks until there is none, and then
+//!   ends, which gives its thread back to the pool.
+//! - A *stream's thread* is running a task or a transfer, or is parked on its condition variable.
 //!
-//! No wake-up is lost, because whoever changes the engine calls `unlock`, which reads the `Roster` under the same
-//! lock under which a thread looks for work and enters itself there.
+//! Two threads that share tiny tasks only contend for the lock. So the submitter runs those itself, and a runner
+//! that is in a series of them pauses while tasks are being submitted.
+//!
+//! # Why no wake-up is lost
+//!
+//! This is a monitor with Mesa semantics (Lampson and Redell, 1980): one lock guards both the work and the
+//! `Waiters`, and a thread that is woken checks its condition again. A thread finds that there is no work and
+//! records that it waits, or ends, without releasing the lock in between. Whoever changes the engine calls
+//! `unlock`, which reads the `Waiters` under that lock. So either the first thread sees the change, or the second
+//! sees that it must wake a thread or spawn a runner.
+//!
+//! The submitter does not wait on a condition variable, since it helps the pool meanwhile. `unlock` sets
+//! `is_submitter_wanted` and then wakes the scope, and `raw::help_until` checks that flag before it parks.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -18,59 +31,34 @@ use granule_core::platform::FloatMode;
 use granule_core::raw::{self, CallSite, PoolLocator, RawPool};
 use granule_platform_std::with_signals_blocked;
 
-use super::job::traced;
-use super::{Driver, Lanes, Locked};
-use crate::engine::{Engine, HOST, Job, Until};
-use crate::transfer::Lane;
+use super::execute::traced;
+use super::state::Waiters;
+use super::{Driver, Locked, State, Streams};
+use crate::engine::{Engine, Execution, HOST, Until};
+use crate::transfer::StagedStream;
 use crate::{Error, ErrorKind};
 
 /// How long a runner leaves a tiny task to the submitter: the time of a few submissions.
-const COURTESY: Duration = Duration::from_micros(3);
-
-/// Who is there to do work.
-pub(crate) struct Roster {
-    /// The runners that have been spawned and have not left.
-    runners: usize,
-    /// Those of them that have not begun.
-    starting: usize,
-    /// What the submitter waits for, while it has nothing to run and has not been woken.
-    submitter: Option<Until>,
-    /// For each node's lanes, likewise.
-    is_asleep: Vec<[bool; 3]>,
-    is_closing: bool,
-    /// Whether the submitter has come by since a runner last looked.
-    is_submitting: bool,
-}
-
-impl Roster {
-    pub(crate) fn new(nodes: usize) -> Self {
-        Self {
-            runners: 0,
-            starting: 0,
-            submitter: None,
-            is_asleep: vec![[false; 3]; nodes],
-            is_closing: false,
-            is_submitting: false,
-        }
-    }
-}
+const SUBMITTER_HEAD_START: Duration = Duration::from_micros(3);
 
 struct Shared<'a> {
     pool: &'a RawPool<'a>,
-    engine: &'a Mutex<Engine>,
-    /// By node and lane.
-    alarms: Vec<[Condvar; 3]>,
+    engine: &'a Mutex<State>,
+    /// What each stream's thread parks on, by node.
+    condvars: Vec<[Condvar; 3]>,
     /// The start of the engine's clock.
     epoch: Instant,
     submitter: ThreadId,
-    /// The submitter's, as the scope began. Every task runs in it.
+    /// The submitter's floating-point mode when the scope began. Every task runs in it.
     float_mode: FloatMode,
-    /// `Relaxed`: the submitter takes the lock next, and the pool's wake-up has its own fences.
+    /// Set under the lock to end the submitter's wait. `Relaxed` is enough: the submitter takes the lock next,
+    /// and the pool's wake-up has its own fences.
     is_submitter_wanted: AtomicBool,
 }
 
+/// What each of a scope's threads holds in order to run work and wake the others.
 #[derive(Clone, Copy)]
-struct Crew<'a, 'pool> {
+struct Executor<'a, 'pool> {
     shared: &'pool Shared<'pool>,
     scope: &'a granule_core::pool::Scope<'pool>,
 }
@@ -78,28 +66,28 @@ struct Crew<'a, 'pool> {
 /// Calls `op`, which must leave no task unfinished. No thread uses the engine once this returns or unwinds.
 pub(crate) fn with_threads<R>(
     pool: &RawPool<'_>,
-    engine: &Mutex<Engine>,
-    lanes: &mut [Lanes],
+    engine: &Mutex<State>,
+    streams: &mut [Streams],
     op: impl FnOnce(&dyn Driver) -> Result<R, Error>,
 ) -> Result<R, Error> {
     let shared = &Shared {
         pool,
         engine,
-        alarms: (0..=lanes.len()).map(|_| Default::default()).collect(),
+        condvars: (0..=streams.len()).map(|_| Default::default()).collect(),
         epoch: Instant::now(),
         submitter: thread::current().id(),
         float_mode: FloatMode::current(),
         is_submitter_wanted: AtomicBool::new(false),
     };
-    shared.lock().roster = Roster::new(lanes.len() + 1);
+    shared.lock().waiters = Waiters::new(streams.len() + 1);
     raw::scope(CallSite::here(pool), |scope| {
-        let crew = Crew { shared, scope };
+        let executor = Executor { shared, scope };
         thread::scope(|threads| {
             let _closing = Closing(shared);
-            for (node, lanes) in (1..).zip(lanes) {
-                for (number, lane) in lanes.iter_mut().enumerate() {
-                    let builder = thread::Builder::new().name(format!("granule-dev{node}.{number}"));
-                    let serve = move || crew.serve_lane(node, number, lane);
+            for (node, streams) in (1..).zip(streams) {
+                for (kind, stream) in streams.iter_mut().enumerate() {
+                    let builder = thread::Builder::new().name(format!("granule-dev{node}.{kind}"));
+                    let serve = move || executor.serve_stream(node, kind, stream);
                     with_signals_blocked(|| builder.spawn_scoped(threads, serve)).map_err(|error| {
                         Error::new(
                             ErrorKind::Driver,
@@ -108,17 +96,18 @@ pub(crate) fn with_threads<R>(
                     })?;
                 }
             }
-            op(&crew)
+            op(&executor)
         })
     })
 }
 
+/// Tells the streams' threads to return when it is dropped.
 struct Closing<'a>(&'a Shared<'a>);
 
 impl Drop for Closing<'_> {
     fn drop(&mut self) {
-        self.0.lock().roster.is_closing = true;
-        self.0.alarms[1..].iter().flatten().for_each(Condvar::notify_one);
+        self.0.lock().waiters.is_closing = true;
+        self.0.condvars[1..].iter().flatten().for_each(Condvar::notify_one);
     }
 }
 
@@ -138,116 +127,119 @@ impl Shared<'_> {
 
     #[inline]
     fn set_clock(&self, engine: &mut Engine) {
-        if self.alarms.len() > 1 {
+        if self.condvars.len() > 1 {
             engine.now = self.epoch.elapsed().as_secs_f64() * 1e6;
         }
     }
 }
 
-impl<'pool> Crew<'_, 'pool> {
-    /// Calls for the threads that the engine's work needs. `is_back_soon` says that this one will look for a
-    /// CPU task again within microseconds.
+impl<'pool> Executor<'_, 'pool> {
+    /// Releases the lock, and wakes or spawns the threads that the engine's work needs. `is_back_soon` says that
+    /// this thread will look for a CPU task again within microseconds.
     fn unlock(self, mut engine: Locked<'_>, is_back_soon: bool) {
         let mut untaken = engine.nodes[HOST].runnable.len();
         if is_back_soon && engine.is_next_tiny() {
             untaken = 0;
         }
-        let wakes_submitter = engine.roster.submitter.is_some_and(|until| {
+        let wakes_submitter = engine.waiters.submitter.is_some_and(|until| {
             let has_reached = engine.has_reached(until);
             let has_work = !has_reached && untaken > 0;
             untaken -= usize::from(has_work);
             has_reached || has_work
         });
-        let Engine { roster, nodes, .. } = &mut *engine;
+        let State { waiters, engine: Engine { nodes, .. } } = &mut *engine;
         if wakes_submitter {
-            roster.submitter = None;
+            waiters.submitter = None;
             self.shared.is_submitter_wanted.store(true, Ordering::Relaxed);
         }
-        let vacancies = (nodes[HOST].width - 1).saturating_sub(roster.runners);
-        let runners = untaken.saturating_sub(roster.starting).min(vacancies);
+        let vacancies = (nodes[HOST].width - 1).saturating_sub(waiters.runners);
+        let runners = untaken.saturating_sub(waiters.starting).min(vacancies);
         if runners > 0 {
-            roster.runners += runners;
-            roster.starting += runners;
+            waiters.runners += runners;
+            waiters.starting += runners;
         }
-        let mut alarms = smallvec::SmallVec::<[&Condvar; 4]>::new();
+        let mut condvars = smallvec::SmallVec::<[&Condvar; 4]>::new();
         for (node, state) in nodes.iter().enumerate().skip(1) {
-            let work = [state.runnable.len(), state.moves[0].len(), state.moves[1].len()];
+            let work = [state.runnable.len(), state.transfers[0].len(), state.transfers[1].len()];
             let wanted =
-                (0..3).filter(|&lane| work[lane] > 0 && std::mem::take(&mut roster.is_asleep[node][lane]));
-            alarms.extend(wanted.map(|lane| &self.shared.alarms[node][lane]));
+                (0..3).filter(|&kind| work[kind] > 0 && std::mem::take(&mut waiters.is_parked[node][kind]));
+            condvars.extend(wanted.map(|kind| &self.shared.condvars[node][kind]));
         }
         drop(engine);
 
-        alarms.into_iter().for_each(Condvar::notify_one);
+        condvars.into_iter().for_each(Condvar::notify_one);
         if wakes_submitter {
             raw::wake_scope(self.scope);
         }
         let shared = self.shared;
-        (0..runners).for_each(|_| self.scope.spawn(move |scope| Crew { shared, scope }.serve_host()));
+        (0..runners).for_each(|_| self.scope.spawn(move |scope| Executor { shared, scope }.serve_host()));
     }
 
-    fn run_on_host(self, engine: Locked<'_>, job: Job) -> Locked<'pool> {
-        self.unlock(engine, job.is_tiny);
+    fn run_on_host(self, engine: Locked<'_>, execution: Execution) -> Locked<'pool> {
+        self.unlock(engine, execution.is_tiny);
         let pool = self.shared.pool;
-        let name = pool.tracer().map(|_| job.kernel.name.to_string());
+        let name = pool.tracer().map(|_| execution.kernel.name.to_string());
         let thread = || pool.with_context(|context| context.map_or(0, raw::ThreadContext::index));
         let names = || [format!("cpu tasks {}", thread()), name.unwrap_or_default()];
-        let report = traced(pool, names, || self.shared.as_submitter(|| job.run(None)));
+        let report = traced(pool, names, || self.shared.as_submitter(|| execution.run(None)));
         let mut engine = self.shared.lock();
-        engine.end_job(report);
+        engine.end_task(report);
         engine
     }
 
+    /// The body of a runner.
     fn serve_host(self) {
-        // The submitter meets runners while it sleeps, and must be free to stop after any task.
+        // The submitter may pick up a runner while it helps the pool. It must be free to stop after any task, so
+        // that runner ends at once, and `wait` runs the tasks instead.
         let stays = thread::current().id() != self.shared.submitter;
         let mut engine = self.shared.lock();
-        engine.roster.starting -= 1;
-        while stays && let Some(job) = engine.start_job(HOST) {
-            let was_tiny = job.is_tiny;
-            engine = self.run_on_host(engine, job);
-            if std::mem::take(&mut engine.roster.is_submitting) && was_tiny && engine.is_next_tiny() {
+        engine.waiters.starting -= 1;
+        while stays && let Some(execution) = engine.start_task(HOST) {
+            let was_tiny = execution.is_tiny;
+            engine = self.run_on_host(engine, execution);
+            if std::mem::take(&mut engine.waiters.is_submitting) && was_tiny && engine.is_next_tiny() {
                 self.unlock(engine, true);
                 let start = Instant::now();
-                while start.elapsed() < COURTESY {
+                while start.elapsed() < SUBMITTER_HEAD_START {
                     std::hint::spin_loop();
                 }
                 engine = self.shared.lock();
             }
         }
-        engine.roster.runners -= 1;
+        engine.waiters.runners -= 1;
         if stays {
             self.unlock(engine, false);
         }
     }
 
-    fn serve_lane(self, node: usize, number: usize, lane: &mut Lane) {
+    /// The body of a stream's thread. `kind` is its index in `Streams`.
+    fn serve_stream(self, node: usize, kind: usize, stream: &mut StagedStream) {
         let (pool, mut engine) = (self.shared.pool, self.shared.lock());
         let names: Vec<_> = engine.nodes.iter().map(|node| node.device.info().to_string()).collect();
-        let track = format!("{} {}", names[node], ["tasks", "in", "out"][number]);
-        while !engine.roster.is_closing {
-            if number == 0
-                && let Some(job) = engine.start_job(node)
+        let track = format!("{} {}", names[node], ["tasks", "in", "out"][kind]);
+        while !engine.waiters.is_closing {
+            if kind == 0
+                && let Some(execution) = engine.start_task(node)
             {
                 drop(engine);
-                let name = job.kernel.name.clone();
-                let run = || self.shared.as_submitter(|| job.run(Some(&mut *lane.stream)));
+                let name = execution.kernel.name.clone();
+                let run = || self.shared.as_submitter(|| execution.run(Some(&mut *stream.inner)));
                 let report = traced(pool, || [track.clone(), name.to_string()], run);
                 engine = self.shared.lock();
-                engine.end_job(report);
-            } else if number > 0
-                && let Some(next) = engine.nodes[node].moves[number - 1].pop_front()
+                engine.end_task(report);
+            } else if kind > 0
+                && let Some(next) = engine.nodes[node].transfers[kind - 1].pop_front()
             {
                 drop(engine);
-                let leg = next.leg;
-                let name = || format!("{} to {}", names[leg.from], names[leg.to]);
-                let outcome = traced(pool, || [track.clone(), name()], || next.run(pool, lane));
+                let info = next.info;
+                let name = || format!("{} to {}", names[info.from], names[info.to]);
+                let outcome = traced(pool, || [track.clone(), name()], || next.run(pool, stream));
                 engine = self.shared.lock();
-                engine.end_move(leg, outcome);
+                engine.end_transfer(info, outcome);
             } else {
-                engine.roster.is_asleep[node][number] = true;
+                engine.waiters.is_parked[node][kind] = true;
                 engine =
-                    self.shared.alarms[node][number].wait(engine).unwrap_or_else(PoisonError::into_inner);
+                    self.shared.condvars[node][kind].wait(engine).unwrap_or_else(PoisonError::into_inner);
                 self.shared.set_clock(&mut engine);
                 continue;
             }
@@ -257,17 +249,17 @@ impl<'pool> Crew<'_, 'pool> {
     }
 }
 
-impl Driver for Crew<'_, '_> {
+impl Driver for Executor<'_, '_> {
     fn lock(&self) -> Locked<'_> {
         self.shared.lock()
     }
 
     fn proceed<'a>(&'a self, mut engine: Locked<'a>) {
-        engine.roster.is_submitting = true;
+        engine.waiters.is_submitting = true;
         while engine.is_next_tiny()
-            && let Some(job) = engine.start_job(HOST)
+            && let Some(execution) = engine.start_task(HOST)
         {
-            engine = self.run_on_host(engine, job);
+            engine = self.run_on_host(engine, execution);
         }
         self.unlock(engine, false);
     }
@@ -275,10 +267,10 @@ impl Driver for Crew<'_, '_> {
     fn wait<'a>(&'a self, mut engine: Locked<'a>, until: Until) -> Locked<'a> {
         let is_wanted = &self.shared.is_submitter_wanted;
         while !engine.has_reached(until) {
-            if let Some(job) = engine.start_job(HOST) {
-                engine = self.run_on_host(engine, job);
+            if let Some(execution) = engine.start_task(HOST) {
+                engine = self.run_on_host(engine, execution);
             } else {
-                engine.roster.submitter = Some(until);
+                engine.waiters.submitter = Some(until);
                 is_wanted.store(false, Ordering::Relaxed);
                 self.unlock(engine, false);
                 raw::help_until(self.scope, &|| is_wanted.load(Ordering::Relaxed));

@@ -1,7 +1,7 @@
 //! How long transfers take.
 //!
-//! Each direction of a device's link is two rows, a small and a large copy, of one model. So the store saves and
-//! merges them like any others.
+//! One model holds two rows, a small and a large copy, for each direction of each device's link. So the store
+//! saves and merges them like any others.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -15,7 +15,7 @@ use crate::node::{Device, Memory, Rect, Stream, host};
 /// The model's symbol. Implementation 0 is the way to the device, and 1 the way back. Stores hold these.
 pub(crate) const SYMBOL: &str = "granule.transfer";
 const SIZES: [usize; 2] = [64, 4 << 20];
-/// As many as calibrate a row.
+/// The samples that a row needs to be calibrated.
 const FIRST_SAMPLES: usize = 10;
 
 /// The speed of one direction between two nodes.
@@ -28,7 +28,8 @@ pub struct Link {
 impl Link {
     pub(crate) const NONE: Self = Self { latency: 0.0, bandwidth: f64::INFINITY };
 
-    #[doc(hidden)]
+    /// A link with this [latency](Self::latency) and [bandwidth](Self::bandwidth), for a simulated machine.
+    #[cfg(feature = "test-util")]
     pub fn new(latency: f64, bandwidth: f64) -> Self {
         Self { latency, bandwidth }
     }
@@ -48,14 +49,15 @@ impl Link {
         self.latency + bytes as f64 / self.bandwidth
     }
 
-    /// One transfer after the other.
+    /// The link that results from a transfer over `self` and then one over `next`.
     pub(crate) fn then(self, next: Self) -> Self {
-        Self::new(self.latency + next.latency, 1.0 / (1.0 / self.bandwidth + 1.0 / next.bandwidth))
+        let bandwidth = 1.0 / (1.0 / self.bandwidth + 1.0 / next.bandwidth);
+        Self { latency: self.latency + next.latency, bandwidth }
     }
 
-    /// One transfer over both.
+    /// The link that results from one transfer that passes over both.
     pub(crate) fn through(self, next: Self) -> Self {
-        Self::new(self.latency.max(next.latency), self.bandwidth.min(next.bandwidth))
+        Self { latency: self.latency.max(next.latency), bandwidth: self.bandwidth.min(next.bandwidth) }
     }
 }
 
@@ -85,14 +87,14 @@ pub(crate) fn measure(device: &Arc<dyn Device>, model: &SharedModel) -> Result<[
     let mut link = |way| -> Result<Link, Error> {
         let (small, large) = (time(way, SIZES[0])?, time(way, SIZES[1])?);
         // Noise must not make the large copy look free.
-        Ok(Link::new(small, SIZES[1] as f64 / (large - small).max(large / 2.0)))
+        Ok(Link { latency: small, bandwidth: SIZES[1] as f64 / (large - small).max(large / 2.0) })
     };
     Ok([link(0)?, link(1)?])
 }
 
 struct Probe {
     stream: Box<dyn Stream>,
-    /// Pageable, as users' data is; then the device's.
+    /// The host's memory, which is pageable as users' data is, and the device's.
     memories: [Memory; 2],
 }
 

@@ -1,11 +1,11 @@
 //! Moves a tensor between two nodes.
 //!
-//! The copy planner merges what it can. What is left goes as `rectangles` if the driver takes those well, and
-//! is otherwise packed in pieces through pinned memory, one piece being packed while the last one travels.
+//! The copy planner merges the axes that it can. What is left goes as `rectangles` if the driver takes those
+//! well. Otherwise it is packed in *pieces* through pinned memory, with double buffering: one piece is packed
+//! while the last one travels.
 
 pub(crate) mod link;
 mod rectangles;
-mod scatter;
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -17,12 +17,11 @@ use granule_core::tensor::raw::{Plan, pack_part, unpack_part};
 use granule_core::tensor::{Layout, Order, UntypedView, UntypedViewMut};
 
 pub(crate) use self::rectangles::Rectangles;
-pub use self::scatter::SCATTER_SOURCE;
-pub(crate) use self::scatter::Scatter;
 use crate::Error;
-use crate::node::{Device, Limits, Memory, Place, Rect, Stream};
+use crate::node::scatter::Scatter;
+use crate::node::{Device, Limits, Memory, Rect, Region, Stream};
 
-/// The bytes in one packed piece, and so the most in one element. A piece takes far longer than a call.
+/// The bytes in one packed piece, and so the most in one element. Copying so many takes far longer than a call to the driver.
 pub(crate) const PIECE: usize = 1 << 20;
 
 /// The limits for a copy between peers, if `to` can take this one straight from `from`.
@@ -32,30 +31,30 @@ pub(crate) fn peer_limits(from: &dyn Device, to: &dyn Device) -> Option<Limits> 
     to.is_peer_of(from).then_some(Limits { most_pitch, least_row: 0 })
 }
 
-/// One stream of a device, with what it needs to pack.
-pub(crate) struct Lane {
-    pub(crate) stream: Box<dyn Stream>,
+/// One stream of a device, with the staging buffers that packed transfers need.
+pub(crate) struct StagedStream {
+    pub(crate) inner: Box<dyn Stream>,
     device: Arc<dyn Device>,
     pinned: Option<Arc<[Memory; 2]>>,
-    /// A piece's stop on the device, on its way to or from a strided buffer there.
-    scratch: Option<Place>,
-    /// The commands of the present transfer.
+    /// A buffer on the device for a piece that is on its way to or from a strided buffer there.
+    scratch: Option<Region>,
+    /// How many commands the present transfer has taken.
     calls: u64,
 }
 
 /// A tensor that is not empty, in two memories of which at most one is the host's.
 pub(crate) struct Transfer {
-    pub(crate) from: Arc<Place>,
-    pub(crate) to: Arc<Place>,
+    pub(crate) from: Arc<Region>,
+    pub(crate) to: Arc<Region>,
     pub(crate) element_size: usize,
-    /// Between two devices, `Rectangles` exist within these.
+    /// If both sides are devices, the copy fits these limits as `Rectangles`.
     pub(crate) limits: Limits,
 }
 
-impl Lane {
+impl StagedStream {
     pub(crate) fn new(device: &Arc<dyn Device>) -> Result<Self, Error> {
         Ok(Self {
-            stream: device.stream()?,
+            inner: device.stream()?,
             device: Arc::clone(device),
             pinned: None,
             scratch: None,
@@ -67,13 +66,14 @@ impl Lane {
     ///
     /// # Safety
     ///
-    /// The destination is on this lane's device, or else the source is. Nothing else writes the elements of
+    /// The destination is on this stream's device, or else the source is. Nothing else writes the elements of
     /// either meanwhile, or reads the destination's, which are distinct.
     pub(crate) unsafe fn transfer(&mut self, pool: &RawPool<'_>, transfer: &Transfer) -> Result<u64, Error> {
         let Transfer { from, to, element_size, limits } = transfer;
         let plan = Plan::new(&from.layout, &to.layout, *element_size)?;
         self.calls = 0;
-        // SAFETY: the caller's duty; a plan covers the elements alone; and `finish` follows.
+        // SAFETY: the caller gives us the elements of both sides until this returns. A plan covers only those,
+        // and the stream is finished next.
         let started = unsafe {
             match Rectangles::of(&plan, *limits) {
                 Some(rects) => rects.iter().try_for_each(|rect| self.copy(&rect, &from.memory, &to.memory)),
@@ -83,7 +83,7 @@ impl Lane {
                 None => self.download(pool, &Packing::new(to, from, *element_size)?),
             }
         };
-        started.and(self.stream.finish()).map(|()| self.calls)
+        started.and(self.inner.finish()).map(|()| self.calls)
     }
 
     /// # Safety
@@ -91,8 +91,8 @@ impl Lane {
     /// As `Stream::copy`.
     unsafe fn copy(&mut self, rect: &Rect, from: &Memory, to: &Memory) -> Result<(), Error> {
         self.calls += 1;
-        // SAFETY: the caller's duty.
-        unsafe { self.stream.copy(rect, from, to) }
+        // SAFETY: the caller keeps the rectangle valid and unshared until the stream is finished.
+        unsafe { self.inner.copy(rect, from, to) }
     }
 
     fn pinned(&mut self) -> Result<Arc<[Memory; 2]>, Error> {
@@ -108,17 +108,18 @@ impl Lane {
     /// As `transfer`, and the stream must be finished afterwards.
     unsafe fn upload(&mut self, pool: &RawPool<'_>, packing: &Packing) -> Result<(), Error> {
         let (Packing { host, element_size: size, .. }, pinned) = (packing, self.pinned()?);
-        // SAFETY: the caller's duty.
+        // SAFETY: the host's region is the source, which the caller lets us read and nothing writes.
         let source = unsafe {
             UntypedView::from_raw_bytes(host.first(*size), *size, host.layout.shape(), host.layout.strides())
         }?;
-        for (places, staging) in packing.pieces().zip(pinned.iter().cycle()) {
+        for (indices, staging) in packing.pieces().zip(pinned.iter().cycle()) {
             // SAFETY: a piece fits, and the last command that used this half was finished in the round before.
-            let packed = unsafe { slice::from_raw_parts_mut(staging.address, places.len() * size) };
-            pack_part(CallSite::here(pool), &source, Order::C, places.start, packed)?;
-            self.stream.finish()?;
-            // SAFETY: the caller's duty.
-            unsafe { self.start_piece(packing, places, staging, false) }?;
+            let packed = unsafe { slice::from_raw_parts_mut(staging.address, indices.len() * size) };
+            pack_part(CallSite::here(pool), &source, Order::C, indices.start, packed)?;
+            self.inner.finish()?;
+            // SAFETY: the caller gives us the device's elements. This half is not touched again before the next
+            // `finish`.
+            unsafe { self.start_piece(packing, indices, staging, false) }?;
         }
         Ok(())
     }
@@ -128,7 +129,7 @@ impl Lane {
     /// As `upload`.
     unsafe fn download(&mut self, pool: &RawPool<'_>, packing: &Packing) -> Result<(), Error> {
         let (Packing { host, element_size: size, .. }, pinned) = (packing, self.pinned()?);
-        // SAFETY: the caller's duty.
+        // SAFETY: the host's region is the destination, whose distinct elements the caller gives to us alone.
         let mut target = unsafe {
             UntypedViewMut::from_raw_bytes(
                 host.first(*size),
@@ -139,16 +140,17 @@ impl Lane {
         }?;
         let mut arrived: Option<(Range<usize>, &Memory)> = None;
         for next in packing.pieces().zip(pinned.iter().cycle()).map(Some).chain([None]) {
-            if let Some((places, staging)) = &next {
-                // SAFETY: the caller's duty, and this half was unpacked in the round before.
-                unsafe { self.start_piece(packing, places.clone(), staging, true) }?;
+            if let Some((indices, staging)) = &next {
+                // SAFETY: the caller lets us read the device's elements, and this half was unpacked in the round
+                // before.
+                unsafe { self.start_piece(packing, indices.clone(), staging, true) }?;
             }
-            if let Some((places, staging)) = std::mem::replace(&mut arrived, next) {
+            if let Some((indices, staging)) = std::mem::replace(&mut arrived, next) {
                 // SAFETY: a piece fits, and the command that filled this half has finished.
-                let packed = unsafe { slice::from_raw_parts(staging.address, places.len() * size) };
-                unpack_part(CallSite::here(pool), packed, Order::C, places.start, &mut target)?;
+                let packed = unsafe { slice::from_raw_parts(staging.address, indices.len() * size) };
+                unpack_part(CallSite::here(pool), packed, Order::C, indices.start, &mut target)?;
             }
-            self.stream.finish()?;
+            self.inner.finish()?;
         }
         Ok(())
     }
@@ -161,55 +163,59 @@ impl Lane {
     unsafe fn start_piece(
         &mut self,
         packing: &Packing,
-        places: Range<usize>,
+        indices: Range<usize>,
         staging: &Memory,
         is_down: bool,
     ) -> Result<(), Error> {
         let (strided, element_size) = (&packing.device, packing.element_size);
-        let len = places.len() * element_size;
-        // SAFETY: the caller's duty; and both uses below name `len` bytes that are ours.
-        let travel = |lane: &mut Self, memory: &Memory, offset| unsafe {
+        let len = indices.len() * element_size;
+        // SAFETY: each call below names `len` bytes of the device's elements or of our scratch buffer. The caller
+        // gives us those elements and `staging` until the stream is finished.
+        let travel = |stream: &mut Self, memory: &Memory, offset| unsafe {
             match is_down {
-                true => lane.copy(&Rect::linear(len, offset, 0), memory, staging),
-                false => lane.copy(&Rect::linear(len, 0, offset), staging, memory),
+                true => stream.copy(&Rect::linear(len, offset, 0), memory, staging),
+                false => stream.copy(&Rect::linear(len, 0, offset), staging, memory),
             }
         };
         if strided.layout.is_dense(Order::C) {
-            return travel(self, &strided.memory, (strided.layout.offset() + places.start) * element_size);
+            return travel(self, &strided.memory, (strided.layout.offset() + indices.start) * element_size);
         }
         let packed = match self.scratch.take() {
             Some(scratch) => scratch,
-            None => Place { memory: Arc::new(self.device.allocate(PIECE, 4)?), layout: Layout::c(&[PIECE])? },
+            None => {
+                Region { memory: Arc::new(self.device.allocate(PIECE, 4)?), layout: Layout::c(&[PIECE])? }
+            }
         };
         let packed = &self.scratch.insert(packed).clone();
         if !is_down {
             travel(self, &packed.memory, 0)?;
         }
         self.calls += 1;
-        // SAFETY: the caller's duty; and the stream's order keeps the uses of `packed` apart.
-        unsafe { self.stream.scatter(&Scatter { packed, strided, places, element_size, gathers: is_down }) }?;
+        // SAFETY: the caller gives us the elements of `strided`. `packed` is ours, and the stream's order keeps
+        // its uses apart.
+        unsafe { self.inner.scatter(&Scatter { packed, strided, indices, element_size, gathers: is_down }) }?;
         if is_down { travel(self, &packed.memory, 0) } else { Ok(()) }
     }
 }
 
 /// The two sides of a packed copy, with their axes turned so that C order ascends through the device's memory.
 struct Packing {
-    host: Place,
-    device: Place,
+    host: Region,
+    device: Region,
     element_size: usize,
 }
 
 impl Packing {
-    fn new(host: &Place, device: &Place, element_size: usize) -> Result<Self, Error> {
+    fn new(host: &Region, device: &Region, element_size: usize) -> Result<Self, Error> {
         assert!(host.memory.is_on_host(), "only the host packs");
-        let turned = |place: &Place| -> Result<Place, Error> {
-            let mut layout = place.layout;
+        let turned = |region: &Region| -> Result<Region, Error> {
+            let mut layout = region.layout;
             for (axis, _) in device.layout.strides().iter().enumerate().filter(|(_, stride)| **stride < 0) {
                 layout = layout.reverse(axis)?;
             }
-            Ok(Place {
+            Ok(Region {
                 layout: layout.permute(&slowest_first(&device.layout))?,
-                memory: Arc::clone(&place.memory),
+                memory: Arc::clone(&region.memory),
             })
         };
         Ok(Self { host: turned(host)?, device: turned(device)?, element_size })

@@ -1,15 +1,16 @@
 //! CUDA C to a loaded module, through NVRTC.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUjit_option as JitOption};
 use cudarc::nvrtc::result::{self as nvrtc, NvrtcError};
 use cudarc::nvrtc::sys as nvrtc_sys;
 
-use super::{Context, check};
-use crate::kernel::Code;
+use super::context::{Context, check};
+use crate::node::Code;
 use crate::{Error, ErrorKind};
 
 const JIT_LOG_BYTES: usize = 16 << 10;
@@ -22,7 +23,7 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)).trim_end().into()
 }
 
-/// Any other call of NVRTC would panic if it were missing.
+/// Whether NVRTC can be loaded. If it cannot, any other call of it panics.
 pub(crate) fn has_compiler() -> bool {
     // SAFETY: this runs the initialisers of NVIDIA's library.
     unsafe { nvrtc_sys::is_culib_present() }
@@ -49,7 +50,7 @@ impl Program {
         let program = Self(nvrtc::create_program(&source, Some(c"kernel.cu")).map_err(failed)?);
         // SAFETY: the program is alive.
         if let Err(error) = unsafe { nvrtc::compile_program(program.0, &[option]) } {
-            // SAFETY: likewise.
+            // SAFETY: the program is still alive after a failed compilation.
             let log = unsafe { nvrtc::get_program_log(program.0) }.unwrap_or_default();
             let log = text(bytemuck::cast_slice(&log));
             return Err(Error::new(ErrorKind::Compile, format_args!("{}:\n{log}", failed(error))));
@@ -57,7 +58,7 @@ impl Program {
         Ok((program, is_known))
     }
 
-    /// With its final NUL.
+    /// The program's PTX, with its final NUL.
     fn ptx(&self) -> Result<Vec<u8>, Error> {
         // SAFETY: the program is alive.
         Ok(bytemuck::cast_slice(&unsafe { nvrtc::get_ptx(self.0) }.map_err(failed)?).to_vec())
@@ -68,7 +69,7 @@ impl Program {
         // SAFETY: the program is alive.
         unsafe { nvrtc_sys::nvrtcGetCUBINSize(self.0, &mut len) }.result().map_err(failed)?;
         let mut image = vec![0_u8; len];
-        // SAFETY: likewise, and the buffer has the size that was asked for.
+        // SAFETY: the program is alive, and the buffer has the size that was asked for.
         unsafe { nvrtc_sys::nvrtcGetCUBIN(self.0, image.as_mut_ptr().cast()) }.result().map_err(failed)?;
         Ok(image)
     }
@@ -92,9 +93,13 @@ fn known_capabilities() -> Result<Vec<c_int>, Error> {
 }
 
 /// Compiles a kernel's source as a device of this compute capability would, without one.
+#[cfg(feature = "test-util")]
 pub fn compile_to_ptx(source: &str, capability: u16) -> Result<String, Error> {
     Ok(text(&Program::compile(&Code::new(source, ""), capability.into())?.0.ptx()?))
 }
+
+/// A device's modules, by source. A failure is kept too, so that nothing is compiled twice.
+pub(super) type Modules = Mutex<HashMap<Arc<str>, Result<Module, Error>>>;
 
 pub(super) struct Module(sys::CUmodule, Arc<Context>);
 

@@ -4,7 +4,7 @@
 
 use std::ffi::c_uint;
 
-use crate::kernel::Grid;
+use crate::node::Grid;
 use crate::{Error, ErrorKind};
 
 const MOST_BLOCKS: [usize; 3] = [(1 << 31) - 1, 65_535, 65_535];

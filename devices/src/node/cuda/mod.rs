@@ -4,41 +4,31 @@
 //! thread, so each call here pushes it and pops it again, and leaves the thread as it was.
 
 mod compile;
+mod context;
 mod descriptor;
 mod geometry;
 mod stream;
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use cudarc::driver::result::{self, DriverError, device, primary_ctx};
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use cudarc::driver::result::{self, DriverError, device};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
-use self::compile::Module;
+use self::compile::Modules;
+#[cfg(feature = "test-util")]
 pub use self::compile::compile_to_ptx;
 pub(crate) use self::compile::has_compiler;
+use self::context::{Context, failed};
 use super::info::Backend;
 use super::{Device, DeviceInfo, Limits, Memory, Stream};
-use crate::{Error, ErrorKind};
+use crate::Error;
 
-/// A copy engine spends about as long on a short row as on one of a few hundred bytes. Not measured by us.
+/// The shortest row to copy as a rectangle. A copy engine is assumed to spend about as long on a shorter row as
+/// on one of a few hundred bytes; this has not been measured.
 const LEAST_ROW: usize = 256;
-
-/// Names the call that gave an error.
-fn failed(call: &str) -> impl FnOnce(DriverError) -> Error {
-    move |DriverError(code)| {
-        let is_full = code == CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-        let kind = if is_full { ErrorKind::OutOfMemory } else { ErrorKind::Driver };
-        Error::new(kind, format_args!("{call} gave {code:?}"))
-    }
-}
-
-fn check(call: &str, code: CUresult) -> Result<(), Error> {
-    code.result().map_err(failed(call))
-}
 
 pub(super) fn list() -> Result<Vec<DeviceInfo>, String> {
     // SAFETY: this runs the initialisers of NVIDIA's library. Any other call would panic if it were missing.
@@ -55,46 +45,6 @@ pub(super) fn list() -> Result<Vec<DeviceInfo>, String> {
     devices.map_err(|DriverError(code)| format!("the driver gave {code:?}"))
 }
 
-/// A hold on a device's primary context.
-struct Context {
-    id: sys::CUdevice,
-    raw: sys::CUcontext,
-}
-
-// SAFETY: a context may be current on any number of threads.
-unsafe impl Send for Context {}
-// SAFETY: likewise.
-unsafe impl Sync for Context {}
-
-impl Context {
-    /// Calls `op` with this context current.
-    fn enter<R>(&self, op: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
-        // SAFETY: we hold the context.
-        check("cuCtxPushCurrent", unsafe { sys::cuCtxPushCurrent_v2(self.raw) })?;
-        let outcome = op();
-        // SAFETY: this undoes the push.
-        let popped = check("cuCtxPopCurrent", unsafe { sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()) });
-        outcome.and_then(|value| popped.map(|()| value))
-    }
-
-    /// For a destructor, which can do nothing about a failure.
-    fn free(&self, op: impl FnOnce() -> CUresult) {
-        _ = self.enter(|| Ok(op()));
-    }
-
-    fn attribute(&self, attribute: Attribute) -> Result<c_int, Error> {
-        // SAFETY: the driver gave us the device.
-        unsafe { device::get_attribute(self.id, attribute) }.map_err(failed("cuDeviceGetAttribute"))
-    }
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        // SAFETY: `open` retained it, and all that was made in it holds this `Context`.
-        _ = unsafe { primary_ctx::release(self.id) };
-    }
-}
-
 pub(crate) struct Cuda {
     info: DeviceInfo,
     most_pitch: usize,
@@ -102,14 +52,9 @@ pub(crate) struct Cuda {
     modules: Arc<Modules>,
 }
 
-/// By source. A failure is kept too, so that nothing is compiled twice.
-type Modules = Mutex<HashMap<Arc<str>, Result<Module, Error>>>;
-
 pub(crate) fn open(info: &DeviceInfo, opened: &[Arc<dyn Device>]) -> Result<Cuda, Error> {
     let id = device::get(info.number as c_int).map_err(failed("cuDeviceGet"))?;
-    // SAFETY: the driver gave us the device.
-    let raw = unsafe { primary_ctx::retain(id) }.map_err(failed("cuDevicePrimaryCtxRetain"))?;
-    let context = Arc::new(Context { id, raw });
+    let context = Arc::new(Context::retain(id)?);
     for other in opened.iter().filter_map(|device| Cuda::of(&**device)) {
         for (one, peer) in [(&context, &other.context), (&other.context, &context)] {
             // SAFETY: we hold both. Where this is refused, the driver stages copies between the two itself.
@@ -140,7 +85,7 @@ impl Drop for Allocation {
     }
 }
 
-/// An exposed address.
+/// Pinned host memory, by its exposed address.
 struct Pinned(usize, Arc<Context>);
 
 impl Drop for Pinned {
@@ -184,6 +129,6 @@ impl Device for Cuda {
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error> {
-        Ok(Box::new(stream::CudaStream::new(self)?))
+        Ok(Box::new(stream::CudaStream::new(&self.context, &self.modules)?))
     }
 }

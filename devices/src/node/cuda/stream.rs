@@ -7,17 +7,17 @@ use std::sync::{Arc, PoisonError};
 
 use cudarc::driver::sys::{self, CUevent_flags as EventFlags, CUstream_flags as StreamFlags};
 
-use super::compile::Module;
+use super::compile::{Module, Modules};
+use super::context::{Context, check};
 use super::descriptor::Descriptor;
 use super::geometry::Geometry;
-use super::{Context, Cuda, Modules, check};
 use crate::Error;
-use crate::kernel::{Code, DeviceLayout, Grid};
-use crate::node::{Memory, Place, Rect, Stream};
+use crate::node::{Code, DeviceLayout, Grid, Memory, Rect, Region, Stream};
 
 pub(super) struct CudaStream {
     raw: sys::CUstream,
-    /// Waiting for this sleeps, where waiting for the stream would spin on a core that the pool wants.
+    /// An event that marks the end of the stream's commands. Waiting for it parks the thread, whereas waiting for
+    /// the stream would spin on a core that the pool needs.
     drained: sys::CUevent,
     functions: HashMap<Code, sys::CUfunction>,
     modules: Arc<Modules>,
@@ -28,14 +28,19 @@ pub(super) struct CudaStream {
 unsafe impl Send for CudaStream {}
 
 impl CudaStream {
-    pub(super) fn new(device: &Cuda) -> Result<Self, Error> {
-        let (modules, context) = (Arc::clone(&device.modules), Arc::clone(&device.context));
+    pub(super) fn new(context: &Arc<Context>, modules: &Arc<Modules>) -> Result<Self, Error> {
         let (raw, drained) = (ptr::null_mut(), ptr::null_mut());
-        let mut stream = Self { raw, drained, functions: HashMap::new(), modules, context };
+        let mut stream = Self {
+            raw,
+            drained,
+            functions: HashMap::new(),
+            modules: Arc::clone(modules),
+            context: Arc::clone(context),
+        };
         let flags =
             EventFlags::CU_EVENT_BLOCKING_SYNC as c_uint | EventFlags::CU_EVENT_DISABLE_TIMING as c_uint;
         // SAFETY: a context is current. The stream does not wait for the application's default one.
-        device.context.enter(|| unsafe {
+        context.enter(|| unsafe {
             check(
                 "cuStreamCreate",
                 sys::cuStreamCreate(&mut stream.raw, StreamFlags::CU_STREAM_NON_BLOCKING as c_uint),
@@ -53,7 +58,7 @@ impl Drop for CudaStream {
             self.context.free(|| unsafe { sys::cuEventDestroy_v2(self.drained) });
         }
         if !self.raw.is_null() {
-            // SAFETY: likewise.
+            // SAFETY: the stream is ours, and not used again.
             self.context.free(|| unsafe { sys::cuStreamDestroy_v2(self.raw) });
         }
     }
@@ -62,7 +67,8 @@ impl Drop for CudaStream {
 impl Stream for CudaStream {
     unsafe fn copy(&mut self, rect: &Rect, from: &Memory, to: &Memory) -> Result<(), Error> {
         let stream = self.raw;
-        // SAFETY: the caller's duty. With pageable memory a call may block, but is still in the stream's order.
+        // SAFETY: the descriptor names only the rectangle, which the caller keeps valid and unshared until
+        // `finish`. With pageable memory a call may block, but is still in the stream's order.
         self.context.enter(|| unsafe {
             match Descriptor::new(rect, from, to) {
                 Descriptor::Up { from, to, len } => {
@@ -99,7 +105,7 @@ impl Stream for CudaStream {
         &mut self,
         code: &Code,
         grid: Grid,
-        operands: &[&Place],
+        operands: &[&Region],
         value: &[u8],
     ) -> Result<(), Error> {
         self.prepare(code)?;
@@ -115,7 +121,8 @@ impl Stream for CudaStream {
         pointers.extend((!value.is_empty()).then_some(value.as_ptr().cast()));
         let (function, pointers, extra) =
             (self.functions[code], pointers.as_mut_ptr().cast(), ptr::null_mut());
-        // SAFETY: the caller's duty. The driver copies the arguments before it returns.
+        // SAFETY: the caller guarantees that the code is sound for these arguments. The driver copies them before
+        // it returns.
         let launch = || unsafe {
             sys::cuLaunchKernel(function, x, y, z, width, height, depth, 0, self.raw, pointers, extra)
         };
@@ -127,7 +134,7 @@ impl Stream for CudaStream {
         self.context.enter(|| unsafe {
             let slept = check("cuEventRecord", sys::cuEventRecord(self.drained, self.raw))
                 .and_then(|()| check("cuEventSynchronize", sys::cuEventSynchronize(self.drained)));
-            // At once, unless the event failed us. It reports the failure of any earlier command.
+            // This returns at once unless the event failed. It reports the failure of any earlier command.
             slept.and(check("cuStreamSynchronize", sys::cuStreamSynchronize(self.raw)))
         })
     }

@@ -107,8 +107,8 @@ fn descriptors_copy_the_elements_and_nothing_else() {
         let mut to = Space { start: 1 << 28, context: contexts.1, bytes: vec![0; target.span().end * size] };
 
         let mut expected = to.bytes.clone();
-        for mut place in 0..source.len() {
-            let index: Vec<_> = shape.iter().map(|len| (place % len, place /= len).0).collect();
+        for mut number in 0..source.len() {
+            let index: Vec<_> = shape.iter().map(|len| (number % len, number /= len).0).collect();
             let (source, target) = (source.position(&index).unwrap(), target.position(&index).unwrap());
             expected[target * size..][..size].copy_from_slice(&from.bytes[source * size..][..size]);
         }

@@ -3,68 +3,15 @@
 //! A device admits its tasks in order, each with all its memory or none. So an admitted task waits only for
 //! transfers, and whatever is pinned will be unpinned.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::data::{NodeSet, Replica};
+use super::ids::NodeSet;
 use super::{Action, DataId, Engine, HOST, PREFETCH_DEPTH, Task, TaskId};
-use crate::node::{Memory, Place};
+use crate::node::{Memory, Region};
 use crate::{Error, ErrorKind};
 
 /// Freed blocks are kept for reuse, since allocating and freeing may stall a whole device.
 const MOST_SPARES: usize = 64;
-
-/// The account of one device's memory.
-pub(super) struct Room {
-    cap: usize,
-    /// The cap, or less once the driver has refused.
-    limit: usize,
-    /// The bytes in cached replicas and spares.
-    used: usize,
-    /// Those of replicas that are being written back in order to be evicted.
-    pub(super) leaving: usize,
-    /// Cached replicas that are not pinned, by their last use.
-    idle: BTreeMap<u64, DataId>,
-    uses: u64,
-    spares: VecDeque<Arc<Memory>>,
-}
-
-impl Room {
-    pub(super) fn new(cap: usize) -> Self {
-        Self { cap, limit: cap, used: 0, leaving: 0, idle: BTreeMap::new(), uses: 0, spares: VecDeque::new() }
-    }
-
-    pub(super) fn reset(&mut self) {
-        *self = Self::new(self.cap);
-    }
-
-    #[inline]
-    pub(super) fn pin(&mut self, replica: &mut Replica) {
-        if replica.is_cached {
-            self.idle.remove(&replica.last_use);
-            replica.pins += 1;
-        }
-    }
-
-    #[inline]
-    pub(super) fn unpin(&mut self, data: DataId, replica: &mut Replica) {
-        if replica.is_cached {
-            replica.pins -= 1;
-            if replica.pins == 0 {
-                self.idle.insert(replica.last_use, data);
-            }
-        }
-    }
-
-    fn touch(&mut self, replica: &mut Replica) {
-        self.uses += 1;
-        replica.last_use = self.uses;
-    }
-
-    fn drop_spare(&mut self) -> bool {
-        self.spares.pop_front().map(|spare| self.used -= spare.len).is_some()
-    }
-}
 
 impl Engine {
     /// Whether the task's operands could all be on `node` at once.
@@ -76,14 +23,14 @@ impl Engine {
                 total = if size > largest { usize::MAX } else { total.saturating_add(size) };
             }
         }
-        total <= self.nodes[node].room.limit && total < usize::MAX
+        total <= self.nodes[node].cache.limit && total < usize::MAX
     }
 
     pub(crate) fn allocate_on_host(&mut self, id: DataId) -> Result<(), Error> {
         let data = &mut self.data[id];
-        if data.replicas[HOST].place.is_none() {
+        if data.replicas[HOST].region.is_none() {
             let memory = Arc::new(self.nodes[HOST].device.allocate(data.shape.size, data.shape.align)?);
-            data.replicas[HOST].place = Some(Arc::new(Place { memory, layout: data.shape.dense }));
+            data.replicas[HOST].region = Some(Arc::new(Region { memory, layout: data.shape.dense }));
         }
         Ok(())
     }
@@ -99,7 +46,7 @@ impl Engine {
         self.admit(id);
     }
 
-    /// Says whether any task has left the node's list.
+    /// Admits a device's waiting tasks while it has memory for them. Returns whether any has left the queue.
     pub(super) fn admit_waiting(&mut self, node: usize) -> bool {
         let before = self.nodes[node].waiting.len();
         while self.nodes[node].admitted < PREFETCH_DEPTH
@@ -116,7 +63,7 @@ impl Engine {
                     self.nodes[node].waiting.push_front(id);
                     break;
                 }
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && self.fits_no_more(id, node) => {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && self.lower_limit(id, node) => {
                     self.nodes[node].waiting.push_front(id);
                 }
                 Err(error) => self.fail(id, &error, false),
@@ -125,14 +72,14 @@ impl Engine {
         self.nodes[node].waiting.len() < before
     }
 
-    /// The driver has less than we thought. Lowers the limit, and says whether trying again may now help.
-    fn fits_no_more(&mut self, id: TaskId, node: usize) -> bool {
+    /// Lowers the limit after the driver has refused an allocation. Returns whether trying again may now help.
+    fn lower_limit(&mut self, id: TaskId, node: usize) -> bool {
         let mut operands = self.tasks[id].operands.iter().map(|&(data, _)| &self.data[data]);
         let refused =
-            operands.find(|data| data.replicas[node].place.is_none()).map_or(0, |data| data.shape.size);
-        let room = &mut self.nodes[node].room;
-        let lower = room.used.saturating_add(refused).saturating_sub(1).min(room.limit);
-        lower < std::mem::replace(&mut room.limit, lower)
+            operands.find(|data| data.replicas[node].region.is_none()).map_or(0, |data| data.shape.size);
+        let cache = &mut self.nodes[node].cache;
+        let lower = cache.used.saturating_add(refused).saturating_sub(1).min(cache.limit);
+        lower < std::mem::replace(&mut cache.limit, lower)
     }
 
     fn admit(&mut self, id: TaskId) {
@@ -148,8 +95,8 @@ impl Engine {
     /// Allocates and pins all of a task's replicas, or pins none and says that it must wait.
     fn reserve(&mut self, id: TaskId, node: usize) -> Result<bool, Error> {
         let operands = self.tasks[id].operands.clone();
-        // First those that are there, so that they are not evicted for the others.
-        let is_there = |&(data, _): &(DataId, _)| self.data[data].replicas[node].place.is_some();
+        // The replicas that exist are pinned first, so that they are not evicted to make room for the others.
+        let is_there = |&(data, _): &(DataId, _)| self.data[data].replicas[node].region.is_some();
         let (there, missing): (Vec<_>, Vec<_>) = operands.into_iter().partition(is_there);
         let (mut pinned, mut outcome) = (Vec::new(), Ok(true));
         for (data, _) in there.into_iter().chain(missing) {
@@ -157,80 +104,80 @@ impl Engine {
             if !matches!(outcome, Ok(true)) {
                 pinned
                     .into_iter()
-                    .for_each(|data| self.nodes[node].room.unpin(data, &mut self.data[data].replicas[node]));
+                    .for_each(|data| self.nodes[node].cache.unpin(data, &mut self.data[data].replicas[node]));
                 break;
             }
-            let (room, replica) = (&mut self.nodes[node].room, &mut self.data[data].replicas[node]);
-            room.pin(replica);
-            room.touch(replica);
+            let (cache, replica) = (&mut self.nodes[node].cache, &mut self.data[data].replicas[node]);
+            cache.pin(replica);
+            cache.touch(replica);
             pinned.push(data);
         }
         outcome
     }
 
-    /// Gives the replica memory, unless that must wait.
+    /// Gives the replica memory. Returns `false` if that must wait for a task or an eviction to end.
     fn allocate(&mut self, id: DataId, node: usize) -> Result<bool, Error> {
         let shape = self.data[id].shape;
-        if self.data[id].replicas[node].place.is_some() {
+        if self.data[id].replicas[node].region.is_some() {
             return Ok(true);
         }
         let memory = loop {
             let state = &mut self.nodes[node];
-            let room = &mut state.room;
+            let cache = &mut state.cache;
             let suits = |spare: &Arc<Memory>| {
                 spare.len == shape.size && spare.address.addr().is_multiple_of(shape.align)
             };
-            if let Some(spare) = room.spares.iter().rposition(suits).and_then(|at| room.spares.remove(at)) {
+            if let Some(spare) = cache.spares.iter().rposition(suits).and_then(|at| cache.spares.remove(at)) {
                 break spare;
             }
-            if room.used.saturating_add(shape.size) <= room.limit {
+            if cache.used.saturating_add(shape.size) <= cache.limit {
                 let memory = state.device.allocate(shape.size, shape.align)?;
-                room.used += shape.size;
+                cache.used += shape.size;
                 let peak = &mut self.stats.nodes[node].peak_memory;
-                *peak = room.used.max(*peak);
+                *peak = cache.used.max(*peak);
                 break Arc::new(memory);
             }
-            if !room.drop_spare() && !self.evict_one(node, shape.size)? {
+            if !cache.drop_spare() && !self.evict_one(node, shape.size)? {
                 return Ok(false);
             }
         };
         let replica = &mut self.data[id].replicas[node];
-        (replica.place, replica.is_cached) = (Some(Arc::new(Place { memory, layout: shape.dense })), true);
-        self.nodes[node].room.touch(replica);
+        (replica.region, replica.is_cached) = (Some(Arc::new(Region { memory, layout: shape.dense })), true);
+        self.nodes[node].cache.touch(replica);
         Ok(true)
     }
 
     /// Drops the least recently used replica, or starts to write it back. Says whether it did either.
     fn evict_one(&mut self, node: usize, needed: usize) -> Result<bool, Error> {
-        let room = &self.nodes[node].room;
-        if (room.used - room.leaving).saturating_add(needed) <= room.limit {
+        let cache = &self.nodes[node].cache;
+        if (cache.used - cache.leaving).saturating_add(needed) <= cache.limit {
             return Ok(false);
         }
         let is_only_copy = |id: DataId| self.data[id].valid == NodeSet::only(node);
         let can_go = |&id: &DataId| !(is_only_copy(id) && self.data[id].is_writer_admitted);
-        let Some(id) = room.idle.values().copied().find(can_go) else { return Ok(false) };
+        let Some(id) = cache.idle.values().copied().find(can_go) else { return Ok(false) };
         if !is_only_copy(id) || self.data[id].shape.size == 0 {
             self.stats.nodes[node].evictions += u64::from(self.data[id].valid.has(node));
             self.invalidate(id, node);
         } else {
             self.allocate_on_host(id)?;
-            self.start_move(id, node, HOST, None, true);
+            self.start_transfer(id, node, HOST, None, true);
         }
         Ok(true)
     }
 
-    /// Marks a replica as invalid, and takes its memory back if it is cached. Nothing uses it.
+    /// Marks a replica as invalid, and takes its memory back if it is cached. Nothing may be using it.
     pub(super) fn invalidate(&mut self, id: DataId, node: usize) {
         let data = &mut self.data[id];
         data.valid.set(node, false);
         data.expected.set(node, false);
-        let (room, replica) = (&mut self.nodes[node].room, &mut data.replicas[node]);
+        let (cache, replica) = (&mut self.nodes[node].cache, &mut data.replicas[node]);
         if std::mem::take(&mut replica.is_cached) {
             assert!(replica.pins == 0, "a replica that is in use is never invalidated");
-            room.idle.remove(&replica.last_use);
-            room.spares.extend(replica.place.take().map(|place| Arc::clone(&place.memory)));
-            if room.spares.len() > MOST_SPARES {
-                room.drop_spare();
+            cache.idle.remove(&replica.last_use);
+            cache.spares.extend(replica.region.take().map(|region| Arc::clone(&region.memory)));
+            if cache.spares.len() > MOST_SPARES {
+                cache.drop_spare();
             }
         }
     }

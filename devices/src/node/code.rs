@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use granule_core::tensor::Layout;
 
-use crate::node::Place;
+use super::memory::Region;
 use crate::{Error, ErrorKind};
 
 /// One function of some OpenCL C or CUDA C.
@@ -38,8 +38,9 @@ impl Code {
         Error::new(ErrorKind::Compile, format_args!("the source has no kernel `{}`: {cause}", self.function))
     }
 
-    /// A pointer and a layout for each operand, then the value if there is one.
-    pub(crate) fn arity(operands: &[&Place], value: &[u8]) -> usize {
+    /// The function's number of parameters: a pointer and a layout for each operand, then the value if there is
+    /// one.
+    pub(crate) fn arity(operands: &[&Region], value: &[u8]) -> usize {
         2 * operands.len() + usize::from(!value.is_empty())
     }
 }

@@ -1,0 +1,26 @@
+//! A kernel without the types of its operands, as the engine holds it.
+
+use std::sync::Arc;
+
+use granule_core::model::Kind;
+
+use crate::Backend;
+use crate::node::{Code, Grid, Region};
+
+/// A function of a task's operands and the bytes of its value.
+type Function<R> = Arc<dyn Fn(&[&Region], &[u8]) -> R + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct ErasedKernel {
+    pub(crate) name: Arc<str>,
+    pub(crate) kind: Kind,
+    pub(crate) implementations: Vec<(Backend, Implementation)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Implementation {
+    /// A function that gives the text of its failure, if any. Only a task that holds the operands in the kernel's
+    /// modes may call it.
+    Cpu(Function<Option<String>>),
+    Device(Code, Function<Grid>),
+}

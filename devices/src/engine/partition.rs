@@ -1,0 +1,48 @@
+//! Partitioning, joining and unregistering. Each is a task, and so waits for the earlier tasks on its data.
+
+use super::{Action, Data, DataId, Engine, HOST, Mode, Shape, Task};
+use crate::node::Region;
+
+impl Engine {
+    /// Makes each of `tiles` a part of the parent's replica on the host, once that is valid.
+    pub(crate) fn partition(&mut self, parent: DataId, tiles: Vec<(Shape, Region)>) -> Vec<DataId> {
+        let nodes = self.nodes.len();
+        let register = |(shape, region)| {
+            let mut tile = Data::new(shape, nodes, Some((HOST, region)), true);
+            tile.will_be_unregistered = true;
+            tile
+        };
+        let tiles: Vec<_> = tiles.into_iter().map(|tile| self.data.insert(register(tile))).collect();
+        self.data[parent].tiles = Some(tiles.clone());
+        let operands = tiles.iter().map(|&tile| (tile, Mode::Write));
+        self.submit(Task::on(
+            HOST,
+            Action::Partition,
+            [(parent, Mode::ReadWrite)].into_iter().chain(operands),
+        ));
+        tiles
+    }
+
+    /// Unregisters the tiles, if there are any, and theirs too, which `mem::forget` may have left.
+    pub(crate) fn join(&mut self, parent: DataId) {
+        let Some(tiles) = self.data[parent].tiles.take() else { return };
+        tiles.iter().for_each(|&tile| self.join(tile));
+        let operands = tiles.into_iter().map(|tile| (tile, Mode::ReadWrite));
+        self.submit(Task::on(HOST, Action::Join, [(parent, Mode::Write)].into_iter().chain(operands)));
+    }
+
+    /// After the tasks that have been submitted, brings the data home and frees its replicas.
+    pub(crate) fn unregister(&mut self, id: DataId) {
+        self.join(id);
+        self.data[id].will_be_unregistered = true;
+        let (node, mode) = self.data[id].home.map_or((HOST, Mode::Write), |home| (home, Mode::ReadWrite));
+        self.submit(Task::on(node, Action::Unregister, [(id, mode)]));
+    }
+
+    /// Unregisters the data whose handles were never dropped.
+    pub(crate) fn unregister_all(&mut self) {
+        let left: Vec<_> =
+            self.data.iter().filter(|(_, data)| !data.will_be_unregistered).map(|(id, _)| id).collect();
+        left.into_iter().for_each(|id| self.unregister(id));
+    }
+}
