@@ -1,9 +1,10 @@
-//! What the `granule` program and the C library need beyond the public API. They pin this crate's exact version.
+//! What the `granule` program and the C and MPI libraries need beyond the public API. They pin this crate's exact version.
 //!
 //! Nothing here is kept from release to release.
 
 pub use granule_core::model::raw::*;
 pub use granule_core::platform::CpuCount;
+use granule_core::raw::{CallSite, PoolLocator};
 pub use granule_core::raw::{KappaPrior, LoopKey};
 pub use granule_core::text::is_disruptive;
 pub use granule_platform_std::clock_name;
@@ -12,3 +13,10 @@ pub use granule_store::{Contents, Form, Host, SavedLoop, replace_file};
 
 pub use crate::model::persistence::{KAPPA_SYMBOL, close};
 pub use crate::model::store::folder;
+
+/// A loop on the current pool that is learned and saved as `site`.
+#[inline]
+#[track_caller]
+pub fn named(site: &'static crate::Site) -> CallSite<impl PoolLocator> {
+    granule_core::iter::label::named(crate::current::here().pool, site)
+}

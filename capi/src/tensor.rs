@@ -3,7 +3,7 @@
 use core::ffi::{c_int, c_void};
 use core::slice;
 
-use granule_core::raw::CallSite;
+use granule_core::iter::label;
 use granule_core::tensor::{ErrorKind, raw::copy_raw};
 
 use crate::backend;
@@ -103,7 +103,7 @@ impl Checked {
 ///
 /// The header's contract for `granule_tensor_copy`.
 unsafe fn copy(context: Option<&'static Context>, to: &Checked, from: &Checked) -> Outcome {
-    let call = CallSite::here(backend::handle(context::context(context)?));
+    let call = label::named(backend::handle(context::context(context)?), &label::C_COPY);
     if (to.element_size, to.shape()) != (from.element_size, from.shape()) {
         let (shape, size) = ((from.shape(), to.shape()), (from.element_size, to.element_size));
         let detail = format_args!("from {:?} of {} bytes to {:?} of {}", shape.0, size.0, shape.1, size.1);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use granule_core::raw::CallSite;
+use granule_core::iter::label;
 use granule_core::tensor::{self, Order, Tensor, View, ViewMut};
 
 use crate::engine::Mode;
@@ -87,7 +87,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
                 !self.raw.shape.dense.is_dense(Order::C) && self.raw.shape.dense.is_dense(Order::Fortran);
             let mut copy = Tensor::zeroed(self.shape(), if is_fortran { Order::Fortran } else { Order::C })?;
             let pool = self.raw.context.machine.pool.pool();
-            tensor::raw::copy(CallSite::here(&pool), &guard.view(), &mut copy.view_mut())?;
+            tensor::raw::copy(label::named(&pool, &label::DEVICE_READ), &guard.view(), &mut copy.view_mut())?;
             return Ok(copy);
         }
         drop(guard);

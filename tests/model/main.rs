@@ -8,8 +8,11 @@ mod logs;
 mod own_format;
 #[cfg(unix)]
 mod processes;
+#[path = "data/e8e3855/program.rs"]
+mod program;
 mod reference;
 mod released;
+mod saved_keys;
 mod starpu_files;
 mod statistics;
 mod storage;

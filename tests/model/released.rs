@@ -33,7 +33,11 @@ fn version_1_files_open_whole() {
     assert_eq!(files.len(), 5);
     for path in files {
         let written = ModelFile::read(&path).unwrap().to_text(Format::Granule).unwrap();
-        assert_eq!(written, fs::read_to_string(&path).unwrap().replace('\r', ""));
+        // A loop's body is written as its key, which leaves closures out.
+        assert_eq!(
+            written,
+            fs::read_to_string(&path).unwrap().replace('\r', "").replace("::{{closure}}", "")
+        );
     }
     let file = ModelFile::read(data("v1/everything.json")).unwrap();
     assert_eq!((file.loops.len(), file.kappa.awake), (2, 1_700));

@@ -8,6 +8,7 @@ pub mod adapt;
 pub mod consume;
 mod drive;
 mod forest;
+pub mod label;
 mod pairwise;
 mod reproducible;
 pub mod source;

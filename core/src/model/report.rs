@@ -8,7 +8,7 @@ use core::fmt::{self, Display, Formatter};
 use super::estimate::{Estimate, Moments};
 use super::{Kind, Model, Row, Series, Stated, Storage};
 use crate::pool::Pool;
-use crate::raw::{KappaPrior, LoopKey, LoopPrior};
+use crate::raw::{BodyKey, KappaPrior, LoopKey, LoopPrior};
 use crate::text::Quoted;
 
 #[doc(hidden)]
@@ -124,7 +124,7 @@ fn write_loop(f: &mut Formatter<'_>, (key, prior): SavedLoop<'_>) -> fmt::Result
                 f,
                 "\"file\": {}, \"line\": {line}, \"column\": {column}, \"body\": {}",
                 Quoted(file),
-                Quoted(body)
+                Quoted(BodyKey::new(body))
             )?;
         }
     }

@@ -14,19 +14,25 @@ pub fn is_disruptive(c: char) -> bool {
 
 /// A JSON string, quotes included, that is also harmless on a terminal.
 #[derive(Debug)]
-pub struct Quoted<'a>(pub &'a str);
+pub struct Quoted<T>(pub T);
 
-impl Display for Quoted<'_> {
+impl<T: Display> Display for Quoted<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
-        for c in self.0.chars() {
-            match c {
-                '"' | '\\' => write!(f, "\\{c}")?,
-                _ if is_disruptive(c) => write!(f, "\\u{:04x}", u32::from(c))?,
-                _ => f.write_char(c)?,
-            }
-        }
+        write!(JsonEscaper(f), "{}", self.0)?;
         f.write_char('"')
+    }
+}
+
+struct JsonEscaper<'a, 'b>(&'a mut Formatter<'b>);
+
+impl Write for JsonEscaper<'_, '_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.chars().try_for_each(|c| match c {
+            '"' | '\\' => write!(self.0, "\\{c}"),
+            _ if is_disruptive(c) => write!(self.0, "\\u{:04x}", u32::from(c)),
+            _ => self.0.write_char(c),
+        })
     }
 }
 

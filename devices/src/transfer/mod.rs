@@ -12,7 +12,8 @@ use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use granule_core::raw::{CallSite, RawPool};
+use granule_core::iter::label;
+use granule_core::raw::RawPool;
 use granule_core::tensor::raw::{Plan, pack_part, unpack_part};
 use granule_core::tensor::{Layout, Order, UntypedView, UntypedViewMut};
 
@@ -115,7 +116,7 @@ impl StagedStream {
         for (indices, staging) in packing.pieces().zip(pinned.iter().cycle()) {
             // SAFETY: a piece fits, and the last command that used this half was finished in the round before.
             let packed = unsafe { slice::from_raw_parts_mut(staging.address, indices.len() * size) };
-            pack_part(CallSite::here(pool), &source, Order::C, indices.start, packed)?;
+            pack_part(label::named(pool, &label::DEVICE_PACK), &source, Order::C, indices.start, packed)?;
             self.inner.finish()?;
             // SAFETY: the caller gives us the device's elements. This half is not touched again before the next
             // `finish`.
@@ -148,7 +149,13 @@ impl StagedStream {
             if let Some((indices, staging)) = std::mem::replace(&mut arrived, next) {
                 // SAFETY: a piece fits, and the command that filled this half has finished.
                 let packed = unsafe { slice::from_raw_parts(staging.address, indices.len() * size) };
-                unpack_part(CallSite::here(pool), packed, Order::C, indices.start, &mut target)?;
+                unpack_part(
+                    label::named(pool, &label::DEVICE_UNPACK),
+                    packed,
+                    Order::C,
+                    indices.start,
+                    &mut target,
+                )?;
             }
             self.inner.finish()?;
         }

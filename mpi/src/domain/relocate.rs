@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-use granule::tensor::{self, View, ViewMut};
+use granule::tensor::{View, ViewMut};
+use granule_core::iter::label;
+use granule_core::tensor::raw::copy;
 
 use crate::blocks::Link;
 use crate::{Error, Payload, Ranks};
@@ -34,7 +36,8 @@ pub(super) fn relocate<T: Payload + ?Sized>(
                 scope.send_on(ranks.collective_route(link.peer), T::untyped(cells))?;
             }
         }
-        Ok(kept.zip(kept_into).map_or(Ok(()), |(from, mut to)| tensor::copy(&from, &mut to))?)
+        let call = granule::raw::named(&label::RANK_COPY);
+        Ok(kept.zip(kept_into).map_or(Ok(()), |(from, mut to)| copy(call, &from, &mut to))?)
     })
 }
 

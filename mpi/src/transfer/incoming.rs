@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use granule::tensor::{self, Order, UntypedViewMut};
+use granule::tensor::{Order, UntypedViewMut};
+use granule_core::iter::label;
+use granule_core::tensor::raw;
 
 use super::buffers::Buffers;
 use super::envelope::{Envelope, Pieces};
@@ -125,10 +127,11 @@ impl Incoming {
     fn unpack(&mut self, bytes: &[u8], places: Range<usize>) {
         let Some(view) = &mut self.view else { return };
         let part = &bytes[..places.len() * self.element_size];
+        let call = granule::raw::named(&label::MESSAGE_UNPACK);
         let unpacked = match part.len() {
             0 => Ok(()),
-            len if len == view.size() => tensor::unpack(part, Order::C, view),
-            _ => tensor::unpack_part(part, Order::C, places.start, view),
+            len if len == view.size() => raw::unpack(call, part, Order::C, view),
+            _ => raw::unpack_part(call, part, Order::C, places.start, view),
         };
         unpacked.expect("a piece has whole elements of the view");
     }

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use granule::tensor::{self, Order, UntypedView};
+use granule::tensor::{Order, UntypedView};
+use granule_core::iter::label;
+use granule_core::tensor::raw;
 
 use super::buffers::Buffers;
 use super::envelope::{Envelope, Pieces};
@@ -73,10 +75,11 @@ impl Outgoing {
 }
 
 fn pack(view: &UntypedView<'_>, first: usize, part: &mut [u8]) {
+    let call = granule::raw::named(&label::MESSAGE_PACK);
     let packed = match part.len() {
         0 => Ok(()),
-        len if len == view.size() => tensor::pack(view, Order::C, part),
-        _ => tensor::pack_part(view, Order::C, first, part),
+        len if len == view.size() => raw::pack(call, view, Order::C, part),
+        _ => raw::pack_part(call, view, Order::C, first, part),
     };
     packed.expect("a piece has whole elements of the view");
 }

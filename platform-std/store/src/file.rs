@@ -1,10 +1,10 @@
 //! A model file's contents, whatever its format.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 use granule_core::model::{HeapModel, Refused, Report};
-use granule_core::raw::{KappaPrior, LoopKey, LoopPrior};
+use granule_core::raw::{BodyKey, KappaPrior, LoopKey, LoopPrior};
 
 use super::{Contents, FileError, starpu, text};
 
@@ -142,12 +142,21 @@ impl ModelFile {
         Ok(())
     }
 
+    /// Puts `latest` first, in place of the entries with the same keys and lengths. Two of `latest` have one key if
+    /// their loops differ only in Granule's types. The more expensive stays, as estimates err on the high side.
     #[doc(hidden)]
-    pub fn put_loops(&mut self, mut latest: Vec<SavedLoop>) {
-        let mut seen = HashSet::new();
-        latest.append(&mut self.loops);
-        latest.retain(|saved| seen.insert((saved.prior.digest, saved.prior.log2_len)));
-        self.loops = latest;
+    pub fn put_loops(&mut self, latest: Vec<SavedLoop>) {
+        let identity = |saved: &SavedLoop| (saved.prior.digest, saved.prior.log2_len);
+        let (earlier, mut places) = (std::mem::take(&mut self.loops), HashMap::new());
+        for saved in latest {
+            let place = *places.entry(identity(&saved)).or_insert(self.loops.len());
+            match self.loops.get_mut(place) {
+                Some(kept) if kept.prior.work < saved.prior.work => *kept = saved,
+                Some(_) => {}
+                None => self.loops.push(saved),
+            }
+        }
+        self.loops.extend(earlier.into_iter().filter(|saved| !places.contains_key(&identity(saved))));
     }
 
     #[doc(hidden)]
@@ -177,7 +186,8 @@ impl SavedLoop {
         match key {
             LoopKey::Name(name) => Self { name_or_file: name.into(), source: None, prior },
             LoopKey::Source { file, line, column, body } => {
-                Self { name_or_file: file.into(), source: Some((line, column, body.into())), prior }
+                let body = BodyKey::new(body).to_string();
+                Self { name_or_file: file.into(), source: Some((line, column, body)), prior }
             }
         }
     }

@@ -8,6 +8,7 @@ mod file;
 mod folder;
 mod json;
 mod lock;
+mod loop_keys;
 mod name;
 mod sample_log;
 mod shared;

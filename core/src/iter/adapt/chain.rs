@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Discard, Halt, Linked};
+use super::{Discard, Halt, linked};
 use crate::iter::{CallSite, Consumer, Flow, Indexed, Options, Pipeline, PoolLocator};
 use crate::raw::after_dropping;
 use crate::raw::join;
@@ -36,8 +36,8 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
     fn drive<H: PoolLocator, C: Consumer<A::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         let (Self { a, b }, inner) = (self, &consumer);
         let (offset, halt_a, halt_b) = (a.exact_len().unwrap_or(0), &Halt::new(), &Halt::new());
-        let run_a = || a.drive(call, Linked { inner, offset: 0, halt: halt_a });
-        let run_b = || b.drive(call, Linked { inner, offset, halt: halt_b });
+        let run_a = || a.drive(call, linked(inner, 0, halt_a));
+        let run_b = || b.drive(call, linked(inner, offset, halt_b));
         let (first, second) = join(
             call,
             || halt_b.unless(run_a, |output| inner.verdict(output) == Flow::Continue),

@@ -1,7 +1,7 @@
 //! `flatten`: each item is a loop of its own, into the same consumer.
 
-use super::{Halt, Linked};
-use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
+use super::{Halt, labelled, linked};
+use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, label};
 use crate::raw::after_dropping;
 
 /// A parallel iterator over the items of another's items, which are parallel iterators.
@@ -29,7 +29,8 @@ unsafe impl<I: Pipeline<Yielded: Pipeline>> Pipeline for Flattened<I> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<Self::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        self.base.drive(call, Layer { call: call.without_options(), halt: Halt::new(), inner: consumer })
+        let layer = Layer { call: call.without_options(), halt: Halt::new(), inner: consumer };
+        self.base.drive(call, labelled::<label::Outer, _>(layer))
     }
 }
 
@@ -54,8 +55,7 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
         while Consumer::<P>::flow(self, &acc) == Flow::Continue
             && let Some(inner_loop) = loops.next()
         {
-            let run =
-                || inner_loop.drive(self.call, Linked { inner: &self.inner, offset: 0, halt: &self.halt });
+            let run = || inner_loop.drive(self.call, linked(&self.inner, 0, &self.halt));
             let output = self.halt.unless(run, |output| self.inner.verdict(output) != Flow::Stop);
             acc = Some(match acc {
                 Some(earlier) => self.inner.merge(earlier, output),

@@ -4,7 +4,8 @@
 
 use core::mem;
 
-use crate::iter::{Consumer, Flow};
+use super::labelled::{Labelled, labelled};
+use crate::iter::{Consumer, Flow, label};
 use crate::raw::RelaxedU32;
 
 /// Says that some loops' further items do not matter. Seeing it late only runs a few more.
@@ -45,10 +46,19 @@ impl Halt {
 }
 
 pub(crate) struct Linked<'a, C> {
-    pub(crate) inner: &'a C,
-    /// Where this loop's positions begin among `inner`'s.
-    pub(crate) offset: usize,
-    pub(crate) halt: &'a Halt,
+    inner: &'a C,
+    offset: usize,
+    halt: &'a Halt,
+}
+
+/// The consumer of one of the loops that feed `inner`. That loop's positions begin at `offset` among `inner`'s.
+#[inline]
+pub(crate) fn linked<'a, C>(
+    inner: &'a C,
+    offset: usize,
+    halt: &'a Halt,
+) -> Labelled<label::Part, Linked<'a, C>> {
+    labelled(Linked { inner, offset, halt })
 }
 
 impl<T, C: Consumer<T>> Consumer<T> for Linked<'_, C> {

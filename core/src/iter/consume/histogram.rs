@@ -7,9 +7,9 @@ use core::ops::DerefMut;
 use portable_atomic::{AtomicUsize, Ordering};
 
 use super::ForEach;
-use crate::iter::adapt::Enumerate;
+use crate::iter::adapt::{Enumerate, labelled};
 use crate::iter::source::ChunksMut;
-use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
 use crate::raw::charge_epilogue;
 use crate::raw::{Lock, retry};
 
@@ -40,7 +40,7 @@ pub fn histogram<H: PoolLocator>(
         // Relaxed: the end of the loop orders the counts.
         let count =
             |key: usize| shared.get(key).unwrap_or_else(|| refuse(key, bins)).add(1, Ordering::Relaxed);
-        keys.drive(call, ForEach(count));
+        keys.drive(call, labelled::<label::SharedBins, _>(ForEach(count)));
         counts
     }
 }
@@ -65,7 +65,8 @@ fn add_up<H: PoolLocator>(mut total: Vec<usize>, others: Vec<Vec<usize>>, call: 
             total.iter_mut().zip(&other[block * BLOCK..]).for_each(|(total, count)| *total += count);
         }
     };
-    Enumerate::new(ChunksMut::<_>::new(&mut total, BLOCK)).drive(call, ForEach(add_block));
+    let blocks = Enumerate::new(ChunksMut::<_>::new(&mut total, BLOCK));
+    blocks.drive(call, labelled::<label::AddBins, _>(ForEach(add_block)));
     total
 }
 

@@ -5,8 +5,9 @@ use alloc::vec::Vec;
 
 use super::segments::PerRun;
 use super::{ForEach, extend_vec};
+use crate::iter::adapt::labelled;
 use crate::iter::source::IterMut;
-use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator};
+use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
 use crate::raw::after_dropping;
 use crate::raw::charge_epilogue;
 
@@ -47,9 +48,11 @@ where
     }
     let carry_into = |(part, before): &mut (&mut [T], T)| {
         let before = &*before;
-        IterMut::from(&mut **part).drive(call, ForEach(|item: &mut T| *item = op(before, item)));
+        let each = ForEach(|item: &mut T| *item = op(before, item));
+        IterMut::from(&mut **part).drive(call, labelled::<label::Carry, _>(each));
     };
-    IterMut::from(&mut parts[..]).drive(call, ForEach(carry_into));
+    IterMut::from(&mut parts[..])
+        .drive(call, labelled::<(label::Carry, label::Outer), _>(ForEach(carry_into)));
 }
 
 struct Run<T> {

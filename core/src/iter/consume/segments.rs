@@ -7,8 +7,7 @@ use core::slice;
 use super::ForEach;
 use crate::iter::adapt::Zip;
 use crate::iter::source::{ChunksMut, IterMut};
-use crate::iter::{CallSite, Consumer, Options, Pipeline, PoolLocator};
-use crate::pool::Site;
+use crate::iter::{CallSite, Consumer, Options, Pipeline, PoolLocator, label};
 use crate::raw::charge_epilogue;
 
 /// A list of values, one for each run. The first is kept apart, so that a loop of one run allocates no list.
@@ -67,8 +66,6 @@ fn move_in_parallel<T: Send, H: PoolLocator>(
     len: usize,
     call: CallSite<H>,
 ) {
-    static SEGMENTS: Site = Site::new("granule: joining collected runs");
-    static BLOCKS: Site = Site::new("granule: moving a collected run");
     let at = |site| call.without_options().with(Options { site: Some(site), ..Options::NONE });
     let mut room = &mut vec.spare_capacity_mut()[..len];
     let mut moves: Vec<_> = (segments.iter_mut())
@@ -89,9 +86,9 @@ fn move_in_parallel<T: Send, H: PoolLocator>(
     };
     let move_segment = |(from, to): &mut (&mut [_], &mut [_])| {
         let blocks = Zip::new(ChunksMut::<_>::new(from, block), ChunksMut::<_>::new(to, block));
-        blocks.drive(at(&BLOCKS), ForEach(move_block));
+        blocks.drive(at(&label::MOVE_ITEMS), ForEach(move_block));
     };
-    IterMut::from(&mut moves[..]).drive(at(&SEGMENTS), ForEach(move_segment));
+    IterMut::from(&mut moves[..]).drive(at(&label::CONCATENATE), ForEach(move_segment));
     // SAFETY: the segments have filled the room.
     unsafe { vec.set_len(vec.len() + len) };
 }

@@ -2,7 +2,7 @@
 
 use core::ops::{Range, RangeInclusive};
 
-use crate::iter::adapt::{Halt, Linked};
+use crate::iter::adapt::{Halt, linked};
 use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
 
 mod sealed {
@@ -85,8 +85,7 @@ impl<T: Integer, const INCLUSIVE: bool> RangeIter<T, INCLUSIVE> {
         loop {
             let is_last = self.exact_len().is_some();
             let last = if is_last { self.last } else { Some(self.first.forward(usize::MAX - 1)) };
-            let linked = Linked { inner: consumer, offset: 0, halt: &Halt::new() };
-            let round = drive_indexed(Self { last, ..self }, call, linked);
+            let round = drive_indexed(Self { last, ..self }, call, linked(consumer, 0, &Halt::new()));
             let output = match earlier {
                 Some(earlier) => consumer.merge(earlier, round),
                 None => round,

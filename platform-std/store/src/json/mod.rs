@@ -59,7 +59,9 @@ object!(FileJson -> ModelFile, "a model file",
     require(version == VERSION, "there is no such version of the format")?;
     let loops = loops.into_iter().flat_map(|loops| loops.0).map(|saved| saved.0).collect();
     let kappa = kappa.map_or_else(KappaPrior::default, |kappa| kappa.0);
-    ModelFile { symbol, model: model.map(|model| model.0), loops, kappa }
+    let mut file = ModelFile { symbol, model: model.map(|model| model.0), loops: Vec::new(), kappa };
+    file.put_loops(loops);
+    file
 });
 
 object!(ModelJson -> HeapModel, "a model",
@@ -172,7 +174,7 @@ object!(LoopJson -> SavedLoop, "a loop",
         _ => return Err("a loop has either a name, or a file, line, column and body".into()),
     };
     require(log2_len < 64, "log2_len must be below 64")?;
-    SavedLoop::new(key, LoopPrior { digest: 0, log2_len, work: work_ns, wide: wide_ns, halvings, threads })
+    crate::loop_keys::migrate(key, LoopPrior { digest: 0, log2_len, work: work_ns, wide: wide_ns, halvings, threads })
 });
 
 object!(KappaJson -> KappaPrior, "kappas", [awake_ns: u64, wake_latency_ns: u64, wake_cost_ns: u64], [], {
