@@ -1,6 +1,8 @@
 //! The largest programs accepted. The limits keep generation linear and its stack small, and they keep the C
 //! within what compilers take. A later release may raise them.
 
+use crate::error::{Position, Result, ensure};
+
 /// Bytes of text.
 pub const TEXT_BYTES: usize = 256 << 20;
 /// Blocks within blocks. An `else if` does not nest. Clang stops at 256 brackets.
@@ -17,3 +19,8 @@ pub const ARRAY_ELEMENTS: usize = 1 << 26;
 pub const WIDTH: usize = 4096;
 /// Scalars and arrays in all types together.
 pub const TYPE_LEAVES: usize = 1 << 20;
+
+pub(crate) fn check_name(name: &str, at: Position) -> Result<()> {
+    ensure!(name.len() <= NAME_BYTES, at, "a name is over the limit of {NAME_BYTES} bytes");
+    Ok(())
+}

@@ -59,7 +59,7 @@ RT_ATOMICS(16)
 RT_ATOMICS(32)
 RT_ATOMICS(64)
 
-/* Guards a short stretch of support code, never the program's own. */
+/* Guards a short section of support code, never the program's own. */
 RT_SUPPORT void rt_spin_lock(int32_t *lock) {
   while (atomic_exchange32(lock, 1)) {
     while (atomic_load32(lock)) {

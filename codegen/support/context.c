@@ -40,7 +40,7 @@ struct futhark_context {
   struct rt_profile *profile;
   bool timing;
 #else
-  /* The arena's free stretches, by address. */
+  /* The arena's free gaps, by address. */
   struct rt_gap *gaps;
   void (*trace)(const char *text);
 #endif

@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::check_name;
 use crate::error::{Position, Result, ensure};
 use crate::ir::{
     Action, AtomicOp, Cell, Contents, Expr, Function, Kind, Node, Operation, Program, Schedule, Statement,
     StridedCopy, Type, Var, visit,
 };
-use crate::limits::{ARRAY_ELEMENTS, BLOCK_DEPTH, EXPRESSION_DEPTH, RANK};
+use crate::limits::{ARRAY_ELEMENTS, BLOCK_DEPTH, EXPRESSION_DEPTH, RANK, check_name};
 
 const INTEGER: Kind = Kind::Scalar(Type::I64);
 const BOOL: Kind = Kind::Scalar(Type::Bool);

@@ -10,7 +10,7 @@ pub(crate) use types::{Class, Resolved, Types};
 use self::code::Checker;
 use crate::error::{Position, Result, ensure};
 use crate::ir::{Entry, Function, Kind, Operator, Program, Type, Value, Var};
-use crate::limits::{NAME_BYTES, WIDTH};
+use crate::limits::{WIDTH, check_name};
 
 pub(crate) fn check(program: &Program) -> Result<()> {
     let mut functions = HashMap::new();
@@ -37,12 +37,7 @@ pub(crate) fn check(program: &Program) -> Result<()> {
     Types::resolve(program).map(drop)
 }
 
-fn check_name(name: &str, at: Position) -> Result<()> {
-    ensure!(name.len() <= NAME_BYTES, at, "a name is over the limit of {NAME_BYTES} bytes");
-    Ok(())
-}
-
-/// Nothing could bound the stack of a recursive program. `calls` has each function's callees.
+/// Refuses recursion, since nothing could bound its stack. `calls` has each function's callees.
 fn refuse_recursion(program: &Program, calls: &[Vec<(usize, Position)>]) -> Result<()> {
     #[derive(Clone, Copy, PartialEq)]
     enum Search {

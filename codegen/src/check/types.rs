@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::check_name;
 use crate::error::{Position, Result, ensure};
 use crate::ir::{Definition, Layout, LeafType, Program, Type, Value, ValueType, Variant};
-use crate::limits::{BLOCK_DEPTH, RANK, TYPE_LEAVES, WIDTH};
+use crate::limits::{BLOCK_DEPTH, RANK, TYPE_LEAVES, WIDTH, check_name};
 
 /// The types that a program defines or its entry points use. Each comes after its parts.
 pub(crate) struct Types<'a> {

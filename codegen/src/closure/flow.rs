@@ -15,7 +15,7 @@ impl Flow {
         self.starts.push(var);
     }
 
-    /// Whatever reaches `target` goes on to `source`.
+    /// Adds an edge: if `target` is reached, so is `source`.
     pub fn link(&mut self, target: Var, source: Var) {
         self.sources.entry(target).or_default().push(source);
     }

@@ -2,38 +2,14 @@
 //! takes from its surroundings and gives back. Assignments that nothing reads are found on the way.
 
 mod flow;
+mod frame;
 mod split;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub(crate) use split::Split;
-
 use self::flow::Flow;
-use crate::ir::{Action, Cell, Expr, Kind, Op, Operation, Program, Statement, Type, Var};
-
-/// A function's body, a version of an operation, or a loop's body; without the frames inside it.
-pub(crate) struct Frame<'a> {
-    pub body: &'a [Statement],
-    /// The variables whose values matter.
-    pub live: HashSet<Var>,
-    /// The variables that it assigns, also through an operation's results.
-    pub assigned: HashSet<Var>,
-    /// The variables that are factors of an allocation's size.
-    pub sizes: HashSet<Var>,
-    /// The live variables that it does not declare.
-    pub free: BTreeSet<Var>,
-    /// Its operations and its loops, each in the order of the text.
-    pub operations: Vec<Closure<'a>>,
-    pub loops: Vec<Frame<'a>>,
-}
-
-/// An operation with what its closure holds. A result goes both in and out.
-pub(crate) struct Closure<'a> {
-    pub captures: BTreeSet<Var>,
-    pub results: BTreeSet<Var>,
-    pub versions: Vec<Frame<'a>>,
-    pub split: Split,
-}
+pub(crate) use self::frame::{Closure, Frame, Split};
+use crate::ir::{Action, Cell, Expr, Operation, Program, Statement, Type, Var};
 
 pub(crate) struct Converter<'a> {
     program: &'a Program,
@@ -43,9 +19,9 @@ pub(crate) struct Converter<'a> {
     pub writable: HashSet<Var>,
 }
 
-/// What has been seen of a frame so far.
+/// How the statements seen so far in a frame use their variables.
 #[derive(Default)]
-struct Survey<'a> {
+struct Uses<'a> {
     needed: Flow,
     sizes: Flow,
     declared: HashSet<Var>,
@@ -54,14 +30,9 @@ struct Survey<'a> {
     loops: Vec<Frame<'a>>,
 }
 
-/// The operands of a 64-bit product that is promised not to wrap.
-pub(crate) fn size_factors(expr: &Expr) -> Option<&[Expr]> {
-    expr.operands_of(Op::MulNoWrap).filter(|_| expr.kind() == Kind::Scalar(Type::I64))
-}
-
 fn for_each_factor(expr: &Expr, each: &mut impl FnMut(Var)) {
     expr.as_var().into_iter().for_each(&mut *each);
-    size_factors(expr).into_iter().flatten().for_each(|factor| for_each_factor(factor, each));
+    expr.size_factors().into_iter().flatten().for_each(|factor| for_each_factor(factor, each));
 }
 
 impl<'a> Converter<'a> {
@@ -76,35 +47,35 @@ impl<'a> Converter<'a> {
 
     pub fn function(&mut self, body: &'a [Statement], outputs: &[Var]) -> Frame<'a> {
         self.writable.extend(outputs);
-        let survey = self.survey(body);
-        survey.finish(body, outputs.iter().copied())
+        let uses = self.uses_of(body);
+        uses.finish(body, outputs.iter().copied())
     }
 
-    fn survey(&mut self, body: &'a [Statement]) -> Survey<'a> {
-        let mut survey = Survey::default();
-        self.block(body, &mut survey);
-        survey
+    fn uses_of(&mut self, body: &'a [Statement]) -> Uses<'a> {
+        let mut uses = Uses::default();
+        self.block(body, &mut uses);
+        uses
     }
 
-    fn block(&mut self, body: &'a [Statement], survey: &mut Survey<'a>) {
+    fn block(&mut self, body: &'a [Statement], uses: &mut Uses<'a>) {
         for Statement { action, .. } in body {
             match action {
-                Action::Operation(operation) => self.operation(operation, survey),
+                Action::Operation(operation) => self.operation(operation, uses),
                 Action::Loop(parallel) => {
-                    let frame = self.survey(&parallel.body).finish(&parallel.body, []);
-                    self.capture(&frame, survey);
-                    survey.loops.push(frame);
+                    let frame = self.uses_of(&parallel.body).finish(&parallel.body, []);
+                    self.capture(&frame, uses);
+                    uses.loops.push(frame);
                 }
                 _ => {
-                    self.statement(action, survey);
-                    action.blocks().into_iter().for_each(|inner| self.block(inner, survey));
+                    self.statement(action, uses);
+                    action.blocks().into_iter().for_each(|inner| self.block(inner, uses));
                 }
             }
         }
     }
 
     /// Makes the outer frame provide what `inner` takes from it.
-    fn capture(&self, inner: &Frame, outer: &mut Survey) {
+    fn capture(&self, inner: &Frame, outer: &mut Uses) {
         for &var in inner.free.iter().filter(|&&var| !self.is_global(var)) {
             outer.needed.start_at(var);
             if inner.sizes.contains(&var) {
@@ -113,96 +84,90 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn operation(&mut self, operation: &'a Operation, survey: &mut Survey<'a>) {
+    fn operation(&mut self, operation: &'a Operation, uses: &mut Uses<'a>) {
         let bodies = || [&operation.outer].into_iter().chain(&operation.nested);
-        let surveys: Vec<_> = bodies().map(|body| self.survey(body)).collect();
+        let version_uses: Vec<_> = bodies().map(|body| self.uses_of(body)).collect();
         let given: Option<HashSet<_>> = operation.results.as_ref().map(|results| results.iter().collect());
-        let assigned = surveys.iter().flat_map(|version| version.assigned.difference(&version.declared));
+        let assigned = version_uses.iter().flat_map(|version| version.assigned.difference(&version.declared));
         let results: BTreeSet<Var> =
             assigned.filter(|var| given.as_ref().is_none_or(|given| given.contains(var))).copied().collect();
 
-        let finish =
-            |(version, body): (Survey<'a>, &'a Vec<_>)| version.finish(body, results.iter().copied());
-        let versions: Vec<_> = surveys.into_iter().zip(bodies()).map(finish).collect();
-        versions.iter().for_each(|version| self.capture(version, survey));
+        let finish = |(version, body): (Uses<'a>, &'a Vec<_>)| version.finish(body, results.iter().copied());
+        let versions: Vec<_> = version_uses.into_iter().zip(bodies()).map(finish).collect();
+        versions.iter().for_each(|version| self.capture(version, uses));
         let free = versions.iter().flat_map(|version| version.free.difference(&results));
         let captures = free.filter(|&&var| !self.is_global(var)).copied().collect();
 
-        operation.max_subtasks.iter().chain([&operation.iterations]).for_each(|count| survey.need(count));
-        survey.assigned.extend(&results);
+        operation.max_subtasks.iter().chain([&operation.iterations]).for_each(|count| uses.need(count));
+        uses.assigned.extend(&results);
         self.writable.extend(&results);
-        survey.operations.push(Closure {
-            captures,
-            results,
-            split: Split::of(operation, &versions),
-            versions,
-        });
+        uses.operations.push(Closure { captures, results, split: Split::of(operation, &versions), versions });
     }
 
-    fn write_to(&mut self, cell: &Cell, value: &Expr, survey: &mut Survey) {
+    fn write_to(&mut self, cell: &Cell, value: &Expr, uses: &mut Uses) {
         // Writing a unit does nothing.
         if cell.element != Type::Unit {
             self.writable.insert(cell.memory);
-            survey.needed.start_at(cell.memory);
-            [&cell.index, value].into_iter().for_each(|expr| survey.need(expr));
+            uses.needed.start_at(cell.memory);
+            [&cell.index, value].into_iter().for_each(|expr| uses.need(expr));
         }
     }
 
-    fn statement(&mut self, action: &Action, survey: &mut Survey) {
-        survey.assigned.extend(action.targets());
+    fn statement(&mut self, action: &Action, uses: &mut Uses) {
+        uses.assigned.extend(action.targets());
         match action {
-            Action::Declare(var) | Action::Array(var, ..) => drop(survey.declared.insert(*var)),
+            Action::Declare(var) | Action::Array(var, ..) => drop(uses.declared.insert(*var)),
             Action::Allocate(memory, bytes) => {
-                survey.needed.start_at(*memory);
-                survey.need(bytes);
-                for_each_factor(bytes, &mut |factor| survey.sizes.start_at(factor));
+                uses.needed.start_at(*memory);
+                uses.need(bytes);
+                for_each_factor(bytes, &mut |factor| uses.sizes.start_at(factor));
             }
-            Action::Free(memory) => survey.needed.start_at(*memory),
+            Action::Free(memory) => uses.needed.start_at(*memory),
             Action::Assign(target, value) if value.as_var() == Some(*target) => {}
             Action::Assign(target, value) => {
-                value.for_each_var(&mut |source| survey.needed.link(*target, source));
-                for_each_factor(value, &mut |factor| survey.sizes.link(*target, factor));
+                value.for_each_var(&mut |source| uses.needed.link(*target, source));
+                for_each_factor(value, &mut |factor| uses.sizes.link(*target, factor));
                 self.writable.extend(value.as_var().filter(|source| source.is_memory()));
             }
             Action::Read(target, cell) if cell.element != Type::Unit => {
-                survey.needed.link(*target, cell.memory);
-                cell.index.for_each_var(&mut |source| survey.needed.link(*target, source));
+                uses.needed.link(*target, cell.memory);
+                cell.index.for_each_var(&mut |source| uses.needed.link(*target, source));
             }
             Action::Write(cell, value) | Action::Atomic { cell, value, .. } => {
-                self.write_to(cell, value, survey)
+                self.write_to(cell, value, uses)
             }
             Action::CompareExchange { cell, expected, value, .. } => {
-                survey.needed.start_at(*expected);
-                self.write_to(cell, value, survey);
+                uses.needed.start_at(*expected);
+                self.write_to(cell, value, uses);
             }
             Action::Copy(copy) if copy.element != Type::Unit => {
                 self.writable.insert(copy.to.memory);
                 [copy.to.memory, copy.from.memory]
                     .into_iter()
-                    .for_each(|memory| survey.needed.start_at(memory));
-                copy.indices().for_each(|index| survey.need(index));
+                    .for_each(|memory| uses.needed.start_at(memory));
+                copy.indices().for_each(|index| uses.need(index));
             }
             Action::For { counter, start, end, .. } => {
-                survey.declared.insert(*counter);
-                start.iter().chain([end]).for_each(|bound| survey.need(bound));
+                uses.declared.insert(*counter);
+                start.iter().chain([end]).for_each(|bound| uses.need(bound));
             }
-            Action::While(condition, _) => survey.need(condition),
-            Action::If { arms, .. } => arms.iter().for_each(|(condition, _)| survey.need(condition)),
+            Action::While(condition, _) => uses.need(condition),
+            Action::If { arms, .. } => arms.iter().for_each(|(condition, _)| uses.need(condition)),
             Action::Call { arguments, .. } => {
-                arguments.iter().for_each(|argument| survey.need(argument));
+                arguments.iter().for_each(|argument| uses.need(argument));
                 self.writable.extend(arguments.iter().filter_map(Expr::as_var).filter(|var| var.is_memory()));
             }
             Action::Assert { message, condition, .. } => {
-                message.values().chain([condition]).for_each(|value| survey.need(value));
+                message.values().chain([condition]).for_each(|value| uses.need(value));
             }
-            Action::Trace(message) => message.values().for_each(|value| survey.need(value)),
-            Action::Debug(_, Some(value)) => survey.need(value),
+            Action::Trace(message) => message.values().for_each(|value| uses.need(value)),
+            Action::Debug(_, Some(value)) => uses.need(value),
             _ => {}
         }
     }
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Uses<'a> {
     fn need(&mut self, expr: &Expr) {
         expr.for_each_var(&mut |var| self.needed.start_at(var));
     }

@@ -1,19 +1,7 @@
 //! Chooses how finely the scheduler may split an operation, by what a subtask costs it.
 
-use super::{Frame, size_factors};
+use super::{Frame, Split};
 use crate::ir::{Action, Expr, Operation, Schedule, Statement, visit};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Split {
-    /// Nothing depends on the ranges, so they may be any chunks.
-    Chunks,
-    /// A subtask costs a few scalars.
-    Fine,
-    /// A subtask costs an array.
-    Coarse,
-    /// Futhark's histograms turn from private copies to atomics as subtasks grow many.
-    PerThread,
-}
 
 impl Split {
     pub(super) fn of(operation: &Operation, versions: &[Frame]) -> Self {
@@ -32,21 +20,21 @@ impl Split {
 
 fn is_plain_map(version: &Frame) -> bool {
     let [only] = &version.loops[..] else { return false };
-    let (mut asks, mut rounds) = (false, 0);
+    let (mut uses_subtask, mut for_loops) = (false, 0);
     visit(version.body, &mut |statement| {
         if let Action::SubtaskId(var) | Action::SubtaskCount(var) = statement.action {
-            asks |= version.live.contains(&var) || only.live.contains(&var);
+            uses_subtask |= version.live.contains(&var) || only.live.contains(&var);
         }
     });
-    !asks && is_cheap_to_restart(only.body, &mut rounds) && rounds == 1
+    !uses_subtask && is_cheap_to_restart(only.body, &mut for_loops) && for_loops == 1
 }
 
 /// Whether there are only assignments around the `for` loops, which it counts.
-fn is_cheap_to_restart(body: &[Statement], rounds: &mut usize) -> bool {
+fn is_cheap_to_restart(body: &[Statement], for_loops: &mut usize) -> bool {
     body.iter().all(|statement| match &statement.action {
-        Action::Block(inner) => is_cheap_to_restart(inner, rounds),
+        Action::Block(inner) => is_cheap_to_restart(inner, for_loops),
         Action::For { .. } => {
-            *rounds += 1;
+            *for_loops += 1;
             true
         }
         Action::Comment(_) | Action::Declare(_) | Action::Assign(..) | Action::Read(..) => true,
@@ -57,7 +45,7 @@ fn is_cheap_to_restart(body: &[Statement], rounds: &mut usize) -> bool {
 
 /// Whether a version, outside its loops, allocates more than a scalar for each subtask.
 fn allocates_arrays(body: &[Statement]) -> bool {
-    let is_scalar_each = |bytes: &Expr| match size_factors(bytes) {
+    let is_scalar_each = |bytes: &Expr| match bytes.size_factors() {
         Some([size, count]) => size.as_integer().is_some_and(|size| size <= 8) && count.as_var().is_some(),
         _ => bytes.as_var().is_some() || bytes.as_integer().is_some(),
     };

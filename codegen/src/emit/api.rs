@@ -72,7 +72,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Every function takes the context first, and returns one expression.
+    /// Declares and defines a function that takes the context first, and returns the expression `value`.
     fn define(
         &mut self,
         result: &str,

@@ -1,7 +1,6 @@
 //! Types, literals and expressions in C.
 
 use super::names::string;
-use crate::closure::size_factors;
 use crate::ir::{Expr, Kind, Literal, Node, Op, Operator, Piece, Spelling, Type, Var, f16_bits};
 use crate::lines::commas;
 
@@ -29,7 +28,7 @@ pub(super) fn stored_type(ty: Type) -> &'static str {
     c_type(Kind::Scalar(stored(ty)))
 }
 
-/// Takes a value of type `ty` to `held`, which is that type or its bits.
+/// Converts a value of type `ty` to `held`, which is that type or its bits.
 pub(super) fn encode(ty: Type, held: Type, value: &str) -> String {
     if ty.is_float() && held != ty { format!("to_bits_{ty}({value})") } else { value.into() }
 }
@@ -103,7 +102,7 @@ fn conversion(operator: Operator, operand: &str) -> String {
 pub(super) struct Expressions<'a>(pub &'a dyn Fn(Var) -> String);
 
 impl Expressions<'_> {
-    /// The result binds as tightly as a cast.
+    /// Any expression. The text binds as tightly as a cast, so it needs no parentheses.
     pub fn any(self, expr: &Expr) -> String {
         match &expr.node {
             Node::Var(var) => self.0(*var),
@@ -124,9 +123,9 @@ impl Expressions<'_> {
         narrowed(self.any(expr), expr.kind(), kind)
     }
 
-    /// A factor of an allocation's size, which saturates where it would wrap.
+    /// An expression that is a factor of an allocation's size. Its products saturate where they would wrap.
     pub fn size(self, expr: &Expr) -> String {
-        match size_factors(expr) {
+        match expr.size_factors() {
             Some(factors) => {
                 format!("rt_size_product({})", commas(factors.iter().map(|factor| self.size(factor))))
             }

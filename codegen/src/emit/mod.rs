@@ -1,6 +1,10 @@
 //! The emitter. A source file is the support code of `support/`, around the program's functions and tables.
+//!
+//! `frames` writes a C function for each frame, the inner ones first. It hands their names to `statements`, which
+//! writes each function's body with the help of `expr`. `tables`, `api` and `manifest` describe the entry points.
 
 mod api;
+mod environment;
 mod expr;
 mod frames;
 mod manifest;
@@ -72,7 +76,7 @@ impl Program {
         let hosted = form != Form::Freestanding;
         let types = Types::resolve(self)?;
         let functions = Functions::emit(self)?;
-        let tables = Tables::emit(self, &types, &functions);
+        let tables = Tables::emit(self, &types, &functions.env);
         let digest = format!("{:x}", md5::compute(&functions.code.text));
         let symbols = matches!(form, Form::Library | Form::Freestanding).then(|| Symbols::new(&types));
         let api = symbols.as_ref().map(|symbols| api::emit(self, symbols)).transpose()?.unwrap_or_default();

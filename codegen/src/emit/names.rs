@@ -1,9 +1,9 @@
-//! Turns names and text from the input into C that cannot be anything else.
+//! Turns names and text from the input into C identifiers, strings and comments, whatever characters they have.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 
-/// Lower-case letters, digits and single underscores, with the spirit of the name.
+/// The name, reduced to lower-case letters, digits and single underscores.
 pub(super) fn plain(name: &str) -> String {
     let mut plain = String::new();
     for letter in name.chars() {
@@ -17,8 +17,8 @@ pub(super) fn plain(name: &str) -> String {
     plain.trim_end_matches('_').into()
 }
 
-/// Hands out identifiers that end in an underscore and a number. No keyword does, nothing in the support code,
-/// and no lower-case macro of the system's headers.
+/// Hands out identifiers that end in an underscore and a number. No keyword, name in the support code or
+/// lower-case macro of the system's headers ends so, so none can clash.
 #[derive(Default)]
 pub(super) struct Identifiers {
     taken: HashSet<String>,
@@ -45,7 +45,7 @@ impl Identifiers {
     }
 }
 
-/// A string literal with these bytes. A zero would end it, so that is spelt out.
+/// A C string literal with these bytes. A NUL would end the string, so it becomes a backslash and a zero.
 pub(super) fn string(text: &str) -> String {
     let mut literal = String::from('"');
     for byte in text.bytes() {

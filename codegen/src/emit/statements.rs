@@ -1,13 +1,14 @@
 //! The statements of one frame, in C.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::slice;
+use std::iter::Zip;
+use std::slice::Iter;
 
+use super::environment::Environment;
 use super::expr::{Expressions, c_type, decode, encode, narrowed, stored, stored_literal, stored_type, zero};
-use super::frames::{Functions, Role};
 use super::names::comment;
 use crate::closure::{Closure, Frame, Split};
-use crate::error::Result;
 use crate::futhark::operands;
 use crate::ir::{
     Action, Cell, Contents, Expr, Kind, Message, Operation, Piece, Statement, StridedCopy, Type, Var, View,
@@ -16,20 +17,46 @@ use crate::lines::{Lines, commas, say};
 
 const INTEGER: Kind = Kind::Scalar(Type::I64);
 
-const BARE_ATOMIC: &str = "Futhark printed this atomic without its operator and operands, so its meaning is unknown; \
-                           compile the .fut file instead, or the text of `futhark dev --seq-mem --compile-imp-seq`";
+/// What kind of C function a frame becomes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Initialisation,
+    Function,
+    Version,
+    Loop,
+}
 
-pub(super) struct Body<'f, 'a> {
-    functions: &'f mut Functions<'a>,
+/// The C functions that a frame's operations and loops became, each list in the order of the text.
+#[derive(Default)]
+pub(super) struct Callees {
+    pub operations: Vec<OperationCallee>,
+    pub loops: Vec<LoopCallee>,
+}
+
+pub(super) struct OperationCallee {
+    pub site: usize,
+    /// The outer version's function, and the nested one's if there is one.
+    pub versions: Vec<String>,
+}
+
+pub(super) struct LoopCallee {
+    pub site: usize,
+    pub function: String,
+    pub captures: BTreeSet<Var>,
+}
+
+pub(super) struct Body<'f> {
+    env: &'f Environment<'f>,
     frame: &'f Frame<'f>,
     role: Role,
-    place: &'f str,
-    operations: slice::Iter<'f, Closure<'f>>,
-    loops: slice::Iter<'f, Frame<'f>>,
+    /// The operations that are yet to be called.
+    operations: Zip<Iter<'f, Closure<'f>>, Iter<'f, OperationCallee>>,
+    /// The loops that are yet to be called.
+    loops: Iter<'f, LoopCallee>,
     out: Lines,
     /// References are declared at the top of the function, so that a failure anywhere can give them all up.
     references: Vec<Var>,
-    /// Those among them whose blocks are still open.
+    /// The references whose blocks are still open.
     in_scope: Vec<Var>,
     /// A scalar whose declaration waits to be joined with its first assignment.
     undeclared: Option<Var>,
@@ -37,21 +64,20 @@ pub(super) struct Body<'f, 'a> {
     can_fail: bool,
 }
 
-impl<'f, 'a> Body<'f, 'a> {
+impl<'f> Body<'f> {
     /// Gives the statements, the references that they need declared, and whether they may jump to `done`.
     pub fn emit(
-        functions: &'f mut Functions<'a>,
+        env: &'f Environment<'f>,
         frame: &'f Frame<'f>,
         role: Role,
-        place: &'f str,
-    ) -> Result<(Lines, Vec<Var>, bool)> {
+        callees: &'f Callees,
+    ) -> (Lines, Vec<Var>, bool) {
         let mut body = Self {
-            functions,
+            env,
             frame,
             role,
-            place,
-            operations: frame.operations.iter(),
-            loops: frame.loops.iter(),
+            operations: frame.operations.iter().zip(&callees.operations),
+            loops: callees.loops.iter(),
             out: Lines { depth: 1, ..Lines::default() },
             references: vec![],
             in_scope: vec![],
@@ -59,13 +85,13 @@ impl<'f, 'a> Body<'f, 'a> {
             loop_depth: 0,
             can_fail: false,
         };
-        body.statements(frame.body)?;
-        Ok((body.out, body.references, body.can_fail))
+        body.statements(frame.body);
+        (body.out, body.references, body.can_fail)
     }
 
     fn name(&self, var: Var) -> String {
         let is_field = self.role == Role::Initialisation && self.frame.free.contains(&var);
-        format!("{}{}", if is_field { "ctx->constants." } else { "" }, self.functions.name(var))
+        format!("{}{}", if is_field { "ctx->constants." } else { "" }, self.env.name(var))
     }
 
     fn with_expressions(&self, write: impl FnOnce(Expressions) -> String) -> String {
@@ -84,50 +110,43 @@ impl<'f, 'a> Body<'f, 'a> {
         self.frame.live.contains(&var)
     }
 
-    fn statements(&mut self, statements: &[Statement]) -> Result<()> {
+    fn statements(&mut self, statements: &[Statement]) {
         for (index, statement) in statements.iter().enumerate() {
             match statement.action {
-                Action::UnknownAtomic => return Err(statement.at.error(BARE_ATOMIC)),
                 Action::Declare(var) => self.declare(var, statements.get(index + 1).map(|next| &next.action)),
-                ref action => self.statement(action)?,
+                ref action => self.statement(action),
             }
         }
-        Ok(())
     }
 
-    /// The block's references end with it.
-    fn block(&mut self, statements: &[Statement]) -> Result<()> {
+    /// Writes a block, and then releases the references that it declared.
+    fn block(&mut self, statements: &[Statement]) {
         let outer = self.in_scope.len();
-        self.statements(statements)?;
+        self.statements(statements);
         self.in_scope.split_off(outer).into_iter().for_each(|memory| self.free(memory));
-        Ok(())
     }
 
-    fn repeat(&mut self, head: impl Display, body: &[Statement]) -> Result<()> {
+    fn repeat(&mut self, head: impl Display, body: &[Statement]) {
         self.out.open(format_args!("{head} {{"));
         self.loop_depth += 1;
-        self.block(body)?;
+        self.block(body);
         self.loop_depth -= 1;
         self.out.close("}");
-        Ok(())
     }
 
-    fn statement(&mut self, action: &Action) -> Result<()> {
+    fn statement(&mut self, action: &Action) {
         match action {
             // Names are unique, so the block needs no braces.
-            Action::Block(body) => self.block(body)?,
+            Action::Block(body) => self.block(body),
             Action::For { counter, start, end, body } => {
-                self.repeat(self.for_head(*counter, start.as_ref(), end), body)?
+                self.repeat(self.for_head(*counter, start.as_ref(), end), body)
             }
-            Action::While(condition, body) => {
-                self.repeat(format!("while ({})", self.expr(condition)), body)?
-            }
-            Action::If { arms, otherwise } => self.conditional(arms, otherwise)?,
-            Action::Operation(operation) => self.operation(operation)?,
-            Action::Loop(parallel) => self.parallel_loop(&parallel.name)?,
+            Action::While(condition, body) => self.repeat(format!("while ({})", self.expr(condition)), body),
+            Action::If { arms, otherwise } => self.conditional(arms, otherwise),
+            Action::Operation(operation) => self.operation(operation),
+            Action::Loop(_) => self.parallel_loop(),
             _ => self.simple(action),
         }
-        Ok(())
     }
 
     fn for_head(&self, counter: Var, start: Option<&Expr>, end: &Expr) -> String {
@@ -136,7 +155,7 @@ impl<'f, 'a> Body<'f, 'a> {
         format!("for ({ty} {name} = {start}, {name}_end = {}; {name} < {name}_end; {name}++)", self.expr(end))
     }
 
-    fn conditional(&mut self, arms: &[(Expr, Vec<Statement>)], otherwise: &[Statement]) -> Result<()> {
+    fn conditional(&mut self, arms: &[(Expr, Vec<Statement>)], otherwise: &[Statement]) {
         for (index, (condition, body)) in arms.iter().enumerate() {
             let head = format!("if ({}) {{", self.expr(condition));
             if index == 0 {
@@ -144,14 +163,13 @@ impl<'f, 'a> Body<'f, 'a> {
             } else {
                 self.out.reopen(format!("}} else {head}"))
             }
-            self.block(body)?;
+            self.block(body);
         }
         if !otherwise.is_empty() {
             self.out.reopen("} else {");
-            self.block(otherwise)?;
+            self.block(otherwise);
         }
         self.out.close("}");
-        Ok(())
     }
 
     fn simple(&mut self, action: &Action) {
@@ -229,7 +247,7 @@ impl<'f, 'a> Body<'f, 'a> {
         if var.is_memory() {
             self.references.push(var);
             self.in_scope.push(var);
-            if let Some(bytes) = self.functions.program.variable(var).space.fixed_bytes() {
+            if let Some(bytes) = self.env.program.variable(var).space.fixed_bytes() {
                 self.allocate(var, bytes);
             }
             return;
@@ -247,7 +265,7 @@ impl<'f, 'a> Body<'f, 'a> {
     fn set(&mut self, target: Var, value: String, kind: Kind) {
         let (name, value) = (self.name(target), narrowed(value, kind, target.kind));
         if self.undeclared.take_if(|var| *var == target).is_some() {
-            let volatile = if self.functions.program.variable(target).volatile { "volatile " } else { "" };
+            let volatile = if self.env.program.variable(target).volatile { "volatile " } else { "" };
             say!(self.out, "{volatile}{} {name} = {value};", c_type(target.kind));
         } else if self.is_live(target) {
             say!(self.out, "{name} = {value};");
@@ -260,7 +278,7 @@ impl<'f, 'a> Body<'f, 'a> {
             self.name(target),
             self.with_expressions(|c| if is_size { c.size(value) } else { c.any(value) }),
         );
-        match self.functions.program.variable(target).space.fixed_bytes() {
+        match self.env.program.variable(target).space.fixed_bytes() {
             _ if !target.is_memory() => self.set(target, text, value.kind()),
             Some(bytes) => {
                 // An output or a constant has had no declaration to give it memory.
@@ -300,7 +318,7 @@ impl<'f, 'a> Body<'f, 'a> {
     fn array(&mut self, var: Var, element: Type, contents: &Contents) {
         let (name, length) = (self.name(var), contents.len().max(1));
         // Constant data can stay in a chip's flash.
-        let qualifier = if self.functions.converter.writable.contains(&var) { "" } else { "const " };
+        let qualifier = if self.env.converter.writable.contains(&var) { "" } else { "const " };
         let head = format!("static {qualifier}{} {name}_data[{length}] = {{", stored_type(element));
         match contents {
             Contents::Listed(values) if !values.is_empty() => {
@@ -396,9 +414,10 @@ impl<'f, 'a> Body<'f, 'a> {
         self.set(target, value, kind);
     }
 
-    /// Results go through temporaries, so that no variable of the program has its address taken.
+    /// Writes a call. Its results go through temporaries, so that no variable of the program has its address
+    /// taken.
     fn call(&mut self, results: &[Var], function: &str, arguments: &[Expr]) {
-        let (function, name) = self.functions.by_name[function].clone();
+        let (function, name) = self.env.functions[function].clone();
         self.out.open("{");
         for (index, output) in function.outputs.iter().enumerate() {
             say!(self.out, "{} result{index} = {};", c_type(output.kind), zero(output.kind));
@@ -422,7 +441,7 @@ impl<'f, 'a> Body<'f, 'a> {
         self.with_expressions(|c| c.message(pieces))
     }
 
-    /// The message has the form of Futhark's.
+    /// Writes an assertion, whose message has the form of Futhark's.
     fn assert(&mut self, condition: &Expr, message: &Message, locations: &[String]) {
         let mut ending = String::from(if locations.is_empty() { "\n" } else { "\n\nBacktrace:\n" });
         for (depth, location) in locations.iter().enumerate() {
@@ -444,14 +463,13 @@ impl<'f, 'a> Body<'f, 'a> {
         self.out.close("};");
     }
 
-    fn operation(&mut self, operation: &Operation) -> Result<()> {
-        let closure = self.operations.next().expect("a closure for each operation");
-        let (site, versions) = self.functions.operation(self.place, operation, closure)?;
-        let field =
-            |prefix, var: &Var| format!(".{prefix}_{} = {}", self.functions.name(*var), self.name(*var));
+    fn operation(&mut self, operation: &Operation) {
+        let (closure, OperationCallee { site, versions }) =
+            self.operations.next().expect("a closure for each operation");
+        let field = |prefix, var: &Var| format!(".{prefix}_{} = {}", self.env.name(*var), self.name(*var));
         let captures = closure.captures.iter().map(|var| field("free", var));
         let fields = captures.chain(closure.results.iter().map(|var| field("retval", var))).collect();
-        self.pack(site, fields);
+        self.pack(*site, fields);
 
         let schedule = match closure.split {
             Split::Chunks => "GRANULE_DYNAMIC",
@@ -470,25 +488,22 @@ impl<'f, 'a> Body<'f, 'a> {
             versions[0]
         ));
         for &result in &closure.results {
-            self.receive(result, format!("task.retval_{}", self.functions.name(result)), result.kind);
+            self.receive(result, format!("task.retval_{}", self.env.name(result)), result.kind);
         }
         self.out.close("}");
-        Ok(())
     }
 
-    fn parallel_loop(&mut self, name: &str) -> Result<()> {
-        let frame = self.loops.next().expect("a frame for each loop");
-        let (site, function, captures) = self.functions.parallel_loop(self.place, name, frame)?;
+    fn parallel_loop(&mut self) {
+        let LoopCallee { site, function, captures } = self.loops.next().expect("a function for each loop");
         let field = |var: &Var| match (self.name(*var), var.is_memory()) {
             (name, true) => format!(".free_{name} = rt_borrow({name})"),
             (name, false) => format!(".free_{name} = {name}"),
         };
         let fields =
             [".subtasks = plan.subtasks".into()].into_iter().chain(captures.iter().map(field)).collect();
-        self.pack(site, fields);
+        self.pack(*site, fields);
         self.attempt(format_args!("rt_execute(ctx, {site}, &plan, {function}, &task)"));
         self.out.close("}");
-        Ok(())
     }
 }
 

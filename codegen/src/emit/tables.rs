@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::environment::Environment;
 use super::expr::{c_type, decode, encode, stored, zero};
-use super::frames::Functions;
 use super::names::{comment, string};
 use crate::check::{Class, Resolved, Types};
 use crate::ir::{Entry, Expr, Function, Kind, Leaf, Program, Var};
@@ -20,14 +20,14 @@ pub(super) fn entries(program: &Program) -> impl Iterator<Item = (&Function, &En
     program.functions.iter().filter_map(|function| Some((function, function.entry.as_ref()?)))
 }
 
-/// An array at file scope. C has no empty ones.
+/// A compound literal for an array, or `NULL` if it would be empty, which C does not allow.
 pub(super) fn array(ty: &str, items: impl IntoIterator<Item: std::fmt::Display>) -> String {
     let items = commas(items);
     if items.is_empty() { "NULL".into() } else { format!("(const {ty}[]){{{items}}}") }
 }
 
 impl Tables {
-    pub fn emit(program: &Program, types: &Types, functions: &Functions) -> Self {
+    pub fn emit(program: &Program, types: &Types, env: &Environment) -> Self {
         let mut out = Lines::default();
         out.line("\n/* ---- The program's types and entry points ---- */\n");
         types.all.iter().enumerate().for_each(|(index, ty)| describe_type(&mut out, index, ty));
@@ -37,7 +37,7 @@ impl Tables {
         let (mut slots, mut ports) = (1, types.all.iter().map(|ty| ty.parts.len()).max().unwrap_or(0).max(1));
         let mut listed = vec![];
         for (index, (function, entry)) in entries(program).enumerate() {
-            EntryTable::new(function, types, functions).emit(&mut out, index, entry);
+            EntryTable::new(function, types, env).emit(&mut out, index, entry);
             slots = slots.max(function.inputs.len() + function.outputs.len());
             ports = ports.max(entry.values().count());
             listed.push((&entry.name, format!("&rt_entry{index}")));
@@ -74,18 +74,18 @@ fn describe_type(out: &mut Lines, index: usize, ty: &Resolved) {
 struct EntryTable<'a> {
     function: &'a Function,
     types: &'a Types<'a>,
-    functions: &'a Functions<'a>,
+    env: &'a Environment<'a>,
     slots: HashMap<Var, usize>,
     first_memory_output: usize,
 }
 
 impl<'a> EntryTable<'a> {
-    fn new(function: &'a Function, types: &'a Types, functions: &'a Functions) -> Self {
+    fn new(function: &'a Function, types: &'a Types, env: &'a Environment) -> Self {
         let (memory, scalars): (Vec<_>, Vec<_>) =
             function.outputs.iter().partition(|output| output.is_memory());
         let first_memory_output = function.inputs.len() + scalars.len();
         let slots = function.inputs.iter().copied().chain(scalars).chain(memory).zip(0..).collect();
-        Self { function, types, functions, slots, first_memory_output }
+        Self { function, types, env, slots, first_memory_output }
     }
 
     fn slot(&self, var: Var) -> String {
@@ -97,10 +97,7 @@ impl<'a> EntryTable<'a> {
         match size.as_var().map(|var| (var, self.slots.get(&var))) {
             Some((_, Some(slot))) => format!("{{RT_IN_SLOT, {slot}}}"),
             Some((constant, None)) => {
-                format!(
-                    "{{RT_IN_CONSTANT, offsetof(struct rt_constants, {})}}",
-                    self.functions.name(constant)
-                )
+                format!("{{RT_IN_CONSTANT, offsetof(struct rt_constants, {})}}", self.env.name(constant))
             }
             None => format!("{{RT_FIXED, {}}}", size.as_integer().expect("the checker allows nothing else")),
         }
@@ -127,7 +124,7 @@ impl<'a> EntryTable<'a> {
         );
     }
 
-    /// Calls the function on slots.
+    /// Writes a C function that calls the entry point's function with its parameters in slots.
     fn runner(&self, out: &mut Lines, index: usize) {
         let Function { name, inputs, outputs, .. } = self.function;
         out.open(format_args!(
@@ -143,7 +140,7 @@ impl<'a> EntryTable<'a> {
             Kind::Memory => text,
         };
         arguments.extend(inputs.iter().map(|input| convert(input, decode, self.slot(*input))));
-        say!(out, "int status = {}({});", self.functions.by_name[name.as_str()].1, commas(arguments));
+        say!(out, "int status = {}({});", self.env.functions[name.as_str()].1, commas(arguments));
         for (index, output) in outputs.iter().enumerate() {
             say!(out, "{} = {};", self.slot(*output), convert(output, encode, format!("out{index}")));
         }

@@ -101,7 +101,7 @@ fn restore_retry_loop(statements: &mut [Statement]) -> Option<()> {
     Some(())
 }
 
-/// Whether the operation is a histogram that needed it.
+/// Makes a histogram always fill private copies. Returns whether the operation was changed.
 fn keep_private_copies(operation: &mut Operation) -> bool {
     // That branch never loads an array as the right operand, and frees the operator's result before it reads it.
     if operands::uses_slots(operation) {
@@ -134,7 +134,7 @@ fn declaration(statement: &Statement) -> Option<Var> {
     if let Action::Declare(var) | Action::Array(var, ..) = statement.action { Some(var) } else { None }
 }
 
-/// Futhark labels that branch.
+/// Whether this is the branch that fills private copies, by the label that Futhark gives it.
 fn fills_private_copies(branch: &[Statement]) -> bool {
     let label = branch.first().map(|statement| &statement.action);
     matches!(label, Some(Action::Debug(text, None)) if text == "subHistogram segHist")

@@ -1,4 +1,4 @@
-//! Gives assertions back their places in the Futhark source.
+//! Gives assertions back their locations in the Futhark source.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::text::Scanner;
 /// program. Assertions are matched by the names of their certificate and condition; one that a later pass renamed
 /// keeps its bare message.
 pub fn locate_assertions(program: &mut Program, earlier: &str) {
-    let places = read_places(earlier);
+    let places = read_locations(earlier);
     let names: Vec<_> = program.variables.iter().map(|variable| variable.name.clone()).collect();
     for_each_block(program, &mut |block| {
         for index in 1..block.len() {
@@ -24,8 +24,9 @@ pub fn locate_assertions(program: &mut Program, earlier: &str) {
     });
 }
 
-/// Numbers recur between functions, so a key that has two places gets none.
-fn read_places(earlier: &str) -> HashMap<(&str, &str), Option<String>> {
+/// Each assertion's location, by its key. Numbers recur between functions, so a key that has two locations gets
+/// none.
+fn read_locations(earlier: &str) -> HashMap<(&str, &str), Option<String>> {
     let mut places = HashMap::new();
     let mut certificate = "";
     for line in earlier.lines().map(str::trim_start) {

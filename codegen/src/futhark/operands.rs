@@ -13,7 +13,7 @@ pub(crate) fn uses_slots(operation: &Operation) -> bool {
     [&operation.outer].into_iter().chain(&operation.nested).any(|version| fills_slot(version, &mut vec![]))
 }
 
-/// `ids` collects the variables that hold a subtask's id.
+/// Whether the block copies a right operand into its slot. `ids` collects the variables that hold a subtask's id.
 fn fills_slot(block: &[Statement], ids: &mut Vec<Var>) -> bool {
     block.iter().any(|statement| match &statement.action {
         Action::SubtaskId(id) => {

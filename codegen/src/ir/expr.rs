@@ -82,6 +82,11 @@ impl Expr {
         if let Node::Literal(Literal::Integer(_, number)) = self.node { Some(number) } else { None }
     }
 
+    /// The operands, if this is a 64-bit product that is promised not to wrap.
+    pub(crate) fn size_factors(&self) -> Option<&[Self]> {
+        self.operands_of(Op::MulNoWrap).filter(|_| self.kind() == Kind::Scalar(Type::I64))
+    }
+
     /// The operands, if this applies `op`.
     pub(crate) fn operands_of(&self, op: Op) -> Option<&[Self]> {
         match &self.node {

@@ -23,7 +23,7 @@ impl LeafType {
         if self.unsigned { format!("u{}", self.element.bits()) } else { self.element.name().into() }
     }
 
-    /// A sum's variants share leaves whatever their sign.
+    /// Whether the two are equal apart from their sign, so that a sum's variants can share the leaf.
     pub fn is_stored_like(self, other: Self) -> bool {
         (self.element, self.rank) == (other.element, other.rank)
     }

@@ -16,7 +16,7 @@ pub(crate) enum Action {
     Array(Var, Type, Contents),
     Allocate(Var, Expr),
     Free(Var),
-    /// Of memory, this shares the reference.
+    /// An assignment. For memory, it shares the reference.
     Assign(Var, Expr),
     Read(Var, Cell),
     Write(Cell, Expr),
@@ -66,7 +66,7 @@ pub(crate) enum Action {
     UnknownAtomic,
 }
 
-/// Serves shared and mutable references alike.
+/// Lists a statement's inner blocks, through a shared or a mutable reference.
 macro_rules! blocks_of {
     ($action:expr, $iter:ident $(, $mutable:tt)?) => {
         match $action {
@@ -261,13 +261,13 @@ impl AtomicOp {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Schedule {
-    /// Each subtask runs once, on its contiguous share of the range. Longer shares come first.
+    /// Each subtask runs once, on one range of consecutive iterations. Longer ranges come first.
     Static,
     /// Any chunks. Several may run at once under one subtask id.
     Dynamic,
 }
 
-/// A list that is not given is computed.
+/// A parallel operation. If its list of results is not given, closure conversion computes it.
 #[derive(Clone, Debug)]
 pub(crate) struct Operation {
     pub name: String,

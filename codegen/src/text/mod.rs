@@ -43,7 +43,8 @@ pub(crate) fn parse_definitions(text: &str) -> Result<Vec<Definition>> {
     Ok(parser.program.types)
 }
 
-/// Futhark breaks the source text in a name over lines, and indents it to suit each place where it stands.
+/// The form in which names are compared. Futhark breaks the source text in a name over lines, and indents it to
+/// suit each place where it stands.
 fn key(name: &str) -> Cow<'_, str> {
     if name.contains("<{") { name.split_whitespace().collect::<String>().into() } else { name.into() }
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Position, Result, ensure};
 use crate::ir::{Literal, Type};
 use crate::limits::NAME_BYTES;
 
-/// Copy it to look ahead.
+/// A position in the text. The parser looks ahead on a copy.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     rest: &'a str,
@@ -165,7 +165,7 @@ impl<'a> Scanner<'a> {
         self.rest.is_empty()
     }
 
-    /// Leaves the comments before it, since they may be statements.
+    /// Whether `text` comes next. Comments before it are not consumed, since they may be statements.
     pub fn starts_with(mut self, text: &str) -> bool {
         self.skip_blanks();
         self.rest.starts_with(text)

@@ -44,7 +44,7 @@ fn copy_of(word: &str) -> Option<(usize, Type)> {
 }
 
 impl Parser<'_> {
-    /// Up to the end of the block or the function.
+    /// Parses statements up to the end of the block or the function.
     pub(super) fn statements(&mut self) -> Result<Vec<Statement>> {
         let mut statements = vec![];
         loop {
@@ -109,7 +109,7 @@ impl Parser<'_> {
         Ok(Action::Write(cell, self.expr()?))
     }
 
-    /// What follows the arrow.
+    /// Parses what follows the arrow of an assignment.
     fn assignment(&mut self, target: Var) -> Result<Action> {
         let mut after = self.text;
         let callee = after.eat_callee(Some);
