@@ -109,8 +109,11 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         MapInit::new(self, WithState(Calling(init), map_op))
     }
 
-    /// Like [`map_init`](Self::map_init), where each thread's value is a clone of `init`. Threads take turns
-    /// to clone it, as it need not be `Sync`; if that is slow, prefer `map_init`.
+    /// Like [`map_init`](Self::map_init), where each thread's value is a clone of `init`.
+    ///
+    /// `init` need not be `Sync`, and yet no thread waits for another's `clone`. For that, the caller of a loop that is
+    /// shared first makes a spare clone for each further thread. The spares are on its stack, or with `alloc` on the
+    /// heap if they are large. If cloning is slow, prefer `map_init`, which makes none.
     #[inline]
     fn map_with<F, T: Send + Clone, R: Send>(self, init: T, map_op: F) -> MapWith<Self, T, F>
     where
@@ -234,7 +237,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         Fold::new(self, Folding(Calling(identity), fold_op))
     }
 
-    /// Like [`fold`](Self::fold), where each run starts from a clone of `init`.
+    /// Like [`fold`](Self::fold), where each run starts from a clone of `init`, made as for [`map_with`](Self::map_with).
     #[inline]
     fn fold_with<F, T: Send + Clone>(self, init: T, fold_op: F) -> FoldWith<Self, T, F>
     where

@@ -3,7 +3,7 @@
 use core::ops::Range;
 
 use super::pairwise::Pairwise;
-use super::{CallSite, Consumer, Indexed, PoolLocator, reproducible};
+use super::{CallSite, Consumer, Indexed, PoolLocator, Sharing, reproducible};
 use crate::raw::after_dropping;
 use crate::raw::{self, LoopBody, NextChunk, Remaining};
 
@@ -100,6 +100,11 @@ impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for InRuns<S, C> {
     }
 
     #[inline]
+    fn while_shared(&self, threads: usize, op: &mut dyn FnMut()) {
+        while_shared(&self.source, &self.consumer, threads, op);
+    }
+
+    #[inline]
     unsafe fn discard(&self, positions: Range<usize>) {
         // SAFETY: the caller gives us these positions.
         unsafe { self.source.discard(positions) }
@@ -113,6 +118,22 @@ impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for InRuns<S, C> {
     #[inline]
     fn conclude(&self, _: &mut Self::Local, whole: C::Output) -> C::Output {
         whole
+    }
+}
+
+/// The `LoopBody::while_shared` of a loop from `source` to `consumer`.
+#[inline]
+pub(super) fn while_shared<S: Indexed, C: Consumer<S::Yielded>>(
+    source: &S,
+    consumer: &C,
+    threads: usize,
+    op: &mut dyn FnMut(),
+) {
+    if const { S::CLONES || C::CLONES } {
+        let sharing = Sharing::new(source.span(), threads);
+        source.while_shared(sharing, &mut || consumer.while_shared(sharing, op));
+    } else {
+        op();
     }
 }
 

@@ -4,6 +4,44 @@
 //! the last [`Indexed`] stage, which the scheduler then reads by position. The `granule` crate gives these
 //! rayon's spelling, and supplies the [`PoolLocator`] that names the pool.
 
+/// Declares the items by which a stage of a chain learns that its loop is shared, for a stage that need not know.
+macro_rules! sharing_defaults {
+    () => {
+        /// Whether this stage, or one that it holds, clones a user's value on each thread. If not, `while_shared`
+        /// need not be called.
+        const CLONES: bool = false;
+
+        /// Calls `op` once. Several threads may use this stage at once while `op` runs, and only then, so a stage
+        /// makes here what those threads will need.
+        #[inline]
+        fn while_shared(&self, sharing: $crate::iter::Sharing, op: &mut dyn FnMut()) {
+            let _ = sharing;
+            op();
+        }
+    };
+}
+
+/// Implements the items of `sharing_defaults` by passing the call to one or two fields.
+macro_rules! share_with {
+    ($field:tt: $stage:ty) => {
+        const CLONES: bool = <$stage>::CLONES;
+
+        #[inline]
+        fn while_shared(&self, sharing: $crate::iter::Sharing, op: &mut dyn FnMut()) {
+            self.$field.while_shared(sharing, op);
+        }
+    };
+    ($first:tt: $first_stage:ty, $second:tt: $second_stage:ty) => {
+        const CLONES: bool = <$first_stage>::CLONES || <$second_stage>::CLONES;
+
+        #[inline]
+        fn while_shared(&self, sharing: $crate::iter::Sharing, op: &mut dyn FnMut()) {
+            self.$first.while_shared(sharing, &mut || self.$second.while_shared(sharing, op));
+        }
+    };
+}
+pub(crate) use share_with;
+
 pub mod adapt;
 pub mod consume;
 mod drive;
@@ -18,6 +56,25 @@ use core::ops::Range;
 pub(crate) use self::drive::drive_indexed;
 pub use crate::chunk::Limits;
 pub use crate::raw::{CallSite, Flow, Options, PoolLocator};
+
+/// How many threads may use a stage while its loop is shared.
+#[derive(Clone, Copy, Debug)]
+pub struct Sharing {
+    threads: usize,
+    pool_threads: usize,
+}
+
+impl Sharing {
+    /// For a loop of `len` indices, each of which occupies one thread at most.
+    fn new(len: usize, pool_threads: usize) -> Self {
+        Self { threads: len.min(pool_threads), pool_threads }
+    }
+
+    /// For the stages that the loop's inner loops feed, which any of the pool's threads may help with.
+    fn nested(self) -> Self {
+        Self { threads: self.pool_threads, ..self }
+    }
+}
 
 /// A chain of a source and its adapters.
 ///
@@ -50,6 +107,8 @@ pub unsafe trait Indexed: Pipeline + Sync {
     type Local: Default;
     /// The pointers through which `get` reaches a range of positions.
     type Window: Copy;
+
+    sharing_defaults!();
 
     /// The number of positions.
     fn span(&self) -> usize;
@@ -108,6 +167,8 @@ pub trait Consumer<T>: Sync {
     const MAY_STOP: bool = false;
     /// Whether runs and their merging must depend on the loop's length alone.
     const REPRODUCIBLE: bool = false;
+
+    sharing_defaults!();
 
     /// Whether each position's output must be merged along one fixed tree, as floats need to be reproducible.
     fn is_pairwise(&self) -> bool {

@@ -4,7 +4,7 @@
 use core::iter::once;
 use core::ops::Range;
 
-use super::drive::with_items;
+use super::drive::{while_shared, with_items};
 use super::forest::Forest;
 use super::{Consumer, Indexed};
 use crate::raw::{LoopBody, NextChunk};
@@ -76,6 +76,11 @@ impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
             next = more(self.consumer.flow(&self.consumer.start(0)));
         }
         forest
+    }
+
+    #[inline]
+    fn while_shared(&self, threads: usize, op: &mut dyn FnMut()) {
+        while_shared(&self.source, &self.consumer, threads, op);
     }
 
     #[inline]

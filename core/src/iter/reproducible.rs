@@ -96,6 +96,11 @@ impl<S: Indexed, C: Consumer<S::Yielded>, N: Nodes<C::Output> + Send> LoopBody f
     }
 
     #[inline]
+    fn while_shared(&self, threads: usize, op: &mut dyn FnMut()) {
+        self.runs.while_shared(threads, op);
+    }
+
+    #[inline]
     unsafe fn discard(&self, leaves: Range<usize>) {
         // SAFETY: the caller gives us these leaves.
         unsafe { self.runs.discard(self.positions(leaves)) }

@@ -189,7 +189,8 @@ impl<'a> Suite<'a> {
         self.on_every_thread(&|index| _ = self.wait(long_pause, || index == 0))
     }
 
-    /// Has every thread wait for a `fold_with`'s value, while the thread that is cloning it has given up its core.
+    /// Has every thread wait for one value, while the thread that is cloning it has given up its core. They wait as for
+    /// any of Granule's locks. A loop would have made spare copies, so this asks for the clones directly.
     #[inline]
     fn waiters_yield(&self) -> Result<(), Failure> {
         struct SlowToClone<'a, 'pool>(&'a Suite<'pool>);

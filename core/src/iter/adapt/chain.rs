@@ -3,9 +3,9 @@
 use core::ops::Range;
 
 use super::{Discard, Halt, linked};
-use crate::iter::{CallSite, Consumer, Flow, Indexed, Options, Pipeline, PoolLocator};
-use crate::raw::after_dropping;
-use crate::raw::join;
+use crate::iter::source::ArrayIntoIter;
+use crate::iter::{CallSite, Consumer, Flow, Indexed, Options, Pipeline, PoolLocator, Sharing};
+use crate::raw::{after_dropping, join};
 
 /// A parallel iterator over the items of two others, in turn.
 #[derive(Clone, Debug)]
@@ -38,20 +38,64 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
         let (offset, halt_a, halt_b) = (a.exact_len().unwrap_or(0), &Halt::new(), &Halt::new());
         let run_a = || a.drive(call, linked(inner, 0, halt_a));
         let run_b = || b.drive(call, linked(inner, offset, halt_b));
-        let (first, second) = join(
-            call,
-            || halt_b.unless(run_a, |output| inner.verdict(output) == Flow::Continue),
-            || {
-                (!halt_b.is_called())
-                    .then(|| halt_a.unless(run_b, |output| inner.verdict(output) != Flow::Stop))
-            },
-        );
+        let side_a = || halt_b.unless(run_a, |output| inner.verdict(output) == Flow::Continue);
+        let side_b = || {
+            (!halt_b.is_called()).then(|| halt_a.unless(run_b, |output| inner.verdict(output) != Flow::Stop))
+        };
+        let (first, second) = if C::CLONES {
+            let share = |sharing: Sharing, op: &mut dyn FnMut()| inner.while_shared(sharing.nested(), op);
+            join_as_loop(call, share, side_a, side_b)
+        } else {
+            join(call, side_a, side_b)
+        };
         let output = match second {
             Some(second) => inner.merge(first, second),
             None => first,
         };
         after_dropping(consumer, output)
     }
+}
+
+/// Like `join`, but calls `share` round the part that other threads may help with. A loop says when it is about to be
+/// shared and a `join` does not, so this spares a tiny chain the clones for threads that never come.
+fn join_as_loop<RA: Send, RB: Send>(
+    call: CallSite<impl PoolLocator>,
+    share: impl Fn(Sharing, &mut dyn FnMut()) + Sync,
+    a: impl FnOnce() -> RA + Send,
+    b: impl FnOnce() -> RB + Send,
+) -> (RA, RB) {
+    let (mut a, mut b, mut first, mut second) = (Some(a), Some(b), None, None);
+    let sides: [Side<'_>; 2] =
+        [&mut || first = a.take().map(|a| a()), &mut || second = b.take().map(|b| b())];
+    ArrayIntoIter::from(sides).drive(call.without_options(), CallSides(share));
+    first.zip(second).expect("both sides have run")
+}
+
+type Side<'a> = &'a mut (dyn FnMut() + Send);
+
+/// Calls each item. The field is its `while_shared`.
+struct CallSides<F>(F);
+
+impl<'a, F: Fn(Sharing, &mut dyn FnMut()) + Sync> Consumer<Side<'a>> for CallSides<F> {
+    type Local = ();
+    type Acc = ();
+    type Output = ();
+    const MERGES: bool = false;
+    const CLONES: bool = true;
+
+    fn while_shared(&self, sharing: Sharing, op: &mut dyn FnMut()) {
+        (self.0)(sharing, op);
+    }
+
+    fn start(&self, _: usize) {}
+
+    fn feed(&self, (): &mut (), (): (), sides: impl Iterator<Item = Side<'a>>) {
+        sides.for_each(|side| side());
+    }
+
+    fn finish(&self, (): &mut (), (): ()) {}
+
+    fn merge(&self, (): (), (): ()) {}
 }
 
 impl<A: Indexed, B: Indexed> Chain<A, B> {
@@ -67,6 +111,7 @@ impl<A: Indexed, B: Indexed> Chain<A, B> {
 unsafe impl<A: Indexed, B: Indexed<Yielded = A::Yielded>> Indexed for Chain<A, B> {
     type Local = (A::Local, B::Local);
     type Window = (A::Window, B::Window);
+    share_with!(a: A, b: B);
 
     #[inline]
     fn span(&self) -> usize {

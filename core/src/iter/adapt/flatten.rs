@@ -1,7 +1,7 @@
 //! `flatten`: each item is a loop of its own, into the same consumer.
 
 use super::{Halt, labelled, linked};
-use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, label};
+use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, Sharing, label};
 use crate::raw::after_dropping;
 
 /// A parallel iterator over the items of another's items, which are parallel iterators.
@@ -44,6 +44,12 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
     pass_to_inner!(C, grouping, pairwise, verdict);
     type Local = ();
     type Acc = Option<C::Output>;
+    const CLONES: bool = C::CLONES;
+
+    #[inline]
+    fn while_shared(&self, sharing: Sharing, op: &mut dyn FnMut()) {
+        self.inner.while_shared(sharing.nested(), op);
+    }
 
     #[inline]
     fn start(&self, _: usize) -> Self::Acc {

@@ -11,6 +11,8 @@ pub trait Folder<T>: Send + Sync {
     /// That value.
     type Acc: Send;
 
+    sharing_defaults!();
+
     /// The value of no items.
     fn start(&self) -> Self::Acc;
 
@@ -27,6 +29,7 @@ pub struct Folding<S, F>(pub S, pub F);
 
 impl<T, S: Seed<State: Send>, F: Fn(S::State, T) -> S::State + Send + Sync> Folder<T> for Folding<S, F> {
     type Acc = S::State;
+    share_with!(0: S);
 
     #[inline]
     fn start(&self) -> S::State {
@@ -55,6 +58,7 @@ where
     F: Fn(S::State, T) -> R + Send + Sync,
 {
     type Acc = R;
+    share_with!(0: S);
 
     #[inline]
     fn start(&self) -> R {
@@ -113,6 +117,7 @@ struct Layer<F, C> {
 
 impl<T, F: Folder<T>, C: Consumer<F::Acc>> Consumer<T> for Layer<F, C> {
     pass_to_inner!(C, grouping, verdict);
+    share_with!(folder: F, inner: C);
     type Local = C::Local;
     type Acc = F::Acc;
 
@@ -180,6 +185,7 @@ struct Fixed<C> {
 
 impl<T, C: Consumer<T>> Consumer<T> for Fixed<C> {
     pass_to_inner!(C, start, flow, finish, verdict);
+    share_with!(inner: C);
     const REPRODUCIBLE: bool = true;
 
     #[inline]

@@ -23,6 +23,7 @@ indexed_pipeline!([I: Indexed] Enumerate<I> => (usize, I::Yielded));
 // SAFETY: each position is the base's.
 unsafe impl<I: Indexed> Indexed for Enumerate<I> {
     positions_of_base!(I);
+    share_with!(base: I);
     type Local = I::Local;
 
     #[inline]
@@ -71,6 +72,7 @@ unsafe impl<I: Pipeline> Pipeline for Configured<I> {
 // SAFETY: each position is the base's.
 unsafe impl<I: Indexed> Indexed for Configured<I> {
     positions_of_base!(I);
+    share_with!(base: I);
     type Local = I::Local;
 
     #[inline]

@@ -19,6 +19,7 @@ pub(crate) fn labelled<L, C>(inner: C) -> Labelled<L, C> {
 
 impl<T, L, C: Consumer<T>> Consumer<T> for Labelled<L, C> {
     pass_to_inner!(C, grouping, pairwise, start, flow, finish, verdict);
+    share_with!(inner: C);
 
     #[inline]
     fn feed(&self, local: &mut C::Local, acc: C::Acc, items: impl Iterator<Item = T>) -> C::Acc {

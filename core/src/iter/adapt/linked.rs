@@ -63,6 +63,7 @@ pub(crate) fn linked<'a, C>(
 
 impl<T, C: Consumer<T>> Consumer<T> for Linked<'_, C> {
     pass_to_inner!(C, grouping, pairwise, finish);
+    share_with!(inner: C);
     type Acc = C::Acc;
 
     #[inline]

@@ -10,6 +10,8 @@ pub trait Mapping<T>: Send + Sync {
     /// What each participant keeps for the length of a loop.
     type Local: Default;
 
+    sharing_defaults!();
+
     /// Maps one item.
     fn apply(&self, local: &mut Self::Local, item: T) -> Self::Out;
 }
@@ -50,6 +52,7 @@ pub struct WithState<S, F>(pub S, pub F);
 impl<T, R: Send, S: Seed, F: Fn(&mut S::State, T) -> R + Send + Sync> Mapping<T> for WithState<S, F> {
     type Out = R;
     type Local = Option<S::State>;
+    share_with!(0: S);
 
     #[inline(always)]
     fn apply(&self, state: &mut Self::Local, item: T) -> R {
@@ -121,6 +124,7 @@ unsafe impl<I: Pipeline, M: Mapping<I::Yielded>> Pipeline for Mapped<I, M> {
 // SAFETY: each position is the base's, which has given up its item before the mapping can panic.
 unsafe impl<I: Indexed, M: Mapping<I::Yielded>> Indexed for Mapped<I, M> {
     positions_of_base!(I);
+    share_with!(base: I, mapping: M);
     type Local = (I::Local, M::Local);
 
     #[inline]
@@ -142,6 +146,7 @@ struct Layer<M, C> {
 
 impl<T, M: Mapping<T>, C: Consumer<M::Out>> Consumer<T> for Layer<M, C> {
     pass_to_inner!(C, grouping, pairwise, start, flow, verdict);
+    share_with!(mapping: M, inner: C);
     type Local = (M::Local, C::Local);
 
     #[inline]

@@ -107,6 +107,7 @@ macro_rules! debug_shows_base {
 }
 
 mod chain;
+mod copies;
 mod flatten;
 mod fold;
 mod index;
@@ -119,6 +120,7 @@ mod sift;
 mod zip;
 
 pub use self::chain::Chain;
+pub use self::copies::Copies;
 pub use self::flatten::Flattened;
 pub use self::fold::{Folded, Folding, Regrouped, TryFolding};
 pub use self::index::{Configured, Enumerate};
@@ -126,7 +128,7 @@ pub(crate) use self::labelled::labelled;
 pub(crate) use self::linked::{Halt, linked};
 pub use self::map::{Apply, Cloning, Copying, Inspecting, Mapped, Mapping, WithState};
 pub use self::reindex::{Rev, StepBy, Trimmed};
-pub use self::seed::{Calling, Copies, Seed};
+pub use self::seed::{Calling, Seed};
 pub use self::sift::{
     CancelToken, Cancelled, Expanding, FilterMapping, Filtering, Sieve, Sifted, UntilCancelled, UntilNone,
 };

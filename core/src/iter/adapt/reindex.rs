@@ -13,6 +13,7 @@ macro_rules! reindexed {
     ($base:ty) => {
         type Local = <$base>::Local;
         type Window = <$base>::Window;
+        share_with!(base: $base);
 
         #[inline(always)]
         unsafe fn with_window<R>(&self, positions: Range<usize>, visit: impl FnOnce(Self::Window) -> R) -> R {

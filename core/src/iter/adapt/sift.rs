@@ -205,6 +205,7 @@ struct Layer<S, C> {
 
 impl<T, S: Sieve<T>, C: Consumer<S::Out>> Consumer<T> for Layer<S, C> {
     pass_to_inner!(C, grouping, pairwise, start, finish);
+    share_with!(inner: C);
 
     #[inline]
     fn feed(&self, local: &mut C::Local, acc: C::Acc, items: impl Iterator<Item = T>) -> C::Acc {

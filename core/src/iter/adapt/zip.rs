@@ -29,6 +29,7 @@ indexed_pipeline!([A: Indexed, B: Indexed] Zip<A, B> => (A::Yielded, B::Yielded)
 unsafe impl<A: Indexed, B: Indexed> Indexed for Zip<A, B> {
     type Local = (A::Local, B::Local);
     type Window = (A::Window, B::Window);
+    share_with!(a: A, b: B);
 
     #[inline]
     fn span(&self) -> usize {

@@ -84,6 +84,26 @@ impl Spare<'_> {
     fn lock(&self) -> impl DerefMut<Target = Sets> {
         retry(|| self.sets.try_lock(), self.back_off)
     }
+
+    /// The list grows outside the lock, as the allocator may be slow, or the user's own.
+    #[inline]
+    fn put_back(&self, counts: Vec<usize>) {
+        let mut larger = Vec::new();
+        loop {
+            let mut sets = self.lock();
+            let (first, others) = &mut *sets;
+            if others.capacity() < larger.capacity() {
+                larger.append(others);
+                core::mem::swap(others, &mut larger);
+            }
+            if first.is_none() || others.len() < others.capacity() {
+                return others.extend(first.replace(counts));
+            }
+            let capacity = 2 * others.capacity() + 4;
+            drop(sets);
+            larger = Vec::with_capacity(capacity);
+        }
+    }
 }
 
 /// A run borrows a set of bins and hands it back, so there are no more sets than threads.
@@ -115,8 +135,7 @@ impl Consumer<usize> for Private<'_> {
 
     #[inline]
     fn finish(&self, (): &mut (), counts: Vec<usize>) {
-        let (first, others) = &mut *self.spare.lock();
-        others.extend(first.replace(counts));
+        self.spare.put_back(counts);
     }
 
     fn merge(&self, (): (), (): ()) {}

@@ -305,6 +305,7 @@ impl<V: Operands<Item: Send>, C: Consumer<V::Item>> Consumer<usize> for InRows<V
     type Output = C::Output;
     const MERGES: bool = C::MERGES;
     const MAY_STOP: bool = C::MAY_STOP;
+    crate::iter::share_with!(consumer: C);
 
     #[inline]
     fn start(&self, index: usize) -> C::Acc {
