@@ -4,10 +4,10 @@ use core::ffi::{c_char, c_int};
 use core::mem::MaybeUninit;
 use core::{fmt, ptr};
 
-use granule_core::raw::{RawPool, foreign};
+use granule_core::raw::RawPool;
 
-use crate::backend;
 use crate::status::{self, Failure, Outcome, enter, given};
+use crate::{backend, driver};
 
 /// A pool of threads, and what it has learned. Any number of threads may call one context at once.
 pub struct Context {
@@ -19,14 +19,14 @@ pub struct Context {
 /// A loop's name within a context. The context learns, saves and profiles costs by site, so give each loop that
 /// does different work its own.
 pub struct Site {
-    pub(crate) inner: foreign::Site,
+    pub(crate) inner: driver::Site,
     pub(crate) context: &'static Context,
     pub(crate) name: &'static str,
 }
 
 impl Site {
     pub(crate) fn new(context: &'static Context, name: &'static str) -> Self {
-        Self { inner: foreign::Site::new(name), context, name }
+        Self { inner: driver::Site::new(name), context, name }
     }
 
     /// The outcome of a call whose bodies gave `code`.

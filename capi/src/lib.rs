@@ -1,10 +1,12 @@
 //! Granule's C library. `include/granule.h` is generated from these sources, and `docs/c-api.md` is the manual.
 //!
-//! The entry points check their arguments and call `granule_core::raw::foreign`. They stand on one of two
+//! The entry points check their arguments and call `driver`. They stand on one of two
 //! back ends with the same internal interface: `hosted`, or `freestanding` when `freestanding/` builds them.
 
 #![cfg_attr(freestanding, no_std)]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for every function")]
+
+mod driver;
 
 // In the order of the header.
 mod status;

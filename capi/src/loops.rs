@@ -4,10 +4,9 @@ use core::ffi::{c_int, c_void};
 use core::ops::Range;
 use core::slice;
 
-use granule_core::raw::foreign::{self, Bytes, Code, OutOfMemory, Reducer};
-
 use crate::backend;
 use crate::context::Site;
+use crate::driver::{self, Bytes, Code, OutOfMemory, Reducer};
 use crate::status::{Data, Failure, GRANULE_OUT_OF_MEMORY, enter, given};
 
 /// Runs the items from `start` up to `end`, of which there is at least one.
@@ -27,7 +26,7 @@ pub unsafe extern "C" fn granule_for(
         site.context.state.trace(site, length, "a loop");
         // SAFETY: the header's contract.
         let body = move |range: Range<usize>| unsafe { body(data.get(), range.start, range.end) };
-        site.outcome(foreign::for_ranges(backend::handle(site.context), &site.inner, length, body))
+        site.outcome(driver::for_ranges(backend::handle(site.context), &site.inner, length, body))
     })
 }
 
@@ -87,11 +86,11 @@ pub unsafe extern "C" fn granule_reduce(
         let (handle, pool) = (backend::handle(context), &context.pool);
         context.state.trace(site, length, "a reduction");
         site.outcome(if context.state.is_reproducible() {
-            foreign::reduce_reproducibly(handle, &site.inner, length, value, &reducer).map_err(
+            driver::reduce_reproducibly(handle, &site.inner, length, value, &reducer).map_err(
                 |OutOfMemory| Failure::new(GRANULE_OUT_OF_MEMORY, c"no memory for the accumulators", None),
             )?
         } else {
-            foreign::reduce(handle, pool, &site.inner, length, value, &reducer)
+            driver::reduce(handle, pool, &site.inner, length, value, &reducer)
         })
     })
 }

@@ -5,10 +5,9 @@ use core::ffi::{c_int, c_void};
 use core::num::NonZeroUsize;
 use core::{fmt, ptr};
 
-use granule_core::raw::foreign::{self, Operation, Schedule, Version};
-
 use crate::backend;
 use crate::context::Site;
+use crate::driver::{self, Operation, Schedule, Version};
 use crate::status::{Data, Failure, GRANULE_INVALID_ARGUMENT, Outcome, enter, given};
 
 /// A static schedule for subtasks that cost little: up to 64 for each thread, so that skewed work balances.
@@ -30,7 +29,7 @@ pub const GRANULE_STATIC_SINGLE: c_int = 4;
 pub struct Plan<'a, 'p, 'c> {
     site: &'static Site,
     /// Empty while a loop runs, so that a body that uses it, on any thread, only reads `None`.
-    idle: Cell<Option<&'a mut foreign::Plan<'p, 'c, backend::Handle>>>,
+    idle: Cell<Option<&'a mut driver::Plan<'p, 'c, backend::Handle>>>,
     /// Whether the version's last loop was refused. Only the holder of `idle` writes it.
     was_refused: &'a Cell<bool>,
 }
@@ -102,8 +101,8 @@ pub unsafe extern "C" fn granule_prepare_limited(
         let operation =
             Operation { site: &site.inner, len, schedule, max_subtasks, has_nested, reproducible };
         let was_refused = &Cell::new(false);
-        let code = foreign::prepare(backend::handle(site.context), operation, move |version, plan| {
-            let (subtasks, worker) = (plan.subtasks() as c_int, plan.worker() as c_int);
+        let code = driver::prepare(backend::handle(site.context), operation, move |version, plan| {
+            let (subtasks, worker) = (plan.subtasks as c_int, plan.worker as c_int);
             let choice =
                 fmt::from_fn(move |f| write!(f, "{version:?} version, {schedule:?}, {subtasks} subtasks"));
             state.trace(site, len, choice);

@@ -5,7 +5,6 @@ use core::mem::MaybeUninit;
 use core::num::NonZeroUsize;
 use core::{ptr, slice};
 
-use granule_core::raw::foreign;
 use portable_atomic::Ordering;
 
 use super::platform::Platform;
@@ -60,7 +59,7 @@ pub extern "C" fn granule_context_work(context: Option<&Context>) -> c_int {
         let current = context.state.cores.current().filter(|&(number, _)| number > 0);
         let (number, core) = given(current, c"only the context's cores from 1 on can work for it")?;
         // Relaxed: only this core touches its flag.
-        if foreign::is_inside(&context.pool) || core.has_worked.swap(true, Ordering::Relaxed) {
+        if context.pool.is_current() || core.has_worked.swap(true, Ordering::Relaxed) {
             return Err(Failure::invalid(c"this core has already entered the context"));
         }
         context.pool.work(number);

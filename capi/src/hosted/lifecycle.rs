@@ -5,7 +5,7 @@ use std::mem::{self, MaybeUninit};
 
 use granule::ThreadPoolBuilder;
 use granule::model::FileError;
-use granule_core::raw::{RawPool, foreign};
+use granule_core::raw::RawPool;
 use granule_runtime::AsRawPool;
 
 use super::{Config, Named, State};
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn granule_context_free(context: *mut Context) -> c_int {
     enter(|| {
         // SAFETY: the header's contract.
         let Some(live) = (unsafe { context.as_ref() }) else { return Ok(()) };
-        if foreign::is_inside(&live.pool) {
+        if live.pool.is_current() {
             return Err(Failure::invalid(c"a context cannot be freed from its own callback"));
         }
         live.state.log(format_args!("context ended"));

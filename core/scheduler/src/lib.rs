@@ -1,4 +1,10 @@
-//! Granule's scheduler.
+//! Granule's scheduler, without `std` or an allocator.
+//!
+//! Programs use it through `granule`. The other `granule` crates use [`raw`]. `docs/architecture.md` defines the words
+//! used here, and follows one loop through the code.
+//!
+//! The modules form layers, listed below from the bottom up. Each imports only from those before it, and
+//! `.ci/layers` checks that.
 
 #![no_std]
 #![cfg_attr(loom, allow(dead_code, reason = "static pools, and their users, are left out"))]
@@ -8,22 +14,42 @@ extern crate alloc;
 #[cfg(test)]
 extern crate std;
 
+// Atomics, and guards against unwinding.
 #[macro_use]
 mod sync;
-#[cfg(all(feature = "alloc", not(target_has_atomic = "ptr")))]
-mod counted;
-
-pub mod chunk;
-mod handle;
-pub mod platform;
-mod pool;
-pub mod queue;
-pub mod raw;
 mod unwind;
 
-pub use self::handle::Pool;
-#[cfg(not(loom))]
-pub use self::handle::StaticPool;
+// What a port supplies: a clock, parking, and each thread's state.
+pub mod platform;
+
+// Arithmetic on indices.
+pub mod chunk;
+
+// Every decision, as pure functions.
+mod policy;
+
+// The table of learned costs, and the concurrent data structures.
+mod cost;
+pub mod queue;
+
+// The state of a pool and of its threads.
+mod state;
+
+// Finding work, parking and waking; and predicting, timing and learning.
+mod idle;
+mod meter;
+
+// The two kinds of parallel work.
+mod join;
+mod loops;
+
+// What other crates see.
+mod pool;
+pub mod raw;
+
+pub use self::cost::{LearnedLoop, Site};
 #[cfg(feature = "alloc")]
-pub use self::pool::Scope;
-pub use self::pool::{LearnedLoop, Site};
+pub use self::join::Scope;
+pub use self::pool::Pool;
+#[cfg(not(loom))]
+pub use self::state::StaticPool;

@@ -2,12 +2,21 @@
 //!
 //! Nothing here is kept from release to release. Programs use `granule`.
 
-pub use crate::pool::{
-    BodyKey, CallSite, Flow, KappaPrior, LoopBody, LoopKey, LoopPrior, MAX_THREADS, NextChunk, Options,
-    PoolLocator, RawPool, Remaining, Role, Span, ThreadContext, Tracer, divide, foreign, has_pool, join, run,
-    set_default_pool, skips_join, with_context,
+pub use crate::cost::{BodyKey, KappaPrior, LoopKey, LoopPrior, Origin};
+pub use crate::join::{divide, join};
+pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
+pub use crate::meter::{FastPath, Meter, Overrun};
+pub use crate::policy::{Kind, Plan, UNKNOWN_WORK};
+pub use crate::queue::{Lock, ScratchBuffer};
+pub use crate::state::{
+    CallSite, Counts, MAX_THREADS, Options, PoolLocator, RawPool, Role, Span, ThreadContext, ThreadSource,
+    Tracer, has_pool, set_default_pool, skips_join, with_context,
 };
-#[cfg(feature = "alloc")]
-pub use crate::pool::{HeapPool, ThreadSource, charge_epilogue, help_until, scope, wake_scope};
-pub use crate::sync::{AtomicUsize, Lock, Ordering, RelaxedU32, retry};
+pub use crate::sync::{AtomicU32, AtomicUsize, Ordering, RelaxedU32, RelaxedUsize, retry};
 pub use crate::unwind::after_dropping;
+#[cfg(feature = "alloc")]
+pub use crate::{
+    join::{help_until, scope, wake_scope},
+    meter::charge_epilogue,
+    state::HeapPool,
+};

@@ -1,16 +1,16 @@
-//! Every atomic and lock comes from here, so that loom checks the code that ships.
+//! Every atomic comes from here, so that loom checks the code that ships.
 
-use core::ops::{Deref, DerefMut};
+use core::ops::Deref;
 
 #[cfg(loom)]
 pub use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, fence};
 #[cfg(not(loom))]
 pub use portable_atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, fence};
 
-#[cfg(all(feature = "alloc", not(target_has_atomic = "ptr")))]
-pub use crate::counted::Arc;
 #[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
-pub use alloc::sync::Arc;
+pub(crate) use alloc::sync::Arc;
+#[cfg(all(feature = "alloc", not(target_has_atomic = "ptr")))]
+pub(crate) use portable_atomic_util::Arc;
 
 /// Declares a constructor that is `const`, except under loom, whose atomics are not.
 macro_rules! const_unless_loom {
@@ -22,92 +22,68 @@ macro_rules! const_unless_loom {
     };
 }
 
-macro_rules! hint {
+macro_rules! relaxed {
     ($name:ident, $atomic:ident, $value:ty) => {
-        /// A shared value that only steers speed. Any value, however stale, is harmless, so it orders nothing
-        /// and loom need not explore it.
+        /// An atomic that affects only speed. It orders nothing, and loom does not explore it, so it must never decide
+        /// whether a thread is woken or whether memory may be touched.
         pub struct $name(portable_atomic::$atomic);
 
         impl $name {
+            /// An atomic that holds `value`.
             pub const fn new(value: $value) -> Self {
                 Self(portable_atomic::$atomic::new(value))
             }
 
+            /// Loads the value, which may be stale.
             #[inline]
             pub fn get(&self) -> $value {
                 self.0.load(Ordering::Relaxed)
             }
 
+            /// Stores `value`.
             #[inline]
             pub fn set(&self, value: $value) {
                 self.0.store(value, Ordering::Relaxed);
             }
 
-            /// Like `set`, but leaves the cache line shared when nothing changes.
+            /// Stores `new` unless it equals `old`, which was loaded before. Leaving out the store keeps the cache line
+            /// shared among the threads that read it.
             #[inline]
-            pub fn change(&self, value: $value) {
-                if self.get() != value {
-                    self.set(value);
+            pub fn change(&self, old: $value, new: $value) {
+                if old != new {
+                    self.set(new);
                 }
             }
         }
     };
 }
-hint!(RelaxedUsize, AtomicUsize, usize);
-hint!(RelaxedU32, AtomicU32, u32);
+relaxed!(RelaxedUsize, AtomicUsize, usize);
+relaxed!(RelaxedU32, AtomicU32, u32);
 
 impl RelaxedUsize {
-    #[inline]
-    pub fn add(&self, amount: usize) {
+    pub(crate) fn add(&self, amount: usize) {
         self.0.fetch_add(amount, Ordering::Relaxed);
     }
 
-    /// Makes it at least `least`. The cache line stays shared if it is already.
-    #[inline]
-    pub fn raise(&self, least: usize) {
-        if self.get() < least {
-            self.0.fetch_max(least, Ordering::Relaxed);
-        }
-    }
-
-    #[inline]
-    pub fn saturating_sub(&self, amount: usize) {
-        let _ = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |old| old.checked_sub(amount));
+    pub(crate) fn decrement_unless_zero(&self) {
+        let _ = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |old| old.checked_sub(1));
     }
 }
 
-/// A [`RelaxedUsize`] that starts at `usize::MAX` yet is all zeros, so that a static pool takes no flash.
-pub struct Ceiling(RelaxedUsize);
-
-impl Ceiling {
-    pub const fn none() -> Self {
-        Self(RelaxedUsize::new(0))
-    }
-
-    #[inline]
-    pub fn get(&self) -> usize {
-        !self.0.get()
-    }
-
-    pub fn set(&self, value: usize) {
-        self.0.set(!value);
-    }
-}
-
-/// A shared optional reference to a constant.
-pub struct StaticRef<T: Sync + 'static>(portable_atomic::AtomicPtr<T>);
+/// An atomic `Option<&'static T>`.
+pub(crate) struct StaticRef<T: Sync + 'static>(portable_atomic::AtomicPtr<T>);
 
 impl<T: Sync> StaticRef<T> {
-    pub const fn none() -> Self {
+    pub(crate) const fn none() -> Self {
         Self(portable_atomic::AtomicPtr::new(core::ptr::null_mut()))
     }
 
-    pub fn set(&self, value: &'static T) {
+    pub(crate) fn set(&self, value: &'static T) {
         // Release: pairs with `get`, publishing the value.
         self.0.store(core::ptr::from_ref(value).cast_mut(), Ordering::Release);
     }
 
-    pub fn get(&self) -> Option<&'static T> {
+    pub(crate) fn get(&self) -> Option<&'static T> {
         // SAFETY: the pointer is null or came from the `&'static T` given to `set`.
         unsafe { self.0.load(Ordering::Acquire).as_ref() }
     }
@@ -126,68 +102,12 @@ pub fn retry<R>(mut attempt: impl FnMut() -> Option<R>, back_off: impl Fn(u32)) 
     }
 }
 
-/// Pauses a thread that waits for another. Every wait that does not sleep must come here, as under strict priorities
-/// a thread that only spins can keep the other from ever running.
-#[inline]
-pub fn back_off(platform: &dyn crate::platform::Platform, failures: u32) {
-    // Far longer than the holder of a lock needs, so it has been preempted and wants our core.
-    const SPINS_BEFORE_YIELD: u32 = 256;
-    if failures < SPINS_BEFORE_YIELD { platform.relax() } else { platform.yield_now() }
-}
-
-/// A lock for a few instructions' work. It is never held across user code.
-#[cfg(not(loom))]
-pub struct Lock<T>(spin::mutex::SpinMutex<T>);
-#[cfg(loom)]
-pub struct Lock<T>(loom::sync::Mutex<T>);
-
-#[cfg(not(loom))]
-impl<T> Lock<T> {
-    pub const fn new(value: T) -> Self {
-        Self(spin::mutex::SpinMutex::new(value))
-    }
-
-    pub fn is_locked(&self) -> bool {
-        self.0.is_locked()
-    }
-
-    #[inline]
-    pub fn try_lock(&self) -> Option<impl DerefMut<Target = T>> {
-        self.0.try_lock()
-    }
-
-    #[cfg_attr(feature = "std", inline)]
-    pub fn lock(&self, platform: &dyn crate::platform::Platform) -> impl DerefMut<Target = T> {
-        let attempt = || if self.0.is_locked() { None } else { self.0.try_lock() };
-        retry(attempt, |failures| back_off(platform, failures))
-    }
-}
-
-#[cfg(loom)]
-impl<T> Lock<T> {
-    pub fn new(value: T) -> Self {
-        Self(loom::sync::Mutex::new(value))
-    }
-
-    pub fn is_locked(&self) -> bool {
-        self.0.try_lock().is_err()
-    }
-
-    pub fn try_lock(&self) -> Option<impl DerefMut<Target = T>> {
-        self.0.try_lock().ok()
-    }
-
-    pub fn lock(&self, _: &dyn crate::platform::Platform) -> impl DerefMut<Target = T> {
-        self.0.lock().expect("no lock is held across code that panics")
-    }
-}
-
 /// Gives a value its own cache lines: 128 bytes, as x86-64 prefetches lines in pairs and Apple's are that
 /// long. Microcontrollers have no coherent cache and no RAM to spare, so there it adds nothing.
-#[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64", feature = "std"), repr(align(128)))]
-pub struct Padded<T>(pub T);
+#[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64", not(target_os = "none")), repr(align(128)))]
+pub(crate) struct CachePadded<T>(pub(crate) T);
 
-impl<T> Deref for Padded<T> {
+impl<T> Deref for CachePadded<T> {
     type Target = T;
 
     #[inline]
@@ -198,7 +118,7 @@ impl<T> Deref for Padded<T> {
 
 /// Starts fetching the `lines` cache lines from `address`, so that their transfers overlap.
 #[inline]
-pub fn prefetch(address: usize, lines: usize) {
+pub(crate) fn prefetch(address: usize, lines: usize) {
     for line in 0..lines {
         let _address = address.wrapping_add(line * 64);
         #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]

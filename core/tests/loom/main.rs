@@ -1,12 +1,12 @@
-//! The shipped pool under loom: publishing, stealing, joining and sleeping. Under loom a pool has two boards,
+//! The shipped pool under loom: publishing, stealing, joining and sleeping. Under loom a pool has two slots,
 //! a deque holds two jobs, an epoch wraps every second loop, and nobody spins. With no clock, every loop is shared.
 //!
 //!     RUSTFLAGS="--cfg loom" cargo test --release -p granule-core --features alloc --test loom
 
 #![cfg(loom)]
 
-mod door;
-mod forks;
+mod gate;
+mod joins;
 mod model;
 
 use std::ops::Range;
@@ -16,10 +16,10 @@ use granule_core::iter::consume::{ForEach, Reduce, TryForEach};
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Pipeline};
 use granule_core::raw::RawPool;
-use model::{Cells, Gate, model, spawn};
+use model::{Barrier, Cells, model, spawn};
 
-fn for_each(pool: &RawPool<'_>, positions: Range<usize>, body: impl Fn(usize) + Sync) {
-    RangeIter::from(positions).drive(CallSite::here(pool), ForEach(body));
+fn for_each(pool: &RawPool<'_>, indices: Range<usize>, body: impl Fn(usize) + Sync) {
+    RangeIter::from(indices).drive(CallSite::here(pool), ForEach(body));
 }
 
 /// Loom reports a race unless the caller's writes reach each item, and each item's reach the caller.
@@ -40,12 +40,12 @@ fn two_thieves() {
 }
 
 #[test]
-fn a_board_is_reused_across_an_epoch_wrap() {
+fn a_slot_is_reused_across_an_epoch_wrap() {
     model(2, 1, |storage| (0..3).for_each(|_| bump_each(&storage.pool(), 2)));
 }
 
 #[test]
-fn a_lane_that_sat_out_a_whole_cycle_of_epochs_keeps_its_share() {
+fn a_range_that_sat_out_a_whole_cycle_of_epochs_keeps_its_share() {
     model(3, 1, |storage| [3, 2, 3].into_iter().for_each(|len| bump_each(&storage.pool(), len)));
 }
 
@@ -79,8 +79,8 @@ fn a_helper_may_stop_a_loop_before_its_caller_has_run_anything() {
 
 /// Each item needs the other to start, so a lost wake-up is a deadlock.
 fn meet(pool: &RawPool<'_>) {
-    let gate = Gate::new(2);
-    for_each(pool, 0..2, |_| gate.pass());
+    let barrier = Barrier::new(2);
+    for_each(pool, 0..2, |_| barrier.pass());
 }
 
 #[test]
@@ -91,17 +91,17 @@ fn no_wake_of_a_worker_is_lost() {
 #[test]
 fn waking_spreads_to_every_worker() {
     model(4, 0, |storage| {
-        let gate = Gate::new(4);
-        for_each(&storage.pool(), 0..4, |_| gate.pass());
+        let barrier = Barrier::new(4);
+        for_each(&storage.pool(), 0..4, |_| barrier.pass());
     });
 }
 
 #[test]
 fn a_sleeping_caller_is_woken_for_an_inner_loop() {
     model(2, 2, |storage| {
-        let (pool, gate) = (storage.pool(), Gate::new(2));
+        let (pool, barrier) = (storage.pool(), Barrier::new(2));
         for_each(&pool, 0..2, |index| {
-            gate.pass();
+            barrier.pass();
             if index == 1 {
                 meet(&pool);
             }
@@ -123,7 +123,7 @@ fn a_waiting_thread_never_starts_an_outer_item() {
 }
 
 #[test]
-fn two_callers_trade_boards() {
+fn two_callers_trade_slots() {
     model(2, 1, |storage| {
         let other = storage.clone();
         let second = spawn(move || bump_each(&other.pool(), 2));

@@ -105,9 +105,9 @@ impl Cells {
 }
 
 /// Holds each thread until a number of them have come.
-pub struct Gate(Mutex<usize>, Condvar);
+pub struct Barrier(Mutex<usize>, Condvar);
 
-impl Gate {
+impl Barrier {
     pub fn new(threads: usize) -> Self {
         Self(Mutex::new(threads), Condvar::new())
     }

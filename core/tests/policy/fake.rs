@@ -46,7 +46,7 @@ impl Clock {
 pub enum Workers {
     /// The pool takes them to be awake, but they never come.
     Absent,
-    /// They sleep until the test ends, however they are rung.
+    /// They sleep until the test ends, however they are woken.
     Asleep,
     Present,
 }

@@ -1,10 +1,9 @@
 //! The scheduler's decisions, on a fake clock.
 
-#![cfg(not(loom))]
+#![cfg(not(any(loom, granule_small_policy)))]
 
 mod fake;
-mod forks;
-mod operations;
+mod joins;
 
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -80,7 +79,7 @@ fn a_few_unknown_items_are_shared_before_any_runs() {
 }
 
 #[test]
-fn a_tiny_loop_that_turns_dear_is_shared_in_the_same_call() {
+fn a_tiny_loop_that_turns_expensive_is_shared_in_the_same_call() {
     for pause in [0, MILLISECOND] {
         with_pool::<2>(Clock::EXACT, Workers::Asleep, |pool| {
             let trace = last_of(201, |call| {
@@ -93,7 +92,7 @@ fn a_tiny_loop_that_turns_dear_is_shared_in_the_same_call() {
 }
 
 #[test]
-fn a_dear_second_half_is_shared_in_the_next_call() {
+fn a_expensive_second_half_is_shared_in_the_next_call() {
     for (pause, other_loop_between) in [(0, false), (0, true), (MILLISECOND, false)] {
         with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
             let trace = last_of(202, |call| {
@@ -130,7 +129,7 @@ fn each_size_of_a_loop_has_its_own_cost() {
 }
 
 #[test]
-fn sleepers_are_left_alone_for_sparse_medium_loops() {
+fn parked_workers_are_left_alone_for_sparse_medium_loops() {
     with_pool::<2>(Clock::EXACT, Workers::Asleep, |pool| {
         for _ in 0..100 {
             pass(MILLISECOND);
@@ -141,9 +140,9 @@ fn sleepers_are_left_alone_for_sparse_medium_loops() {
 }
 
 #[test]
-fn sleepers_are_woken_once_a_streak_has_forgone_enough() {
+fn parked_workers_are_woken_once_back_to_back_loops_have_run_up_enough_debt() {
     with_pool::<2>(Clock::EXACT, Workers::Asleep, |pool| {
-        // Each call forgoes 4 of its 10 µs, and a wake is taken to cost 36.
+        // Each call loses 4 of its 10 µs, and a wake is taken to cost 36.
         let first_wake = (0..100).position(|_| uniform(pool, 500, 20).wakes > 0);
         assert!(matches!(first_wake, Some(8..=12)), "{first_wake:?}");
     });
@@ -170,7 +169,7 @@ fn a_short_loop_leaves_other_callers_their_cpus() {
             }
             20
         };
-        let inline_beside_a_rival = std::thread::scope(|scope| {
+        let inline_beside_another_caller = std::thread::scope(|scope| {
             scope.spawn(|| run(pool, 10_000, &hold_the_last_item));
             inside.wait();
             let inline =
@@ -178,7 +177,7 @@ fn a_short_loop_leaves_other_callers_their_cpus() {
             done.wait();
             inline
         });
-        assert!(matches!(inline_beside_a_rival, [10_000, 0..2]), "{inline_beside_a_rival:?}");
+        assert!(matches!(inline_beside_another_caller, [10_000, 0..2]), "{inline_beside_another_caller:?}");
         assert_eq!(uniform(pool, 10_000, 20).inline, 0);
     });
 }
@@ -231,7 +230,7 @@ fn small_inner_loops_stay_inline_while_the_outer_loop_fills_the_pool() {
 }
 
 #[test]
-fn a_large_loop_that_finds_no_board_tries_again_every_few_items() {
+fn a_large_loop_that_finds_no_slot_tries_again_every_few_items() {
     /// Calls `op` once, inside `depth` published loops.
     fn within_loops(pool: &RawPool<'_>, depth: usize, op: &(dyn Fn() + Sync)) {
         let Some(depth) = depth.checked_sub(1) else { return op() };
@@ -290,7 +289,7 @@ fn without_a_clock_every_loop_is_shared() {
     });
 }
 
-/// Checks that pieces follow each other, without visiting their items.
+/// Checks that chunks follow each other, without visiting their items.
 struct Tiling;
 
 impl Consumer<usize> for Tiling {
@@ -324,7 +323,7 @@ impl Consumer<usize> for Tiling {
 }
 
 #[test]
-fn pieces_tile_the_longest_loops() {
+fn chunks_tile_the_longest_loops() {
     with_pool::<4>(None, Workers::Present, |pool| {
         for len in [u32::MAX as usize, (u32::MAX as usize).saturating_add(12_345), usize::MAX] {
             assert_eq!(RangeIter::from(0..len).drive(CallSite::here(pool), Tiling), (0, len));

@@ -1,19 +1,19 @@
-//! How a loop is cut up. Pure arithmetic: no atomics, no clock.
+//! How a loop's indices are divided. This is pure arithmetic, with no atomics and no clock.
 //!
-//! A loop's *positions* are grouped into [`Blocks`], the unit that lanes count in. A participant claims a
-//! *chunk* of blocks at a time, sized by its [`Pace`], and hands the body one *piece* of positions per call.
+//! Each thread works through a *range* of consecutive indices, and hands the loop's body one *chunk* of it per call.
+//! Threads claim and steal in units of [`Blocks`], and size their claims by a [`ChunkSize`].
 
 #![forbid(unsafe_code)]
 
 mod blocks;
-mod pace;
+mod size;
 
 use core::ops::Range;
 
-pub use self::blocks::{Blocks, share};
-pub use self::pace::{Pace, Rate};
+pub use self::blocks::{Blocks, even_range};
+pub use self::size::{ChunkSize, Rate};
 
-/// Pieces that are a multiple of this leave no scalar remainder in a vectorised body.
+/// Chunks that are a multiple of this leave no scalar remainder in a vectorised body.
 const VECTOR_ITEMS: usize = 16;
 
 /// How a loop's items are dealt to threads. Under any schedule, a loop runs on its caller while its pool has as
@@ -65,7 +65,7 @@ impl Limits {
         }
     }
 
-    /// The same bounds, for positions that each stand for `items` of these.
+    /// The same bounds, for indices that each stand for `items` of these.
     #[inline]
     pub fn in_units_of(self, items: usize) -> Self {
         let max_len = if self.max_len == usize::MAX { usize::MAX } else { (self.max_len / items).max(1) };
@@ -83,23 +83,22 @@ impl Limits {
         self.schedule.unwrap_or_default()
     }
 
-    /// Whether a loop of `len` items must close its accumulator after each piece.
+    /// Whether a loop of `len` items must start a new partial result with each chunk, to keep to the maximum.
     #[inline]
-    pub(crate) fn cuts(self, len: usize) -> bool {
+    pub(crate) fn ends_range_at_each_chunk(self, len: usize) -> bool {
         len > self.max_len
     }
 
     /// The most threads that `len` items can occupy.
     #[inline]
-    pub(crate) fn most_shares(self, len: usize) -> usize {
+    pub(crate) fn max_threads(self, len: usize) -> usize {
         if self.min_len == 1 { len } else { len / self.min_len }
     }
 
-    /// The length of the next piece: near `wanted`, and leaving no rest below the minimum. It exceeds the maximum only
-    /// if `left` cannot be cut into two pieces of the minimum.
-    #[cfg_attr(feature = "std", inline)]
-    #[cfg_attr(not(feature = "std"), inline(never))]
-    pub(crate) fn piece(self, wanted: usize, left: usize) -> usize {
+    /// The length of the next chunk: near `wanted`, and leaving no rest below the minimum. It exceeds the maximum only
+    /// if `left` cannot be cut into two chunks of the minimum.
+    #[inline]
+    pub(crate) fn chunk_len(self, wanted: usize, left: usize) -> usize {
         let len = wanted.min(self.max_len).max(self.min_len);
         match left.saturating_sub(self.min_len) {
             longest if len <= longest => len,
@@ -109,14 +108,14 @@ impl Limits {
     }
 }
 
-/// About an eighth of `len`, and at least 1: what runs before the first look at the clock.
+/// About an eighth of `len`, and at least 1: the chunk that runs before the first reading of the clock.
 #[inline]
 pub(crate) fn eighth(len: usize) -> usize {
     let eighth = len.div_ceil(8);
     if eighth > VECTOR_ITEMS / 2 { eighth.next_multiple_of(VECTOR_ITEMS) } else { eighth }
 }
 
-/// Removes the first `len` positions of `range` and returns them.
+/// Removes the first `len` indices of `range` and returns them.
 #[inline]
 pub(crate) fn take_front(range: &mut Range<usize>, len: usize) -> Range<usize> {
     let start = range.start;
@@ -138,12 +137,12 @@ mod tests {
     }
 
     #[test]
-    fn pieces_keep_both_limits_and_the_minimum_wins() {
-        assert_eq!(Limits::new(1, 10).piece(50, 100), 10);
-        assert_eq!(Limits::new(20, 10).piece(50, 100), 20);
-        assert_eq!(Limits::new(20, 30).piece(1, 39), 39);
-        assert_eq!(Limits::new(10, 100).piece(100, 105), 95);
-        assert_eq!(Limits::NONE.piece(50, 7), 7);
-        assert_eq!(Limits::new(0, 0).piece(0, 7), 1);
+    fn chunks_keep_both_limits_and_the_minimum_wins() {
+        assert_eq!(Limits::new(1, 10).chunk_len(50, 100), 10);
+        assert_eq!(Limits::new(20, 10).chunk_len(50, 100), 20);
+        assert_eq!(Limits::new(20, 30).chunk_len(1, 39), 39);
+        assert_eq!(Limits::new(10, 100).chunk_len(100, 105), 95);
+        assert_eq!(Limits::NONE.chunk_len(50, 7), 7);
+        assert_eq!(Limits::new(0, 0).chunk_len(0, 7), 1);
     }
 }

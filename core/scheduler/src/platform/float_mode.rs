@@ -23,8 +23,7 @@ impl FloatMode {
     }
 
     /// Makes this the thread's mode, and returns the one before.
-    #[cfg_attr(feature = "std", inline)]
-    #[cfg_attr(not(feature = "std"), inline(never))]
+    #[cfg_attr(target_os = "none", inline(never))]
     fn replace_current(self) -> Self {
         let before = Self::current();
         // Writing the register costs far more than reading it.
@@ -133,7 +132,7 @@ cfg_select! {
         }
     }
     // ISO C offers only the rounding direction. On RISC-V that is the whole mode.
-    all(not(miri), feature = "std", unix) => {
+    all(not(miri), unix) => {
         mod control {
             pub(super) type Bits = core::ffi::c_int;
 

@@ -1,6 +1,8 @@
 //! What the scheduler needs from the machine under it.
 
 mod float_mode;
+mod local;
+mod signal;
 mod signal_mask;
 mod timing;
 
@@ -8,10 +10,12 @@ use core::num::NonZeroUsize;
 use core::time::Duration;
 
 pub use self::float_mode::FloatMode;
+pub use self::local::Local;
+#[cfg(feature = "alloc")]
+pub(crate) use self::local::ParallelCall;
+pub use self::signal::Signal;
 pub(crate) use self::signal_mask::SignalMask;
 pub use self::timing::{Nanos, Stamp, Timing};
-pub use crate::pool::local::Local;
-pub use crate::pool::sleep::Signal;
 
 /// A port of the scheduler. Only [`local`](Self::local) is required: with the defaults there is no clock,
 /// waiting is spinning, and panics do not unwind.
@@ -89,6 +93,15 @@ pub unsafe trait Platform: Sync {
         let _ = mask;
         None
     }
+}
+
+/// Pauses a thread that has failed so many times to get what another holds. Every wait that does not park must come
+/// here, as under strict priorities a thread that only spins can keep the other from ever running.
+#[inline]
+pub(crate) fn back_off(platform: &dyn Platform, failures: u32) {
+    // This is far longer than the holder of a lock needs, so the holder has been preempted and wants our core.
+    const SPINS_BEFORE_YIELD: u32 = 256;
+    if failures < SPINS_BEFORE_YIELD { platform.relax() } else { platform.yield_now() }
 }
 
 /// The platform of a thread that has no pool.

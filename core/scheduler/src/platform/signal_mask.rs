@@ -9,7 +9,7 @@ use super::{Nanos, Platform};
 
 /// A caller's mask, or none if helpers are to keep their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct SignalMask([Option<u64>; cfg!(feature = "std") as usize]);
+pub(crate) struct SignalMask([Option<u64>; cfg!(unix) as usize]);
 
 impl SignalMask {
     pub(crate) const NONE: Self = Self([None; _]);

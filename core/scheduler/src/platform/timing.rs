@@ -2,8 +2,6 @@
 
 use core::time::Duration;
 
-use crate::pool::COMPACT;
-
 /// A length of time in nanoseconds.
 pub type Nanos = u64;
 
@@ -80,13 +78,8 @@ impl Timing {
     #[doc(hidden)]
     #[inline]
     pub fn between(self, start: Stamp, end: Stamp) -> Nanos {
-        self.nanos(self.ticks_between(start, end))
-    }
-
-    #[inline]
-    pub(crate) fn ticks_between(self, start: Stamp, end: Stamp) -> u64 {
         let ticks = end.0.wrapping_sub(start.0) & self.counter_mask;
-        if ticks > self.counter_mask / 2 { 0 } else { ticks }
+        if ticks > self.counter_mask / 2 { 0 } else { self.nanos(ticks) }
     }
 
     /// Like `between`, for a start of which one word was kept.
@@ -97,13 +90,6 @@ impl Timing {
 
     #[inline]
     pub(crate) fn nanos(self, ticks: u64) -> Nanos {
-        if COMPACT {
-            // Products of words, which cannot overflow.
-            let ticks = u64::from(u32::try_from(ticks).unwrap_or(u32::MAX));
-            let (whole, fraction) =
-                (self.nanos_per_tick >> FRACTION_BITS, self.nanos_per_tick % (1 << FRACTION_BITS));
-            return ticks * u64::from(whole as u32) + ((ticks * fraction) >> FRACTION_BITS);
-        }
         ticks.saturating_mul(self.nanos_per_tick) >> FRACTION_BITS
     }
 

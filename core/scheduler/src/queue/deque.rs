@@ -1,15 +1,17 @@
 //! A bounded work-stealing deque of pointers.
 //!
-//! Its owner pushes and pops at the bottom; thieves take from the top. Pushing is two plain stores. Taking, at
-//! either end, holds a lock for a few instructions: uncontended, that costs what a lock-free deque's fence
-//! does, and it lets a thief inspect a job before committing to it, since the owner cannot reclaim it meanwhile.
+//! Its owner pushes and pops at the bottom, and thieves take from the top, as in Cilk-5 (Frigo, Leiserson and Randall,
+//! 1998) and the deque of Chase and Lev (2005). Pushing is two plain stores. Unlike in those, taking from either end
+//! holds a lock for a few instructions. Uncontended, the lock costs what their fence does. In return a thief can inspect
+//! a job before it commits to it, since the owner cannot take the job back meanwhile.
 
+use super::lock::Lock;
 use crate::platform::Platform;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
-use crate::sync::{AtomicPtr, AtomicUsize, Lock};
+use crate::sync::{AtomicPtr, AtomicUsize};
 
 /// A deque's two ends, which count up and wrap.
-pub struct Ends {
+pub struct DequeEnds {
     /// Written under the lock. It moves whenever the oldest entry goes, so it tells that entry from later ones.
     top: AtomicUsize,
     /// Written by the owner.
@@ -17,7 +19,7 @@ pub struct Ends {
     taking: Lock<()>,
 }
 
-impl Ends {
+impl DequeEnds {
     const_unless_loom! {
         /// The ends of an empty deque.
         pub fn empty() -> Self {
@@ -27,11 +29,11 @@ impl Ends {
 }
 
 /// A place for one entry.
-pub struct Slot(AtomicPtr<()>);
+pub struct DequeCell(AtomicPtr<()>);
 
-impl Slot {
+impl DequeCell {
     const_unless_loom! {
-        /// An unused slot.
+        /// An unused cell.
         pub fn vacant() -> Self {
             Self(AtomicPtr::new(core::ptr::null_mut()))
         }
@@ -44,30 +46,30 @@ pub struct Mark(usize);
 
 /// A look at a deque that is not empty. It may be out of date at once.
 #[derive(Clone, Copy, Debug)]
-pub struct Glimpse {
+pub struct Peek {
     /// The same for as long as the oldest entry is.
     pub oldest: usize,
     /// How many entries there are.
     pub len: usize,
 }
 
-/// See the module's description.
+/// A view of one deque, whose ends and cells are stored apart so that a pool can choose its capacity at run time.
 #[derive(Clone, Copy)]
 pub struct Deque<'a> {
-    ends: &'a Ends,
-    slots: &'a [Slot],
+    ends: &'a DequeEnds,
+    cells: &'a [DequeCell],
 }
 
 impl<'a> Deque<'a> {
-    /// The number of slots must be a power of two.
+    /// The number of cells must be a power of two.
     #[inline]
-    pub fn new(ends: &'a Ends, slots: &'a [Slot]) -> Self {
-        Self { ends, slots }
+    pub fn new(ends: &'a DequeEnds, cells: &'a [DequeCell]) -> Self {
+        Self { ends, cells }
     }
 
     #[inline]
-    fn slot(self, position: usize) -> &'a AtomicPtr<()> {
-        &self.slots[position & (self.slots.len() - 1)].0
+    fn cell(self, position: usize) -> &'a AtomicPtr<()> {
+        &self.cells[position & (self.cells.len() - 1)].0
     }
 
     /// For the owner: where the next entry goes.
@@ -81,11 +83,11 @@ impl<'a> Deque<'a> {
     #[inline]
     pub fn push(self, entry: *mut ()) -> Option<usize> {
         let Mark(bottom) = self.mark();
-        // Acquire: pairs with `take_oldest`, so that a thief has read a slot before it is used again.
+        // Acquire: pairs with `take_oldest`, so that a thief has read a cell before it is used again.
         let len = bottom.wrapping_sub(self.ends.top.load(Acquire));
-        (len < self.slots.len()).then(|| {
-            self.slot(bottom).store(entry, Relaxed);
-            // Release: pairs with `take_oldest`, publishing the slot and what it points to.
+        (len < self.cells.len()).then(|| {
+            self.cell(bottom).store(entry, Relaxed);
+            // Release: pairs with `take_oldest`, publishing the cell and what it points to.
             self.ends.bottom.store(bottom.wrapping_add(1), Release);
             len + 1
         })
@@ -108,7 +110,7 @@ impl<'a> Deque<'a> {
             1 => self.ends.top.store(bottom, Relaxed),
             _ => self.ends.bottom.store(newest, Relaxed),
         }
-        Some(self.slot(newest).load(Relaxed))
+        Some(self.cell(newest).load(Relaxed))
     }
 
     /// Takes the oldest entry, if `wanted` agrees. Nobody else can take the entry during that call.
@@ -117,7 +119,7 @@ impl<'a> Deque<'a> {
         self.take_oldest(wanted)
     }
 
-    /// Like `steal`, but gives up if another thread is taking an entry: a queue would hold up the owner too.
+    /// Like `steal`, but gives up if another thread is taking an entry: waiting for the lock would hold up the owner too.
     pub fn try_steal(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
         let _taking = self.ends.taking.try_lock()?;
         self.take_oldest(wanted)
@@ -131,7 +133,7 @@ impl<'a> Deque<'a> {
         if self.ends.bottom.load(Acquire) == top {
             return None;
         }
-        let entry = self.slot(top).load(Relaxed);
+        let entry = self.cell(top).load(Relaxed);
         wanted(entry).then(|| {
             // Release: pairs with `push`.
             self.ends.top.store(top.wrapping_add(1), Release);
@@ -141,11 +143,11 @@ impl<'a> Deque<'a> {
 
     /// `None` if the deque looks empty.
     #[inline]
-    pub fn glimpse(self) -> Option<Glimpse> {
-        // Relaxed: a taker looks again under the lock, and a sleeper after its fence.
+    pub fn peek(self) -> Option<Peek> {
+        // Relaxed: a taker looks again under the lock, and a parking thread after its fence.
         let oldest = self.ends.top.load(Relaxed);
         let len = self.ends.bottom.load(Relaxed).wrapping_sub(oldest);
-        (len.cast_signed() > 0).then_some(Glimpse { oldest, len })
+        (len.cast_signed() > 0).then_some(Peek { oldest, len })
     }
 
     /// Whether some thread is in the middle of taking an entry.
@@ -163,10 +165,10 @@ mod tests {
 
     #[test]
     fn behaves_as_a_bounded_deque_while_its_ends_wrap() {
-        let (ends, slots) = (Ends::empty(), [const { Slot::vacant() }; 4]);
+        let (ends, cells) = (DequeEnds::empty(), [const { DequeCell::vacant() }; 4]);
         ends.top.store(usize::MAX - 20, Relaxed);
         ends.bottom.store(usize::MAX - 20, Relaxed);
-        let (deque, mut model) = (Deque::new(&ends, &slots), VecDeque::new());
+        let (deque, mut model) = (Deque::new(&ends, &cells), VecDeque::new());
         let (first, mut random) = (deque.mark(), fastrand::Rng::with_seed(1));
         for entry in (1..2_000).map(core::ptr::without_provenance_mut::<()>) {
             match random.u8(..5) {
@@ -181,7 +183,7 @@ mod tests {
                     assert_eq!(deque.push(entry), Some(model.len()));
                 }
             }
-            assert_eq!(deque.glimpse().map_or(0, |glimpse| glimpse.len), model.len());
+            assert_eq!(deque.peek().map_or(0, |peek| peek.len), model.len());
         }
     }
 }

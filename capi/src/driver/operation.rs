@@ -1,0 +1,212 @@
+//! The two-level form, for compilers: an operation is planned once, and then runs its loops.
+//!
+//! The number of subtasks sizes the operation's scratch memory, so it is fixed before any item runs, from the site's cost.
+//! The whole operation is then one metered call. So the pool compares one subtask with many by their real times, with a
+//! scan's second pass or a histogram's atomics counted in.
+
+use core::num::NonZeroUsize;
+use core::ops::Range;
+
+use granule_core::chunk::{Limits, even_range};
+use granule_core::platform::Nanos;
+use granule_core::raw::{self, Counts, FastPath, Kind, Meter, Overrun, PoolLocator, Role, ThreadContext};
+
+use super::ranges::{Code, Ranges, for_ranges};
+use super::site::Site;
+use super::subtasks::Schedule;
+
+/// An operation, as its compiler describes it.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    /// Where its cost is learned.
+    pub(crate) site: &'static Site,
+    /// Its number of items.
+    pub(crate) len: usize,
+    pub(crate) schedule: Schedule,
+    /// The most subtasks that its code can take, whatever the schedule would give.
+    pub(crate) max_subtasks: NonZeroUsize,
+    /// Whether it has a second version, whose items hold operations of their own.
+    pub(crate) has_nested: bool,
+    /// Whether its version and subtasks must depend on `len` alone.
+    pub(crate) reproducible: bool,
+}
+
+/// Which of an operation's versions is to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Version {
+    /// The one that runs each item on one thread.
+    Outer,
+    /// The one whose items hold operations.
+    Nested,
+}
+
+/// How a prepared operation runs its loops.
+pub(crate) struct Plan<'p, 'c, P> {
+    pool: P,
+    /// How many subtasks each loop has: at least 1, and no more than a non-zero length.
+    pub(crate) subtasks: usize,
+    /// The index of the thread that prepared the operation.
+    pub(crate) worker: usize,
+    mode: Mode<'p, 'c>,
+}
+
+enum Mode<'p, 'c> {
+    /// One subtask after another, on this thread.
+    Sequential,
+    /// Each loop is a call of its own.
+    Dynamic(&'static Site),
+    Metered(&'p mut Metered<'c>),
+}
+
+/// The state of an operation between its loops.
+struct Metered<'c> {
+    meter: Meter<'c>,
+    /// How to share its first loop.
+    first_plan: Option<raw::Plan>,
+    /// The work of its most expensive loop so far. Each loop pays for being shared by itself, and a second pass exists only
+    /// because of the subtasks, so this stands for the operation's work.
+    max_work: Option<Nanos>,
+    /// The caller's part in its loops.
+    counts: Counts,
+}
+
+/// Plans `operation`, and calls `run` once to carry it out.
+#[inline]
+pub(crate) fn prepare<P: PoolLocator>(
+    pool: P,
+    operation: Operation,
+    run: impl FnOnce(Version, &mut Plan<'_, '_, P>) -> Code,
+) -> Code {
+    let Operation { site, len, schedule, max_subtasks, has_nested, reproducible } = operation;
+    pool.with_context(move |context| {
+        let subtasks =
+            if reproducible { schedule.reproducible_subtasks(len).min(max_subtasks.get()) } else { 1 };
+        let mut plan =
+            Plan { pool, subtasks, worker: context.map_or(0, ThreadContext::index), mode: Mode::Sequential };
+        let Some(context) = context else { return run(Version::Outer, &mut plan) };
+        let may_nest = has_nested && !reproducible && (1..context.pool().threads()).contains(&len);
+        if !may_nest && !reproducible && schedule == Schedule::Dynamic {
+            plan.mode = Mode::Dynamic(site);
+            return run(Version::Outer, &mut plan);
+        }
+        // One item is worth measuring only if it may hold operations. It then shares the cost entry of two.
+        let timed_len = if may_nest { len.max(2) } else { len };
+        let (origin, timing) = (site.call(pool).origin::<()>(), || context.pool().platform().timing());
+        let may_be_tiny = !site.outliers.splits_tiny_calls() || context.is_saturated();
+        let begin = || {
+            FastPath::begin(pool, Some(context), origin, timed_len, site.outliers.times_from_start(timing))
+        };
+        let Some(fast_path) = may_be_tiny.then(begin).flatten() else {
+            return run_metered(context, operation, may_nest, plan, run);
+        };
+        let code = run(Version::Outer, &mut plan);
+        match fast_path.finish_whole(pool, timed_len) {
+            Some(Overrun::Own(nanos)) => site.outliers.learn(timing(), 0, nanos),
+            Some(Overrun::WithPause(nanos)) => site.outliers.learn_with_pause(timing(), nanos),
+            None => {}
+        }
+        if has_nested {
+            site.history.learn_tiny(len);
+        }
+        code
+    })
+}
+
+#[inline(never)]
+fn run_metered<P: PoolLocator>(
+    context: ThreadContext<'_>,
+    Operation { site, len, schedule, max_subtasks, has_nested, reproducible }: Operation,
+    may_nest: bool,
+    Plan { pool, mut subtasks, worker, .. }: Plan<'_, '_, P>,
+    run: impl FnOnce(Version, &mut Plan<'_, '_, P>) -> Code,
+) -> Code {
+    let (origin, alone) = (site.call(pool).origin::<()>(), Counts::of_caller(len, false));
+    context.traced(origin, || {
+        if len < 2 && !may_nest || Meter::is_needless(context, origin, len.max(2)) {
+            if has_nested {
+                site.history.learn_tiny(len);
+            }
+            return (
+                run(Version::Outer, &mut Plan { pool, subtasks, worker, mode: Mode::Sequential }),
+                alone,
+            );
+        }
+        let mut meter = Meter::begin(context, origin, Kind::Operation, len.max(2), 0);
+        let (timing, predicted) = (meter.timing(), meter.predicted_work());
+        let most = if schedule == Schedule::Single { 1 } else { max_subtasks.get() };
+        let first_plan =
+            meter.plan(Limits::NONE, if reproducible { subtasks } else { len.min(most) }, predicted);
+        if !reproducible {
+            subtasks = most.min(match first_plan {
+                Some(plan) => schedule.subtasks(timing, len, predicted, plan.threads()),
+                None if site.outliers.splits_tiny_calls() => schedule.subtasks_after_outlier(len),
+                None => 1,
+            });
+        }
+        let is_nested = may_nest
+            && !context.is_saturated()
+            && site.history.favours_nested(timing, meter.min_work(), len, predicted);
+
+        let mut metered = Metered { meter, first_plan, max_work: None, counts: Counts::of_caller(0, false) };
+        let mode = if subtasks > 1 { Mode::Metered(&mut metered) } else { Mode::Sequential };
+        let code = run(
+            if is_nested { Version::Nested } else { Version::Outer },
+            &mut Plan { pool, subtasks, worker, mode },
+        );
+
+        let rest = metered.meter.lap();
+        let work = metered.max_work.unwrap_or(rest);
+        metered.meter.take_work();
+        metered.meter.finish(work, code != 0);
+        site.outliers.learn(timing, predicted, work);
+        if has_nested {
+            site.history.learn(timing, len, work);
+        }
+        (code, if metered.counts.role == Role::Leader { metered.counts } else { alone })
+    })
+}
+
+impl<P: PoolLocator> Plan<'_, '_, P> {
+    /// Runs a loop over `0..len`. `body` is given a range, its subtask, and the index of the thread.
+    #[inline]
+    pub(crate) fn execute(
+        &mut self,
+        len: usize,
+        body: impl Fn(Range<usize>, usize, usize) -> Code + Sync,
+    ) -> Code {
+        let Self { pool, subtasks, worker, .. } = *self;
+        let this_worker = move || pool.with_context(|context| context.map_or(0, ThreadContext::index));
+        let run_subtasks = |ids: Range<usize>, worker| {
+            ids.map(|id| body(even_range(len, subtasks, id), id, worker)).find(|&code| code != 0).unwrap_or(0)
+        };
+        match &mut self.mode {
+            Mode::Sequential if subtasks == 1 => body(0..len, 0, worker),
+            Mode::Sequential => run_subtasks(0..subtasks, worker),
+            Mode::Dynamic(site) => for_ranges(pool, site, len, |range| body(range, 0, this_worker())),
+            Mode::Metered(metered) => metered.run(len, subtasks, |ids| run_subtasks(ids, this_worker())),
+        }
+    }
+}
+
+impl Metered<'_> {
+    /// Runs a loop of `len` items, whose indices are its `subtasks`.
+    fn run(&mut self, len: usize, subtasks: usize, body: impl Fn(Range<usize>) -> Code + Sync) -> Code {
+        // The time between loops is not their work.
+        self.meter.lap();
+        self.meter.take_work();
+        let body = Ranges::new(body, Some((len, subtasks)));
+        // SAFETY: the body is new, and its indices own nothing.
+        let (code, counts) =
+            unsafe { raw::run_metered(&mut self.meter, self.first_plan.take(), &body, subtasks) };
+        let work = self.meter.take_work();
+        self.max_work = self.max_work.max(Some(work));
+        if self.meter.timing().has_clock() {
+            self.meter.expect(work);
+        }
+        let had_help = [self.counts.role, counts.role].contains(&Role::Leader);
+        let items = self.counts.items.saturating_add(counts.items);
+        self.counts =
+            Counts { steals: self.counts.steals + counts.steals, ..Counts::of_caller(items, had_help) };
+        code
+    }
+}

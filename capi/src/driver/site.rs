@@ -1,0 +1,28 @@
+//! What the C library keeps for each site, besides the costs that the pool keeps.
+
+use granule_core::pool;
+use granule_core::raw::{CallSite, Options, PoolLocator, ScratchBuffer};
+
+use super::nesting::ItemHistory;
+use super::outliers::Outliers;
+
+pub(crate) struct Site {
+    name: pool::Site,
+    pub(super) outliers: Outliers,
+    /// Kept only for operations that have a nested version.
+    pub(super) history: ItemHistory,
+    /// Memory for accumulators.
+    pub(super) scratch: ScratchBuffer,
+}
+
+impl Site {
+    pub(crate) fn new(name: &'static str) -> Self {
+        let (outliers, history) = (Outliers::new(), ItemHistory::new());
+        Self { name: pool::Site::new(name), outliers, history, scratch: ScratchBuffer::empty() }
+    }
+
+    #[inline]
+    pub(super) fn call<P: PoolLocator>(&'static self, pool: P) -> CallSite<P> {
+        CallSite::here(pool).with(Options { site: Some(&self.name), ..Options::NONE })
+    }
+}

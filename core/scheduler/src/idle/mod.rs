@@ -1,0 +1,11 @@
+//! What threads do when they have no work: look for some, spin, park, and wake each other. This layer knows work only as
+//! a `Job`.
+
+mod search;
+mod steal;
+mod threads;
+mod wake;
+
+pub(crate) use self::search::wait_until;
+pub(crate) use self::steal::{JobSource, wake_thieves};
+pub(crate) use self::wake::{Waking, wake, wake_helpers};

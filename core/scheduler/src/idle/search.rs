@@ -1,0 +1,224 @@
+//! The loop of a thread that has no work of its own. Idle workers run it, and so do callers that wait for their helpers.
+//!
+//! | State | What the thread does | Next |
+//! |---|---|---|
+//! | spinning | Polls the loop slots, and now and then the job queues. | helping, if it finds work; parking, once its time is up |
+//! | parking | Announces that it will park, and looks everywhere one last time. | helping, if it finds work; otherwise parked |
+//! | parked | Sleeps. A borrowed thread leaves the pool instead. | spinning, when it is woken |
+//! | helping | Wakes replacements, runs the work, and leaves the loop's gate. | spinning |
+//!
+//! `queue::parker` shows why the last look cannot miss work whose waker missed this thread, and `wake` explains
+//! replacements. A waiting caller takes only work that was started within what it waits for.
+
+use core::ptr::NonNull;
+use core::{mem, ptr};
+
+use super::steal::{stealing, wake_thieves};
+use super::wake::{Waking, learn_latency, wake, wake_helpers, wake_replacements};
+use crate::platform::Stamp;
+use crate::policy::{Policy, Selected};
+use crate::queue::Parker;
+use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext, Worker};
+use crate::sync::{Ordering, prefetch};
+
+/// A worker's life: until the pool shuts down or, if its thread `is_borrowed` from a host, until it would park.
+pub(super) fn worker_loop(context: ThreadContext<'_>, worker: &Worker, is_borrowed: bool) {
+    let is_stopping = || context.pool.shared.is_stopping.load(Ordering::Relaxed);
+    Searcher::new(context, Role::Worker { worker, is_borrowed }).run_until(&worker.parker, &is_stopping);
+}
+
+/// Waits until `done`, helping with work that was started within `node`. Whoever makes `done` true must then `wake` the
+/// node's parker.
+#[inline]
+pub(crate) fn wait_until(context: ThreadContext<'_>, node: &TaskNode<'_>, done: impl Fn() -> bool) {
+    if !done() {
+        context.traced_wait(|| Searcher::new(context, Role::Caller(node)).run_until(node.parker, &done));
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Worker { worker: &'a Worker, is_borrowed: bool },
+    Caller(&'a TaskNode<'a>),
+}
+
+/// A job that this thread holds and must run. If it is a loop, the thread is inside the gate of this slot.
+struct Found<'a>(Job, Option<&'a SlotHeader>);
+
+struct Searcher<'a> {
+    context: ThreadContext<'a>,
+    role: Role<'a>,
+    cursor: StealCursor,
+    /// How often it has polled since it last worked or parked, and when it first read the clock since then.
+    polls: u32,
+    spin_start: Option<Stamp>,
+    /// For how many more polls it leaves vacancies to other threads.
+    join_delay: usize,
+}
+
+impl<'a> Searcher<'a> {
+    fn new(context: ThreadContext<'a>, role: Role<'a>) -> Self {
+        let cursor = StealCursor { next: context.index(), watched: None };
+        Self { context, role, cursor, polls: 0, spin_start: None, join_delay: 0 }
+    }
+
+    fn within(&self) -> Option<&'a TaskNode<'a>> {
+        if let Role::Caller(node) = self.role { Some(node) } else { None }
+    }
+
+    fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool) {
+        let pool = self.context.pool;
+        let parked =
+            if self.within().is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
+        // A thread that was requested starts as one that was woken.
+        let mut was_woken = true;
+        while !done() {
+            let mut found = self.find(true);
+            if found.is_none() {
+                if self.spin_once() {
+                    continue;
+                }
+                (was_woken, self.join_delay) = (true, 0);
+                pool.tracer().inspect(|tracer| tracer.check_in(self.context.index(), true));
+                if cfg!(feature = "alloc") && matches!(self.role, Role::Worker { is_borrowed: true, .. }) {
+                    if parker.retire(parked, || self.sees_work()) {
+                        return;
+                    }
+                    found = self.find(false);
+                } else {
+                    let last_look = || {
+                        done() || {
+                            found = self.find(false);
+                            found.is_some()
+                        }
+                    };
+                    if parker.park(pool.platform, parked, last_look) {
+                        learn_latency(pool, parker);
+                    }
+                }
+            }
+            if let Some(found) = found {
+                self.help(found, mem::take(&mut was_woken));
+            }
+            (self.polls, self.spin_start, self.join_delay) = (0, None, 0);
+        }
+        // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.
+        if cfg!(feature = "alloc") && self.within().is_none() {
+            parker.retire(parked, || false);
+        }
+    }
+
+    /// Spins one step, or returns false if it is time to park.
+    fn spin_once(&mut self) -> bool {
+        let pool = self.context.pool;
+        if cfg!(loom) || self.polls == Selected::MAX_POLLS {
+            return false;
+        }
+        self.polls += 1;
+        pool.platform.relax();
+        if !self.polls.is_multiple_of(Selected::POLLS_PER_ROUND) {
+            return true;
+        }
+        let timing = pool.platform.timing();
+        let timeout = match self.role {
+            Role::Caller(_) => Selected::caller_spin(timing),
+            _ => {
+                Selected::worker_spin(&pool.shared.calibration.get(), timing, pool.threads().min(pool.cpus()))
+            }
+        };
+        timeout.is_none_or(|timeout| {
+            let now = pool.now();
+            timing.between(*self.spin_start.get_or_insert(now), now) < timeout
+        })
+    }
+
+    /// Looks for work. While it `is_spinning`, it polls the job queues less often than the loop slots, as each look at a
+    /// queue costs its owner a cache miss.
+    fn find(&mut self, is_spinning: bool) -> Option<Found<'a>> {
+        self.enter_loop().or_else(|| {
+            let is_due = !is_spinning || self.polls.is_multiple_of(Selected::POLLS_PER_ROUND);
+            let (stealing, within) = (is_due.then(|| stealing(self.context.pool))??, self.within());
+            Some(Found((stealing.steal)(self.context, &mut self.cursor, within, is_spinning)?, None))
+        })
+    }
+
+    /// Whether any work seems to want a worker. Unlike `find`, this takes none.
+    fn sees_work(&self) -> bool {
+        let pool = self.context.pool;
+        pool.loop_slots.iter().any(|slot| slot.header.gate.vacancies() > 0)
+            || stealing(pool).is_some_and(|stealing| (stealing.thieves_wanted)(pool) > 0)
+    }
+
+    /// Enters the gate of a loop that this thread may help.
+    ///
+    /// For `join_delay` polls in a row, it passes over loops that are too narrow to have a range with this thread's index.
+    /// The threads with lower indices then keep their warm caches, many threads do not contend for a few vacancies, and
+    /// workers that are not needed get to park.
+    fn enter_loop(&mut self) -> Option<Found<'a>> {
+        let (pool, index) = (self.context.pool, self.context.index());
+        let delay = mem::replace(&mut self.join_delay, Selected::join_delay(index));
+        for (number, slot) in pool.loop_slots.iter().enumerate() {
+            let header = &*slot.header;
+            if header.gate.vacancies() == 0 {
+                continue;
+            }
+            if delay > 0 && index >= header.width.get() {
+                self.join_delay = delay - 1;
+                continue;
+            }
+            if self
+                .within()
+                .is_some_and(|node| !node.may_contain(header.ancestor_mask.load(Ordering::Relaxed)))
+            {
+                continue;
+            }
+            // A helper needs all of these at once, and they are in the caller's cache.
+            prefetch(header.job.load(Ordering::Relaxed).addr(), Job::PREFETCHED_LINES);
+            prefetch(header.body_address.get(), 2);
+            prefetch(ptr::from_ref(&pool.ranges(number)[index]).addr(), 1);
+            if !header.gate.enter() {
+                continue;
+            }
+            let job = NonNull::new(header.job.load(Ordering::Relaxed)).map(Job);
+            // SAFETY: we hold the job, as we are inside its gate.
+            let job =
+                job.filter(|job| self.within().is_none_or(|within| unsafe { job.node() }.is_within(within)));
+            if let Some(job) = job {
+                return Some(Found(job, Some(header)));
+            }
+            if header.gate.back_out() {
+                wake(pool, &header.parker);
+            } else if header.wakes.load(Ordering::Relaxed) {
+                // A waker may have taken the vacancy for filled.
+                wake_helpers(pool, || header.gate.vacancies(), None, Waking::Count);
+            }
+        }
+        None
+    }
+
+    fn help(&self, Found(job, entered): Found<'a>, was_woken: bool) {
+        let pool = self.context.pool;
+        self.set_free(false);
+        wake_thieves(pool);
+        wake_replacements(pool, entered);
+        // A waker leaves the further wakes for its loop to the threads that it woke.
+        if let Some(header) = entered.filter(|header| was_woken && header.wakes.load(Ordering::Relaxed)) {
+            // SAFETY: we hold the job, as we are inside its gate.
+            wake_helpers(pool, || header.gate.vacancies(), unsafe { job.node() }.parent, Waking::Count);
+        }
+        // SAFETY: `find` took the job or entered its gate, in this pool.
+        unsafe { job.run(self.context) };
+        // This comes before leaving, so that the caller's next loop does not wake another worker in place of this one.
+        self.set_free(true);
+        // The loop may be gone as soon as we have left, but the header belongs to the pool.
+        if let Some(header) = entered.filter(|header| header.gate.leave()) {
+            wake(pool, &header.parker);
+        }
+    }
+
+    fn set_free(&self, is_free: bool) {
+        if let Role::Worker { worker, .. } = self.role {
+            worker.is_free.store(is_free, Ordering::Relaxed);
+        }
+    }
+}

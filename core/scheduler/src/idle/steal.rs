@@ -1,0 +1,109 @@
+//! Takes jobs from other threads' job queues.
+
+use core::ptr::NonNull;
+
+use super::wake::{Waking, wake_helpers};
+use crate::policy::WAKING_JOBS;
+use crate::queue::Peek;
+use crate::state::{Job, RawPool, StealCursor, Stealing, TaskNode, ThreadContext};
+use crate::sync::Ordering;
+
+/// How many queues a waiting caller looks at in one round. Each look may cost it and the queue's owner a cache miss, and
+/// meanwhile it does not see whether its wait is over.
+const CALLER_ROUND: usize = 16;
+
+/// Tells idle threads to look at the job queues, for as long as it lives.
+pub(crate) struct JobSource<'a>(&'a RawPool<'a>);
+
+impl<'a> JobSource<'a> {
+    pub(crate) fn new(pool: &'a RawPool<'a>) -> Self {
+        if pool.shared.stealing.get().is_none() {
+            pool.shared.stealing.set(&Stealing { steal, thieves_wanted });
+        }
+        // Relaxed: a parking thread's fence pairs with that of whoever pushes a job and then wakes threads.
+        pool.shared.job_sources.fetch_add(1, Ordering::Relaxed);
+        Self(pool)
+    }
+}
+
+impl Drop for JobSource<'_> {
+    fn drop(&mut self) {
+        self.0.shared.job_sources.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// This module's functions, while there may be jobs to steal.
+#[inline]
+pub(super) fn stealing(pool: &RawPool<'_>) -> Option<&'static Stealing> {
+    // Relaxed: see `JobSource::new`.
+    (pool.shared.job_sources.load(Ordering::Relaxed) > 0).then(|| pool.shared.stealing.get())?
+}
+
+/// Wakes threads for the jobs that are queued already.
+pub(crate) fn wake_thieves(pool: &RawPool<'_>) {
+    if let Some(stealing) = stealing(pool) {
+        wake_helpers(pool, || (stealing.thieves_wanted)(pool), None, Waking::Skip);
+    }
+}
+
+/// Takes a job, which must be `within` a node if one is given.
+///
+/// The last look before parking tries every queue. A thread that `is_spinning` may leave queues for its next round, and
+/// takes a lone job only when it sees it a second time: one that its owner pops again so soon is too small to be worth
+/// moving.
+fn steal(
+    context: ThreadContext<'_>,
+    cursor: &mut StealCursor,
+    within: Option<&TaskNode<'_>>,
+    is_spinning: bool,
+) -> Option<Job> {
+    let pool = context.pool;
+    let may_take = |node: &TaskNode<'_>| within.is_none_or(|within| node.is_within(within));
+    // SAFETY: a deque holds only jobs, and we hold this one as its deque is locked.
+    let is_wanted = |job| NonNull::new(job).is_some_and(|job| may_take(unsafe { Job(job).node() }));
+    let (first, watched) = (cursor.next, cursor.watched.take());
+    let count = if is_spinning && within.is_some() { CALLER_ROUND } else { usize::MAX };
+    let mut to_watch = None;
+    for queue in (first..pool.job_queues.len()).chain(0..first).take(count) {
+        cursor.next = queue + 1;
+        let Some(Peek { oldest, len }) = peek(pool, queue) else { continue };
+        let deque = pool.deque(queue);
+        // Even a failed attempt on the lock takes its cache line from the holder.
+        let is_unrelated = within.is_some_and(|node| !pool.job_queues[queue].may_have_job_within(node));
+        if is_unrelated || is_spinning && deque.is_locked() {
+            continue;
+        }
+        if is_spinning && len == 1 && (queue != first || watched != Some(oldest)) {
+            // Any other queue is preferred to the one just watched, so that one full of tiny jobs cannot hide the rest.
+            to_watch = to_watch.filter(|&(chosen, _)| chosen != first).or(Some((queue, oldest)));
+            continue;
+        }
+        let job =
+            if is_spinning { deque.try_steal(is_wanted) } else { deque.steal(pool.platform, is_wanted) };
+        if let Some(job) = job.and_then(NonNull::new) {
+            cursor.next = queue;
+            return Some(Job(job));
+        }
+    }
+    if let Some((queue, oldest)) = to_watch {
+        *cursor = StealCursor { next: queue, watched: Some(oldest) };
+    }
+    #[cfg(feature = "alloc")]
+    return pool.shared.overflows.take(pool.platform, may_take);
+    #[cfg(not(feature = "alloc"))]
+    None
+}
+
+fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {
+    pool.deque(queue).peek().filter(|_| !pool.job_queues[queue].is_orphaned())
+}
+
+/// One if a job seems to be queued anywhere; two if it is among many, so that waking spreads as a tree.
+fn thieves_wanted(pool: &RawPool<'_>) -> usize {
+    #[cfg(feature = "alloc")]
+    if pool.shared.overflows.has_jobs(pool.platform) {
+        return 1;
+    }
+    let first = (0..pool.job_queues.len()).find_map(|queue| peek(pool, queue));
+    first.map_or(0, |peek| 1 + usize::from(peek.len > WAKING_JOBS))
+}

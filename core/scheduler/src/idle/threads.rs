@@ -1,0 +1,111 @@
+//! How threads become a pool's workers, and how they leave.
+//!
+//! A worker gets its thread in one of two ways. The thread calls `work`, and stays until shutdown. Or the worker is
+//! *absent*: it counts as parked, and waking it makes a request to the pool's `ThreadSource`, which answers with
+//! `run_worker` or `cancel_request`. Workers are absent on a host's threads, after `fork`, and after shutdown.
+
+use super::search::worker_loop;
+use super::wake::{learn_latency, unpark};
+use crate::platform::Local;
+use crate::queue::fence_before_waking;
+use crate::state::{RawPool, ThreadContext};
+use crate::sync::Ordering::Relaxed;
+
+impl RawPool<'_> {
+    /// As [`Pool::work`](crate::Pool::work).
+    pub fn work(&self, index: usize) {
+        assert!((1..self.threads()).contains(&index), "a worker's index is at least 1 and below `threads()`");
+        let worker = &self.workers[index];
+        assert!(!worker.is_assigned.swap(true, Relaxed), "two threads entered a pool as the same worker");
+        worker.is_free.store(true, Relaxed);
+        self.serve(index, false);
+    }
+
+    fn serve(&self, index: usize, is_borrowed: bool) {
+        let local = self.local().expect("a worker needs its thread's `Local`");
+        ThreadContext::enter(self, local, index, |context| {
+            worker_loop(context, &self.workers[index], is_borrowed)
+        });
+    }
+
+    /// Calls `op` with the index of worker `index`, for what that worker's own thread does before and after it works.
+    pub fn as_worker(&self, index: usize, op: &mut dyn FnMut()) {
+        match self.local().filter(|_| index < self.workers.len()) {
+            Some(local) => ThreadContext::enter(self, local, index, |_| op()),
+            None => op(),
+        }
+    }
+
+    /// Answers a request, on the thread that came. It works until shutdown or, if it `is_borrowed`, until it runs out of
+    /// work. A thread that is already in a parallel region cancels the request, as it may hold a lock that unrelated items
+    /// want.
+    pub fn run_worker(&self, index: usize, is_borrowed: bool) {
+        if self.local().is_none_or(Local::is_in_parallel_region) {
+            return self.cancel_request(index);
+        }
+        learn_latency(self, &self.workers[index].parker);
+        self.shared.parked.workers.fetch_sub(1, Relaxed);
+        self.serve(index, is_borrowed);
+    }
+
+    /// Answers a request for which no thread came. The worker is requested again when it is next wanted.
+    pub fn cancel_request(&self, index: usize) {
+        self.workers[index].parker.set_absent();
+    }
+
+    /// As [`Pool::shut_down`](crate::Pool::shut_down).
+    pub fn shut_down(&self) {
+        // Relaxed: it publishes nothing, and the fence orders it against each worker's last look before parking.
+        self.shared.is_stopping.store(true, Relaxed);
+        fence_before_waking();
+        self.workers.iter().for_each(|worker| _ = unpark(self, &worker.parker));
+    }
+
+    /// Undoes [`shut_down`](Self::shut_down). Each worker that has left is requested when it is next wanted.
+    pub fn reopen(&self) {
+        // Relaxed: a caller that sees this late runs one more loop without help.
+        self.shared.is_stopping.store(false, Relaxed);
+    }
+
+    /// While no thread works for the pool: makes every worker absent.
+    pub fn detach_threads(&self) {
+        self.make_absent(self.threads());
+    }
+
+    /// Raises a limit of one thread to `threads`, or to as many as there is room for. The new workers are absent. Only the
+    /// first such call does anything.
+    pub fn raise_thread_limit(&self, threads: usize) {
+        if let Ok(threads) = core::num::NonZeroUsize::try_from(threads.min(self.workers.len()))
+            && threads.get() > 1
+            && !self.workers[1].is_assigned.swap(true, Relaxed)
+        {
+            self.make_absent(threads.get());
+            self.limit_threads(threads);
+        }
+    }
+
+    fn make_absent(&self, threads: usize) {
+        self.shared.parked.workers.store(threads - 1, Relaxed);
+        for worker in &self.workers[1..threads] {
+            worker.is_assigned.store(true, Relaxed);
+            worker.parker.set_absent();
+            worker.is_free.store(true, Relaxed);
+        }
+    }
+
+    /// In the child of a `fork`: forgets the threads that stayed behind, and the work that they had started.
+    ///
+    /// # Safety
+    ///
+    /// This is the process's only thread.
+    pub unsafe fn after_fork(&self) {
+        self.set_tracing(false);
+        self.loop_slots.iter().for_each(|slot| slot.header.gate.close());
+        self.orphan_job_queues();
+        #[cfg(feature = "alloc")]
+        self.shared.overflows.orphan();
+        self.shared.active_callers.set(0);
+        self.shared.parked.callers.store(0, Relaxed);
+        self.detach_threads();
+    }
+}

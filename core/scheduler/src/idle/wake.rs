@@ -1,0 +1,130 @@
+//! Chooses which parked threads to wake. `queue::parker` shows why a thread that is chosen cannot miss its wake-up.
+//!
+//! Whoever publishes work wakes at most a few threads, and each of those wakes more, so that waking spreads as a tree.
+//! A waker counts on *free* workers: those that are parked, and those that are looking for work and so will find it
+//! without being woken. Two wakers may count on the same worker, which can take only one's work. So a worker that takes
+//! work first marks itself as not free, and then wakes *replacements* for all other work that still wants threads. Go's
+//! scheduler hands the duty to wake from one spinning thread to the next in the same way.
+//!
+//! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But items that wait for each
+//! other need every thread that they were promised.
+
+#![forbid(unsafe_code)]
+
+use core::ptr;
+
+use crate::policy::{Policy, Selected};
+use crate::queue::{Parker, Unparked, fence_before_waking};
+use crate::state::{RawPool, SlotHeader, TaskNode};
+use crate::sync::Ordering;
+use crate::unwind::Restore;
+
+/// The most threads that one waker wakes. A woken thread takes about as long to run as four unparks take the waker.
+/// Loom needs a tree from few threads.
+const FAN_OUT: usize = if cfg!(loom) { 2 } else { 4 };
+
+/// Whether a waker counts on workers that have been woken but are not running yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Waking {
+    /// It does, as the same work has probably woken them.
+    Count,
+    /// It does not, as each was woken for another job, and all the jobs of a recursion would wait for the same few.
+    Skip,
+}
+
+/// Wakes the thread that is parked on `parker`, after the condition that it waits for has been made true.
+pub(crate) fn wake(pool: &RawPool<'_>, parker: &Parker) {
+    fence_before_waking();
+    unpark(pool, parker);
+}
+
+/// Wakes a few of the `wanted` threads, after work has been published. It prefers the lowest-numbered workers, so that the
+/// same ones keep their caches warm, and then the callers that wait for `within` or its ancestors. Returns whether it woke
+/// any thread.
+#[inline]
+pub(crate) fn wake_helpers(
+    pool: &RawPool<'_>,
+    wanted: impl FnOnce() -> usize,
+    within: Option<&TaskNode<'_>>,
+    waking: Waking,
+) -> bool {
+    fence_before_waking();
+    let within = within.filter(|_| pool.parked_callers() > 0);
+    (pool.parked_workers() > 0 || within.is_some()) && unpark_some(pool, wanted(), within, waking)
+}
+
+#[inline(never)]
+fn unpark_some(pool: &RawPool<'_>, wanted: usize, within: Option<&TaskNode<'_>>, waking: Waking) -> bool {
+    let free = pool.workers.iter().filter(|worker| worker.is_free.load(Ordering::Relaxed));
+    let workers =
+        free.map(|worker| &worker.parker).filter(|parker| waking == Waking::Count || !parker.is_waking());
+    // Callers are woken even if enough workers are looking for work. Other wakers may be counting on those too, and the
+    // replacements that they would then find are workers only.
+    let callers = TaskNode::ancestors(within).map(|node| node.parker);
+    let mut woken = 0;
+    for parker in workers.take(wanted).chain(callers) {
+        if woken == wanted.min(FAN_OUT) {
+            break;
+        }
+        woken += usize::from(unpark(pool, parker));
+    }
+    woken > 0
+}
+
+/// For a thread that has just taken work, perhaps by having `entered` a loop: wakes replacements for the other loops.
+pub(super) fn wake_replacements(pool: &RawPool<'_>, entered: Option<&SlotHeader>) {
+    let wanted = |header: &SlotHeader| match header.gate.vacancies() {
+        0 => 0,
+        _ if entered.is_some_and(|entered| ptr::eq(entered, header)) => 0,
+        vacancies => vacancies * usize::from(header.wakes.load(Ordering::Relaxed)),
+    };
+    wake_helpers(pool, || pool.loop_slots.iter().map(|slot| wanted(&slot.header)).sum(), None, Waking::Count);
+}
+
+/// Returns whether there was a thread to wake. `fence_before_waking` must come first.
+#[inline]
+pub(super) fn unpark(pool: &RawPool<'_>, parker: &Parker) -> bool {
+    !parker.is_raised() && unpark_and_time(pool, parker)
+}
+
+#[cold]
+fn unpark_and_time(pool: &RawPool<'_>, parker: &Parker) -> bool {
+    let start = pool.now();
+    match parker.unpark(pool.platform, start) {
+        Unparked::Thread => {}
+        Unparked::Absent => request_thread(pool, parker),
+        Unparked::Nobody => return false,
+    }
+    let timing = pool.platform.timing();
+    if timing.has_clock() {
+        let cost = timing.between(start, pool.now());
+        pool.shared.calibration.update(|calibration| Selected::learn_wake_cost(calibration, timing, cost));
+    }
+    true
+}
+
+/// For a thread that has just been woken or requested.
+pub(super) fn learn_latency(pool: &RawPool<'_>, parker: &Parker) {
+    let timing = pool.platform.timing();
+    let latency = timing.since_word(parker.take_unpark_time(), pool.now());
+    if timing.has_clock() {
+        pool.shared
+            .calibration
+            .update(|calibration| Selected::learn_wake_latency(calibration, timing, latency));
+    }
+}
+
+/// Asks the pool's source for a thread for the worker that parks on `parker`.
+fn request_thread(pool: &RawPool<'_>, parker: &Parker) {
+    // Only a heap pool can have a source, and testing the feature spares the others the code.
+    if let Some(source) = pool.thread_source.filter(|_| cfg!(feature = "alloc"))
+        && let Some(index) = pool.workers.iter().position(|worker| ptr::eq(&worker.parker, parker))
+    {
+        if pool.shared.is_stopping.load(Ordering::Relaxed) {
+            return parker.set_absent();
+        }
+        // A host that answers the request on this very thread must not make a worker of it.
+        let _region = pool.local().map(|local| Restore::set(&local.is_in_outer_region, true));
+        source.request(index);
+    }
+}

@@ -1,0 +1,106 @@
+//! Runs a loop on its caller in timed chunks, and shares the rest as soon as its meter has a plan for that.
+
+use super::body::{Flow, LoopCursor};
+use super::parallel::run_parallel;
+use crate::chunk::{Schedule, take_front};
+use crate::cost::Origin;
+use crate::meter::Meter;
+use crate::policy::{Kind, Plan, Policy, Selected, UNKNOWN_WORK};
+use crate::state::{Counts, ThreadContext};
+
+/// Finishes a loop.
+#[inline(never)]
+pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &mut LoopCursor<'_>) {
+    let Some(context) = context else { return run_untimed(cursor) };
+    context.traced(origin, || {
+        let (untimed_items, len) = (cursor.remaining.start, cursor.remaining.end);
+        let is_auto = cursor.limits.schedule() == Schedule::Auto;
+        if len < 2 || untimed_items == len || is_auto && Meter::is_needless(context, origin, len) {
+            run_untimed(cursor);
+            return ((), counts_alone(context, cursor));
+        }
+        let mut meter = Meter::begin(context, origin, Kind::Loop, len, untimed_items);
+        let (flow, counts) = run_metered(&mut meter, cursor, None);
+        meter.finish(0, flow != Flow::Continue);
+        ((), counts)
+    });
+}
+
+/// Finishes a loop under `meter`, which may have made a `plan` for it already.
+#[inline]
+pub(super) fn run_metered(
+    meter: &mut Meter<'_>,
+    cursor: &mut LoopCursor<'_>,
+    mut plan: Option<Plan>,
+) -> (Flow, Counts) {
+    let (limits, len) = (cursor.limits, cursor.remaining.end);
+    let mut step = meter.first_step(len);
+    if limits.schedule() != Schedule::Auto {
+        step.work = Some(UNKNOWN_WORK);
+    }
+    if plan.is_none() {
+        plan = step.work.and_then(|work| meter.plan(limits, cursor.remaining.len(), work));
+    }
+    loop {
+        if let Some(plan) = &plan {
+            if let Some(ended) = run_parallel(meter, cursor, plan) {
+                return ended;
+            }
+            if plan.work != UNKNOWN_WORK {
+                step.chunk = step.chunk.min(Selected::items_before_retry(plan, cursor.remaining.len()));
+            }
+        }
+        let flow = run_chunks(cursor, step.chunk, |items, left| {
+            let lap = meter.lap();
+            if left == 0 {
+                return None;
+            }
+            step = meter.next_step(len, items, lap, left);
+            plan = step.work.and_then(|work| meter.plan(limits, left, work));
+            plan.is_none().then_some(step.chunk)
+        });
+        if flow != Flow::Continue || cursor.remaining.start == len {
+            return (flow, counts_alone(meter.context, cursor));
+        }
+    }
+}
+
+fn run_untimed(cursor: &mut LoopCursor<'_>) {
+    // An empty loop runs one empty chunk, which gives its result.
+    let mut goes_on = cursor.remaining.start < cursor.remaining.end || cursor.remaining.end == 0;
+    while goes_on {
+        let flow = run_chunks(cursor, usize::MAX, |_, _| None);
+        goes_on = flow == Flow::Continue && cursor.remaining.start < cursor.remaining.end;
+    }
+}
+
+/// Runs about `wanted` items on the caller, and goes on while `after_chunk` gives the length of another chunk. That is
+/// told how many items ran, and how many are still to run.
+#[inline]
+fn run_chunks(
+    cursor: &mut LoopCursor<'_>,
+    wanted: usize,
+    mut after_chunk: impl FnMut(usize, usize) -> Option<usize>,
+) -> Flow {
+    let (limits, remaining) = (cursor.limits, &mut *cursor.remaining);
+    let first = take_front(remaining, limits.chunk_len(wanted, remaining.len()));
+    let (mut items, mut last_flow) = (first.len(), Flow::Continue);
+    let mut next = |flow| {
+        last_flow = flow;
+        let left = if flow == Flow::Continue { remaining.len() } else { 0 };
+        items = limits.chunk_len(after_chunk(items, left)?, left);
+        (left > 0 && !limits.ends_range_at_each_chunk(remaining.end)).then(|| take_front(remaining, items))
+    };
+    // SAFETY: the chunks come from the front of `remaining`, which is unused and follows what the folder has run.
+    unsafe { cursor.folder.run(first, &mut next) };
+    last_flow
+}
+
+/// The counts of a caller that has run every index up to the cursor's. Only a tracer needs the items.
+#[inline]
+fn counts_alone(context: ThreadContext<'_>, cursor: &LoopCursor<'_>) -> Counts {
+    Counts::of_caller(
+        context.pool.tracer().map_or(0, |_| cursor.body.items_in(0..cursor.remaining.start)),
+        false,
+    )
+}

@@ -1,0 +1,97 @@
+//! The start of every loop, and the whole of a tiny one. This is inlined into the user's code.
+
+use super::adaptive;
+use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
+use crate::chunk::{Limits, Schedule};
+use crate::cost::Origin;
+use crate::meter::{FastPath, Meter};
+use crate::policy::{Plan, Policy, Selected};
+use crate::state::{CallSite, Counts, PoolLocator};
+use crate::unwind::after_dropping;
+
+/// Runs a loop.
+///
+/// # Safety
+///
+/// The body's indices are `0..len`, and none has been used.
+#[inline]
+pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len: usize) -> B::Output {
+    // SAFETY: our own contract says that these are unused.
+    let mut remaining = unsafe { Remaining::new(body, 0..len) };
+    let (origin, limits) = (call.origin::<B>(), call.options.limits);
+    if !Selected::HAS_FAST_PATH {
+        let folder = Folder::new(body, B::Local::default(), None);
+        // SAFETY: nothing has run yet.
+        return unsafe {
+            finish(remaining, folder, limits, |cursor| locate_and_run(call.pool, origin, cursor))
+        };
+    }
+    call.pool.with_context(move |context| {
+        let (mut local, mut partial) = (B::Local::default(), None);
+        if !limits.ends_range_at_each_chunk(len)
+            && limits.schedule() == Schedule::Auto
+            && let Some(mut fast_path) = FastPath::begin(call.pool, context, origin, len, false)
+        {
+            let first = remaining.take(fast_path.first_chunk(limits, len));
+            let next = |flow| {
+                (flow == Flow::Continue && fast_path.continues(call.pool)).then(|| remaining.take(len))
+            };
+            // SAFETY: the chunks are taken from the front of `remaining`.
+            let whole = unsafe { body.run(&mut local, first, next) };
+            if !fast_path.has_overrun() {
+                drop(remaining);
+                let output = body.conclude(&mut local, whole);
+                return after_dropping(local, output);
+            }
+            partial = Some(whole);
+        }
+        // The variables are moved and not borrowed, so that the fast path can keep them in registers.
+        let folder = Folder::new(body, local, partial);
+        // SAFETY: the folder has run exactly the indices that were taken from `remaining`.
+        unsafe { finish(remaining, folder, limits, |cursor| adaptive::run(context, origin, cursor)) }
+    })
+}
+
+/// Runs one of the loops of a call that has its own `meter`. It is shared at once if there is a `plan`. Also returns the
+/// caller's counts, for a span.
+///
+/// # Safety
+///
+/// The body's indices are `0..len`, and none has been used.
+pub unsafe fn run_metered<B: LoopBody>(
+    meter: &mut Meter<'_>,
+    plan: Option<Plan>,
+    body: &B,
+    len: usize,
+) -> (B::Output, Counts) {
+    let (folder, mut counts) = (Folder::new(body, B::Local::default(), None), Counts::of_caller(0, false));
+    let drive = |cursor: &mut LoopCursor<'_>| counts = adaptive::run_metered(meter, cursor, plan).1;
+    // SAFETY: our own contract says that the indices are unused, and the folder has run nothing.
+    let output = unsafe { finish(Remaining::new(body, 0..len), folder, Limits::NONE, drive) };
+    (output, counts)
+}
+
+/// Has `drive` run the rest of a loop, and returns the loop's result.
+///
+/// # Safety
+///
+/// As for [`Remaining::cursor`].
+#[inline(always)]
+unsafe fn finish<B: LoopBody>(
+    mut remaining: Remaining<'_, B>,
+    mut folder: Folder<'_, B>,
+    limits: Limits,
+    drive: impl FnOnce(&mut LoopCursor<'_>),
+) -> B::Output {
+    // SAFETY: the two functions have the same contract.
+    drive(&mut unsafe { remaining.cursor(&mut folder, limits) });
+    drop(remaining);
+    let output = folder.conclude();
+    after_dropping(folder, output)
+}
+
+/// This is not inlined, so that firmware has the code that finds the pool only once.
+#[inline(never)]
+fn locate_and_run(pool: impl PoolLocator, origin: Origin, cursor: &mut LoopCursor<'_>) {
+    pool.with_context(|context| adaptive::run(context, origin, cursor));
+}

@@ -1,0 +1,18 @@
+//! The one way in which loops, joins and the C library's operations are predicted, timed and learned.
+//!
+//! A call that is known to be tiny takes the [`FastPath`]. Any other gets a [`Meter`]. Both only read the clock and the
+//! pool's state, pass that to the policy, and store what it returns.
+
+#![forbid(unsafe_code)]
+
+mod call;
+#[cfg(feature = "alloc")]
+mod epilogue;
+mod fast_path;
+mod timer;
+
+pub use self::call::Meter;
+#[cfg(feature = "alloc")]
+pub use self::epilogue::charge_epilogue;
+pub use self::fast_path::{FastPath, Overrun};
+pub(crate) use self::timer::WorkTimer;

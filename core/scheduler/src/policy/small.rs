@@ -1,0 +1,150 @@
+//! The policy for microcontrollers, which must take little flash. It divides nothing wider than a word.
+//!
+//! It leaves out what only a large machine needs. Waking costs a core as little as spinning does, so there is one kappa.
+//! No cache is contended, so fewer threads are never tried. Chunks keep the size that the estimate gave them. Times
+//! saturate at a word of nanoseconds, which is 4 s.
+
+use super::call::{Availability, Call, History, Measurement, Outcome, Plan, Thresholds, UNKNOWN_WORK, Width};
+use super::chunks::next_probe;
+use super::cost::{Cost, class};
+use super::interface::{Policy, Step};
+use super::thresholds::Calibration;
+use crate::chunk::{ChunkSize, eighth};
+use crate::platform::{Nanos, Stamp, Timing};
+
+/// The small policy's state for one call.
+pub(crate) struct Small {
+    /// The predicted work of the least length in the call's class, or 0.
+    work: usize,
+    /// The length to which that applies.
+    items: usize,
+}
+
+impl Policy for Small {
+    const HAS_FAST_PATH: bool = false;
+    const REPLANS: bool = false;
+    const COUNTS_CALLERS: bool = false;
+    const POLLS_PER_ROUND: u32 = 16;
+    /// This is a few hand-offs.
+    const MAX_POLLS: u32 = 1 << 8;
+
+    fn thresholds(calibration: &Calibration, timing: Timing) -> Thresholds {
+        let kappa = kappa(calibration, timing) as Nanos;
+        Thresholds { spinning: kappa, parked: kappa }
+    }
+
+    fn begin(call: &Call, cost: &Cost) -> Self {
+        Self { work: cost.work, items: 1 << class(call.len) }
+    }
+
+    fn first_step(&self, call: &Call, len: usize, pool_threads: usize) -> Step {
+        match self.work {
+            0 => Step { work: call.shares_unseen(len, pool_threads).then_some(UNKNOWN_WORK), chunk: 1 },
+            work => Step { work: Some(scale(work, call.len, self.items) as Nanos), chunk: eighth(len) },
+        }
+    }
+
+    fn next_step(&mut self, call: &Call, len: usize, items: usize, lap: Nanos, left: usize) -> Step {
+        if call.is_evidence(lap) {
+            (self.work, self.items) = (word(lap), items);
+        }
+        let work = (self.work != 0).then(|| scale(self.work, left, self.items) as Nanos);
+        let is_tiny = work.is_some_and(|work| work < call.thresholds.spinning);
+        Step { work, chunk: if is_tiny { left } else { next_probe(items, len) } }
+    }
+
+    fn plan(
+        &mut self,
+        call: &Call,
+        available: Availability,
+        _: &History,
+        work: Nanos,
+        _: usize,
+        now: Stamp,
+    ) -> Option<Plan> {
+        let kappa = word(call.thresholds.spinning);
+        // While an enclosing loop has work for every thread, only a large loop is worth sharing too.
+        let work_per_thread = if available.is_saturated { 16 * kappa } else { kappa / 2 };
+        let threads = available.max_threads.min(word(work) / work_per_thread.max(1));
+        let available = Availability { max_threads: threads, ..available };
+        (threads > 1).then(|| call.plan(Width::waking(threads), available, work, now))
+    }
+
+    /// Chunks take one kappa.
+    fn first_chunk_size(plan: &Plan, len: usize) -> (ChunkSize, bool) {
+        let items = scale(len, word(plan.thresholds.spinning), word(plan.work));
+        (ChunkSize::fixed(if plan.work == UNKNOWN_WORK { 1 } else { items }), false)
+    }
+
+    fn learn_sharing(
+        calibration: &mut Calibration,
+        call: &Call,
+        outcome: &Outcome,
+        _: usize,
+        elapsed: Nanos,
+    ) {
+        if outcome.threads > 1 && outcome.work / 8 < call.thresholds.spinning {
+            // Two threads break even when half the work equals the overhead.
+            let overhead = word(elapsed).saturating_sub(word(outcome.work) / outcome.threads);
+            follow_median(calibration, call.timing, overhead.saturating_mul(2));
+        }
+    }
+
+    fn learn(
+        &self,
+        call: &Call,
+        measured: &Measurement,
+        cost: &mut Cost,
+        _: &mut History,
+        calibration: &mut Calibration,
+    ) -> bool {
+        let (work, kappa) = (word(measured.work), kappa(calibration, call.timing));
+        // The estimate rises at once and falls by halves.
+        cost.work = scale(work, 1 << class(call.len), call.len).max(cost.work / 2).max(1);
+        cost.threads = measured.threads as u32;
+        // Only sharing measures kappa, so one that has risen above a plausible loop falls until that is tried again.
+        if measured.threads <= 1 && (word(call.timing.hand_off()) / 2..kappa).contains(&work) {
+            follow_median(calibration, call.timing, kappa - kappa / 32);
+        }
+        false
+    }
+}
+
+fn kappa(calibration: &Calibration, timing: Timing) -> usize {
+    if calibration.spinning == 0 { timing.hand_off() as usize } else { calibration.spinning }
+}
+
+/// Moves kappa by at most a sixteenth towards `sample`, and keeps it within a factor of eight of the hand-off.
+fn follow_median(calibration: &mut Calibration, timing: Timing, sample: usize) {
+    let (old, hand_off) = (kappa(calibration, timing), timing.hand_off() as usize);
+    let step = old / 16 + 1;
+    calibration.spinning = sample.max(old - step).min(old + step).max(hand_off / 8).min(hand_off * 8);
+}
+
+fn word(nanos: Nanos) -> usize {
+    nanos.try_into().unwrap_or(usize::MAX)
+}
+
+/// `value * numerator / denominator`, approximate or saturated where the product overflows.
+#[inline(never)]
+fn scale(mut value: usize, mut numerator: usize, mut denominator: usize) -> usize {
+    loop {
+        if let Some(product) = value.checked_mul(numerator) {
+            return product.checked_div(denominator).unwrap_or(usize::MAX);
+        }
+        (value, numerator, denominator) = (value.max(numerator) / 2, value.min(numerator), denominator / 2);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scaling_is_exact_then_close_then_saturated() {
+        let half = 1 << (usize::BITS / 2);
+        assert_eq!(scale(1_000, 3, 7), 428);
+        assert!(scale(100 * half, 77 * half, 11 * half).abs_diff(700 * half) < half);
+        assert_eq!([scale(usize::MAX, 8, 2), scale(1, 1, 0)], [usize::MAX; 2]);
+    }
+}

@@ -1,0 +1,151 @@
+//! Which joins push their second half on a job queue.
+//!
+//! Pushing costs some tens of nanoseconds, so a recursion pays for it with *tokens*, which it earns at one a hand-off
+//! [2 µs]. That bounds the cost at a few percent whatever the recursion's shape, as in heartbeat scheduling (Acar and
+//! others, 2018) and its tokens in automatic parallelism management (Westrick and others, 2024).
+//!
+//! While a recursion has plenty of tokens it pushes at every join. That spends them where they count: on the way down into
+//! a subtree, whose first joins are its largest, or along a lopsided tree. A reserve is kept for when the thread has no
+//! job queued at all. Between two *polls* of this policy, joins only count down and run as plain calls.
+
+use super::call::{Call, Plan};
+use crate::platform::{Nanos, Stamp, Timing};
+
+/// Each of a queue's oldest jobs, up to this many, gets a thread woken for it. They are nearly all of a balanced
+/// recursion; for the further jobs of a lopsided one, thieves do the waking.
+pub(crate) const WAKING_JOBS: usize = 4;
+
+/// Enough tokens for the right-hand spine of a deep tree, where each job is popped again at once.
+const RESERVE: u32 = 32;
+/// Enough to fill a queue.
+const MAX_TOKENS: u32 = RESERVE + 512;
+
+/// The countdown starts here and quadruples with each poll that pushes nothing, up to where polls cost a thousandth of
+/// even an empty recursion.
+const FIRST_COUNTDOWN: u32 = 4;
+const MAX_COUNTDOWN: u32 = 16_384;
+
+/// How far a recursion goes to get help. It only ever rises.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum WakeMode {
+    /// It is expected to end soon, and pushes nothing.
+    Sequential,
+    /// It pushes jobs for threads that are spinning.
+    Spinning,
+    /// It wakes parked threads for them too.
+    Parked,
+}
+
+/// What one thread may still push in one recursion.
+#[derive(Clone, Copy)]
+pub(crate) struct SpawnBudget {
+    mode: WakeMode,
+    tokens: u32,
+    countdown: u32,
+    /// A recursion that lasts this long wakes threads, whatever was predicted.
+    wakes_after: Nanos,
+    start: Stamp,
+    /// The time up to which tokens have been earned.
+    paid_until: Stamp,
+}
+
+impl SpawnBudget {
+    /// The budget of an outermost join, which is shared by `plan` if there is one.
+    #[inline]
+    pub(crate) fn new(call: &Call, plan: Option<&Plan>) -> Self {
+        let mut budget = Self {
+            mode: WakeMode::Sequential,
+            tokens: RESERVE,
+            countdown: FIRST_COUNTDOWN,
+            wakes_after: (call.thresholds.parked / 2).max(call.thresholds.spinning),
+            start: call.start,
+            paid_until: call.start,
+        };
+        if let Some(plan) = plan {
+            budget.mode = if plan.width.wakes { WakeMode::Parked } else { WakeMode::Spinning };
+            budget.earn(call.timing, plan.work.saturating_mul(2));
+        }
+        budget
+    }
+
+    /// The budget of a thief that `start`s a job pushed under this one. It has at least enough for the job's left-hand
+    /// spine, which costs less than the steal did.
+    pub(crate) fn for_thief(self, start: Stamp) -> Self {
+        let tokens = RESERVE + (self.tokens.saturating_sub(RESERVE) / 2).max(RESERVE / 2);
+        Self { tokens, countdown: FIRST_COUNTDOWN, start, paid_until: start, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn is_sequential(&self) -> bool {
+        self.mode == WakeMode::Sequential
+    }
+
+    /// Whether a push should wake a thread.
+    #[inline]
+    pub(crate) fn wakes(&self) -> bool {
+        self.mode == WakeMode::Parked
+    }
+
+    /// How long the recursion is known to have run.
+    pub(crate) fn elapsed(&self, timing: Timing) -> Nanos {
+        timing.between(self.start, self.paid_until)
+    }
+
+    /// Polls: says whether to push this join, and pays for that. It calls each closure only if it needs the answer.
+    #[inline]
+    pub(crate) fn spend(
+        &mut self,
+        timing: Timing,
+        has_queued_job: impl FnOnce() -> bool,
+        now: impl FnOnce() -> Stamp,
+    ) -> bool {
+        if self.tokens <= RESERVE {
+            let has_queued_job = has_queued_job();
+            if has_queued_job && self.wakes() {
+                return false;
+            }
+            if !self.wakes() || self.tokens == 0 {
+                self.advance(timing, now());
+            }
+            if self.is_sequential() || self.tokens == 0 || has_queued_job && self.tokens <= RESERVE {
+                return false;
+            }
+        }
+        self.tokens -= 1;
+        true
+    }
+
+    /// How many joins run as plain calls after a poll.
+    #[inline]
+    pub(crate) fn next_countdown(&mut self, has_pushed: bool) -> u32 {
+        let countdown = if has_pushed { 0 } else { self.countdown };
+        self.countdown = (4 * countdown).clamp(FIRST_COUNTDOWN, MAX_COUNTDOWN);
+        countdown
+    }
+
+    /// After the first half of a join that pushed. The second may be as large, so it gets the tokens that the first earned.
+    #[inline]
+    pub(crate) fn refill(&mut self, timing: Timing, now: impl FnOnce() -> Stamp) {
+        if self.tokens <= RESERVE {
+            self.advance(timing, now());
+        }
+    }
+
+    /// Earns tokens for the time up to `now`, and starts waking threads if the recursion has lasted long enough.
+    fn advance(&mut self, timing: Timing, now: Stamp) {
+        if timing.between(self.start, now) >= self.wakes_after {
+            self.mode = WakeMode::Parked;
+        }
+        let unpaid = timing.between(self.paid_until, now);
+        // Without a clock, time is counted in polls.
+        if !self.is_sequential() && (unpaid >= timing.hand_off() || !timing.has_clock()) {
+            self.paid_until = now;
+            self.earn(timing, unpaid.max(timing.hand_off()));
+        }
+    }
+
+    fn earn(&mut self, timing: Timing, time: Nanos) {
+        self.tokens =
+            (time / timing.hand_off()).saturating_add(self.tokens.into()).min(MAX_TOKENS.into()) as u32;
+    }
+}

@@ -1,0 +1,113 @@
+//! How many threads a call gets, and whether to wake them.
+//!
+//! A call between the two kappas is worth sharing but not worth waking a thread for. When such calls run back to back,
+//! the time that help would have saved adds up as *wake debt*, and the workers are woken once that covers the cost of
+//! waking. This is the rule of the ski-rental problem, and never costs more than twice the best choice.
+
+use super::call::{Availability, Call, History, Plan, Thresholds, Width};
+use super::thresholds::is_back_to_back;
+use crate::chunk::Rate;
+use crate::platform::{Nanos, Stamp, Timing};
+
+/// The width for `work` in `items` items, where the tuner halves the useful threads so many times.
+pub(super) fn choose(
+    call: &Call,
+    available: Availability,
+    halvings: u32,
+    wake_debt: Nanos,
+    work: Nanos,
+    items: usize,
+) -> Width {
+    let useful = useful_threads(call.timing, call.thresholds, available, work, items);
+    let wanted = useful.div_ceil(1 << halvings);
+    let is_owed = wake_debt >= call.thresholds.parked / 2;
+    let is_served = is_owed || wanted <= available.awake + 1;
+    let threads = if is_served { wanted } else { wanted.min(affordable(call.thresholds, available, work)) };
+    Width { useful, wanted, threads, wakes: is_owed || work >= call.thresholds.parked }
+}
+
+/// The width that a running loop of `threads` deserves `now`, when one of them sees so much work `ahead` in its range.
+pub(crate) fn grown_width(plan: &Plan, threads: usize, rate: Rate, ahead: Nanos, now: Stamp) -> usize {
+    let expected_end = plan.timing.between(plan.start, now).saturating_add(ahead);
+    if threads >= plan.available.max_threads || expected_end < plan.keeps_width_for {
+        return threads;
+    }
+    let work = work_left(plan.work, ahead, threads);
+    let useful = useful_threads(plan.timing, plan.thresholds, plan.available, work, rate.items_in(work));
+    useful.min(affordable(plan.thresholds, plan.available, work))
+}
+
+/// What is left of a loop of `predicted` work, where one of its `threads` sees `ahead` in its own range. A range that is
+/// merely uneven says nothing of the others.
+fn work_left(predicted: Nanos, ahead: Nanos, threads: usize) -> Nanos {
+    let if_alike = ahead.saturating_mul(threads as u64);
+    if ahead / 2 >= predicted { if_alike } else { if_alike.min(predicted.max(ahead)) }
+}
+
+/// The threads, parked or not, that `work` can keep busy. Each adds about a quarter of kappa to the loop's time, as they
+/// pass its gate one by one; so the best number grows as the root of the work.
+fn useful_threads(
+    timing: Timing,
+    kappas: Thresholds,
+    available: Availability,
+    work: Nanos,
+    items: usize,
+) -> usize {
+    let is_cpu_bound = available.max_threads > available.cpus && !may_block(timing, work, items);
+    let most = if is_cpu_bound { available.cpus } else { available.max_threads };
+    let square = usize::try_from(work / (kappas.spinning / 4)).unwrap_or(usize::MAX);
+    if square >= most.saturating_mul(most) { most } else { square.isqrt() }.max(1)
+}
+
+/// The threads that are awake, or those that `work` is worth waking if they are more. Each needs half of the parked
+/// kappa, and more as the tree of wakes grows deep.
+fn affordable(kappas: Thresholds, available: Availability, work: Nanos) -> usize {
+    let halves = usize::try_from(work / (kappas.parked / 2)).unwrap_or(usize::MAX);
+    let woken = if halves < 16 { halves } else { (halves / halves.ilog2() as usize * 3).max(15) };
+    woken.max(available.awake + 1)
+}
+
+/// Whether more threads than CPUs could help. They only add context switches, unless items wait for something. Items of
+/// 200 µs might; and in a loop of 20 ms the switches cost nothing that shows.
+fn may_block(timing: Timing, work: Nanos, items: usize) -> bool {
+    work >= 10_000 * timing.hand_off() || work / items.max(1) as u64 >= 100 * timing.hand_off()
+}
+
+impl Call {
+    /// Whether a caller with this work keeps its CPU busy for long enough that other callers should count it.
+    pub(crate) fn occupies_cpu(&self, work: Nanos, items: usize) -> bool {
+        work >= self.thresholds.parked && !may_block(self.timing, work, items)
+    }
+}
+
+impl History {
+    /// The wake debt that `call` inherits, or `None` if it follows a pause.
+    pub(super) fn debt_at(&self, call: &Call) -> Option<Nanos> {
+        let gap = call.timing.between(self.last_shareable_end, call.start);
+        is_back_to_back(call.timing, gap).then_some(self.wake_debt)
+    }
+
+    /// Adds what parked threads cost a call of `work` that got `width`. Waking them all clears the debt.
+    pub(super) fn add_debt(&mut self, call: &Call, width: Width, work: Nanos, end: Stamp) {
+        let mut debt = self.debt_at(call).unwrap_or(0);
+        if width.threads < width.wanted {
+            // Only half of kappa is deducted as the cost of sharing: it may be stale, and only sharing measures it.
+            let saving = work / width.threads as u64 - work / width.wanted as u64;
+            debt = debt.saturating_add(saving - saving.min(call.thresholds.spinning) / 2);
+        } else if width.wakes {
+            debt = 0;
+        }
+        (self.wake_debt, self.last_shareable_end) = (debt, end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_range_far_beyond_the_prediction_speaks_for_the_others() {
+        assert_eq!([10, 40, 130, 200].map(|ahead| work_left(100, ahead, 4)), [40, 100, 130, 800]);
+        assert_eq!(work_left(Nanos::MAX, 130, 4), 520);
+    }
+}

@@ -1,0 +1,204 @@
+//! One thread's unclaimed blocks of a parallel loop, in one word.
+//!
+//! A loop starts with its blocks divided evenly among its threads. Each thread claims from the front of its own range,
+//! and when that is empty it steals the back half of another's. This is the "static stealing" schedule of LLVM's OpenMP
+//! runtime, with the halving of lazy binary splitting (Tzannes and others, 2010).
+//!
+//! The word holds an epoch, an "owned" bit, and the first and last block.
+//!
+//! | State | Meaning | Left by |
+//! |---|---|---|
+//! | untouched | The epoch is not the loop's, which stands for the initial range. So starting a loop writes only the caller's word. | `acquire` or `steal` |
+//! | unowned | Thieves have taken blocks, and no thread has come for the rest. | `acquire` |
+//! | owned | One thread claims from the front, and calls `fill` with what it has stolen. | the next loop's epoch |
+//!
+//! No block is lost. Only the owner refills a range, and it does not leave before its range is empty. So once a thief
+//! has seen a range empty, any blocks that appear there later are sure to be run, and the thief need not look again.
+//!
+//! All accesses are `Relaxed`: a range publishes no data, and each block changes hands by one compare-and-swap on one
+//! word. The [`JoinGate`](super::JoinGate) orders one loop's accesses before the next loop's.
+
+use core::ops::Range;
+
+use crate::chunk::even_range;
+use crate::sync::{AtomicUsize, Ordering::Relaxed};
+
+const INDEX_BITS: u32 = (usize::BITS - 6) / 2;
+const INDEX_MASK: usize = (1 << INDEX_BITS) - 1;
+const OWNED: usize = 1 << (2 * INDEX_BITS);
+const EPOCH_SHIFT: u32 = 2 * INDEX_BITS + 1;
+
+/// Tells one loop in a slot from the recent ones before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Epoch(pub(crate) usize);
+
+impl Epoch {
+    /// The epoch of a cleared range. No loop has it.
+    pub const CLEARED: Self = Self(0);
+    const LAST: usize = if cfg!(loom) { 2 } else { usize::MAX >> EPOCH_SHIFT };
+
+    /// The next loop's epoch. On a wrap, `clear_ranges` must clear every range of the slot. One that was not
+    /// used for a whole cycle would otherwise look current and empty, and its initial blocks would be lost.
+    #[inline]
+    pub fn next(self, clear_ranges: impl FnOnce()) -> Self {
+        if self.0 < Self::LAST {
+            return Self(self.0 + 1);
+        }
+        clear_ranges();
+        Self(1)
+    }
+}
+
+/// How one loop's blocks are divided at its start, which is needed to decode its ranges.
+#[derive(Clone, Copy, Debug)]
+pub struct Partition {
+    epoch: Epoch,
+    blocks: usize,
+    ranges: usize,
+}
+
+impl Partition {
+    /// The most blocks that a range can count.
+    pub const MAX_BLOCKS: usize = INDEX_MASK;
+
+    /// A loop of `blocks` blocks, divided among the first `ranges` ranges.
+    #[inline]
+    pub fn new(epoch: Epoch, blocks: usize, ranges: usize) -> Self {
+        assert!(blocks <= Self::MAX_BLOCKS && ranges > 0);
+        Self { epoch, blocks, ranges }
+    }
+
+    /// The blocks that range `number` starts with.
+    pub fn initial_range(self, number: usize) -> Range<usize> {
+        even_range(self.blocks, self.ranges, number)
+    }
+
+    #[inline]
+    fn pack(self, is_owned: bool, blocks: Range<usize>) -> usize {
+        self.epoch.0 << EPOCH_SHIFT
+            | if is_owned { OWNED } else { 0 }
+            | blocks.start << INDEX_BITS
+            | blocks.end
+    }
+
+    fn unpack(self, number: usize, word: usize) -> (bool, Range<usize>) {
+        if word >> EPOCH_SHIFT == self.epoch.0 {
+            (word & OWNED != 0, (word >> INDEX_BITS & INDEX_MASK)..(word & INDEX_MASK))
+        } else {
+            (false, self.initial_range(number))
+        }
+    }
+}
+
+/// A range of blocks that its owner claims from the front, and that other threads steal from the back.
+pub struct AtomicRange(AtomicUsize);
+
+impl AtomicRange {
+    const_unless_loom! {
+        /// A range that no loop has touched.
+        pub fn cleared() -> Self {
+            Self(AtomicUsize::new(0))
+        }
+    }
+
+    /// For the slot's owner, between loops.
+    pub fn clear(&self) {
+        self.0.store(0, Relaxed);
+    }
+
+    /// Becomes the owner of this range, which has this `number`, unless it has one.
+    #[inline]
+    pub fn acquire(&self, partition: Partition, number: usize) -> bool {
+        self.update(partition, number, |is_owned, blocks| {
+            (!is_owned).then(|| (partition.pack(true, blocks), ()))
+        })
+        .is_some()
+    }
+
+    /// For the owner: replaces the range's blocks, when it has none or before the loop opens.
+    #[inline]
+    pub fn fill(&self, partition: Partition, blocks: Range<usize>) {
+        self.0.store(partition.pack(true, blocks), Relaxed);
+    }
+
+    /// For the owner: claims `count(left)` blocks from the front. Also returns how many stay.
+    #[inline]
+    pub fn claim(
+        &self,
+        partition: Partition,
+        count: impl Fn(usize) -> usize,
+    ) -> Option<(Range<usize>, usize)> {
+        // An owned range has the current epoch, so its number is not needed.
+        self.update(partition, 0, |_, blocks| {
+            let cut = blocks.start + count(blocks.len()).max(1).min(blocks.len());
+            (!blocks.is_empty())
+                .then(|| (partition.pack(true, cut..blocks.end), (blocks.start..cut, blocks.end - cut)))
+        })
+    }
+
+    /// Takes the back half of this range, which has this `number`. It takes all if it has no owner and at most `few` blocks.
+    #[inline]
+    pub fn steal(&self, partition: Partition, number: usize, few: usize) -> Option<Range<usize>> {
+        self.update(partition, number, |is_owned, blocks| {
+            let kept = if !is_owned && blocks.len() <= few { 0 } else { blocks.len() / 2 };
+            let cut = blocks.start + kept;
+            (!blocks.is_empty()).then(|| (partition.pack(is_owned, blocks.start..cut), cut..blocks.end))
+        })
+    }
+
+    #[inline]
+    fn update<R>(
+        &self,
+        partition: Partition,
+        number: usize,
+        change: impl Fn(bool, Range<usize>) -> Option<(usize, R)>,
+    ) -> Option<R> {
+        let mut word = self.0.load(Relaxed);
+        loop {
+            let (is_owned, blocks) = partition.unpack(number, word);
+            let (next, result) = change(is_owned, blocks)?;
+            match self.0.compare_exchange_weak(word, next, Relaxed, Relaxed) {
+                Ok(_) => return Some(result),
+                Err(seen) => word = seen,
+            }
+        }
+    }
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_untouched_range_holds_its_initial_blocks() {
+        let (range, partition) = (AtomicRange::cleared(), Partition::new(Epoch(1), 100, 4));
+        assert_eq!(range.steal(partition, 1, 0), Some(37..50));
+        assert!(range.acquire(partition, 1));
+        assert!(!range.acquire(partition, 1));
+        assert_eq!(range.claim(partition, |_| 10), Some((25..35, 2)));
+        assert_eq!(range.steal(partition, 1, 100), Some(36..37));
+        assert_eq!(range.claim(partition, |_| 10), Some((35..36, 0)));
+        assert_eq!(range.claim(partition, |_| 10), None);
+        assert_eq!(range.steal(partition, 1, 0), None);
+        assert_eq!(range.steal(Partition::new(Epoch(2), 8, 2), 1, 4), Some(4..8));
+    }
+
+    #[test]
+    fn the_largest_loop_and_last_epoch_fit() {
+        let (range, partition) =
+            (AtomicRange::cleared(), Partition::new(Epoch(Epoch::LAST), Partition::MAX_BLOCKS, 1));
+        assert!(range.acquire(partition, 0));
+        assert_eq!(range.claim(partition, |left| left), Some((0..Partition::MAX_BLOCKS, 0)));
+        assert_eq!(range.steal(partition, 0, 0), None);
+    }
+
+    #[test]
+    fn no_epoch_recurs_without_a_clear() {
+        let (mut epoch, mut used) = (Epoch::CLEARED, std::vec![]);
+        for _ in 0..3 * Epoch::LAST {
+            epoch = epoch.next(|| used.clear());
+            assert!(epoch != Epoch::CLEARED && !used.contains(&epoch));
+            used.push(epoch);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A thread together with its current pool. This gives types to the pointers in the thread's `Local`.
+
+use core::ptr;
+
+use super::pool::RawPool;
+use super::task_node::TaskNode;
+use crate::cost::{CostEntry, CostTable};
+use crate::platform::{Local, Stamp};
+use crate::queue::JoinGate;
+use crate::sync::RelaxedU32;
+use crate::unwind::Restore;
+
+/// A thread and its current pool.
+#[derive(Clone, Copy)]
+pub struct ThreadContext<'a> {
+    pub(crate) pool: &'a RawPool<'a>,
+    pub(crate) local: &'a Local,
+}
+
+/// Whether the thread that owns `local` has a current pool.
+#[inline]
+pub fn has_pool(local: &Local) -> bool {
+    !local.pool.get().is_null()
+}
+
+/// Makes `pool` current for good on the thread that owns `local`, if no pool is.
+pub fn set_default_pool(local: &Local, pool: &'static RawPool<'static>) {
+    if !has_pool(local) {
+        local.pool.set(ptr::from_ref(pool).cast());
+        local.costs.set(ptr::from_ref(pool.costs.0) as *const [()]);
+    }
+}
+
+/// Calls `op` with the current pool of the thread that owns `local`, if it has one.
+#[inline(always)]
+pub fn with_context<R>(local: &Local, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
+    // SAFETY: the pool is static, or borrowed by a call of `enter` further up this stack. `op` cannot keep the reference.
+    let pool = unsafe { local.pool.get().cast::<RawPool<'_>>().as_ref() };
+    op(pool.map(|pool| ThreadContext { pool, local }))
+}
+
+/// Counts a `join` on the thread that owns `local`, and says whether it may run as two plain calls.
+#[inline(always)]
+pub fn skips_join(local: &Local) -> bool {
+    let countdown = local.join_countdown.get();
+    if countdown != 0 {
+        local.join_countdown.set(countdown - 1);
+    }
+    countdown != 0
+}
+
+impl<'a> ThreadContext<'a> {
+    /// Calls `op` as thread `index` of `pool`, outside all of that pool's work.
+    pub(crate) fn enter<R>(
+        pool: &RawPool<'_>,
+        local: &Local,
+        index: usize,
+        op: impl FnOnce(ThreadContext<'_>) -> R,
+    ) -> R {
+        // Only a heap pool, which can request threads, needs to know this.
+        #[cfg(feature = "alloc")]
+        let _region = Restore::set(&local.is_in_outer_region, local.is_in_parallel_region());
+        let _pool = Restore::set(&local.pool, ptr::from_ref(pool).cast());
+        let _costs = Restore::set(&local.costs, ptr::from_ref(pool.costs.0) as *const [()]);
+        let _index = Restore::set(&local.index, index);
+        let _node = Restore::set(&local.node, ptr::null());
+        let _gate = Restore::set(&local.saturated_gate, ptr::null());
+        let _queue = Restore::set(&local.job_queue, None);
+        let _scope = Restore::set(&local.scope, ptr::null());
+        let context = ThreadContext { pool, local };
+        let _recursion = context.switch_recursion(ptr::null());
+        op(context)
+    }
+
+    /// The current pool.
+    #[inline]
+    pub fn pool(self) -> &'a RawPool<'a> {
+        self.pool
+    }
+
+    /// This thread's index in the pool; 0 for any thread that is not its worker.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.local.index.get()
+    }
+
+    /// The pool's cost table, found without touching the pool.
+    #[inline]
+    pub(crate) fn costs(self) -> CostTable<'a> {
+        // SAFETY: the pointer is always set together with the pool's, to that pool's table, and a context exists only
+        // while its thread has a pool.
+        CostTable(unsafe { &*(self.local.costs.get() as *const [CostEntry]) })
+    }
+
+    #[inline]
+    pub(crate) fn now(self) -> Stamp {
+        self.pool.now()
+    }
+
+    /// The innermost parallel work that this thread is inside.
+    #[inline]
+    pub(crate) fn node(self) -> Option<&'a TaskNode<'a>> {
+        // SAFETY: the node is borrowed by a call of `inside` further up this stack, and this crate uses the result only
+        // within the function that asked for it.
+        unsafe { self.local.node.get().cast::<TaskNode<'a>>().as_ref() }
+    }
+
+    /// Whether an enclosing loop still has work for all the threads worth using, so that sharing small work gains nothing.
+    #[inline]
+    pub fn is_saturated(self) -> bool {
+        // SAFETY: the gate is borrowed by a call of `inside` further up this stack.
+        unsafe { self.local.saturated_gate.get().cast::<JoinGate>().as_ref() }.is_some_and(JoinGate::is_open)
+    }
+
+    /// Calls `op` as part of the work of `node`. A loop that has all the threads that it can use passes its gate too.
+    #[inline]
+    pub(crate) fn inside<R>(
+        self,
+        node: &TaskNode<'_>,
+        saturated: Option<&JoinGate>,
+        op: impl FnOnce() -> R,
+    ) -> R {
+        let gate = saturated.map_or(self.local.saturated_gate.get(), |gate| ptr::from_ref(gate).cast());
+        let _gate = Restore::set(&self.local.saturated_gate, gate);
+        let _node = Restore::set(&self.local.node, ptr::from_ref(node).cast());
+        let _recursion = self.switch_recursion(ptr::null());
+        op()
+    }
+
+    /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own. The
+    /// countdown is cleared at both ends, as it belongs to one recursion.
+    #[inline]
+    pub(crate) fn switch_recursion(self, recursion: *const ()) -> impl Sized {
+        struct ClearOnDrop<'a>(&'a RelaxedU32);
+        impl Drop for ClearOnDrop<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.set(0);
+            }
+        }
+        self.local.join_countdown.set(0);
+        (Restore::set(&self.local.recursion, recursion), ClearOnDrop(&self.local.join_countdown))
+    }
+}

@@ -1,0 +1,243 @@
+//! A pool's state, as one borrowed view.
+
+use core::num::NonZeroUsize;
+use core::{fmt, ptr};
+
+use super::job_queue::{JobQueue, Stealing};
+use super::loop_slot::LoopSlot;
+use super::trace::Tracer;
+use crate::cost::{CostTable, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
+use crate::platform::{Local, Platform, Signal, Stamp};
+use crate::queue::{AtomicRange, DequeCell, Parker};
+use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
+
+/// The most threads that a pool can have.
+pub const MAX_THREADS: usize = 4096;
+
+/// A pool with all its internal operations. [`Pool`](crate::Pool) is its public form.
+#[derive(Clone, Copy)]
+pub struct RawPool<'a> {
+    pub(crate) costs: CostTable<'a>,
+    pub(crate) platform: &'a dyn Platform,
+    pub(crate) shared: &'a Shared,
+    /// By thread index. Index 0 stands for callers, and its element is unused.
+    pub(crate) workers: &'a [CachePadded<Worker>],
+    pub(crate) loop_slots: &'a [LoopSlot],
+    /// `workers.len()` for each loop slot.
+    pub(super) ranges: &'a [CachePadded<AtomicRange>],
+    pub(crate) job_queues: &'a [CachePadded<JobQueue>],
+    /// `cells_per_queue`, a power of two, for each job queue.
+    pub(super) job_cells: &'a [DequeCell],
+    pub(super) cells_per_queue: usize,
+    pub(crate) priors: Priors<'a>,
+    pub(super) tracer: Option<&'a dyn Tracer>,
+    pub(crate) thread_source: Option<&'a dyn ThreadSource>,
+}
+
+/// The state that belongs to no one worker, loop slot or job queue. It starts as zeros, so that a static pool takes no
+/// flash; that is why the two limits are stored complemented.
+pub(crate) struct Shared {
+    not_thread_limit: RelaxedUsize,
+    not_cpus: RelaxedUsize,
+    /// Written by `shut_down` and `reopen` only.
+    pub(crate) is_stopping: AtomicBool,
+    /// Not 0 while the tracer is switched on.
+    pub(super) is_tracing: RelaxedUsize,
+    pub(crate) parked: CachePadded<Parked>,
+    /// How many callers keep a CPU busy with a call of their own.
+    pub(crate) active_callers: CachePadded<RelaxedUsize>,
+    /// How many recursions and scopes may have jobs queued. While it is 0, idle threads leave the job queues alone.
+    pub(crate) job_sources: CachePadded<AtomicUsize>,
+    /// Set by the first of them.
+    pub(crate) stealing: StaticRef<Stealing>,
+    #[cfg(feature = "alloc")]
+    pub(crate) overflows: super::overflow::OverflowList,
+    pub(crate) calibration: CachePadded<SharedCalibration>,
+}
+
+/// How many threads are parked. `Parker` has the argument for the orderings.
+pub(crate) struct Parked {
+    /// Workers with nothing to do, and those without a thread.
+    pub(crate) workers: AtomicUsize,
+    /// Callers that wait for their helpers.
+    pub(crate) callers: AtomicUsize,
+}
+
+/// One worker. Its flags are `Relaxed`: they publish nothing, and `is_free` is set before the fence of parking, so any
+/// waker that must see it does.
+pub(crate) struct Worker {
+    pub(crate) parker: Parker,
+    /// Whether a thread serves as this worker, or will be requested for it.
+    pub(crate) is_assigned: AtomicBool,
+    /// Whether it is assigned, and not running any work.
+    pub(crate) is_free: AtomicBool,
+}
+
+/// Finds threads for a pool whose workers start on demand. No method may unwind.
+pub trait ThreadSource: Send + Sync {
+    /// Finds a thread for worker `index`. It must see to one call of [`RawPool::run_worker`] or
+    /// [`RawPool::cancel_request`] for that worker.
+    fn request(&self, index: usize);
+
+    /// The pool is limited to one thread, has room for more, and is starting work that it could share. The source may
+    /// answer with [`RawPool::raise_thread_limit`]. It is called often, so it should usually return at once.
+    fn reconsider_limit(&self) {}
+}
+
+impl<F: Fn(usize) + Send + Sync> ThreadSource for F {
+    fn request(&self, index: usize) {
+        self(index);
+    }
+}
+
+impl Shared {
+    const_unless_loom! {
+        pub(super) fn new() -> Self {
+            Self {
+                not_thread_limit: RelaxedUsize::new(0),
+                not_cpus: RelaxedUsize::new(0),
+                is_stopping: AtomicBool::new(false),
+                is_tracing: RelaxedUsize::new(0),
+                parked: CachePadded(Parked { workers: AtomicUsize::new(0), callers: AtomicUsize::new(0) }),
+                active_callers: CachePadded(RelaxedUsize::new(0)),
+                job_sources: CachePadded(AtomicUsize::new(0)),
+                stealing: StaticRef::none(),
+                #[cfg(feature = "alloc")]
+                overflows: super::overflow::OverflowList::new(),
+                calibration: CachePadded(SharedCalibration::new()),
+            }
+        }
+    }
+}
+
+impl Worker {
+    const_unless_loom! {
+        pub(super) fn new() -> Self {
+            let parker = Parker::new(Signal::LOWERED);
+            Self { parker, is_assigned: AtomicBool::new(false), is_free: AtomicBool::new(false) }
+        }
+    }
+}
+
+impl<'a> RawPool<'a> {
+    /// How many threads can take part in one loop, its caller included.
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.workers.len().min(!self.shared.not_thread_limit.get())
+    }
+
+    /// Says that only the workers numbered below `threads` exist, as when the system refused to start more.
+    pub fn limit_threads(&self, threads: NonZeroUsize) {
+        self.shared.not_thread_limit.set(!threads.get());
+    }
+
+    /// Lets the thread source raise a limit of one thread.
+    #[inline]
+    pub fn reconsider_limit(&self) {
+        // Only a heap pool can have a source, and testing the feature spares the others the code.
+        if cfg!(feature = "alloc") && self.threads() == 1 && self.workers.len() > 1 {
+            self.thread_source.inspect(|source| source.reconsider_limit());
+        }
+    }
+
+    /// How many threads can run at once.
+    pub(crate) fn cpus(&self) -> usize {
+        !self.shared.not_cpus.get()
+    }
+
+    /// Says how many threads can run at once. Short loops then use no more than that.
+    pub fn set_cpus(&self, cpus: NonZeroUsize) {
+        self.shared.not_cpus.set(!cpus.get());
+    }
+
+    /// As [`Pool::learned`](crate::Pool::learned).
+    pub fn learned(&self) -> impl Iterator<Item = LearnedLoop> + use<'a> {
+        let threads = self.threads();
+        self.costs.0.iter().filter_map(move |entry| entry.snapshot(threads))
+    }
+
+    /// This pool, starting each loop that is in the sorted table `priors` from there. Workers must be given the
+    /// result too, for the loops that they start.
+    pub const fn with_priors(self, priors: &'a [LoopPrior]) -> Self {
+        Self { priors: Priors::new(priors), ..self }
+    }
+
+    /// The measurements behind the kappas so far.
+    pub fn kappa(&self) -> KappaPrior {
+        let now = self.shared.calibration.get();
+        KappaPrior {
+            awake: now.spinning as u64,
+            wake_latency: now.wake_latency as u64,
+            wake_cost: now.wake_cost as u64,
+        }
+    }
+
+    /// Goes on from earlier measurements of the kappas.
+    pub fn set_kappa(&self, prior: KappaPrior) {
+        let saved = [prior.awake, prior.wake_latency, prior.wake_cost];
+        self.shared.calibration.update(|calibration| calibration.resume(self.platform.timing(), saved));
+    }
+
+    /// Whether the calling thread is inside work that others may be waiting for.
+    pub fn is_in_parallel_region(&self) -> bool {
+        self.local().is_some_and(Local::is_in_parallel_region)
+    }
+
+    /// Whether the calling thread is in a call on this pool, with no call on another pool in between.
+    pub fn is_current(&self) -> bool {
+        // SAFETY: a thread's current pool is static, or is borrowed by a call further up its stack.
+        let current = self.local().and_then(|local| unsafe { local.pool.get().cast::<Self>().as_ref() });
+        current.is_some_and(|current| current.is(self))
+    }
+
+    /// The platform that the pool runs on.
+    #[inline]
+    pub fn platform(&self) -> &'a dyn Platform {
+        self.platform
+    }
+
+    /// The address of the calling thread's state, if it has any.
+    #[inline]
+    pub fn local_address(&self) -> Option<usize> {
+        self.local().map(|local| ptr::from_ref(local).addr())
+    }
+
+    /// The calling thread's state. It must not be stored.
+    #[inline]
+    pub(crate) fn local(&self) -> Option<&'a Local> {
+        // SAFETY: this crate uses it only within the call that asked for it.
+        unsafe { self.platform.local() }
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Stamp {
+        Stamp(self.platform.now())
+    }
+
+    /// How many workers are parked, about to be, or without a thread.
+    #[inline]
+    pub fn parked_workers(&self) -> usize {
+        self.shared.parked.workers.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn parked_callers(&self) -> usize {
+        self.shared.parked.callers.load(Ordering::Relaxed)
+    }
+
+    /// The ranges of the loop slot with this number.
+    pub(crate) fn ranges(&self, slot: usize) -> &'a [CachePadded<AtomicRange>] {
+        &self.ranges[slot * self.workers.len()..][..self.workers.len()]
+    }
+
+    /// Whether both are views of one pool.
+    #[inline]
+    pub(super) fn is(&self, other: &RawPool<'_>) -> bool {
+        ptr::eq(self.shared, other.shared)
+    }
+}
+
+impl fmt::Debug for RawPool<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool").field("threads", &self.threads()).finish_non_exhaustive()
+    }
+}
