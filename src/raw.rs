@@ -6,10 +6,10 @@ pub use granule_core::model::raw::*;
 pub use granule_core::platform::CpuCount;
 use granule_core::raw::{CallSite, PoolLocator};
 pub use granule_core::raw::{KappaPrior, LoopKey};
-pub use granule_core::text::is_disruptive;
+pub use granule_core::text;
 pub use granule_platform_std::clock_name;
 pub use granule_runtime::Native;
-pub use granule_store::{Contents, Form, Host, SavedLoop, replace_file};
+pub use granule_store::raw::*;
 
 pub use crate::model::persistence::{KAPPA_SYMBOL, close};
 pub use crate::model::store::folder;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use granule::model::{Arch, HeapModel, Kind, ModelFile, Row, Work};
+use granule::raw::{RawModel, RawSeries};
 
 /// Models whose times were made up to test the formats.
 const INVENTED: [&str; 4] = ["multi_device.demo", "parallel_cpus.demo", "scal_energy.demo", "gemm_mlr.demo"];

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{BenchmarkGroup, Criterion, measurement::WallTime};
 use granule::model::{Arch, HeapModel, Kind, SharedModel, Terms, Work};
-use granule_core::model::raw::{Point, fit_multiple, fit_power, fit_power_plus_constant};
+use granule_core::model::raw::{Point, fit_multiple, fit_power, fit_power_plus_constant, kind_name};
 
 const TASKS: usize = 64;
 const SERIES: usize = 4;
@@ -81,7 +81,7 @@ fn predictions(group: &mut BenchmarkGroup<'_, WallTime>, known: &[(Work, f64)], 
     let fitted = [Kind::History, Kind::Power, Kind::PowerPlusConstant, Kind::Multiple(GEMM)];
     for (name, kind, tasks) in [("measured", Kind::History, known)]
         .into_iter()
-        .chain(fitted.map(|kind| (kind.name(), kind, unknown)))
+        .chain(fitted.map(|kind| (kind_name(&kind), kind, unknown)))
     {
         let mut model = trained(kind, known);
         assert!(tasks.iter().all(|(work, _)| model.predict(Arch::CPU, SERIES - 1, work).micros().is_some()));

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use granule::model::Calibration;
 use granule::raw::KAPPA_SYMBOL;
+use granule::raw::text::Printable;
 use granule::{ThreadPool, ThreadPoolBuilder};
 
 use crate::model::StoreArgs;
-use crate::terminal::{self, Plain};
+use crate::terminal;
 use crate::units;
 
 /// Measure the least work worth sharing on this machine, and save it
@@ -48,7 +49,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     if let Some(store) = pool.store() {
         text += &format!(
             "saved in      {}\n",
-            Plain(granule::raw::folder(&store).file_of(KAPPA_SYMBOL).display())
+            Printable(granule::raw::folder(store).file_of(KAPPA_SYMBOL).display())
         );
     }
     terminal::print(text)

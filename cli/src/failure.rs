@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::{error, fmt};
 
-use crate::terminal::Plain;
+use granule::raw::text::Printable;
 
 /// Bad usage that the argument parser cannot see. Return it with `bail!(Usage(..))`.
 #[derive(Debug)]
@@ -28,7 +28,7 @@ pub(crate) fn report(outcome: anyhow::Result<()>) -> ExitCode {
     }
     let mut prefix = "granule: ";
     for line in format!("{error:#}").lines() {
-        let _ = writeln!(io::stderr(), "{}{}", std::mem::take(&mut prefix), Plain(line));
+        let _ = writeln!(io::stderr(), "{}{}", std::mem::take(&mut prefix), Printable(line));
     }
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

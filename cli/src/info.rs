@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use granule::ThreadPoolBuilder;
 use granule::devices::{Backend, DeviceInfo};
-use granule::raw::{CpuCount, Host, KAPPA_SYMBOL, Native, clock_name};
+use granule::raw::text::Printable;
+use granule::raw::{CpuCount, Host, KAPPA_SYMBOL, Native, UnparsedModel, clock_name};
 
 use crate::model::{StoreArgs, describe_kappa};
-use crate::terminal::{self, Plain};
+use crate::terminal;
 
 /// Show the CPUs, clock, devices and model folder that a program would use here
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     facts.extend(devices());
     facts.extend(store(&args.store));
     terminal::print(
-        facts.iter().map(|(name, fact)| format!("{name:<14}{}\n", Plain(fact))).collect::<String>(),
+        facts.iter().map(|(name, fact)| format!("{name:<14}{}\n", Printable(fact))).collect::<String>(),
     )
 }
 
@@ -89,7 +90,7 @@ fn store(args: &StoreArgs) -> Vec<(&'static str, String)> {
         "off, unless a program asks or GRANULE_MODEL_DIR is set"
     };
     let saved = store.symbols().map_or_else(|error| error.to_string(), |symbols| symbols.len().to_string());
-    let kappa = match store.load(KAPPA_SYMBOL) {
+    let kappa = match granule::raw::folder(&store).load::<UnparsedModel>(KAPPA_SYMBOL) {
         Ok(Some(file)) => describe_kappa(file.kappa),
         Ok(None) => "not saved; see `granule calibrate`".into(),
         Err(error) => error.to_string(),

@@ -7,7 +7,7 @@ mod calibrate;
 mod compile;
 mod completions;
 mod failure;
-mod futhark;
+mod futhark_command;
 mod info;
 mod model;
 mod table;
@@ -40,7 +40,7 @@ enum Command {
     Calibrate(calibrate::Args),
     Model(model::Args),
     Compile(compile::Args),
-    Futhark(futhark::Args),
+    Futhark(futhark_command::Args),
     Completions(completions::Args),
 }
 
@@ -50,7 +50,7 @@ fn main() -> ExitCode {
         Command::Calibrate(args) => calibrate::run(args),
         Command::Model(args) => model::run(args),
         Command::Compile(args) => compile::run(args),
-        Command::Futhark(args) => futhark::run(args),
+        Command::Futhark(args) => futhark_command::run(args),
         Command::Completions(args) => completions::run(args),
     })
 }

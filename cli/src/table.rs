@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::terminal::Plain;
+use granule::raw::text::Printable;
 
 pub(crate) struct Table {
     is_numeric: Vec<bool>,
@@ -17,9 +17,9 @@ impl Table {
         Self { is_numeric, rows: vec![headings] }
     }
 
-    /// The cells are shown as `Plain`. A column that is empty in every row is left out.
+    /// The cells are shown as `Printable`. A column that is empty in every row is left out.
     pub(crate) fn row(&mut self, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(cells.into_iter().map(|cell| Plain(cell).to_string()).collect());
+        self.rows.push(cells.into_iter().map(|cell| Printable(cell).to_string()).collect());
     }
 }
 

@@ -44,6 +44,7 @@ pub use self::{calibrate::Kappas, settings::Calibration, store::Store, variants:
 
 /// The global pool's model called `symbol`; see [`ThreadPool::model`](crate::ThreadPool::model).
 #[cfg(feature = "store")]
+#[inline]
 pub fn shared(symbol: &str, kind: Kind) -> SharedModel {
     crate::ThreadPool::global().model(symbol, kind)
 }

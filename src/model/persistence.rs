@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::string::{String, ToString};
+use std::string::String;
 use std::sync::{Arc, MutexGuard};
 use std::vec::Vec;
 use std::{env, fmt, format, process};
 
+use granule_core::model::raw::embedded_loops;
 use granule_core::raw::{KappaPrior, LoopKey, RawPool};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
-use granule_store::{Locked, SavedLoop};
+use granule_store::raw::{Locked, RawSharedModel, Saved, SavedLoop, StoredModel, UnparsedModel};
 
 use crate::ThreadPool;
 use crate::model::embedded::Table;
-use crate::model::{Calibration, FileError, HeapModel, Kind, ModelFile, SharedModel, Store};
+use crate::model::{Calibration, FileError, HeapModel, Kind, SharedModel, Store};
 use granule_runtime::environment::warn;
 use granule_runtime::exit::{self, ExitHook};
 use granule_runtime::{AsRawPool, Native, Storage};
@@ -38,6 +39,8 @@ pub(crate) struct Persistence {
 #[derive(Default)]
 struct State {
     models: BTreeMap<String, SharedModel>,
+    /// Saves `models`. It is set along with the first, so that a program that uses none does not compile it.
+    save_models: Option<fn(&mut Save<'_>)>,
     /// The files that have been warned of. All the system's errors count as one, under the empty path.
     warned: BTreeSet<std::path::PathBuf>,
     /// Whether the pool's last save has been made. The C library then frees the names of the pool's sites, so no later
@@ -58,33 +61,26 @@ impl State {
         }
     }
 
-    fn load_locked(
+    fn load_locked<M: StoredModel>(
         &mut self,
         locked: &Locked<'_, Native>,
         symbol: &str,
-    ) -> Result<Option<ModelFile>, FileError> {
+    ) -> Result<Option<Saved<M>>, FileError> {
         locked.load(symbol, |error, aside| {
             self.warn_once(error, format_args!("set aside as {}", aside.display()))
         })
     }
 
     /// A reset is done on opening, as at the save it would erase what other processes of the same run had saved.
-    fn discard(&mut self, store: &Store, symbol: &str) -> Result<(), FileError> {
+    fn discard<M: StoredModel>(&mut self, store: &Store, symbol: &str) -> Result<(), FileError> {
         if store.folder.file_of(symbol).exists() {
             let locked = store.folder.lock()?;
             // Reading it first spares a damaged file, and a newer release's.
-            self.load_locked(&locked, symbol)?;
+            self.load_locked::<M>(&locked, symbol)?;
             locked.remove_file(symbol)?;
         }
         Ok(())
     }
-}
-
-/// Something to save.
-enum Change {
-    Model(SharedModel, HeapModel),
-    Loops(Vec<SavedLoop>),
-    Kappa(KappaPrior),
 }
 
 fn process_id() -> u32 {
@@ -126,8 +122,8 @@ impl Persistence {
     /// Starts `pool` from the table and from the files, which take precedence.
     pub(crate) fn load_costs(&self, pool: &mut Storage) {
         let (state, mut priors) = (&mut self.state(), BTreeMap::new());
-        let saved = self.load(state, &self.loops_symbol).unwrap_or_default().loops;
-        let embedded = self.table.iter().flat_map(Table::loops).copied();
+        let saved = self.load::<UnparsedModel>(state, &self.loops_symbol).unwrap_or_default().loops;
+        let embedded = self.table.iter().flat_map(embedded_loops).copied();
         for prior in embedded.chain(saved.iter().map(|saved| saved.prior)) {
             priors.insert((prior.digest, prior.log2_len), prior);
         }
@@ -135,17 +131,19 @@ impl Persistence {
         self.table.inspect(|table| table.set_kappa(&pool.pool().into_pool()));
         // Other programs use the kappas too, so a reset leaves them until there are new ones.
         if self.calibration != Calibration::Reset {
-            self.load(state, KAPPA_SYMBOL).inspect(|file| pool.pool().set_kappa(file.kappa));
+            self.load::<UnparsedModel>(state, KAPPA_SYMBOL).inspect(|file| pool.pool().set_kappa(file.kappa));
         }
     }
 
-    fn load(&self, state: &mut State, symbol: &str) -> Option<ModelFile> {
+    fn load<M: StoredModel>(&self, state: &mut State, symbol: &str) -> Option<Saved<M>> {
         let store = self.store.as_ref()?;
         if self.calibration == Calibration::Reset {
-            state.discard(store, symbol).unwrap_or_else(|error| state.warn_once(&error, "it is not reset"));
+            state
+                .discard::<M>(store, symbol)
+                .unwrap_or_else(|error| state.warn_once(&error, "it is not reset"));
             return None;
         }
-        let error = match store.load(symbol) {
+        let error = match store.folder.load(symbol) {
             Ok(file) => return file,
             Err(error) => error,
         };
@@ -160,12 +158,13 @@ impl Persistence {
         None
     }
 
+    #[inline]
     fn model(&self, symbol: &str, kind: Kind) -> SharedModel {
         let mut state = self.state();
         if let Some(model) = state.models.get(symbol) {
             return model.clone();
         }
-        let mut model = self.load(&mut state, symbol).and_then(ModelFile::into_model).unwrap_or_else(|| {
+        let mut model = self.load(&mut state, symbol).and_then(|file| file.model).unwrap_or_else(|| {
             let mut model = HeapModel::new(kind);
             // A model is a hint, so a part of one will do.
             let _ = self.table.map(|table| table.load(symbol, &mut model));
@@ -177,6 +176,7 @@ impl Persistence {
         model.set_frozen(self.calibration == Calibration::Frozen);
         let model =
             SharedModel::saved::<Native>(symbol, model, self.calibration == Calibration::AsNeeded, log);
+        state.save_models = Some(|save| save.models());
         state.models.insert(symbol.into(), model.clone());
         model
     }
@@ -203,74 +203,86 @@ impl Persistence {
             return;
         }
         state.is_closed = is_last;
-        let mut changes = Vec::new();
-        for shared in state.models.values().cloned().collect::<Vec<_>>() {
-            let (unsaved, logged) = shared.take_unsaved();
-            logged.unwrap_or_else(|error| failed(&mut state, error));
-            changes.extend(unsaved.map(|model| Change::Model(shared, model)));
-        }
         let mut loops: Vec<_> =
             pool.learned().map(|entry| SavedLoop::new(LoopKey::of(&entry), (&entry).into())).collect();
         loops.sort_by(|a, b| (a.key(), a.prior).cmp(&(b.key(), b.prior)));
-        changes.extend((!loops.is_empty()).then_some(Change::Loops(loops)));
-        changes.extend(Some(pool.kappa()).filter(|kappa| *kappa != KappaPrior::default()).map(Change::Kappa));
-        if changes.is_empty() {
-            return;
+        let mut save =
+            Save { persistence: self, store, state: &mut state, locked: None, failed: &mut failed };
+        if let Some(save_models) = save.state.save_models {
+            save_models(&mut save);
         }
-        let locked = store.folder.lock().map_err(|error| failed(&mut state, error));
-        for change in changes {
-            let outcome = locked.as_ref().map_err(|_| ()).and_then(|locked| {
-                self.apply(&mut state, locked, &change).map_err(|error| failed(&mut state, error))
-            });
-            if let (Err(()), Change::Model(shared, copy)) = (outcome, &change) {
-                shared.restore_unsaved(copy);
+        save.loops(loops);
+        save.kappa(pool.kappa());
+    }
+}
+
+/// One save of all that a pool has learned.
+struct Save<'a> {
+    persistence: &'a Persistence,
+    store: &'a Store,
+    state: &'a mut State,
+    /// The folder's lock, or `Some(None)` if taking it failed. It is taken once there is something to save.
+    locked: Option<Option<Locked<'a, Native>>>,
+    failed: &'a mut dyn FnMut(&mut State, FileError),
+}
+
+impl Save<'_> {
+    #[inline]
+    fn models(&mut self) {
+        // What a forked child has that the file lacks, its parent has yet to save.
+        let may_restore = !self.persistence.is_child();
+        for shared in self.state.models.values().cloned().collect::<Vec<_>>() {
+            let (unsaved, logged) = shared.take_unsaved();
+            logged.unwrap_or_else(|error| (self.failed)(self.state, error));
+            let Some(live) = unsaved else { continue };
+            let change = &mut |file: &mut Saved| file.absorb_unsaved(&live, may_restore).map(|()| true);
+            if !self.update(shared.symbol(), change) {
+                shared.restore_unsaved(&live);
             }
         }
     }
 
-    fn apply(
-        &self,
-        state: &mut State,
-        locked: &Locked<'_, Native>,
-        change: &Change,
-    ) -> Result<(), FileError> {
-        let symbol = match change {
-            Change::Model(shared, _) => shared.symbol(),
-            Change::Loops(_) => &self.loops_symbol,
-            Change::Kappa(_) => KAPPA_SYMBOL,
-        };
-        let mut file = state.load_locked(locked, symbol)?.unwrap_or_default();
-        file.symbol = symbol.into();
-        let only_missing = self.calibration == Calibration::AsNeeded;
-        // What a child has that the file lacks, its parent has yet to save.
-        let may_restore = !self.is_child();
-        match (change, &mut file.model) {
-            (Change::Model(_, live), none @ None) if may_restore => *none = Some(live.clone()),
-            (Change::Model(_, live), saved) => {
-                let saved = saved.get_or_insert_with(|| HeapModel::new(*live.kind()));
-                saved
-                    .absorb_unsaved(live, may_restore)
-                    .map_err(|full| FileError::unsupported(full.to_string()))?;
-            }
-            (Change::Loops(loops), _) => {
-                let before = file.loops.clone();
-                file.put_loops(loops.clone());
-                if only_missing {
-                    file.put_loops(before.clone());
-                }
-                file.loops.truncate(MOST_LOOPS);
-                if file.loops == before {
-                    return Ok(());
-                }
-            }
-            (Change::Kappa(kappa), _) => {
-                if *kappa == file.kappa || only_missing && file.kappa != KappaPrior::default() {
-                    return Ok(());
-                }
-                file.put_kappa(*kappa);
-            }
+    fn loops(&mut self, mut loops: Vec<SavedLoop>) {
+        if loops.is_empty() {
+            return;
         }
-        locked.write(&file)
+        let only_missing = self.persistence.calibration == Calibration::AsNeeded;
+        self.update::<UnparsedModel>(&self.persistence.loops_symbol, &mut |file| {
+            let before = file.loops.clone();
+            file.put_loops(std::mem::take(&mut loops));
+            if only_missing {
+                file.put_loops(before.clone());
+            }
+            file.loops.truncate(MOST_LOOPS);
+            Ok(file.loops != before)
+        });
+    }
+
+    fn kappa(&mut self, kappa: KappaPrior) {
+        if kappa == KappaPrior::default() {
+            return;
+        }
+        let only_missing = self.persistence.calibration == Calibration::AsNeeded;
+        self.update::<UnparsedModel>(KAPPA_SYMBOL, &mut |file| {
+            let is_kept = kappa == file.kappa || only_missing && file.kappa != KappaPrior::default();
+            file.put_kappa(kappa);
+            Ok(!is_kept)
+        });
+    }
+
+    /// Reads the file of `symbol`, and writes it back if `change` returns true. Returns whether nothing failed.
+    fn update<M: StoredModel>(
+        &mut self,
+        symbol: &str,
+        change: &mut dyn FnMut(&mut Saved<M>) -> Result<bool, FileError>,
+    ) -> bool {
+        let lock = || self.store.folder.lock().map_err(|error| (self.failed)(self.state, error)).ok();
+        let Some(locked) = self.locked.get_or_insert_with(lock) else { return false };
+        let outcome = self.state.load_locked(locked, symbol).and_then(|file| {
+            let mut file = Saved { symbol: symbol.into(), ..file.unwrap_or_default() };
+            if change(&mut file)? { locked.write(&file) } else { Ok(()) }
+        });
+        outcome.map_err(|error| (self.failed)(self.state, error)).is_ok()
     }
 }
 
@@ -313,6 +325,7 @@ impl ExitHook for PoolAndStore {
 impl ThreadPool {
     /// This pool's model called `symbol`, which may be any text. The first call loads it from the store, if there
     /// is one, and sets its kind; later calls give the same model. Keep the handle rather than asking again.
+    #[inline]
     pub fn model(&self, symbol: &str, kind: Kind) -> SharedModel {
         self.saver.0.persistence.model(symbol, kind)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::string::String;
 use std::vec::Vec;
 
-use granule_store::{Folder, Host, machine_key};
+use granule_store::raw::{Folder, Host, machine_key, model_file};
 
 use super::{FileError, ModelFile};
 use granule_runtime::Native;
@@ -55,6 +55,7 @@ impl Store {
     /// # Errors
     ///
     /// If the folder exists but cannot be read.
+    #[inline]
     pub fn symbols(&self) -> Result<Vec<String>, FileError> {
         let mut symbols: Vec<_> =
             self.folder.files()?.iter().filter_map(|path| self.folder.symbol_of(path)).collect();
@@ -67,8 +68,9 @@ impl Store {
     /// # Errors
     ///
     /// As [`ModelFile::read`]. The file is left alone.
+    #[inline]
     pub fn load(&self, symbol: &str) -> Result<Option<ModelFile>, FileError> {
-        self.folder.load(symbol)
+        Ok(self.folder.load(symbol)?.map(model_file))
     }
 
     /// Deletes what was saved under `symbol`, with its sample log. Returns whether there was anything.

@@ -1,5 +1,7 @@
 //! Running the fastest of several implementations.
 
+use granule_store::raw::RawSharedModel;
+
 use super::{Arch, MAX_IMPLEMENTATIONS, SharedModel, Work};
 
 /// Picks among implementations of one operation by size, as [`Model::choose`](super::Model::choose) does.

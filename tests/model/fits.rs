@@ -1,6 +1,7 @@
 //! Predictions for tasks that were not measured.
 
 use granule::model::{Arch, Basis, HeapModel, Kind, Terms, Work};
+use granule::raw::ExportFits;
 
 use crate::support::*;
 
@@ -152,7 +153,7 @@ fn fault_15_multiple_regression_is_unknown_until_it_can_be_solved_and_then_exact
     let (query, expected) = gemm_sample(random);
     for _ in 0..5 {
         assert_eq!(model.predict(CPU, 0, &query).basis(), Basis::Unknown);
-        assert!(model.series().is_empty() || model.to_state(0).coefficients.is_empty());
+        assert!(model.series().is_empty() || model.fits_to_export(0).coefficients.is_empty());
         let (work, cost) = gemm_sample(random);
         model.record(CPU, 0, &work, cost).unwrap();
     }

@@ -2,6 +2,7 @@
 
 use granule::model::footprint::{self, Buffer};
 use granule::model::{Arch, HeapModel, Kind, Work};
+use granule::raw::RawWork;
 
 fn buffer(text: &str) -> Buffer {
     let (kind, rest) = text.split_once(':').unwrap_or((text, "/0"));

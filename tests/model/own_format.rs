@@ -1,7 +1,7 @@
 //! Granule's own format.
 
 use granule::model::{Format, HeapModel, Kind, MAX_FILE_BYTES, ModelFile, Report, Work};
-use granule::raw::Contents;
+use granule::raw::{Contents, ExportFits};
 
 use crate::support::*;
 
@@ -42,7 +42,7 @@ fn fault_6_saving_keeps_a_small_spread_and_a_narrow_fit() {
         let narrow = model_of(Kind::Power, &[1_000_000, 1_120_000], |size| size / 7.0);
         let mut narrow = parse(text_of(&narrow, format));
         feed(&mut narrow, 1_000_000, [1e6 / 7.0]);
-        assert_near(narrow.to_state(0).power[1], 1.0, 1e-10);
+        assert_near(narrow.fits_to_export(0).power[1], 1.0, 1e-10);
     }
 }
 
@@ -51,7 +51,7 @@ fn any_text_is_a_symbol() {
     let symbol = "a\"b\\c\n\t\0\x1b[2J\u{9b}\u{202e}é🦀 {\"format\": \"granule-model\"";
     let text = Report::new(symbol).to_string();
     assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']));
-    assert_eq!(Contents::parse(format!("booting\n{text}").as_bytes()).unwrap().files[0].symbol(), symbol);
+    assert_eq!(Contents::parse(format!("booting\n{text}").as_bytes()).unwrap().files[0].symbol, symbol);
 }
 
 #[test]
@@ -67,6 +67,22 @@ fn it_is_read_however_an_editor_saved_it() {
     ] {
         assert_eq!(text_of(&parse(variant), Format::Granule), text);
     }
+}
+
+#[test]
+fn invalid_utf_16_is_an_error_at_its_line_except_among_the_other_output_of_a_log() {
+    let report = Report::new("a?").to_string();
+    let with_a_lone_surrogate = |text: String| {
+        let units = "\u{feff}".encode_utf16().chain(text.encode_utf16());
+        units
+            .map(|unit| if unit == u16::from(b'?') { 0xd800 } else { unit })
+            .flat_map(u16::to_be_bytes)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(ModelFile::parse(&with_a_lone_surrogate(report)).unwrap_err().line(), Some(2));
+    let mut log = with_a_lone_surrogate(format!("booting?\n{}\n", Report::new("é")));
+    log.push(0);
+    assert_eq!(Contents::parse(&log).unwrap().files[0].symbol, "é");
 }
 
 #[test]
@@ -120,7 +136,7 @@ fn every_truncation_is_an_error_and_no_damage_is_a_panic() {
     for seed in 0..1_000 {
         let damaged = mutate(&mut fastrand::Rng::with_seed(seed), &text);
         let files = Contents::parse(&damaged).into_iter().flat_map(|contents| contents.files);
-        for mut model in files.filter_map(ModelFile::into_model) {
+        for mut model in files.filter_map(|file| file.model) {
             assert!(model.predict(CPU, 0, &Work::sized(3_000)).micros().is_none_or(f64::is_finite));
             reloaded(&model);
             accepted += 1;

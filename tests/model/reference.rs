@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use granule::model::{Bus, Format, HeapModel, ModelFile, Work};
+use granule::raw::{ExportFits, Saved};
 
 use crate::support::*;
 
@@ -67,7 +68,7 @@ fn figures(display: &str) -> Vec<String> {
 #[ignore = "needs GRANULE_STARPU_DATA"]
 fn all_29_load_with_the_figures_that_starpu_printed() {
     for (format, path, expected) in models() {
-        let display = ModelFile::read(&path).unwrap().starpu_display().unwrap();
+        let display = <Saved>::read(&path).unwrap().starpu_display().unwrap();
         assert_eq!(figures(&display), figures(&expected), "{path:?}");
         assert!(format != "45" || display == expected, "{path:?}");
     }
@@ -77,8 +78,9 @@ fn all_29_load_with_the_figures_that_starpu_printed() {
 #[ignore = "needs GRANULE_STARPU_DATA and starpu_perfmodel_display"]
 fn starpu_prints_the_same_for_what_we_write_as_for_the_original() {
     for (format, path, _) in models() {
-        let file = ModelFile::read(&path).unwrap();
-        let printed = real_display(text_of(&reloaded(file.model().unwrap()), Format::Starpu45).as_bytes());
+        let file = <Saved>::read(&path).unwrap();
+        let printed =
+            real_display(text_of(&reloaded(file.model.as_ref().unwrap()), Format::Starpu45).as_bytes());
         assert_eq!(printed, file.starpu_display().unwrap(), "{path:?}");
         assert!(format != "45" || printed == real_display(&fs::read(&path).unwrap()), "{path:?}");
     }
@@ -88,7 +90,8 @@ fn starpu_prints_the_same_for_what_we_write_as_for_the_original() {
 #[ignore = "needs starpu_perfmodel_display"]
 fn starpu_reads_the_models_that_we_learn() {
     for seed in 0..40 {
-        let file = ModelFile::new("", random_model(&mut fastrand::Rng::with_seed(seed)));
+        let file =
+            Saved { model: Some(random_model(&mut fastrand::Rng::with_seed(seed))), ..Saved::default() };
         let printed = real_display(file.to_text(Format::Starpu45).unwrap().as_bytes());
         assert_eq!(printed, file.starpu_display().unwrap(), "seed {seed}");
     }
@@ -131,5 +134,5 @@ fn our_multiple_regression_fits_starpus_samples_at_least_as_well() {
             .sum()
     };
     assert!(squares(&mut ours) <= squares(&mut theirs));
-    assert_near(ours.to_state(0).coefficients[1], 2.013243e-4, 0.02);
+    assert_near(ours.fits_to_export(0).coefficients[1], 2.013243e-4, 0.02);
 }

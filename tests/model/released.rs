@@ -6,6 +6,7 @@ use granule::model::embedded::Table;
 use granule::model::{
     Arch, Basis, Format, HeapModel, InlineModel, Kind, Model, ModelFile, Storage, Store, Work,
 };
+use granule::raw::Saved;
 use granule_runtime::AsRawPool;
 
 use crate::support::*;
@@ -39,9 +40,9 @@ fn version_1_files_open_whole() {
             fs::read_to_string(&path).unwrap().replace('\r', "").replace("::{{closure}}", "")
         );
     }
-    let file = ModelFile::read(data("v1/everything.json")).unwrap();
+    let file = <Saved>::read(&data("v1/everything.json")).unwrap();
     assert_eq!((file.loops.len(), file.kappa.awake), (2, 1_700));
-    assert_knows_everything(&mut file.into_model().unwrap());
+    assert_knows_everything(&mut file.model.unwrap());
 }
 
 #[test]

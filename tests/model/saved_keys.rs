@@ -5,7 +5,8 @@ use std::time::Duration;
 use std::{env, fs};
 
 use granule::model::embedded::Table;
-use granule::model::{Calibration, HeapModel, Kind, ModelFile, Report, Store};
+use granule::model::{Calibration, HeapModel, Kind, Report, Store};
+use granule::raw::{Saved, embedded_loops, folder};
 use granule::{ThreadPool, ThreadPoolBuilder};
 use granule_core::raw::{LoopKey, LoopPrior};
 use granule_runtime::AsRawPool;
@@ -26,11 +27,11 @@ fn saved_json() -> Value {
     serde_json::from_slice(&fs::read(data("e8e3855/granule.loops.model.json")).unwrap()).unwrap()
 }
 
-fn parse_json(file: &Value) -> ModelFile {
-    ModelFile::parse(file.to_string().as_bytes()).unwrap()
+fn parse_json(file: &Value) -> Saved {
+    <Saved>::parse(file.to_string().as_bytes()).unwrap()
 }
 
-fn entries(file: &ModelFile) -> BTreeSet<Entry> {
+fn entries(file: &Saved) -> BTreeSet<Entry> {
     file.loops.iter().map(|saved| (saved.prior.digest, saved.prior.log2_len)).collect()
 }
 
@@ -83,7 +84,8 @@ fn saving_again_replaces_each_entry() {
         .for_each(|form| builder(dir.path()).num_threads(THREADS).build().unwrap().install(form));
     let store = Store::new(dir.path());
     let text = fs::read_to_string(store.path().join(format!("{symbol}.json"))).unwrap();
-    let (before, after) = (entries(&parse_json(&saved_json())), store.load(&symbol).unwrap().unwrap());
+    let (before, after) =
+        (entries(&parse_json(&saved_json())), folder(&store).load::<HeapModel>(&symbol).unwrap().unwrap());
     let added =
         after.loops.iter().filter(|saved| !before.contains(&(saved.prior.digest, saved.prior.log2_len)));
     assert_eq!(added.map(|saved| (saved.key(), saved.prior.log2_len)).collect::<Vec<_>>(), []);
@@ -107,7 +109,7 @@ fn a_report_of_a_pool_has_the_keys_that_a_store_has() {
     let pool = ThreadPoolBuilder::new().num_threads(THREADS).model_store(false).build().unwrap();
     pool.install(FORMS[6]);
     let report = Report::new("firmware").pool(pool.pool().into_pool()).to_string();
-    let reported = entries(&ModelFile::parse(report.as_bytes()).unwrap());
+    let reported = entries(&<Saved>::parse(report.as_bytes()).unwrap());
     assert!(reported.len() > 10 && reported.is_subset(&entries(&parse_json(&saved_json()))));
     assert!(!report.contains("granule_core"), "{report}");
 }
@@ -140,7 +142,8 @@ fn entries_for_granules_own_copies_get_their_sites() {
 fn a_table_keeps_its_named_sites_models_and_kappas() {
     let with_table =
         |table| ThreadPoolBuilder::new().num_threads(THREADS).model_store(false).embedded_models(table);
-    let loops: Vec<_> = MODELS.loops().iter().map(|&prior| LoopPrior { work: YEAR_NS, ..prior }).collect();
+    let loops: Vec<_> =
+        embedded_loops(&MODELS).iter().map(|&prior| LoopPrior { work: YEAR_NS, ..prior }).collect();
     let slow = Table::new(&[], loops.leak(), Default::default());
     let mut named = parse_json(&saved_json());
     named.loops.retain(|saved| matches!(saved.key(), LoopKey::Name(_)));

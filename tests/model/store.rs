@@ -4,6 +4,7 @@ use std::{fs, thread};
 
 use granule::model::{Basis, Calibration, Kind, Store, Work};
 use granule::prelude::*;
+use granule::raw::kind_name;
 
 use crate::support::*;
 
@@ -20,7 +21,7 @@ fn a_second_pool_starts_with_what_the_first_learned() {
         assert_eq!(samples(dir.path(), "op"), expected);
     }
     drop(second);
-    assert_eq!((samples(dir.path(), "op"), saved(dir.path(), "op").kind().name()), (12, "power"));
+    assert_eq!((samples(dir.path(), "op"), kind_name(saved(dir.path(), "op").kind())), (12, "power"));
     let store = Store::new(dir.path());
     assert_eq!(store.symbols().unwrap(), ["op"]);
     assert_eq!([store.remove("op").unwrap(), store.remove("op").unwrap()], [true, false]);

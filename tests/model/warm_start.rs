@@ -7,8 +7,9 @@ mod fake;
 use std::time::Duration;
 use std::{fs, thread};
 
-use granule::model::{ModelFile, Report, Store};
+use granule::model::{Format, Report, Store};
 use granule::prelude::*;
+use granule::raw::Saved;
 use granule::{Site, ThreadPool};
 use granule_core::raw::RawPool;
 use granule_runtime::AsRawPool;
@@ -27,7 +28,7 @@ fn a_warm_first_call_decides_as_a_hundredth_would() {
             hundredth = (1..100).map(|_| call(pool)).fold(0, |_, latest| latest);
             report = Report::new("program").pool(pool.into_pool()).to_string();
         });
-        let file = ModelFile::parse(report.as_bytes()).unwrap();
+        let file = <Saved>::parse(report.as_bytes()).unwrap();
         let priors: Vec<_> = file.loops.iter().map(|saved| saved.prior).collect();
         with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
             pool.set_kappa(file.kappa);
@@ -54,13 +55,30 @@ fn a_pool_saves_its_loops_and_the_next_starts_from_them() {
     // An estimate falls gradually, so one that was loaded still shows after a call.
     let store = Store::new(dir.path());
     let [symbol] = &store.symbols().unwrap()[..] else { panic!("one file of loops") };
-    let mut file = store.load(symbol).unwrap().unwrap();
+    let mut file: Saved = granule::raw::folder(&store).load(symbol).unwrap().unwrap();
     file.loops.iter_mut().for_each(|saved| saved.prior.work = 3_600_000_000_000);
     granule::raw::folder(&store).lock().unwrap().write(&file).unwrap();
     let costs = run(&pool(dir.path()));
     assert!(costs.len() == 2 && costs.iter().all(|&cost| cost > minute), "{costs:?}");
     let text = fs::read_to_string(granule::raw::folder(&store).file_of(symbol)).unwrap();
     assert!(text.contains("\"name\": \"named\"") && text.contains("warm_start.rs\", \"line\": "), "{text}");
+}
+
+#[test]
+fn saving_loops_keeps_a_model_that_shares_their_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let run = |len: u32| pool(dir.path()).install(|| (0..len).into_par_iter().sum::<u32>());
+    run(64);
+    let store = Store::new(dir.path());
+    let (folder, symbol) = (granule::raw::folder(&store), store.symbols().unwrap().remove(0));
+    let mut file: Saved = folder.load(&symbol).unwrap().unwrap();
+    file.model = <Saved>::read(&data("v1/everything.json")).unwrap().model;
+    folder.lock().unwrap().write(&file).unwrap();
+    run(4096);
+    let after: Saved = folder.load(&symbol).unwrap().unwrap();
+    assert_eq!(after.loops.len(), file.loops.len() + 1);
+    let [before, after] = [file, after].map(|file| text_of(&file.model.unwrap(), Format::Granule));
+    assert_eq!(after, before);
 }
 
 #[test]

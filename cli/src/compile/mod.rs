@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use granule_cli::futhark::library::{Library, c_compiler};
 use granule_codegen::futhark::{Recovery, recover_atomics};
 use granule_codegen::{Error, Form, Program};
 
 use self::output::Kind;
 use crate::failure::Usage;
-use crate::futhark::library::{Library, c_compiler};
-use crate::futhark::replace;
+use crate::futhark_command::replace;
 use crate::terminal::note;
 
 /// Turn loop IR or a Futhark program into C that runs on Granule

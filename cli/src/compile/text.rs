@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use granule::raw::to_utf8;
 use granule_codegen::limits::TEXT_BYTES;
 
 /// The text without a byte order mark, and with a line feed in place of each bare carriage return.
@@ -20,20 +21,10 @@ fn decode(path: &Path) -> Result<String> {
     let read = File::open(path).and_then(|file| file.take(TEXT_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {name}"))?;
     ensure!(bytes.len() <= TEXT_BYTES, "{name} is over the limit of {} MiB", TEXT_BYTES >> 20);
-
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes).map_err(|error| {
-                let good = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-                let (line, column) =
-                    (good.split('\n').count(), good.chars().rev().take_while(|&c| c != '\n').count());
-                anyhow!("{name}:{line}:{}: this is not UTF-8 text", column + 1)
-            });
-        }
-    };
-    let (pairs, odd) = bytes.as_chunks();
-    let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok();
-    text.filter(|_| odd.is_empty()).with_context(|| format!("{name} starts as UTF-16 text, but is not"))
+    String::from_utf8(to_utf8(&bytes).into_owned()).map_err(|error| {
+        let good = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        let (line, column) =
+            (good.split('\n').count(), good.chars().rev().take_while(|&c| c != '\n').count());
+        anyhow!("{name}:{line}:{}: this is not UTF-8 or UTF-16 text", column + 1)
+    })
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 /// The real C compiler: `GRANULE_CC`, or else `cc`. It is not `CC`, which may well name `granule-cc`.
-pub(crate) fn c_compiler() -> Command {
+pub fn c_compiler() -> Command {
     Command::new(variable("GRANULE_CC").unwrap_or_else(|| "cc".into()))
 }
 
@@ -17,7 +17,7 @@ fn variable(name: &str) -> Option<OsString> {
 }
 
 /// The static library.
-pub(crate) struct Library {
+pub struct Library {
     archive: PathBuf,
 }
 
@@ -30,7 +30,7 @@ Build it with `cargo build --release --workspace` in Granule's source, and after
 
 impl Library {
     /// The file that `GRANULE_LIBRARY` names, or else the one that came with this program.
-    pub(crate) fn find() -> Result<Self> {
+    pub fn find() -> Result<Self> {
         if let Some(archive) = variable("GRANULE_LIBRARY").map(PathBuf::from) {
             ensure!(
                 archive.is_file(),
@@ -51,7 +51,7 @@ impl Library {
 
     /// What `#include <granule.h>` needs. It is empty if the header is neither installed with the library nor in
     /// the source that this program was built from; the compiler then looks in its own folders.
-    pub(crate) fn compile_flags(&self) -> Vec<OsString> {
+    pub fn compile_flags(&self) -> Vec<OsString> {
         let installed = self.archive.with_file_name("../include");
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../capi/include");
         let folder = [installed, source].into_iter().find(|folder| folder.join("granule.h").is_file());
@@ -59,7 +59,7 @@ impl Library {
     }
 
     /// What follows the objects on the linker's command line.
-    pub(crate) fn link_flags(&self) -> Vec<OsString> {
+    pub fn link_flags(&self) -> Vec<OsString> {
         // What Rust's standard library needs there, and leave to drop the most of it, which is unused.
         let system: &[&str] = match env::consts::OS {
             "macos" => &["-Wl,-dead_strip"],

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use granule::model::{Format, ModelFile};
-use granule::raw::KappaPrior;
+use granule::model::Format;
+use granule::raw::{KappaPrior, RawWork, Saved};
 
 use super::source::Source;
 use super::{StoreArgs, output};
@@ -84,7 +84,7 @@ pub(super) fn merge(args: MergeArgs, store: &StoreArgs) -> anyhow::Result<()> {
     Ok(locked.write(&merged)?)
 }
 
-fn pool(mut merged: Option<ModelFile>, sources: &[Source]) -> anyhow::Result<ModelFile> {
+fn pool(mut merged: Option<Saved>, sources: &[Source]) -> anyhow::Result<Saved> {
     for source in sources {
         let file = source.read()?;
         match &mut merged {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use granule::model::{Heap, HeapModel, Kind, ModelFile, Row, Series};
-use granule::raw::{KappaPrior, SavedLoop};
+use granule::model::{Heap, HeapModel, Kind, Row, Series};
+use granule::raw::{KappaPrior, RawRow, RawSeries, RawWork, Saved, SavedLoop};
 
 use super::show::loop_name;
 use super::source::{Source, latest};
@@ -36,7 +36,7 @@ fn parse_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
-    let (mut models, mut rest) = (BTreeMap::<String, HeapModel>::new(), ModelFile::default());
+    let (mut models, mut rest) = (BTreeMap::<String, HeapModel>::new(), Saved::default());
     for name in &args.models {
         let source = Source::find(name, store)?;
         output::expect_elsewhere(&args.output, &source)?;
@@ -94,12 +94,12 @@ fn model_source(symbol: &str, model: &HeapModel) -> String {
 }
 
 fn series_source(series: &Series<Heap>) -> String {
-    let curve = series.stated().and_then(|stated| {
-        let (curve, [least, greatest]) = (stated.curve(1)?, stated.sizes);
-        Some(vec![curve.a, curve.b, curve.c, least as f64, greatest as f64, stated.samples as f64])
+    let curve = series.starpu_fits().and_then(|fits| {
+        let (curve, [least, greatest]) = (fits.curve(1)?, fits.sizes);
+        Some(vec![curve.a, curve.b, curve.c, least as f64, greatest as f64, fits.samples as f64])
     });
     let coefficients =
-        series.stated().map(|stated| &stated.coefficients).filter(|values| values.are_fitted());
+        series.starpu_fits().map(|fits| &fits.coefficients).filter(|values| values.are_fitted());
     let (curve, coefficients) = (curve.unwrap_or_default(), coefficients.map_or(&[][..], |values| values));
     let rows: String = series.rows().iter().map(row_source).collect();
     let (arch, number, indent) = (series.arch(), series.implementation(), " ".repeat(16));

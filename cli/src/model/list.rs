@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use granule::model::{Heap, ModelFile, Series};
-use granule::raw::KappaPrior;
+use granule::model::{Heap, Series};
+use granule::raw::{KappaPrior, RawSeries, Saved, kind_name};
 use serde_json::json;
 
 use super::source::{Source, latest};
@@ -94,7 +94,7 @@ struct Summary {
 }
 
 impl Summary {
-    fn new(file: &ModelFile, source: &Source) -> Self {
+    fn new(file: &Saved, source: &Source) -> Self {
         let series = || file.model.iter().flat_map(|model| model.series()).filter(|series| has_data(series));
         let mut architectures: Vec<_> = series().map(Series::arch).collect();
         architectures.sort();
@@ -104,7 +104,7 @@ impl Summary {
         Self {
             symbol: file.symbol.clone(),
             path: source.path().display().to_string(),
-            kind: file.model().map_or(without_model, |model| model.kind().name()),
+            kind: file.model.as_ref().map_or(without_model, |model| kind_name(model.kind())),
             architectures: architectures.iter().map(ToString::to_string).collect(),
             rows: series().map(|series| series.rows().len()).sum(),
             samples: series().map(samples).fold(0, u64::saturating_add),
@@ -127,5 +127,5 @@ impl Summary {
 
 fn samples(series: &Series<Heap>) -> u64 {
     let in_rows = series.rows().iter().map(|row| row.samples()).fold(0, u64::saturating_add);
-    in_rows.max(series.stated().map_or(0, |stated| stated.samples))
+    in_rows.max(series.starpu_fits().map_or(0, |fits| fits.samples))
 }

@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use granule::model::{Arch, Heap, HeapModel, Series, Store};
+use granule::raw::RawSeries;
 
 pub(crate) use self::show::describe_kappa;
 
@@ -113,5 +114,5 @@ impl Selection {
 
 fn has_data(series: &Series<Heap>) -> bool {
     !series.rows().is_empty()
-        || series.stated().is_some_and(|stated| stated.samples > 0 || !stated.coefficients.is_empty())
+        || series.starpu_fits().is_some_and(|fits| fits.samples > 0 || !fits.coefficients.is_empty())
 }

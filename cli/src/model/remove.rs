@@ -4,10 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
+use granule::raw::text::Printable;
 
 use super::StoreArgs;
 use super::source::Source;
-use crate::terminal::{self, Plain};
+use crate::terminal;
 
 /// Delete models, so that they are learned afresh
 ///
@@ -41,7 +42,7 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
             Source::Stored { symbol, .. } => _ = store.open()?.remove(symbol)?,
             _ => fs::remove_file(source.path()).with_context(|| source.path().display().to_string())?,
         }
-        report += &format!("removed {}\n", Plain(source.path().display()));
+        report += &format!("removed {}\n", Printable(source.path().display()));
     }
     terminal::print(report)
 }

@@ -3,15 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use granule::model::{Bus, HeapModel, Kind, ModelFile, Row};
-use granule::raw::{KappaPrior, LoopKey, SavedLoop, Stated};
+use granule::model::{Bus, HeapModel, Kind, Row};
+use granule::raw::text::Printable;
+use granule::raw::{
+    ExportFits, KappaPrior, LoopKey, RawSeries, RawWork, Saved, SavedLoop, StarpuFits, kind_name,
+};
 use serde_json::{Value, json};
 
 use super::source::{Source, latest};
 use super::{StoreArgs, has_data};
 use crate::failure::Usage;
 use crate::table::Table;
-use crate::terminal::{self, Plain};
+use crate::terminal;
 use crate::units::{nanos, number, time};
 
 /// Print a model's rows and fits, a program's loop costs, or one of StarPU's bus files
@@ -49,12 +52,12 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
 }
 
 /// A series' curve or coefficients: ours where its rows give any, since those are what predicts.
-fn fit(model: &mut HeapModel, index: usize) -> Stated {
-    model.fitted(index).or(model.series()[index].stated().copied()).unwrap_or(Stated::NONE)
+fn fit(model: &mut HeapModel, index: usize) -> StarpuFits {
+    model.fitted(index).or(model.series()[index].starpu_fits().copied()).unwrap_or(StarpuFits::NONE)
 }
 
-fn describe_fit(stated: &Stated, kind: &Kind) -> Option<String> {
-    if let (Kind::Multiple(terms), [constant, factors @ ..]) = (kind, &stated.coefficients[..]) {
+fn describe_fit(fits: &StarpuFits, kind: &Kind) -> Option<String> {
+    if let (Kind::Multiple(terms), [constant, factors @ ..]) = (kind, &fits.coefficients[..]) {
         let power = |(parameter, &power): (usize, &u8)| match power {
             0 => String::new(),
             1 => format!("·p{parameter}"),
@@ -67,12 +70,12 @@ fn describe_fit(stated: &Stated, kind: &Kind) -> Option<String> {
         };
         let sum: String =
             factors.iter().enumerate().filter(|(_, factor)| **factor != 0.0).map(term).collect();
-        return stated.coefficients.are_fitted().then(|| format!("{}{sum} µs", number(*constant)));
+        return fits.coefficients.are_fitted().then(|| format!("{}{sum} µs", number(*constant)));
     }
-    let curve = stated.curve(1)?;
+    let curve = fits.curve(1)?;
     let constant = if curve.c == 0.0 { String::new() } else { format!(" + {}", number(curve.c)) };
-    let ([least, greatest], a, b) = (stated.sizes, number(curve.a), number(curve.b));
-    Some(format!("{a}·size^{b}{constant} µs, from {} samples of sizes {least} to {greatest}", stated.samples))
+    let ([least, greatest], a, b) = (fits.sizes, number(curve.a), number(curve.b));
+    Some(format!("{a}·size^{b}{constant} µs, from {} samples of sizes {least} to {greatest}", fits.samples))
 }
 
 fn by_size(rows: &[Row]) -> Vec<&Row> {
@@ -81,11 +84,11 @@ fn by_size(rows: &[Row]) -> Vec<&Row> {
     rows
 }
 
-fn to_text(file: &mut ModelFile) -> String {
-    let mut text = Plain(&file.symbol).to_string();
+fn to_text(file: &mut Saved) -> String {
+    let mut text = Printable(&file.symbol).to_string();
     if let Some(model) = &mut file.model {
         let is_empty = !model.series().iter().any(has_data);
-        text += &format!(": {}{}", model.kind().name(), if is_empty { ", with no samples" } else { "" });
+        text += &format!(": {}{}", kind_name(model.kind()), if is_empty { ", with no samples" } else { "" });
     }
     text.push('\n');
     if let Some(model) = &mut file.model {
@@ -154,10 +157,10 @@ pub(crate) fn describe_kappa(kappa: KappaPrior) -> String {
     measured.map(|(name, value)| format!("{name} {}", nanos(value))).collect::<Vec<_>>().join(", ")
 }
 
-fn to_json(file: &mut ModelFile) -> Value {
+fn to_json(file: &mut Saved) -> Value {
     let mut object = json!({"symbol": file.symbol});
     if let Some(model) = &mut file.model {
-        object["kind"] = model.kind().name().into();
+        object["kind"] = kind_name(model.kind()).into();
         object["series"] = (0..model.series().len()).filter_map(|index| series_json(model, index)).collect();
     }
     if !file.loops.is_empty() {
@@ -176,9 +179,9 @@ fn to_json(file: &mut ModelFile) -> Value {
 }
 
 fn series_json(model: &mut HeapModel, index: usize) -> Option<Value> {
-    let stated = fit(model, index);
-    let fit = match stated.curve(1) {
-        _ if stated.coefficients.are_fitted() => json!({"coefficients": stated.coefficients[..]}),
+    let fits = fit(model, index);
+    let fit = match fits.curve(1) {
+        _ if fits.coefficients.are_fitted() => json!({"coefficients": fits.coefficients[..]}),
         Some(curve) => json!({"a": curve.a, "b": curve.b, "c": curve.c}),
         None => Value::Null,
     };
@@ -188,10 +191,10 @@ fn series_json(model: &mut HeapModel, index: usize) -> Option<Value> {
                "parameters": work.parts().2, "samples": row.samples(), "mean_us": row.micros(), "spread_us": row.spread()})
     };
     let series = Some(&model.series()[index]).filter(|series| has_data(series))?;
-    let starpu = series.stated().map(|stated| {
-        let ([alpha, beta], [a, b, c]) = (stated.power, stated.power_plus_constant);
-        json!({"samples": stated.samples, "alpha": alpha, "beta": beta, "a": a, "b": b, "c": c,
-               "coefficients": stated.coefficients[..]})
+    let starpu = series.starpu_fits().map(|fits| {
+        let ([alpha, beta], [a, b, c]) = (fits.power, fits.power_plus_constant);
+        json!({"samples": fits.samples, "alpha": alpha, "beta": beta, "a": a, "b": b, "c": c,
+               "coefficients": fits.coefficients[..]})
     });
     let rows: Value = by_size(series.rows()).into_iter().map(row).collect();
     Some(json!({"arch": series.arch().to_string(), "implementation": series.implementation(), "fit": fit,

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use granule::model::{Bus, HeapModel, ModelFile};
-use granule::raw::{Contents, Form};
+use granule::model::HeapModel;
+use granule::raw::Saved;
+use granule::raw::{Contents, Form, bus_extension};
 
 use super::{StoreArgs, has_data, starpu_places};
 use crate::terminal;
@@ -23,7 +24,7 @@ impl Source {
     pub(super) fn find(name: &Path, store: &StoreArgs) -> anyhow::Result<Self> {
         let store = store.open().ok();
         if let Some((store, symbol)) = store.as_ref().zip(name.to_str()) {
-            let path = granule::raw::folder(&store).file_of(symbol);
+            let path = granule::raw::folder(store).file_of(symbol);
             if path.is_file() {
                 return Ok(Self::Stored { symbol: symbol.into(), path });
             }
@@ -49,7 +50,7 @@ impl Source {
     }
 
     pub(super) fn is_bus(&self) -> bool {
-        Bus::extension_of(self.path()).is_some()
+        bus_extension(self.path()).is_some()
     }
 
     /// Whether `path` names this file, by any route.
@@ -61,7 +62,7 @@ impl Source {
         match self {
             // A program would not take a log for its saved model, so neither does this.
             Self::Stored { symbol, path } => {
-                let mut file = ModelFile::read(path)?;
+                let mut file = Saved::<HeapModel>::read(path)?;
                 file.symbol.clone_from(symbol);
                 Ok(Contents { files: vec![file], form: Form::Granule, left_out: None })
             }
@@ -87,14 +88,14 @@ impl Source {
     }
 
     /// One for a model's file, and one for each sound report in a log.
-    pub(super) fn read_all(&self) -> anyhow::Result<Vec<ModelFile>> {
+    pub(super) fn read_all(&self) -> anyhow::Result<Vec<Saved>> {
         let Contents { files, left_out, .. } = self.contents()?;
         left_out.into_iter().for_each(terminal::note);
         Ok(files)
     }
 
     /// The file as one. In a log, later reports of a symbol replace earlier ones, which they include.
-    pub(super) fn read(&self) -> anyhow::Result<ModelFile> {
+    pub(super) fn read(&self) -> anyhow::Result<Saved> {
         let mut files = latest(self.read_all()?);
         if files.iter().filter(|file| file.model.is_some()).count() > 1 {
             bail!(
@@ -110,14 +111,14 @@ impl Source {
 
     pub(super) fn read_model(&self) -> anyhow::Result<HeapModel> {
         self.read()?
-            .into_model()
+            .model
             .with_context(|| format!("{}: it holds only loop costs or kappas", self.path().display()))
     }
 }
 
 /// One for each symbol, with the last of each of its parts.
-pub(super) fn latest(files: Vec<ModelFile>) -> Vec<ModelFile> {
-    let mut kept = std::collections::BTreeMap::<String, ModelFile>::new();
+pub(super) fn latest(files: Vec<Saved>) -> Vec<Saved> {
+    let mut kept = std::collections::BTreeMap::<String, Saved>::new();
     for file in files {
         let whole = kept.entry(file.symbol.clone()).or_default();
         whole.put_loops(file.loops);

@@ -22,29 +22,40 @@ const MOST_CORES: usize = 0xffff;
 /// assert_eq!("cpux4".parse(), Ok(Arch::cores(4)));
 /// assert_eq!(Arch::cuda(1).to_string(), "cuda1");
 /// ```
-// Each word is 0, or one more than the kind, the number and the cores in 4, 12 and 16 bits.
+// A word is 0 if unused. Otherwise it packs a device's kind plus 1, number and cores into 4, 12 and 16 bits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Arch([u32; 4]);
 
 /// One part of an [`Arch`].
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Device {
+    /// One of the constants below, or another of StarPU's numbers for a kind of device.
     pub kind: usize,
+    /// The device's number among those of its kind.
     pub id: usize,
+    /// How many of its cores work together.
     pub cores: usize,
 }
 
 impl Device {
+    /// CPU cores.
     pub const CPU: usize = 0;
+    /// A CUDA device.
     pub const CUDA: usize = 1;
+    /// An OpenCL device.
     pub const OPENCL: usize = 2;
+    /// Intel's Xeon Phi.
     pub const MIC: usize = 3;
+    /// An FPGA.
     pub const FPGA: usize = 4;
+    /// A SYCL device, the last kind that format 45 has.
     pub const SYCL: usize = 8;
+    /// Intel's Single-chip Cloud Computer, in formats 42 to 44.
     pub const SCC: usize = 9;
+    /// The Cell processor, in the unversioned format.
     pub const GORDON: usize = 10;
 
+    /// The name of the device's kind.
     pub fn name(self) -> &'static str {
         NAMES.get(self.kind).unwrap_or(&"unknown")
     }
@@ -55,6 +66,7 @@ impl Device {
         (self.kind as u32 + 1) << 28 | (id as u32) << 16 | cores as u32
     }
 
+    #[inline]
     fn parse(text: &str) -> Option<Self> {
         let (kind, rest) =
             NAMES.iter().enumerate().find_map(|(kind, name)| Some((kind, text.strip_prefix(name)?)))?;
@@ -86,9 +98,29 @@ impl Arch {
         Self([Device { kind, id, cores }.word(), 0, 0, 0])
     }
 
-    /// `None` unless there are one to four, all within the limits.
-    #[doc(hidden)]
-    pub fn from_devices(devices: impl IntoIterator<Item = Device>) -> Option<Self> {
+    /// What a common cost function's value is divided by. The factors are StarPU's.
+    #[inline]
+    pub(super) fn speed(self) -> f64 {
+        let factor = |kind| match kind {
+            Device::CUDA => 13.33,
+            Device::OPENCL => 12.22,
+            _ => 1.0,
+        };
+        self.devices().map(|device| factor(device.kind) * device.cores as f64).sum()
+    }
+}
+
+/// An [`Arch`] as a list of devices, which is how StarPU's files hold it.
+pub trait RawArch: Sized {
+    /// Returns `None` unless there are one to four devices, all within the limits.
+    fn from_devices(devices: impl IntoIterator<Item = Device>) -> Option<Self>;
+
+    /// The one to four devices.
+    fn devices(self) -> impl Iterator<Item = Device> + Clone;
+}
+
+impl RawArch for Arch {
+    fn from_devices(devices: impl IntoIterator<Item = Device>) -> Option<Self> {
         let mut words = [0; 4];
         for (index, device) in devices.into_iter().enumerate() {
             let fits = device.kind < NAMES.len() && device.id <= MOST_ID && device.cores <= MOST_CORES;
@@ -97,23 +129,12 @@ impl Arch {
         (words[0] != 0).then_some(Self(words))
     }
 
-    #[doc(hidden)]
-    pub fn devices(self) -> impl Iterator<Item = Device> + Clone {
+    fn devices(self) -> impl Iterator<Item = Device> + Clone {
         self.0.into_iter().filter(|&word| word != 0).map(|word| Device {
             kind: (word >> 28) as usize - 1,
             id: (word >> 16) as usize & MOST_ID,
             cores: word as usize & MOST_CORES,
         })
-    }
-
-    /// What a common cost function's value is divided by. The factors are StarPU's.
-    pub(super) fn speed(self) -> f64 {
-        let factor = |kind| match kind {
-            Device::CUDA => 13.33,
-            Device::OPENCL => 12.22,
-            _ => 1.0,
-        };
-        self.devices().map(|device| factor(device.kind) * device.cores as f64).sum()
     }
 }
 
@@ -138,6 +159,7 @@ impl fmt::Debug for Arch {
 impl FromStr for Arch {
     type Err = ParseArchError;
 
+    #[inline]
     fn from_str(text: &str) -> Result<Self, ParseArchError> {
         let devices = text.split('+').map(Device::parse);
         let all_parse = devices.clone().all(|device| device.is_some());

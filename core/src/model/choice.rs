@@ -1,27 +1,28 @@
-//! Choosing among implementations. All its state is in the rows, so short runs go on where the last one ended.
+//! Choosing among implementations. All the state is in the rows, which are saved, so a program
+//! continues where its last run ended.
 
 use super::storage::Storage;
 use super::{Arch, MAX_IMPLEMENTATIONS, Model, Work};
 
-/// One that looks this many times slower than the best is not tried the full number of times.
-const HOPELESS: f64 = 4.0;
-/// Rechecking a loser takes at most one part in this many of the time.
-const RECHECK_SHARE: f64 = 64.0;
+/// An implementation that looks this many times slower than the best is not tried until it is calibrated.
+const MUCH_SLOWER: f64 = 4.0;
+/// Rechecking a slower implementation takes at most one part in this many of the time.
+const RECHECK_RATIO: f64 = 64.0;
 
 /// What is known of one implementation for one task.
 #[derive(Clone, Copy, Default)]
-struct Standing {
+struct Candidate {
     micros: Option<f64>,
     samples: u64,
     /// The mean of its latest samples, if they are unlike those before.
-    lately: Option<f64>,
+    recent: Option<f64>,
 }
 
 impl<S: Storage> Model<S> {
     /// Which of the implementations `0..count` to run next. Run it and [`record`](Self::record) its time.
     ///
     /// Each is tried until it is calibrated for this task, or clearly four times slower than another. From then
-    /// on the answer is the fastest, but each loser is rechecked for up to a 64th of the time. A frozen model
+    /// on the answer is the fastest, but each slower one is rechecked for up to a 64th of the time. A frozen model
     /// always answers as [`fastest`](Self::fastest) does, or with 0 if that has no answer.
     ///
     /// ```
@@ -38,23 +39,24 @@ impl<S: Storage> Model<S> {
     /// ```
     pub fn choose(&mut self, arch: Arch, count: usize, work: &Work) -> usize {
         let (best, least, calls) = self.rank(arch, count, work);
-        if self.frozen || !self.rules.kind.learns() {
+        if self.frozen || !self.settings.kind.learns() {
             return best.unwrap_or(0);
         }
         let (mut trial, mut recheck) = (None::<(u64, usize)>, None);
         for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
-            let Standing { micros, samples, lately } = self.standing(arch, implementation, work);
+            let Candidate { micros, samples, recent } = self.candidate(arch, implementation, work);
             let ratio = micros.map_or(0.0, |micros| micros / least);
             // A single sample may have been a cold start.
-            let is_hopeless = samples != 1 && ratio > HOPELESS;
-            if samples < self.rules.min_samples && !is_hopeless {
+            let is_much_slower = samples != 1 && ratio > MUCH_SLOWER;
+            if samples < self.settings.min_samples && !is_much_slower {
                 trial = Some(trial.map_or((samples, implementation), |t| t.min((samples, implementation))));
             } else if Some(implementation) != best {
-                // Powers of two and a phase of its own keep one loser's turn from hiding another's.
+                // Periods are powers of two and each implementation has its own phase, so no two are due
+                // on the same call.
                 let period =
-                    ((RECHECK_SHARE * ratio) as u64).clamp(count as u64, 1 << 62).next_power_of_two();
+                    ((RECHECK_RATIO * ratio) as u64).clamp(count as u64, 1 << 62).next_power_of_two();
                 let is_due = calls % period == period - 1 - implementation as u64;
-                if is_due || lately.is_some_and(|lately| lately < least) {
+                if is_due || recent.is_some_and(|recent| recent < least) {
                     recheck = Some(implementation);
                 }
             }
@@ -72,27 +74,28 @@ impl<S: Storage> Model<S> {
     fn rank(&mut self, arch: Arch, count: usize, work: &Work) -> (Option<usize>, f64, u64) {
         let (mut best, mut least, mut calls) = (None, f64::INFINITY, 0_u64);
         for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
-            let standing = self.standing(arch, implementation, work);
-            calls = calls.wrapping_add(standing.samples);
-            if let Some(micros) = standing.micros.filter(|&micros| micros < least) {
+            let candidate = self.candidate(arch, implementation, work);
+            calls = calls.wrapping_add(candidate.samples);
+            if let Some(micros) = candidate.micros.filter(|&micros| micros < least) {
                 (best, least) = (Some(implementation), micros);
             }
         }
         (best, least, calls)
     }
 
-    fn standing(&mut self, arch: Arch, implementation: usize, work: &Work) -> Standing {
-        let series = self.find(arch, implementation).filter(|_| self.rules.kind.learns());
-        let row = series.and_then(|index| self.series[index].row_for(work, self.rules.min_samples));
+    fn candidate(&mut self, arch: Arch, implementation: usize, work: &Work) -> Candidate {
+        let series = self.find(arch, implementation).filter(|_| self.settings.kind.learns());
+        let row = series.and_then(|index| self.series[index].row_for(work, self.settings.min_samples));
         match row.filter(|row| row.micros().is_some()) {
             Some(row) => {
                 let streak = row.estimate.streak;
-                let lately = (streak.left > 0).then_some(streak.moments.mean);
-                Standing { micros: row.micros(), samples: row.samples(), lately }
+                let recent = (streak.left > 0).then_some(streak.moments.mean);
+                Candidate { micros: row.micros(), samples: row.samples(), recent }
             }
-            None => {
-                Standing { micros: self.predict(arch, implementation, work).micros(), ..Standing::default() }
-            }
+            None => Candidate {
+                micros: self.predict(arch, implementation, work).micros(),
+                ..Candidate::default()
+            },
         }
     }
 }

@@ -20,8 +20,11 @@
 //! Generated files call the functions of this module, whose arguments are therefore fixed for good.
 
 use super::estimate::Estimate;
-use super::fit::Coefficients;
-use super::{Kind, Model, Refused, Row, Stated, Storage, Work};
+use super::fit::{Coefficients, StarpuFits};
+use super::row::RawRow;
+use super::series::RawSeries;
+use super::work::RawWork;
+use super::{Kind, Model, RawModel, Refused, Row, Storage, Work};
 use crate::pool::Pool;
 use crate::raw::RawPool;
 #[doc(inline)]
@@ -31,7 +34,7 @@ pub use crate::raw::{KappaPrior as SavedKappa, LoopPrior as SavedLoop};
 #[derive(Clone, Copy, Debug)]
 pub struct Table {
     models: &'static [SavedModel],
-    loops: &'static [SavedLoop],
+    pub(super) loops: &'static [SavedLoop],
     kappa: SavedKappa,
 }
 
@@ -70,8 +73,8 @@ impl Table {
         for saved in saved.series {
             let arch = saved.arch.parse().map_err(|_| Refused::Sample)?;
             let series = model.series_mut(arch, saved.implementation)?;
-            if let Some(stated) = saved.stated() {
-                series.set_stated(stated);
+            if let Some(starpu_fits) = saved.starpu_fits() {
+                series.set_starpu_fits(starpu_fits);
             }
             for row in saved.rows {
                 let work = Work::from_parts(row.key, row.size, row.flops, row.parameters);
@@ -80,11 +83,6 @@ impl Table {
             }
         }
         Ok(true)
-    }
-
-    #[doc(hidden)]
-    pub fn loops(&self) -> &'static [SavedLoop] {
-        self.loops
     }
 }
 
@@ -108,17 +106,19 @@ pub struct SavedSeries {
 }
 
 impl SavedSeries {
-    fn stated(&self) -> Option<Stated> {
-        let stated = Stated { coefficients: Coefficients::new(self.coefficients)?, ..Stated::NONE };
+    #[inline]
+    fn starpu_fits(&self) -> Option<StarpuFits> {
+        let starpu_fits =
+            StarpuFits { coefficients: Coefficients::new(self.coefficients)?, ..StarpuFits::NONE };
         if let [a, b, c, least, greatest, samples] = *self.curve {
             let (sizes, samples) = ([least as u64, greatest as u64], samples as u64);
-            return Some(Stated { power_plus_constant: [a, b, c], sizes, samples, ..stated });
+            return Some(StarpuFits { power_plus_constant: [a, b, c], sizes, samples, ..starpu_fits });
         }
         let is_starpus = |row: &SavedRow| {
             let identity = Work::from_parts(row.key, row.size, 0.0, &[]).identity();
             identity == identity.in_starpu() && (row.key != 0 || row.flops != 0.0)
         };
-        (!self.coefficients.is_empty() || self.rows.iter().any(is_starpus)).then_some(stated)
+        (!self.coefficients.is_empty() || self.rows.iter().any(is_starpus)).then_some(starpu_fits)
     }
 }
 

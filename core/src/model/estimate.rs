@@ -2,7 +2,8 @@
 //!
 //! A *spike* is far from the mean both as a ratio and in standard deviations. It is counted but kept out of the
 //! mean, unless spikes have become common. A *streak* is an unbroken series of samples on one side of the mean,
-//! clear of it by a fifth. One that lasts replaces the mean. Both are saved, so short runs add up.
+//! clear of it by a fifth. One that lasts replaces the mean. Both are saved, so that they continue
+//! across short runs of a program.
 
 /// The mean weighs the latest this many samples most. It follows a slow drift within a few hundred.
 const WINDOW: f64 = 128.0;
@@ -12,30 +13,33 @@ const SPIKE_DEVIATIONS: f64 = 6.0;
 const COMMON_SPIKES: f64 = 8.0;
 const SPIKE_DECAY: f64 = 1.0 - 1.0 / 64.0;
 const STREAK_RATIO: f64 = 1.2;
-/// Where one run in five is slow, eight slow ones in a row come once in 400,000.
-pub const SHORT_STREAK: u8 = 8;
-/// For a streak within two standard deviations, such as the fast runs between those slow ones.
+/// The length at which a streak replaces the mean. Where one sample in five is slow, eight slow ones in a row
+/// happen by chance once in 400,000.
+const SHORT_STREAK: u8 = 8;
+/// The length that a streak needs if it is within two standard deviations of the mean, as the fast samples
+/// between those slow ones are.
 pub const LONG_STREAK: u8 = 40;
 
 /// A weighted mean and variance, updated in a way that never subtracts two large sums.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[doc(hidden)]
 pub struct Moments {
+    /// How many samples there are.
     pub weight: f64,
+    /// Their mean.
     pub mean: f64,
+    /// Their variance.
     pub variance: f64,
 }
 
-#[doc(hidden)]
 impl Moments {
-    pub const NONE: Self = Self { weight: 0.0, mean: 0.0, variance: 0.0 };
+    pub(super) const NONE: Self = Self { weight: 0.0, mean: 0.0, variance: 0.0 };
 
     #[inline]
     const fn of(sample: f64) -> Self {
         Self { weight: 1.0, mean: sample, variance: 0.0 }
     }
 
-    /// Pools with `other`, counting for at most `most_weight` in that.
+    /// Pools with `other`. The samples here count for at most `most_weight`, so that old ones fade.
     #[inline]
     fn join(&mut self, most_weight: f64, other: Self) {
         if other.weight == 0.0 {
@@ -69,13 +73,14 @@ impl Moments {
     }
 }
 
+/// Consecutive samples that are all well above, or all well below, the mean. They may be a lasting change.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[doc(hidden)]
 pub struct Streak {
-    /// The samples that it still needs. 0 if there is no streak.
+    /// How many more samples the streak needs to replace the mean. 0 if there is no streak.
     pub left: u8,
-    /// What they must be beyond, on the side of those so far.
+    /// The threshold. A sample continues the streak if it is on the same side of this as those so far.
     pub bar: f64,
+    /// The streak's samples so far.
     pub moments: Moments,
 }
 
@@ -102,7 +107,8 @@ impl Streak {
         Some(Self { left, bar, moments: Moments::of(sample) })
     }
 
-    /// Whether `sample` goes on with it. A spike takes a turn but has no say.
+    /// Adds `sample`, and returns whether it continues the streak. An ignored spike counts towards the streak's
+    /// length, but not towards its mean.
     #[inline]
     fn extend(&mut self, sample: f64, ignored: bool) -> bool {
         if self.left == 0 || SPIKE_RATIO * sample < self.moments.mean {
@@ -121,27 +127,28 @@ impl Streak {
 
 /// What became of a sample.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Outcome {
     Counted,
     Ignored,
-    /// It completed a streak.
+    /// It replaced the mean, as the first sample or as the last of a streak.
     NewLevel,
 }
 
+/// The statistics of one task's samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[doc(hidden)]
 pub struct Estimate {
     /// Every sample ever, spikes too.
     pub samples: u64,
     /// The samples since the last lasting change.
     pub level: Moments,
+    /// The current streak, if any.
     pub streak: Streak,
     /// A fading count of spikes.
     pub spikes: f64,
 }
 
 impl Estimate {
-    /// From summary figures. Those that cannot be a time's leave only the count.
+    /// An estimate from a count, a mean and a variance. If the mean cannot be a time, only the count is kept.
     pub const fn from_summary(samples: u64, mean: f64, variance: f64) -> Self {
         let variance = if variance >= 0.0 && variance <= 1e100 { variance } else { 0.0 };
         let level = Moments { weight: samples as f64, mean, variance };
@@ -150,14 +157,14 @@ impl Estimate {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, sample: f64) -> Fate {
+    pub(super) fn add(&mut self, sample: f64) -> Outcome {
         self.samples = self.samples.saturating_add(1);
         if self.level.weight == 0.0 {
             self.level = Moments::of(sample);
-            return Fate::NewLevel;
+            return Outcome::NewLevel;
         }
         let spike = self.level.is_spike(sample);
-        // Cut off, since subnormal numbers are slow.
+        // A small count is set to 0, since decaying further would reach subnormal numbers, which are slow.
         self.spikes = if self.spikes < 0.01 { 0.0 } else { self.spikes * SPIKE_DECAY } + f64::from(spike);
         let ignored = spike && self.spikes <= COMMON_SPIKES;
         if !self.streak.extend(sample, ignored) {
@@ -165,21 +172,22 @@ impl Estimate {
         }
         if self.streak.left == 1 {
             (self.level, self.streak, self.spikes) = (self.streak.moments, Streak::NONE, 0.0);
-            return Fate::NewLevel;
+            return Outcome::NewLevel;
         }
         self.streak.left = self.streak.left.saturating_sub(1);
         if ignored {
-            return Fate::Ignored;
+            return Outcome::Ignored;
         }
         self.level.join(WINDOW, Moments::of(sample));
-        Fate::Counted
+        Outcome::Counted
     }
 
-    /// Takes in later samples, of which only a summary is left.
+    /// Adds later samples, of which only a summary is left.
+    #[inline]
     pub(super) fn add_batch(&mut self, batch: Batch) {
         let samples = self.samples.saturating_add(batch.samples);
         if batch.moments.weight < SHORT_STREAK.into() {
-            // Too few to be trusted over what is known, so they face the same tests as any sample.
+            // So few samples may all be spikes, so they go through the same tests as single ones.
             (0..batch.moments.weight as u8).for_each(|_| _ = self.add(batch.moments.mean));
         } else if self.level.is_spike(batch.moments.mean) {
             (self.level, self.streak) = (batch.moments, Streak::NONE);
@@ -189,7 +197,7 @@ impl Estimate {
         self.samples = samples;
     }
 
-    /// Pools with an estimate of equal standing.
+    /// Pools with `other`, treating neither as the more recent.
     pub(super) fn merge(&mut self, other: &Self) {
         if self.samples == 0 {
             *self = *other;
@@ -200,7 +208,7 @@ impl Estimate {
     }
 }
 
-/// The bounds keep squares and their sums finite.
+/// Whether `micros` is acceptable as a time. The bounds keep squares and their sums finite.
 #[inline]
 pub const fn is_time(micros: f64) -> bool {
     micros >= 1e-50 && micros <= 1e50
@@ -217,12 +225,12 @@ impl Batch {
     pub(super) const NONE: Self = Self { samples: 0, moments: Moments::NONE };
 
     #[inline]
-    pub(super) fn add(&mut self, sample: f64, fate: Fate, after: &Estimate) {
+    pub(super) fn add(&mut self, sample: f64, outcome: Outcome, after: &Estimate) {
         self.samples += 1;
-        match fate {
-            Fate::Counted => self.moments.join(WINDOW, Moments::of(sample)),
-            Fate::Ignored => {}
-            Fate::NewLevel => {
+        match outcome {
+            Outcome::Counted => self.moments.join(WINDOW, Moments::of(sample)),
+            Outcome::Ignored => {}
+            Outcome::NewLevel => {
                 self.moments = Moments { weight: after.level.weight.min(self.samples as f64), ..after.level };
             }
         }

@@ -28,21 +28,34 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Its name in files.
-    #[doc(hidden)]
-    pub const fn name(&self) -> &'static str {
-        match self {
-            Self::History => "history",
-            Self::Power => "power",
-            Self::PowerPlusConstant => "power-plus-constant",
-            Self::Multiple(_) => "multiple",
-            Self::Common(_) | Self::PerArch(_) => "function",
-        }
-    }
-
     #[inline]
     pub(super) const fn learns(&self) -> bool {
         !matches!(self, Self::Common(_) | Self::PerArch(_))
+    }
+}
+
+/// The name that `kind` has in files.
+pub const fn kind_name(kind: &Kind) -> &'static str {
+    match kind {
+        Kind::History => "history",
+        Kind::Power => "power",
+        Kind::PowerPlusConstant => "power-plus-constant",
+        Kind::Multiple(_) => "multiple",
+        Kind::Common(_) | Kind::PerArch(_) => "function",
+    }
+}
+
+/// The settings of a model that its fits depend on.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub(super) kind: Kind,
+    /// How many samples calibrate a task.
+    pub(super) min_samples: u64,
+}
+
+impl Settings {
+    pub(super) const fn new(kind: Kind) -> Self {
+        Self { kind, min_samples: 10 }
     }
 }
 
@@ -92,7 +105,7 @@ impl Terms {
             if self.len == 0 {
                 return work.parameters[term];
             }
-            // The exponents as one word, so that the loop ends with the last that matters.
+            // Reading the exponents as one word lets the loop skip those that are 0.
             let (mut exponents, mut product) = (u64::from_le_bytes(self.exponents[term]), 1.0);
             while exponents != 0 {
                 let parameter = exponents.trailing_zeros() / 8;

@@ -2,49 +2,47 @@
 //!
 //! Times are microseconds, as in StarPU; any other positive measure, such as joules, works alike. Nothing here
 //! reads a clock or shares memory, and only a `HeapModel` allocates.
+//!
+//! A model has a *series* for each architecture and implementation, and a series has a *row* for each task that was
+//! measured. A row with enough samples is *calibrated*, and answers for its task. A *fit* to the rows answers for
+//! any other task.
 
 #![forbid(unsafe_code)]
+
+// Most programs use no model. The larger functions here are therefore generic or `#[inline]`, which leaves compiling
+// them to the crates that call them.
 
 mod arch;
 mod choice;
 pub mod embedded;
 mod estimate;
+mod export;
 mod fit;
 pub mod footprint;
 mod kind;
 mod merge;
 mod prediction;
+pub mod raw;
 mod report;
 mod row;
 mod series;
-mod stated;
 mod storage;
 mod work;
 
 use core::fmt;
 
 pub use self::arch::{Arch, ParseArchError};
+use self::kind::Settings;
 pub use self::kind::{Kind, MAX_TERMS, Terms};
 pub use self::prediction::{Basis, Prediction, Refused};
 pub use self::report::Report;
 pub use self::row::Row;
 pub use self::series::Series;
-use self::stated::Stated;
 #[cfg(feature = "alloc")]
 pub use self::storage::Heap;
 use self::storage::List;
 pub use self::storage::{Inline, Storage};
 pub use self::work::{MAX_PARAMETERS, Work};
-
-/// The parts that the other `granule` crates need, to read and write files.
-#[doc(hidden)]
-pub mod raw {
-    pub use super::arch::Device;
-    pub use super::estimate::{Estimate, LONG_STREAK, Moments, Streak, is_time};
-    pub use super::fit::{Coefficients, Curve, Point, fit_multiple, fit_power, fit_power_plus_constant};
-    pub use super::report::{FORMAT, SavedLoop, VERSION};
-    pub use super::stated::Stated;
-}
 
 /// Implementations are numbered below this.
 pub const MAX_IMPLEMENTATIONS: usize = 256;
@@ -70,7 +68,7 @@ pub const MAX_SERIES: usize = 4096;
 /// ```
 #[derive(Clone)]
 pub struct Model<S: Storage> {
-    rules: Rules,
+    settings: Settings,
     frozen: bool,
     series: S::PerSeries<Series<S>>,
     storage: S,
@@ -84,16 +82,10 @@ pub type InlineModel<const SERIES: usize, const ROWS: usize> = Model<Inline<SERI
 #[cfg(feature = "alloc")]
 pub type HeapModel = Model<Heap>;
 
-#[derive(Clone, Copy)]
-struct Rules {
-    kind: Kind,
-    min_samples: u64,
-}
-
 impl<const SERIES: usize, const ROWS: usize> InlineModel<SERIES, ROWS> {
     /// An empty model.
     pub const fn new(kind: Kind) -> Self {
-        Self { rules: Rules::new(kind), frozen: false, series: heapless::Vec::new(), storage: Inline }
+        Self { settings: Settings::new(kind), frozen: false, series: heapless::Vec::new(), storage: Inline }
     }
 }
 
@@ -109,24 +101,16 @@ impl HeapModel {
 impl<A: allocator_api2::alloc::Allocator + Clone> Model<Heap<A>> {
     /// An empty model whose tables are in `allocator`.
     pub fn new_in(kind: Kind, allocator: A) -> Self {
-        let storage = Heap(allocator);
-        Self {
-            rules: Rules::new(kind),
-            frozen: false,
-            series: storage::Tables::per_series(&storage),
-            storage,
-        }
-    }
-}
-
-impl Rules {
-    const fn new(kind: Kind) -> Self {
-        Self { kind, min_samples: 10 }
+        Self::with_storage(kind, Heap(allocator))
     }
 }
 
 impl<S: Storage> Model<S> {
-    /// Takes in that `work` took `micros`. A frozen model, or one with a cost function, ignores it.
+    fn with_storage(kind: Kind, storage: S) -> Self {
+        Self { settings: Settings::new(kind), frozen: false, series: storage.per_series(), storage }
+    }
+
+    /// Records that `work` took `micros`. A frozen model, or one with a cost function, ignores it.
     ///
     /// # Errors
     ///
@@ -142,80 +126,62 @@ impl<S: Storage> Model<S> {
         if !estimate::is_time(micros) {
             return Err(Refused::Sample);
         }
-        if self.frozen || !self.rules.kind.learns() {
+        if self.frozen || !self.settings.kind.learns() {
             return Ok(());
         }
-        let min_samples = self.rules.min_samples;
+        let min_samples = self.settings.min_samples;
         self.series_mut(arch, implementation)?.record(work, micros, min_samples)
     }
 
     /// How long `work` should take. It borrows mutably because it fits curves only when they are needed.
     #[inline]
     pub fn predict(&mut self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
-        match self.rules.kind {
+        match self.settings.kind {
             Kind::Common(cost) => Prediction::new(Basis::Given, cost(work) / arch.speed(), 0.0),
             Kind::PerArch(cost) => Prediction::new(Basis::Given, cost(arch, implementation, work), 0.0),
             _ => match self.find(arch, implementation) {
-                Some(index) => self.series[index].predict(&self.rules, work),
+                Some(index) => self.series[index].predict(&self.settings, work),
                 None => Prediction::UNKNOWN,
             },
         }
     }
 
-    /// What the fit alone says of `work`, even if that has been measured.
-    #[doc(hidden)]
-    pub fn infer(&mut self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
-        let index = self.find(arch, implementation);
-        index.map_or(Prediction::UNKNOWN, |index| self.series[index].infer(&self.rules, work))
-    }
-
-    /// How it predicts what it has not measured.
+    /// How the model predicts what it has not measured.
     pub fn kind(&self) -> &Kind {
-        &self.rules.kind
+        &self.settings.kind
     }
 
-    /// Changes that. No sample is lost, as every kind is fitted to the same rows.
+    /// Changes the kind. No sample is lost, as every kind is fitted to the same rows.
     pub fn set_kind(&mut self, kind: Kind) {
-        self.rules.kind = kind;
+        self.settings.kind = kind;
         self.forget_fits();
     }
 
     /// How many samples calibrate a task, or a fit: 10 unless set.
     pub fn min_samples(&self) -> u64 {
-        self.rules.min_samples
+        self.settings.min_samples
     }
 
-    /// Changes that, to at least 1.
+    /// Sets how many samples calibrate a task. 0 is taken as 1.
     pub fn set_min_samples(&mut self, samples: u64) {
-        self.rules.min_samples = samples.max(1);
+        self.settings.min_samples = samples.max(1);
         self.forget_fits();
     }
 
-    /// Whether it ignores samples.
+    /// Whether the model ignores samples.
     pub fn is_frozen(&self) -> bool {
         self.frozen
     }
 
-    /// While frozen it ignores samples, so every prediction and choice stays the same.
+    /// A frozen model ignores samples, so every prediction and choice stays the same.
     pub fn set_frozen(&mut self, frozen: bool) {
         self.frozen = frozen;
         self.forget_fits();
     }
 
-    /// What it knows, in the order of first samples.
+    /// The series of each architecture and implementation, in the order of their first samples.
     pub fn series(&self) -> &[Series<S>] {
         &self.series
-    }
-
-    /// The series, which this adds if need be.
-    #[doc(hidden)]
-    #[inline]
-    pub fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused> {
-        let index = match self.find(arch, implementation) {
-            Some(index) => index,
-            None => self.add_series(arch, implementation)?,
-        };
-        Ok(&mut self.series[index])
     }
 
     #[inline]
@@ -232,6 +198,43 @@ impl<S: Storage> Model<S> {
 
     fn forget_fits(&mut self) {
         self.series.iter_mut().for_each(Series::forget_fits);
+    }
+}
+
+/// What reading files and drawing plots needs of a [`Model`].
+pub trait RawModel<S: Storage> {
+    /// An empty model in the default storage, for code that is generic over the storage.
+    fn empty(kind: Kind) -> Self
+    where
+        S: Default;
+
+    /// What the fit alone predicts for `work`, even if that has been measured.
+    fn infer(&mut self, arch: Arch, implementation: usize, work: &Work) -> Prediction;
+
+    /// The series of an architecture and implementation. It is added if it is new.
+    fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused>;
+}
+
+impl<S: Storage> RawModel<S> for Model<S> {
+    fn empty(kind: Kind) -> Self
+    where
+        S: Default,
+    {
+        Self::with_storage(kind, S::default())
+    }
+
+    fn infer(&mut self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
+        let index = self.find(arch, implementation);
+        index.map_or(Prediction::UNKNOWN, |index| self.series[index].infer(&self.settings, work))
+    }
+
+    #[inline]
+    fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused> {
+        let index = match self.find(arch, implementation) {
+            Some(index) => index,
+            None => self.add_series(arch, implementation)?,
+        };
+        Ok(&mut self.series[index])
     }
 }
 

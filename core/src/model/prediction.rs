@@ -44,7 +44,7 @@ pub struct Prediction {
 impl Prediction {
     pub(super) const UNKNOWN: Self = Self { basis: Basis::Unknown, micros: 0.0, variance: 0.0, samples: 0 };
 
-    /// Unknown, if `micros` cannot be a time.
+    /// The result is unknown if `micros` is negative or not finite.
     #[inline]
     pub(super) fn new(basis: Basis, micros: f64, variance: f64) -> Self {
         if (0.0..f64::INFINITY).contains(&micros) {
@@ -54,7 +54,7 @@ impl Prediction {
         }
     }
 
-    /// What it rests on.
+    /// What the prediction rests on.
     #[inline]
     pub fn basis(&self) -> Basis {
         self.basis
@@ -84,7 +84,7 @@ impl Prediction {
     }
 }
 
-/// Why a model did not take something in.
+/// Why a model refused a sample or a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Refused {

@@ -5,19 +5,20 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use super::estimate::{Estimate, Moments};
-use super::{Kind, Model, Row, Series, Stated, Storage};
+use super::estimate::{Estimate, Streak};
+use super::fit::StarpuFits;
+use super::kind::kind_name;
+use super::work::RawWork;
+use super::{Kind, Model, Row, Series, Storage};
 use crate::pool::Pool;
-use crate::raw::{BodyKey, KappaPrior, LoopKey, LoopPrior};
-use crate::text::Quoted;
+use crate::raw::{BodyKey, KappaPrior, LoopKey, LoopPrior, RawPool};
+use crate::text::json::Style::Spaced;
+use crate::text::json::{Quoted, Writer};
 
-#[doc(hidden)]
+/// The value of the field `format`, which marks a file as Granule's.
 pub const FORMAT: &str = "granule-model";
-#[doc(hidden)]
+/// The version of the format that this release writes.
 pub const VERSION: u64 = 1;
-
-#[doc(hidden)]
-pub type SavedLoop<'a> = (LoopKey<'a>, LoopPrior);
 
 /// What a program has learned, as the text of a model file. It allocates nothing, so firmware can print it, and
 /// `granule model show` finds it among the other lines of a log.
@@ -36,16 +37,15 @@ pub type SavedLoop<'a> = (LoopKey<'a>, LoopPrior);
 pub struct Report<'a> {
     symbol: &'a str,
     /// Behind a pointer, so that a report of loops alone links no code for floats.
-    model: Option<&'a dyn Fields>,
+    model: Option<&'a dyn ModelFields>,
     pool: Option<Pool<'a>>,
-    loops: &'a [SavedLoop<'a>],
     kappa: KappaPrior,
 }
 
 impl<'a> Report<'a> {
     /// An empty report, of a model or program called `symbol`.
     pub fn new(symbol: &'a str) -> Self {
-        Self { symbol, model: None, pool: None, loops: &[], kappa: KappaPrior::default() }
+        Self { symbol, model: None, pool: None, kappa: KappaPrior::default() }
     }
 
     /// Includes `model`.
@@ -55,42 +55,19 @@ impl<'a> Report<'a> {
 
     /// Includes the loops and kappas that `pool` has learned.
     pub fn pool(self, pool: Pool<'a>) -> Self {
-        Self { pool: Some(pool), kappa: crate::raw::RawPool::of(&pool).kappa(), ..self }
-    }
-
-    #[doc(hidden)]
-    pub fn saved(self, loops: &'a [SavedLoop<'a>], kappa: KappaPrior) -> Self {
-        Self { loops, kappa, ..self }
+        Self { pool: Some(pool), kappa: RawPool::of(&pool).kappa(), ..self }
     }
 }
 
 impl Display for Report<'_> {
+    #[inline]
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{{\"format\": \"{FORMAT}\", \"version\": {VERSION},\n \"symbol\": {}",
-            Quoted(self.symbol)
-        )?;
-        if let Some(model) = self.model {
-            f.write_str(",\n \"model\": {")?;
-            model.write(f)?;
-            f.write_str("}")?;
-        }
-        if self.pool.is_some() || !self.loops.is_empty() {
-            let live = self
-                .pool
-                .iter()
-                .flat_map(Pool::learned)
-                .map(|entry| (LoopKey::of(&entry), LoopPrior::from(&entry)));
-            f.write_str(",\n \"loops\": ")?;
-            write_lines(f, "  ", self.loops.iter().copied().chain(live), write_loop)?;
-        }
-        if self.kappa != KappaPrior::default() {
-            let KappaPrior { awake, wake_latency, wake_cost } = self.kappa;
-            write!(f, ",\n \"kappa\": {{\"awake_ns\": {awake}, \"wake_latency_ns\": {wake_latency}, ")?;
-            write!(f, "\"wake_cost_ns\": {wake_cost}}}")?;
-        }
-        f.write_str("}")
+        let model = self.model.map(|model| Spaced.object(|object| model.write_fields(object)));
+        let loops = self.pool.as_ref().map(|pool| {
+            loops_json(|| pool.learned().map(|entry| (LoopKey::of(&entry), LoopPrior::from(&entry))))
+        });
+        let (model, loops) = (model.as_ref().map(as_dyn), loops.as_ref().map(as_dyn));
+        write_file(f, self.symbol, model, loops, self.kappa)
     }
 }
 
@@ -100,157 +77,176 @@ impl fmt::Debug for Report<'_> {
     }
 }
 
-/// An array of objects, one to a line.
-fn write_lines<T>(
+fn as_dyn(value: &impl Display) -> &dyn Display {
+    value
+}
+
+/// Writes a whole file, without a final newline. `model` and `loops` are the JSON texts of those fields.
+pub fn write_file(
     f: &mut Formatter<'_>,
-    indent: &str,
-    items: impl Iterator<Item = T>,
-    write_fields: impl Fn(&mut Formatter<'_>, T) -> fmt::Result,
+    symbol: &str,
+    model: Option<&dyn Display>,
+    loops: Option<&dyn Display>,
+    kappa: KappaPrior,
 ) -> fmt::Result {
-    f.write_str("[")?;
-    for (index, item) in items.enumerate() {
-        write!(f, "{}\n{indent}{{", if index == 0 { "" } else { "," })?;
-        write_fields(f, item)?;
-        f.write_str("}")?;
-    }
-    f.write_str("]")
+    let file = Spaced.object(|file| {
+        file.field("format", &Quoted(FORMAT));
+        file.field("version", &VERSION);
+        file.new_line(" ").field("symbol", &Quoted(symbol));
+        if let Some(model) = model {
+            file.new_line(" ").field("model", model);
+        }
+        if let Some(loops) = loops {
+            file.new_line(" ").field("loops", loops);
+        }
+        if kappa != KappaPrior::default() {
+            file.new_line(" ").field("kappa", &Spaced.object(|object| write_kappa(object, kappa)));
+        }
+    });
+    file.fmt(f)
 }
 
-fn write_loop(f: &mut Formatter<'_>, (key, prior): SavedLoop<'_>) -> fmt::Result {
+/// The JSON text of the field `loops`, for the loops that `loops` gives.
+pub fn loops_json<'a, I: Iterator<Item = (LoopKey<'a>, LoopPrior)>>(loops: impl Fn() -> I) -> impl Display {
+    Spaced.array(move |array| {
+        for (key, prior) in loops() {
+            array.new_line("  ").item(&Spaced.object(|object| write_loop(object, key, prior)));
+        }
+    })
+}
+
+/// The JSON text of the field `model`.
+pub fn model_json<S: Storage>(model: &Model<S>) -> impl Display {
+    Spaced.object(|object| model.write_fields(object))
+}
+
+fn write_kappa(object: &mut Writer<'_>, kappa: KappaPrior) {
+    object.field("awake_ns", &kappa.awake);
+    object.field("wake_latency_ns", &kappa.wake_latency);
+    object.field("wake_cost_ns", &kappa.wake_cost);
+}
+
+fn write_loop(object: &mut Writer<'_>, key: LoopKey<'_>, prior: LoopPrior) {
     match key {
-        LoopKey::Name(name) => write!(f, "\"name\": {}", Quoted(name))?,
+        LoopKey::Name(name) => object.field("name", &Quoted(name)),
         LoopKey::Source { file, line, column, body } => {
-            write!(
-                f,
-                "\"file\": {}, \"line\": {line}, \"column\": {column}, \"body\": {}",
-                Quoted(file),
-                Quoted(BodyKey::new(body))
-            )?;
+            object.field("file", &Quoted(file));
+            object.field("line", &line);
+            object.field("column", &column);
+            object.field("body", &Quoted(BodyKey::new(body)));
         }
     }
-    let LoopPrior { log2_len, work, wide, halvings, threads, .. } = prior;
-    write!(f, ", \"log2_len\": {log2_len}, \"work_ns\": {work}, \"wide_ns\": {wide}")?;
-    write!(f, ", \"halvings\": {halvings}, \"threads\": {threads}")
+    object.field("log2_len", &prior.log2_len);
+    object.field("work_ns", &prior.work);
+    object.field("wide_ns", &prior.wide);
+    object.field("halvings", &prior.halvings);
+    object.field("threads", &prior.threads);
 }
 
-trait Fields {
-    fn write(&self, f: &mut Formatter<'_>) -> fmt::Result;
+/// A model with any storage.
+trait ModelFields {
+    fn write_fields(&self, object: &mut Writer<'_>);
 }
 
-impl<S: Storage> Fields for Model<S> {
-    fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        // A function cannot be written, but any rows from before it was set can.
+impl<S: Storage> ModelFields for Model<S> {
+    fn write_fields(&self, object: &mut Writer<'_>) {
+        // A cost function cannot be written, but any rows from before it was set can.
         let kind = if self.kind().learns() { self.kind() } else { &Kind::History };
-        write!(f, "\"kind\": \"{}\", ", kind.name())?;
+        object.field("kind", &Quoted(kind_name(kind)));
         if let Kind::Multiple(terms) = kind {
-            f.write_str("\"terms\": ")?;
-            write_array(f, terms.exponents(), |f, term| {
-                write_array(f, term.iter(), |f, power| power.fmt(f))
-            })?;
-            f.write_str(", ")?;
+            let terms = Spaced.array(|array| terms.exponents().for_each(|term| array.item(&integers(term))));
+            object.field("terms", &terms);
         }
-        write!(f, "\"min_samples\": {}, \"series\": ", self.min_samples())?;
-        write_lines(f, "  ", self.series().iter(), write_series)
+        object.field("min_samples", &self.min_samples());
+        let series = Spaced.array(|array| {
+            for series in self.series() {
+                array.new_line("  ").item(&Spaced.object(|object| write_series(object, series)));
+            }
+        });
+        object.field("series", &series);
     }
 }
 
-fn write_series<S: Storage>(f: &mut Formatter<'_>, series: &Series<S>) -> fmt::Result {
-    write!(f, "\"arch\": \"{}\", \"implementation\": {}, ", series.arch, series.implementation)?;
-    if let Some(stated) = &series.stated {
-        write_stated(f, stated)?;
+fn write_series<S: Storage>(object: &mut Writer<'_>, series: &Series<S>) {
+    object.field("arch", &Quoted(series.arch));
+    object.field("implementation", &series.implementation);
+    if let Some(fits) = &series.starpu_fits {
+        object.field("starpu", &Spaced.object(|object| write_starpu_fits(object, fits)));
     }
-    f.write_str("\"rows\": ")?;
-    write_lines(f, "   ", series.rows().iter(), write_row)
+    let rows = Spaced.array(|array| {
+        for row in series.rows() {
+            array.new_line("   ").item(&Spaced.object(|object| write_row(object, row)));
+        }
+    });
+    object.field("rows", &rows);
 }
 
-fn write_stated(f: &mut Formatter<'_>, stated: &Stated) -> fmt::Result {
-    let Stated {
-        sums,
-        samples,
-        sizes: [least, greatest],
-        power,
-        power_plus_constant,
-        coefficients,
-        outdated,
-    } = stated;
-    write!(
-        f,
-        "\"starpu\": {{\"sums\": {}, \"samples\": {samples}, \"sizes\": [{least}, {greatest}], ",
-        Reals(sums)
-    )?;
-    write!(f, "\"power\": {}, \"power_plus_constant\": {}, ", Reals(power), Reals(power_plus_constant))?;
-    write!(f, "\"coefficients\": {}, \"outdated\": {outdated}}}, ", Reals(coefficients))
+#[inline]
+fn write_starpu_fits(object: &mut Writer<'_>, fits: &StarpuFits) {
+    object.field("sums", &reals(&fits.sums));
+    object.field("samples", &fits.samples);
+    object.field("sizes", &integers(&fits.sizes));
+    object.field("power", &reals(&fits.power));
+    object.field("power_plus_constant", &reals(&fits.power_plus_constant));
+    object.field("coefficients", &reals(&fits.coefficients));
+    object.field("outdated", &fits.outdated);
 }
 
-fn write_row(f: &mut Formatter<'_>, row: &Row) -> fmt::Result {
-    let ((key, flops, parameters), Estimate { samples, level, streak, spikes }) =
-        (row.work.parts(), row.estimate);
-    write!(f, "\"size\": {}", row.work.size)?;
+#[inline]
+fn write_row(object: &mut Writer<'_>, row: &Row) {
+    let (key, flops, parameters) = row.work.parts();
+    let Estimate { samples, level, streak, spikes } = row.estimate;
+    object.field("size", &row.work.size);
     if key != 0 {
-        write!(f, ", \"key\": \"{key:016x}\"")?;
+        object.field("key", &Quoted(format_args!("{key:016x}")));
     }
     if flops != 0.0 {
-        write!(f, ", \"flops\": {}", Real(flops))?;
+        object.field("flops", &Real(flops));
     }
     if !parameters.is_empty() {
-        write!(f, ", \"parameters\": {}", Reals(parameters))?;
+        object.field("parameters", &reals(parameters));
     }
-    write!(
-        f,
-        ", \"samples\": {samples}, \"mean\": {}, \"variance\": {}",
-        Real(level.mean),
-        Real(level.variance)
-    )?;
+    object.field("samples", &samples);
+    object.field("mean", &Real(level.mean));
+    object.field("variance", &Real(level.variance));
     if level.weight != samples as f64 {
-        write!(f, ", \"weight\": {}", Real(level.weight))?;
+        object.field("weight", &Real(level.weight));
     }
     if spikes != 0.0 {
-        write!(f, ", \"spikes\": {}", Real(spikes))?;
+        object.field("spikes", &Real(spikes));
     }
     if streak.left != 0 {
-        let Moments { weight, mean, variance } = streak.moments;
-        write!(f, ", \"streak\": {{\"left\": {}, \"bar\": {}, ", streak.left, Real(streak.bar))?;
-        write!(
-            f,
-            "\"weight\": {}, \"mean\": {}, \"variance\": {}}}",
-            Real(weight),
-            Real(mean),
-            Real(variance)
-        )?;
+        object.field("streak", &Spaced.object(|object| write_streak(object, &streak)));
     }
-    Ok(())
 }
 
-fn write_array<T>(
-    f: &mut Formatter<'_>,
-    items: impl Iterator<Item = T>,
-    write_item: impl Fn(&mut Formatter<'_>, T) -> fmt::Result,
-) -> fmt::Result {
-    f.write_str("[")?;
-    for (index, item) in items.enumerate() {
-        f.write_str(if index == 0 { "" } else { ", " })?;
-        write_item(f, item)?;
-    }
-    f.write_str("]")
+#[inline]
+fn write_streak(object: &mut Writer<'_>, streak: &Streak) {
+    object.field("left", &streak.left);
+    object.field("bar", &Real(streak.bar));
+    object.field("weight", &Real(streak.moments.weight));
+    object.field("mean", &Real(streak.moments.mean));
+    object.field("variance", &Real(streak.moments.variance));
 }
 
-/// The shortest digits that read back the same. JSON has no others than finite numbers, so those are strings.
+fn integers(values: &[impl Display]) -> impl Display {
+    Spaced.array(|array| values.iter().for_each(|value| array.item(value)))
+}
+
+fn reals(values: &[f64]) -> impl Display {
+    Spaced.array(|array| values.iter().for_each(|&value| array.item(&Real(value))))
+}
+
+/// A float with the fewest digits that read back the same. JSON has only finite numbers, so any other is a string.
 struct Real(f64);
 
 impl Display for Real {
+    #[inline]
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.0.is_finite() {
             return write!(f, "{:?}", self.0);
         }
         let sign = if self.0.is_sign_negative() { "-" } else { "" };
         write!(f, "\"{sign}{}\"", if self.0.is_nan() { "nan" } else { "inf" })
-    }
-}
-
-struct Reals<'a>(&'a [f64]);
-
-impl Display for Reals<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write_array(f, self.0.iter(), |f, &value| Real(value).fmt(f))
     }
 }

@@ -12,16 +12,6 @@ pub struct Row {
 }
 
 impl Row {
-    #[doc(hidden)]
-    pub const fn from_parts(work: Work, estimate: Estimate) -> Self {
-        Self { work, estimate, unsaved: Batch::NONE }
-    }
-
-    #[doc(hidden)]
-    pub fn estimate(&self) -> &Estimate {
-        &self.estimate
-    }
-
     /// The task.
     pub fn work(&self) -> &Work {
         &self.work
@@ -47,5 +37,24 @@ impl Row {
     #[inline]
     pub(super) fn is_calibrated(&self, min_samples: u64) -> bool {
         self.estimate.samples >= min_samples && self.estimate.level.weight > 0.0
+    }
+}
+
+/// A [`Row`] as files hold it.
+pub trait RawRow {
+    /// The row with these saved fields, and no unsaved samples.
+    fn from_parts(work: Work, estimate: Estimate) -> Self;
+
+    /// The row's statistics in full.
+    fn estimate(&self) -> &Estimate;
+}
+
+impl RawRow for Row {
+    fn from_parts(work: Work, estimate: Estimate) -> Self {
+        Self { work, estimate, unsaved: Batch::NONE }
+    }
+
+    fn estimate(&self) -> &Estimate {
+        &self.estimate
     }
 }

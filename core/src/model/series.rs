@@ -2,13 +2,16 @@
 
 use core::{fmt, mem};
 
-use super::estimate::{Estimate, Fate};
-use super::fit::{Axis, Fit};
+use super::estimate::{Estimate, Outcome};
+use super::fit::{Axis, Fit, StarpuFits};
+use super::kind::Settings;
+use super::row::RawRow;
 use super::storage::{Index, List, Storage};
 use super::work::Identity;
-use super::{Arch, Basis, Prediction, Refused, Row, Rules, Stated, Work};
+use super::{Arch, Basis, Prediction, Refused, Row, Work};
 
-/// Where tasks seldom repeat, the older half of the uncalibrated rows goes once there are this many.
+/// Once a series has this many uncalibrated rows, the older half is dropped. Tasks that seldom repeat would
+/// otherwise fill the memory.
 const MOST_UNCALIBRATED: usize = 4096;
 
 /// What a model knows of one implementation on one architecture.
@@ -21,9 +24,9 @@ pub struct Series<S: Storage> {
     index: S::Index,
     /// The number of rows at which to count the uncalibrated ones again.
     prune_at: usize,
-    /// By size and by flops.
+    /// The fit by size and the fit by flops, indexed by `Axis`.
     fits: [Fit<S>; 2],
-    pub(super) stated: Option<Stated>,
+    pub(super) starpu_fits: Option<StarpuFits>,
 }
 
 impl<S: Storage> Series<S> {
@@ -35,7 +38,7 @@ impl<S: Storage> Series<S> {
             index: storage.index(),
             prune_at: MOST_UNCALIBRATED,
             fits: [Fit::new(storage), Fit::new(storage)],
-            stated: None,
+            starpu_fits: None,
         }
     }
 
@@ -54,66 +57,32 @@ impl<S: Storage> Series<S> {
         &self.rows
     }
 
-    #[doc(hidden)]
-    pub fn stated(&self) -> Option<&Stated> {
-        self.stated.as_ref()
-    }
-
-    #[doc(hidden)]
-    pub fn set_stated(&mut self, stated: Stated) {
-        self.stated = Some(stated);
-        self.forget_fits();
-    }
-
-    /// Adds a row from a file, or pools it with that of the same task.
-    #[doc(hidden)]
-    pub fn merge_row(&mut self, row: &Row) -> Result<(), Refused> {
-        self.forget_fits();
-        match self.position(row.work.identity()) {
-            Some(position) => self.rows[position].estimate.merge(&row.estimate),
-            None => _ = self.push(Row::from_parts(row.work, row.estimate))?,
-        }
-        Ok(())
-    }
-
-    /// Adds all of `other`'s rows, without copying them if there are none yet.
-    #[doc(hidden)]
-    pub fn take_rows(&mut self, other: &mut Self) -> Result<(), Refused> {
-        if !self.rows.is_empty() {
-            return other.rows.iter().try_for_each(|row| self.merge_row(row));
-        }
-        mem::swap(&mut self.rows, &mut other.rows);
-        mem::swap(&mut self.index, &mut other.index);
-        [self, other].into_iter().for_each(Self::forget_fits);
-        Ok(())
-    }
-
     #[inline]
     pub(super) fn position(&self, identity: Identity) -> Option<usize> {
         self.index.find(&self.rows, identity)
     }
 
-    /// The task's own row; or, while that is uncalibrated, StarPU's for it.
+    /// The task's own row. While that is uncalibrated, a calibrated row imported from StarPU takes its place.
     #[inline(always)]
     pub(super) fn row_for(&self, work: &Work, min_samples: u64) -> Option<&Row> {
         let own = self.position(work.identity()).map(|position| &self.rows[position]);
-        if self.stated.is_none() || own.is_some_and(|row| row.is_calibrated(min_samples)) {
+        if self.starpu_fits.is_none() || own.is_some_and(|row| row.is_calibrated(min_samples)) {
             return own;
         }
-        let foreign = self.position(work.identity().in_starpu()).map(|position| &self.rows[position]);
-        foreign.filter(|row| row.is_calibrated(min_samples)).or(own)
+        let imported = self.position(work.identity().in_starpu()).map(|position| &self.rows[position]);
+        imported.filter(|row| row.is_calibrated(min_samples)).or(own)
     }
 
     fn push(&mut self, row: Row) -> Result<usize, Refused> {
         self.rows.try_push(row)?;
-        if let Err(refused) = self.index.note_last(&self.rows) {
+        if let Err(refused) = self.index.insert_last(&self.rows) {
             self.rows.keep(|other| other.work.identity() != row.work.identity());
             return Err(refused);
         }
         Ok(self.rows.len() - 1)
     }
 
-    /// Starts a row, at the expense of old uncalibrated ones if need be.
+    /// Adds an empty row for `work`. If there is no room, old uncalibrated rows are dropped first.
     #[cold]
     pub(super) fn start_row(&mut self, work: &Work, min_samples: u64) -> Result<usize, Refused> {
         if !work.parameters.iter().all(|value| value.is_finite()) {
@@ -122,8 +91,8 @@ impl<S: Storage> Series<S> {
         if self.rows.len() >= self.prune_at {
             self.prune(min_samples, MOST_UNCALIBRATED);
         }
-        // Each of the first few rows may change the picture.
-        self.age_fits(if self.rows.len() < 16 { Fit::<S>::NEWS } else { 0 });
+        // While there are few rows, a new one can change a fit completely, so the fits are made again.
+        self.age_fits(if self.rows.len() < 16 { Fit::<S>::REFIT_AGE } else { 0 });
         let row = Row::from_parts(*work, Estimate::default());
         self.push(row).or_else(|_| {
             self.prune(min_samples, 1);
@@ -137,9 +106,9 @@ impl<S: Storage> Series<S> {
         if uncalibrated >= threshold {
             let mut excess = uncalibrated.div_ceil(2);
             self.rows.keep(|row| {
-                let goes = excess > 0 && !row.is_calibrated(min_samples);
-                excess -= usize::from(goes);
-                !goes
+                let is_dropped = excess > 0 && !row.is_calibrated(min_samples);
+                excess -= usize::from(is_dropped);
+                !is_dropped
             });
             self.index.rebuild(&self.rows);
         }
@@ -153,24 +122,24 @@ impl<S: Storage> Series<S> {
             None => self.start_row(work, min_samples)?,
         };
         let row = &mut self.rows[position];
-        let fate = row.estimate.add(micros);
-        row.unsaved.add(micros, fate, &row.estimate);
+        let outcome = row.estimate.add(micros);
+        row.unsaved.add(micros, outcome, &row.estimate);
         let samples = row.estimate.samples;
-        self.age_fits(if samples == min_samples || fate == Fate::NewLevel && samples > 1 {
-            Fit::<S>::NEWS
+        self.age_fits(if samples == min_samples || outcome == Outcome::NewLevel && samples > 1 {
+            Fit::<S>::REFIT_AGE
         } else if samples < min_samples {
             Fit::<S>::EARLY_SAMPLE
         } else {
             1
         });
-        self.outdate_stated();
+        self.outdate_starpu_fits();
         Ok(())
     }
 
     #[inline]
-    pub(super) fn outdate_stated(&mut self) {
-        if let Some(stated) = &mut self.stated {
-            stated.outdated = true;
+    pub(super) fn outdate_starpu_fits(&mut self) {
+        if let Some(starpu_fits) = &mut self.starpu_fits {
+            starpu_fits.outdated = true;
         }
     }
 
@@ -184,14 +153,14 @@ impl<S: Storage> Series<S> {
     }
 
     #[inline]
-    pub(super) fn predict(&mut self, rules: &Rules, work: &Work) -> Prediction {
-        let row = self.row_for(work, rules.min_samples);
+    pub(super) fn predict(&mut self, settings: &Settings, work: &Work) -> Prediction {
+        let row = self.row_for(work, settings.min_samples);
         let samples = row.map_or(0, Row::samples);
-        let mut prediction = match row.filter(|row| row.is_calibrated(rules.min_samples)) {
+        let mut prediction = match row.filter(|row| row.is_calibrated(settings.min_samples)) {
             Some(row) => {
                 Prediction::new(Basis::Measured, row.estimate.level.mean, row.estimate.level.variance)
             }
-            None => self.infer(rules, work),
+            None => self.infer(settings, work),
         };
         prediction.samples = samples;
         prediction
@@ -199,18 +168,63 @@ impl<S: Storage> Series<S> {
 
     /// Predicts from the other tasks.
     #[inline(always)]
-    pub(super) fn infer(&mut self, rules: &Rules, work: &Work) -> Prediction {
-        let by_flops = work.flops().is_some() && self.fit(rules, Axis::Flops).is_known();
-        self.fit(rules, if by_flops { Axis::Flops } else { Axis::Size }).predict(&rules.kind, work)
+    pub(super) fn infer(&mut self, settings: &Settings, work: &Work) -> Prediction {
+        let by_flops = work.flops().is_some() && self.fit(settings, Axis::Flops).is_known();
+        self.fit(settings, if by_flops { Axis::Flops } else { Axis::Size }).predict(&settings.kind, work)
     }
 
     #[inline(always)]
-    pub(super) fn fit(&mut self, rules: &Rules, axis: Axis) -> &Fit<S> {
+    pub(super) fn fit(&mut self, settings: &Settings, axis: Axis) -> &Fit<S> {
         let fit = &mut self.fits[axis as usize];
         if fit.is_stale(self.rows.len()) {
-            fit.refresh(rules, axis, &self.rows, self.stated.as_ref());
+            fit.refresh(settings, axis, &self.rows, self.starpu_fits.as_ref());
         }
         fit
+    }
+}
+
+/// What reading and writing files needs of a [`Series`].
+pub trait RawSeries {
+    /// The fits that were imported from one of StarPU's files, if any.
+    fn starpu_fits(&self) -> Option<&StarpuFits>;
+
+    /// Replaces the imported fits.
+    fn set_starpu_fits(&mut self, starpu_fits: StarpuFits);
+
+    /// Adds a row from a file, or pools it with the existing row of the same task.
+    fn merge_row(&mut self, row: &Row) -> Result<(), Refused>;
+
+    /// Adds all of `other`'s rows. If this series has none yet, they are moved rather than copied.
+    fn take_rows(&mut self, other: &mut Self) -> Result<(), Refused>;
+}
+
+impl<S: Storage> RawSeries for Series<S> {
+    fn starpu_fits(&self) -> Option<&StarpuFits> {
+        self.starpu_fits.as_ref()
+    }
+
+    fn set_starpu_fits(&mut self, starpu_fits: StarpuFits) {
+        self.starpu_fits = Some(starpu_fits);
+        self.forget_fits();
+    }
+
+    fn merge_row(&mut self, row: &Row) -> Result<(), Refused> {
+        self.forget_fits();
+        match self.position(row.work.identity()) {
+            Some(position) => self.rows[position].estimate.merge(&row.estimate),
+            None => _ = self.push(Row::from_parts(row.work, row.estimate))?,
+        }
+        Ok(())
+    }
+
+    fn take_rows(&mut self, other: &mut Self) -> Result<(), Refused> {
+        if !self.rows.is_empty() {
+            return other.rows.iter().try_for_each(|row| self.merge_row(row));
+        }
+        mem::swap(&mut self.rows, &mut other.rows);
+        mem::swap(&mut self.index, &mut other.index);
+        [self, other].into_iter().for_each(Self::forget_fits);
+        Ok(())
     }
 }
 

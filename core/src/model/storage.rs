@@ -10,6 +10,7 @@ pub trait Storage: Tables {}
 
 impl<T: Tables> Storage for T {}
 
+/// The containers that a kind of storage provides. Its module is private, which seals `Storage`.
 pub trait Tables: Clone {
     type PerSeries<T: Clone>: List<T>;
     type PerRow<T: Clone>: List<T>;
@@ -20,6 +21,7 @@ pub trait Tables: Clone {
     fn index(&self) -> Self::Index;
 }
 
+/// A vector whose growth may fail.
 pub trait List<T>: DerefMut<Target = [T]> + Clone {
     fn try_push(&mut self, item: T) -> Result<(), Refused>;
     fn keep(&mut self, wanted: impl FnMut(&T) -> bool);
@@ -28,9 +30,9 @@ pub trait List<T>: DerefMut<Target = [T]> + Clone {
 /// Finds a row's position.
 pub trait Index: Clone {
     fn find(&self, rows: &[Row], identity: Identity) -> Option<usize>;
-    /// Notes the last of `rows`.
-    fn note_last(&mut self, rows: &[Row]) -> Result<(), Refused>;
-    /// Notes afresh `rows`, which are no more than before.
+    /// Adds the last of `rows` to the index.
+    fn insert_last(&mut self, rows: &[Row]) -> Result<(), Refused>;
+    /// Indexes `rows` from scratch. There are no more of them than before, so this needs no memory.
     fn rebuild(&mut self, rows: &[Row]);
 }
 
@@ -67,6 +69,7 @@ impl<T: Clone, const N: usize> List<T> for heapless::Vec<T, N> {
     }
 }
 
+/// The index of inline storage, which searches the rows one by one.
 #[derive(Clone)]
 pub struct Scan;
 
@@ -76,7 +79,7 @@ impl Index for Scan {
         rows.iter().position(|row| row.work.identity() == identity)
     }
 
-    fn note_last(&mut self, _: &[Row]) -> Result<(), Refused> {
+    fn insert_last(&mut self, _: &[Row]) -> Result<(), Refused> {
         Ok(())
     }
 
@@ -138,7 +141,7 @@ mod heap {
             self.find(identity.hash(), |&position| rows[position].work.identity() == identity).copied()
         }
 
-        fn note_last(&mut self, rows: &[Row]) -> Result<(), Refused> {
+        fn insert_last(&mut self, rows: &[Row]) -> Result<(), Refused> {
             if self.len() == self.capacity() {
                 // Growing by itself, the table would visit the rows at random, and miss the cache for each.
                 self.clear();

@@ -66,6 +66,7 @@ impl Work {
 
     /// Like [`buffer`](Self::buffer), for elements of `element_size` bytes. To StarPU, ranks 0 to 4 are a
     /// variable, vector, matrix, block and tensor.
+    #[inline]
     pub fn untyped_buffer(self, shape: &[usize], element_size: usize) -> Self {
         let buffer = match *shape {
             [] => Buffer::variable(element_size),
@@ -105,6 +106,7 @@ impl Work {
     /// # Panics
     ///
     /// If there are more than [`MAX_PARAMETERS`].
+    #[inline]
     pub fn with_parameters(mut self, parameters: &[f64]) -> Self {
         assert!(parameters.len() <= MAX_PARAMETERS, "a task has at most 8 parameters");
         self.parameters = core::array::from_fn(|index| parameters.get(index).copied().unwrap_or(0.0));
@@ -115,7 +117,7 @@ impl Work {
     /// same width.
     #[inline]
     pub const fn with_tag(self, tag: u64) -> Self {
-        // Never 0, which means that nothing more is known.
+        // The hash is never 0, since 0 marks a task that has no details.
         let mask = detail_mask(self.key);
         let detail = scramble(scramble(self.key ^ DETAIL) ^ tag) & mask | 2;
         Self { key: self.key & !mask | detail, ..self }
@@ -143,38 +145,44 @@ impl Work {
         if self.key & HAS_FOOTPRINT == 0 { footprint::of_size(self.size) } else { (self.key >> 32) as u32 }
     }
 
-    /// A task as a row of StarPU's describes it.
-    #[doc(hidden)]
-    pub const fn from_starpu(footprint: u32, size: u64, flops: f64) -> Self {
-        let is_sized = footprint == footprint::of_size(size);
-        let key = if is_sized { 0 } else { (footprint as u64) << 32 | HAS_FOOTPRINT };
-        Self { key, flops, ..Self::sized(size) }
-    }
-
-    #[doc(hidden)]
-    pub const fn from_parts(key: u64, size: u64, flops: f64, given: &[f64]) -> Self {
-        let (mut parameters, mut index) = ([0.0; MAX_PARAMETERS], 0);
-        while index < given.len() && index < MAX_PARAMETERS {
-            parameters[index] = given[index];
-            index += 1;
-        }
-        Self { key, size, flops, parameters }
-    }
-
-    /// The key, the flops even if they are NaN, and the parameters up to the last that is not 0.
-    #[doc(hidden)]
-    pub fn parts(&self) -> (u64, f64, &[f64]) {
-        let given = self.parameters.iter().rposition(|&value| value != 0.0).map_or(0, |last| last + 1);
-        (self.key, self.flops, &self.parameters[..given])
-    }
-
     #[inline]
     pub(super) fn identity(&self) -> Identity {
         Identity { key: self.key, size: self.size }
     }
 }
 
-/// What tells one row from another.
+/// A [`Work`] as files hold it.
+pub trait RawWork {
+    /// The task that a row in one of StarPU's files describes.
+    fn from_starpu(footprint: u32, size: u64, flops: f64) -> Self;
+
+    /// The task with these saved fields. Parameters beyond [`MAX_PARAMETERS`] are dropped.
+    fn from_parts(key: u64, size: u64, flops: f64, parameters: &[f64]) -> Self;
+
+    /// The key, the flops even if they are NaN, and the parameters up to the last that is not 0.
+    fn parts(&self) -> (u64, f64, &[f64]);
+}
+
+impl RawWork for Work {
+    fn from_starpu(footprint: u32, size: u64, flops: f64) -> Self {
+        let is_sized = footprint == footprint::of_size(size);
+        let key = if is_sized { 0 } else { (footprint as u64) << 32 | HAS_FOOTPRINT };
+        Self { key, flops, ..Self::sized(size) }
+    }
+
+    fn from_parts(key: u64, size: u64, flops: f64, given: &[f64]) -> Self {
+        let (mut parameters, len) = ([0.0; MAX_PARAMETERS], given.len().min(MAX_PARAMETERS));
+        parameters[..len].copy_from_slice(&given[..len]);
+        Self { key, size, flops, parameters }
+    }
+
+    fn parts(&self) -> (u64, f64, &[f64]) {
+        let given = self.parameters.iter().rposition(|&value| value != 0.0).map_or(0, |last| last + 1);
+        (self.key, self.flops, &self.parameters[..given])
+    }
+}
+
+/// The part of a task's description that identifies its row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Identity {
     key: u64,
@@ -182,7 +190,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// The same task's, in a row that came from StarPU.
+    /// The identity that the same task has in a row imported from StarPU, which knows only footprint and size.
     #[inline]
     pub(super) fn in_starpu(self) -> Self {
         Self { key: self.key & !detail_mask(self.key), ..self }

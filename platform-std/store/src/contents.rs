@@ -2,30 +2,36 @@
 
 use std::path::Path;
 
-use super::{FileError, ModelFile, json, starpu, text};
+use crate::error::FileError;
+use crate::format::is_json;
+use crate::saved::Saved;
+use crate::{json, starpu, text};
 
 /// The models in a file.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct Contents {
     /// One for a model's file, and one for each sound report in a log. Never empty.
-    pub files: Vec<ModelFile>,
+    pub files: Vec<Saved>,
+    /// What kind of file it was.
     pub form: Form,
     /// Says which reports or combinations were read but are not in `files`.
     pub left_out: Option<FileError>,
 }
 
-/// What kind of file it was.
-#[doc(hidden)]
+/// A kind of file that holds models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
+    /// One object in Granule's format.
     Granule,
+    /// One model in any of StarPU's formats.
     Starpu,
     /// Several of Granule's reports, or one with other text around it.
     Log,
 }
 
 impl Contents {
+    /// Reads a file of any [`Form`].
+    #[inline]
     pub fn read(path: &Path) -> Result<Self, FileError> {
         let Self { files, form, left_out } =
             Self::parse(&text::read(path)?).map_err(|error| error.at(path))?;
@@ -33,17 +39,25 @@ impl Contents {
         Ok(Self { files, form, left_out: left_out.map(|note| note.at(path)) })
     }
 
+    /// Like [`read`](Self::read), from memory.
+    #[inline]
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         let text = text::decode(bytes)?;
-        Self::parse_model(&text).or_else(|error| json::parse_log(&text).unwrap_or(Err(error)))
-    }
-
-    /// Reads a decoded text that is one model from its start to its end.
-    pub(super) fn parse_model(text: &[u8]) -> Result<Self, FileError> {
-        if text.trim_ascii_start().starts_with(b"{") {
-            return Ok(Self { files: vec![json::parse(text)?], form: Form::Granule, left_out: None });
-        }
-        let (model, left_out) = starpu::parse(text)?;
-        Ok(Self { files: vec![ModelFile::new("", model)], form: Form::Starpu, left_out })
+        let as_one_model = if is_json(&text) {
+            json::parse(&text, json::read_model).map(|file| Self {
+                files: vec![file],
+                form: Form::Granule,
+                left_out: None,
+            })
+        } else {
+            starpu::parse(&text).map(|(model, left_out)| {
+                let file = Saved { model: Some(model), ..Saved::default() };
+                Self { files: vec![file], form: Form::Starpu, left_out }
+            })
+        };
+        as_one_model.or_else(|error| {
+            let (files, left_out) = json::parse_log(&text, json::read_model).unwrap_or(Err(error))?;
+            Ok(Self { files, form: Form::Log, left_out })
+        })
     }
 }

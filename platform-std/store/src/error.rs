@@ -15,32 +15,30 @@ pub struct FileError {
 enum Cause {
     Io(io::Error),
     Damaged(String),
-    /// The file may be sound, but not for this release or this format.
+    /// The file may be undamaged, but this release or this format cannot handle it.
     Unsupported(String),
 }
 
 impl FileError {
-    pub(super) fn damaged(line: usize, cause: impl Into<String>) -> Self {
+    pub(crate) fn damaged(line: usize, cause: impl Into<String>) -> Self {
         Self { path: None, line: Some(line), cause: Cause::Damaged(cause.into()) }
     }
 
-    #[doc(hidden)]
-    pub fn unsupported(cause: impl Into<String>) -> Self {
+    pub(crate) fn unsupported(cause: impl Into<String>) -> Self {
         Self { path: None, line: None, cause: Cause::Unsupported(cause.into()) }
     }
 
-    /// For `map_err`.
-    #[doc(hidden)]
-    pub fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+    /// Turns an error of the system into one about `path`, for `map_err`.
+    pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         |error| Self { path: Some(path.into()), line: None, cause: Cause::Io(error) }
     }
 
-    #[doc(hidden)]
-    pub fn at(self, path: &Path) -> Self {
+    /// Names the file, unless the error already names one.
+    pub(crate) fn at(self, path: &Path) -> Self {
         Self { path: self.path.or_else(|| Some(path.into())), ..self }
     }
 
-    pub(super) fn with_hint(mut self, hint: &str) -> Self {
+    pub(crate) fn with_hint(mut self, hint: &str) -> Self {
         if let Cause::Damaged(cause) | Cause::Unsupported(cause) = &mut self.cause {
             cause.push_str(hint);
         }
@@ -48,7 +46,7 @@ impl FileError {
     }
 
     /// Moves an error that was found in a part of a file down by the lines of the text before that part.
-    pub(super) fn after(self, text: &[u8]) -> Self {
+    pub(crate) fn after(self, text: &[u8]) -> Self {
         let lines = text.iter().filter(|&&byte| byte == b'\n').count();
         Self { line: self.line.map(|line| line + lines), ..self }
     }
@@ -76,7 +74,7 @@ impl FileError {
         }
     }
 
-    pub(super) fn is_not_found(&self) -> bool {
+    pub(crate) fn is_not_found(&self) -> bool {
         self.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
 }

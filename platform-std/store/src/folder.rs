@@ -10,18 +10,22 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::lock::Lock;
-use super::name::file_name;
-use super::{FileError, Format, Host, ModelFile};
+use granule_core::model::HeapModel;
+use granule_platform_std::store::Host;
 
+use crate::error::FileError;
+use crate::format::StoredModel;
+use crate::lock::Lock;
+use crate::name::file_name;
+use crate::saved::Saved;
+
+/// The folder that holds the files of one machine. `H` is the operating system.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Folder<H> {
     path: PathBuf,
     host: PhantomData<fn() -> H>,
 }
 
-#[doc(hidden)]
 impl<H: Host> Folder<H> {
     /// Touches no file. A relative `root` is resolved now, as the working folder may change before a save.
     pub fn new(root: &Path, machine: &str) -> Self {
@@ -29,14 +33,17 @@ impl<H: Host> Folder<H> {
         Self { path: root.join(file_name(machine)), host: PhantomData }
     }
 
+    /// The folder's absolute path.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// Where `symbol` is saved.
     pub fn file_of(&self, symbol: &str) -> PathBuf {
         self.path.join(file_name(symbol) + ".json")
     }
 
+    /// Where the samples of `symbol` are logged.
     pub fn log_of(&self, symbol: &str) -> PathBuf {
         self.path.join(file_name(symbol) + ".samples.tsv")
     }
@@ -56,29 +63,32 @@ impl<H: Host> Folder<H> {
     /// The symbol that `path`, one of `files`, is found by.
     pub fn symbol_of(&self, path: &Path) -> Option<String> {
         let is_its = |symbol: &String| self.file_of(symbol) == path;
-        // Reading gives a file with an empty symbol its own name instead.
+        // The empty symbol has to be guessed, since reading the file would replace it by the file's name.
         let mut guesses = [path.file_stem()?.to_string_lossy().into_owned(), String::new()].into_iter();
-        guesses.find(is_its).or_else(|| ModelFile::read(path).ok().map(|file| file.symbol).filter(is_its))
+        guesses
+            .find(is_its)
+            .or_else(|| Saved::<HeapModel>::read(path).ok().map(|file| file.symbol).filter(is_its))
     }
 
-    pub fn load(&self, symbol: &str) -> Result<Option<ModelFile>, FileError> {
+    /// Reads what is saved under `symbol`, if anything is.
+    pub fn load<M: StoredModel>(&self, symbol: &str) -> Result<Option<Saved<M>>, FileError> {
         let path = self.file_of(symbol);
         // Opening a named pipe would block.
         if fs::metadata(&path).is_ok_and(|metadata| !metadata.is_file()) {
             return Err(FileError::unsupported("not a regular file").at(&path));
         }
-        match ModelFile::read(&path) {
+        match Saved::read(&path) {
             Err(error) if error.is_not_found() => Ok(None),
-            file => Ok(Some(ModelFile { symbol: symbol.into(), ..file? })),
+            file => Ok(Some(Saved { symbol: symbol.into(), ..file? })),
         }
     }
 
-    /// Creates the folder if need be.
+    /// Waits for the folder's lock. The folder is created if need be.
     pub fn lock(&self) -> Result<Locked<'_, H>, FileError> {
         fs::create_dir_all(&self.path).map_err(FileError::io(&self.path))?;
         let path = self.path.join(".lock");
         let file = File::options().write(true).create(true).truncate(false).open(&path);
-        // In a shared folder it may be another user's, and most systems lock a file opened for reading too.
+        // In a shared folder the file may be another user's, and most systems lock a file opened for reading too.
         let file =
             file.or_else(|error| File::open(&path).map_err(|_| error)).map_err(FileError::io(&path))?;
         let lock = Lock::acquire::<H>(file, &path).map_err(FileError::io(&path))?;
@@ -93,14 +103,13 @@ pub struct Locked<'a, H> {
     lock: Lock,
 }
 
-#[doc(hidden)]
 impl<H: Host> Locked<'_, H> {
     /// Like `Folder::load`, but a damaged file is renamed, and `set_aside` is told why and where to.
-    pub fn load(
+    pub fn load<M: StoredModel>(
         &self,
         symbol: &str,
         set_aside: impl FnOnce(&FileError, &Path),
-    ) -> Result<Option<ModelFile>, FileError> {
+    ) -> Result<Option<Saved<M>>, FileError> {
         match self.folder.load(symbol) {
             Err(error) if error.is_damaged() => {
                 let (path, mut number) = (self.folder.file_of(symbol), 1);
@@ -117,11 +126,12 @@ impl<H: Host> Locked<'_, H> {
         }
     }
 
-    pub fn write(&self, file: &ModelFile) -> Result<(), FileError> {
+    /// Replaces the file of `file`'s symbol.
+    pub fn write<M: StoredModel>(&self, file: &Saved<M>) -> Result<(), FileError> {
         let path = self.folder.file_of(&file.symbol);
-        let text = file.to_text(Format::Granule).map_err(|error| error.at(&path))?;
+        let text = file.to_json().map_err(|error| error.at(&path))?;
         let temporary = if self.lock.is_exclusive() {
-            // With one name, what a killed process left is cleared by the next.
+            // The name is fixed, so the next save replaces a temporary file that a killed process left.
             path.with_added_extension("tmp")
         } else {
             // Two writers with one name could rename each other's half-written file. Process ids repeat across

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::Host;
+use granule_platform_std::store::Host;
 
-/// A process that was stopped while saving must not hold up another's exit for good.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long to wait for the lock. A process that was stopped while saving must not block another's exit for ever.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// An open file, locked until this is dropped.
 #[derive(Debug)]
@@ -29,7 +29,7 @@ impl Lock {
         let marker = path.with_added_extension("held");
         let (started, mut pause) = (Instant::now(), Duration::from_micros(100));
         loop {
-            let is_overdue = started.elapsed() > PATIENCE;
+            let is_overdue = started.elapsed() > TIMEOUT;
             match H::try_lock(&file) {
                 Ok(()) => return Ok(Self { file, marker: None }),
                 Err(TryLockError::WouldBlock) if is_overdue => {
@@ -39,7 +39,8 @@ impl Lock {
                     ));
                 }
                 Err(TryLockError::WouldBlock) => {}
-                // A killed process leaves its marker, and the server's clock may be too far ahead to show its age.
+                // After the timeout the marker is taken over. A killed process leaves its marker behind, and the
+                // file server's clock may be so far ahead that the marker never looks old.
                 Err(TryLockError::Error(_)) if is_overdue || try_to_create(&marker)? => {
                     return Ok(Self { file, marker: Some(marker) });
                 }
@@ -61,18 +62,18 @@ impl Drop for Lock {
     fn drop(&mut self) {
         let _ = match &self.marker {
             Some(marker) => fs::remove_file(marker),
-            // Closing would not do, had another thread forked meanwhile: the child shares the lock.
+            // Closing the file is not enough. If another thread has forked meanwhile, the child shares the lock.
             None => self.file.unlock(),
         };
     }
 }
 
-/// Returns false if the marker exists. One that is older than `PATIENCE` is removed, for the next try.
+/// Returns false if the marker exists. One that is older than `TIMEOUT` is removed, for the next try.
 fn try_to_create(marker: &Path) -> io::Result<bool> {
     match File::create_new(marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             let made = fs::metadata(marker).and_then(|metadata| metadata.modified());
-            if made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > PATIENCE)) {
+            if made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > TIMEOUT)) {
                 let _ = fs::remove_file(marker);
             }
             Ok(false)

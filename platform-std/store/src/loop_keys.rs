@@ -7,7 +7,7 @@ use granule_core::iter::label;
 use granule_core::pool::Site;
 use granule_core::raw::{LoopKey, LoopPrior};
 
-use crate::SavedLoop;
+use crate::saved::SavedLoop;
 
 /// The end of a file's path in that release, a line and a column, and the site that the loop there has now.
 static OWN_LOOPS: [(&str, u32, u32, &Site); 9] = [

@@ -1,10 +1,9 @@
-//! Turns any text into a file name that is safe, and its own, on every file system.
+//! Turns any text into a file name that is safe and unique on every file system.
 
 use std::env;
 
 use granule_core::raw::LoopKey;
-
-use crate::Host;
+use granule_platform_std::store::Host;
 
 const LONGEST: usize = 100;
 
@@ -33,8 +32,8 @@ fn is_device_on_windows(name: &str) -> bool {
 /// The name of this machine's folder in a store. Machines that perform alike share one.
 pub fn machine_key<H: Host>() -> String {
     let processor = H::processor().unwrap_or_default().to_ascii_lowercase();
-    let is_telling = |word: &&str| !matches!(*word, "" | "r" | "tm" | "cpu" | "processor");
-    let words = processor.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_telling).take(12);
+    let is_distinctive = |word: &&str| !matches!(*word, "" | "r" | "tm" | "cpu" | "processor");
+    let words = processor.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_distinctive).take(12);
     let cpus = format!("{}cpu", H::installed_cpus().unwrap_or(1));
     let parts = [env::consts::OS, env::consts::ARCH].into_iter().chain(words).chain([&*cpus]);
     parts.collect::<Vec<_>>().join("-")

@@ -4,9 +4,12 @@ use std::fmt::Write as _;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use granule_core::model::raw::RawWork;
 use granule_core::model::{Arch, Prediction, Work};
+use granule_platform_std::store::Host;
 
-use super::{FileError, Host, folder};
+use crate::error::FileError;
+use crate::folder;
 
 const HEADER: &str =
     "arch\timplementation\tfootprint\tsize\tflops\tparameters\tmeasured_us\tpredicted_us\tbasis\n";
@@ -16,7 +19,7 @@ pub(super) struct SampleLog {
     path: PathBuf,
     lines: String,
     append: fn(&Path, &str, &str) -> io::Result<()>,
-    /// From a write that nobody was waiting for.
+    /// The error from writing a full buffer, which is kept for the next `flush` to return.
     failure: Option<io::Error>,
 }
 
@@ -25,6 +28,7 @@ impl SampleLog {
         Self { path, lines: String::new(), append: folder::append::<H>, failure: None }
     }
 
+    #[inline]
     pub(super) fn add(
         &mut self,
         arch: Arch,
@@ -53,6 +57,7 @@ impl SampleLog {
         self.lines.clear();
     }
 
+    #[inline]
     pub(super) fn flush(&mut self) -> Result<(), FileError> {
         if !self.lines.is_empty() {
             self.write();
@@ -60,6 +65,7 @@ impl SampleLog {
         self.failure.take().map_or(Ok(()), Err).map_err(FileError::io(&self.path))
     }
 
+    #[inline]
     fn write(&mut self) {
         self.failure = (self.append)(&self.path, HEADER, &self.lines).err().or(self.failure.take());
         self.lines.clear();

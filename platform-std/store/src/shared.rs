@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
-use granule_core::model::raw::is_time;
+use granule_core::model::raw::{UnsavedSamples, is_time};
 use granule_core::model::{
     Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Work,
 };
 use granule_platform_std::StdPlatform;
 use granule_platform_std::fork::{self, ForkMutex, Rank};
+use granule_platform_std::store::Host;
 
-use super::sample_log::SampleLog;
-use super::{FileError, Host};
+use crate::error::FileError;
+use crate::sample_log::SampleLog;
 
 /// A handle to a model that threads share, usually from `granule::model::shared` or `ThreadPool::model`. Clones
 /// share the model. Its methods work as [`Model`](granule_core::model::Model)'s do, under a lock. It outlives its
@@ -41,8 +42,8 @@ struct Shared {
 
 struct State {
     model: HeapModel,
-    /// Under `Calibration::AsNeeded`, it has answered everything so far.
-    is_resting: bool,
+    /// Whether samples are ignored. Under `Calibration::AsNeeded` they are, until a prediction is unknown.
+    is_paused: bool,
     /// `fork::count` when the unsaved samples were taken.
     forks: usize,
     log: Option<SampleLog>,
@@ -52,11 +53,11 @@ impl State {
     #[inline]
     fn predict(&mut self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
         let prediction = self.model.predict(arch, implementation, work);
-        self.is_resting &= prediction.basis() != Basis::Unknown;
+        self.is_paused &= prediction.basis() != Basis::Unknown;
         prediction
     }
 
-    /// The samples that a child inherits are its parent's to save.
+    /// In a forked child, forgets that the inherited samples are unsaved, since the parent will save them.
     #[inline]
     fn notice_fork(&mut self) {
         if self.forks != fork::count() {
@@ -66,8 +67,11 @@ impl State {
         }
     }
 
+    /// Records a sample in a model that is paused or logged, for which its prediction is needed too. `given` is
+    /// the answer of the user's function, if the model is one.
     #[cold]
-    fn record_watched(
+    #[inline]
+    fn predict_and_record(
         &mut self,
         arch: Arch,
         implementation: usize,
@@ -79,7 +83,7 @@ impl State {
             return Err(Refused::Sample);
         }
         let predicted = given.unwrap_or_else(|| self.predict(arch, implementation, work));
-        if !self.is_resting {
+        if !self.is_paused {
             self.model.record(arch, implementation, work, micros)?;
         }
         self.log.iter_mut().for_each(|log| log.add(arch, implementation, work, micros, predicted));
@@ -89,15 +93,9 @@ impl State {
 
 impl SharedModel {
     /// A model that belongs to no pool, and is not saved.
+    #[inline]
     pub fn new(symbol: &str, model: HeapModel) -> Self {
         Self::saved::<StdPlatform>(symbol, model, false, None)
-    }
-
-    #[doc(hidden)]
-    pub fn saved<H: Host>(symbol: &str, model: HeapModel, is_resting: bool, log: Option<PathBuf>) -> Self {
-        let function = Some(*model.kind()).filter(|kind| matches!(kind, Kind::Common(_) | Kind::PerArch(_)));
-        let state = State { model, is_resting, forks: fork::count(), log: log.map(SampleLog::new::<H>) };
-        Self(Arc::new(Shared { symbol: symbol.into(), function, state: ForkMutex::new(Rank::Inner, state) }))
     }
 
     #[inline]
@@ -111,22 +109,23 @@ impl SharedModel {
         self.0.function.as_ref().map(|kind| question(&mut InlineModel::new(*kind)))
     }
 
-    /// The name that it is saved under.
+    /// The name that the model is saved under.
     pub fn symbol(&self) -> &str {
         &self.0.symbol
     }
 
-    /// Takes in that `work` took `micros`.
+    /// Records that `work` took `micros`.
     ///
     /// # Errors
     ///
     /// If the time is zero, negative or not finite, or there is no room. No estimate has changed then.
+    #[inline]
     pub fn record(&self, arch: Arch, implementation: usize, work: &Work, micros: f64) -> Result<(), Refused> {
         let given = self.ask_function(|model| model.predict(arch, implementation, work));
         let mut state = self.state();
         state.notice_fork();
-        if state.is_resting || state.log.is_some() {
-            return state.record_watched(arch, implementation, work, micros, given);
+        if state.is_paused || state.log.is_some() {
+            return state.predict_and_record(arch, implementation, work, micros, given);
         }
         state.model.record(arch, implementation, work, micros)
     }
@@ -136,8 +135,99 @@ impl SharedModel {
         self.time_scaled(arch, implementation, work, 1.0, op)
     }
 
-    #[doc(hidden)]
-    pub fn time_scaled<R>(
+    /// How long `work` should take.
+    #[inline]
+    pub fn predict(&self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
+        self.ask_function(|model| model.predict(arch, implementation, work))
+            .unwrap_or_else(|| self.state().predict(arch, implementation, work))
+    }
+
+    /// Which of the implementations `0..count` to run and record next; see [`Model::choose`](granule_core::model::Model::choose).
+    #[inline]
+    pub fn choose(&self, arch: Arch, count: usize, work: &Work) -> usize {
+        if let Some(choice) = self.ask_function(|model| model.choose(arch, count, work)) {
+            return choice;
+        }
+        let mut state = self.state();
+        if state.is_paused {
+            (0..count.min(MAX_IMPLEMENTATIONS)).for_each(|each| _ = state.predict(arch, each, work));
+        }
+        match state.is_paused {
+            true => state.model.fastest(arch, count, work).unwrap_or(0),
+            false => state.model.choose(arch, count, work),
+        }
+    }
+
+    /// Which of the implementations `0..count` is expected to be fastest, if anything is known of any.
+    #[inline]
+    pub fn fastest(&self, arch: Arch, count: usize, work: &Work) -> Option<usize> {
+        self.ask_function(|model| model.fastest(arch, count, work))
+            .unwrap_or_else(|| self.state().model.fastest(arch, count, work))
+    }
+
+    /// How many samples calibrate a task: 10 unless set.
+    #[inline]
+    pub fn min_samples(&self) -> u64 {
+        self.state().model.min_samples()
+    }
+
+    /// Sets how many samples calibrate a task. 0 is taken as 1.
+    #[inline]
+    pub fn set_min_samples(&self, samples: u64) {
+        self.state().model.set_min_samples(samples);
+    }
+
+    /// Whether the model ignores samples.
+    #[inline]
+    pub fn is_frozen(&self) -> bool {
+        self.state().model.is_frozen()
+    }
+
+    /// A frozen model ignores samples, so every prediction and choice stays the same.
+    #[inline]
+    pub fn set_frozen(&self, frozen: bool) {
+        self.state().model.set_frozen(frozen);
+    }
+
+    /// A copy of the model as it is now.
+    #[inline]
+    pub fn snapshot(&self) -> HeapModel {
+        self.state().model.clone()
+    }
+}
+
+/// What a pool needs to load and save a [`SharedModel`].
+pub trait RawSharedModel {
+    /// A model that a pool saves. With `is_paused`, it records nothing until it is asked something that it cannot
+    /// answer. With a `log`, every sample is also appended to that file.
+    fn saved<H: Host>(symbol: &str, model: HeapModel, is_paused: bool, log: Option<PathBuf>) -> Self;
+
+    /// Like [`SharedModel::time`], but it records the time multiplied by `scale`.
+    fn time_scaled<R>(
+        &self,
+        arch: Arch,
+        implementation: usize,
+        work: &Work,
+        scale: f64,
+        op: impl FnOnce() -> R,
+    ) -> R;
+
+    /// Returns a copy of the model if it has samples to save, and counts them as saved. It also writes out the
+    /// sample log, and returns the outcome of that.
+    fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>);
+
+    /// Counts the samples of a `copy` from `take_unsaved` as unsaved again, after saving it has failed.
+    fn restore_unsaved(&self, copy: &HeapModel);
+}
+
+impl RawSharedModel for SharedModel {
+    fn saved<H: Host>(symbol: &str, model: HeapModel, is_paused: bool, log: Option<PathBuf>) -> Self {
+        let function = Some(*model.kind()).filter(|kind| matches!(kind, Kind::Common(_) | Kind::PerArch(_)));
+        let state = State { model, is_paused, forks: fork::count(), log: log.map(SampleLog::new::<H>) };
+        Self(Arc::new(Shared { symbol: symbol.into(), function, state: ForkMutex::new(Rank::Inner, state) }))
+    }
+
+    fn time_scaled<R>(
         &self,
         arch: Arch,
         implementation: usize,
@@ -156,61 +246,8 @@ impl SharedModel {
         result
     }
 
-    /// How long `work` should take.
-    pub fn predict(&self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
-        self.ask_function(|model| model.predict(arch, implementation, work))
-            .unwrap_or_else(|| self.state().predict(arch, implementation, work))
-    }
-
-    /// Which of the implementations `0..count` to run and record next; see [`Model::choose`](granule_core::model::Model::choose).
-    pub fn choose(&self, arch: Arch, count: usize, work: &Work) -> usize {
-        if let Some(choice) = self.ask_function(|model| model.choose(arch, count, work)) {
-            return choice;
-        }
-        let mut state = self.state();
-        if state.is_resting {
-            (0..count.min(MAX_IMPLEMENTATIONS)).for_each(|each| _ = state.predict(arch, each, work));
-        }
-        match state.is_resting {
-            true => state.model.fastest(arch, count, work).unwrap_or(0),
-            false => state.model.choose(arch, count, work),
-        }
-    }
-
-    /// Which of the implementations `0..count` is expected to be fastest, if anything is known of any.
-    pub fn fastest(&self, arch: Arch, count: usize, work: &Work) -> Option<usize> {
-        self.ask_function(|model| model.fastest(arch, count, work))
-            .unwrap_or_else(|| self.state().model.fastest(arch, count, work))
-    }
-
-    /// How many samples calibrate a task: 10 unless set.
-    pub fn min_samples(&self) -> u64 {
-        self.state().model.min_samples()
-    }
-
-    /// Changes that, to at least 1.
-    pub fn set_min_samples(&self, samples: u64) {
-        self.state().model.set_min_samples(samples);
-    }
-
-    /// Whether it ignores samples.
-    pub fn is_frozen(&self) -> bool {
-        self.state().model.is_frozen()
-    }
-
-    /// While frozen it ignores samples, so every prediction and choice stays the same.
-    pub fn set_frozen(&self, frozen: bool) {
-        self.state().model.set_frozen(frozen);
-    }
-
-    /// A copy of the model as it is now.
-    pub fn snapshot(&self) -> HeapModel {
-        self.state().model.clone()
-    }
-
-    /// A copy, if there are samples to save; they count as saved from here on.
-    #[doc(hidden)]
-    pub fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>) {
+    #[inline]
+    fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>) {
         let mut state = self.state();
         state.notice_fork();
         let copy = state.model.has_unsaved().then(|| state.model.clone());
@@ -218,8 +255,8 @@ impl SharedModel {
         (copy, state.log.as_mut().map_or(Ok(()), SampleLog::flush))
     }
 
-    #[doc(hidden)]
-    pub fn restore_unsaved(&self, copy: &HeapModel) {
+    #[inline]
+    fn restore_unsaved(&self, copy: &HeapModel) {
         self.state().model.mark_unsaved(copy);
     }
 }

@@ -5,7 +5,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::{FileError, MAX_FILE_BYTES};
+use crate::error::FileError;
+
+/// The largest file that is read or written: 256 MiB.
+pub const MAX_FILE_BYTES: u64 = 256 << 20;
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     let file = File::open(path).map_err(FileError::io(path))?;
@@ -24,23 +27,34 @@ pub(super) fn check_len(len: u64) -> Result<(), FileError> {
     Ok(())
 }
 
-/// Drops a byte-order mark, and turns UTF-16 into UTF-8.
+/// Like `to_utf8`, but it refuses more than [`MAX_FILE_BYTES`].
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>, FileError> {
-    check_len(bytes.len() as u64)?;
-    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        // Half a unit at the end is an invalid character like any other, so that the reader sees it.
-        let units =
-            bytes.chunks(2).map(|pair| pair.try_into().map_or(char::REPLACEMENT_CHARACTER as u16, unit));
-        let text: String =
-            char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
-        Cow::Owned(text.into_bytes())
+    check_len(bytes.len() as u64).map(|()| to_utf8(bytes))
+}
+
+/// Drops a byte-order mark, and turns UTF-16 that has one into UTF-8.
+///
+/// Invalid UTF-16 becomes a byte that is invalid in UTF-8. A reader then treats it as it treats any bad byte: as an
+/// error at its line, unless it is in a comment or among a log's other output.
+pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+    const INVALID: u8 = 0xff;
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
+        [0xff, 0xfe, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xfe, 0xff, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => return Cow::Borrowed(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)),
     };
-    Ok(match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => Cow::Borrowed(rest),
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        _ => Cow::Borrowed(bytes),
-    })
+    let (pairs, half_a_unit) = rest.as_chunks();
+    let mut text = Vec::new();
+    for decoded in char::decode_utf16(pairs.iter().map(|&pair| unit(pair))) {
+        match decoded {
+            Ok(c) => text.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+            Err(_) => text.push(INVALID),
+        }
+    }
+    if !half_a_unit.is_empty() {
+        text.push(INVALID);
+    }
+    Cow::Owned(text)
 }
 
 /// The start of some text from a file, quoted and escaped for a message.

@@ -8,7 +8,6 @@ mod environment;
 mod recorder;
 mod records;
 mod report;
-mod text;
 mod trace;
 
 use std::sync::Arc;

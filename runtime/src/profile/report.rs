@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use granule_text::Quoted;
+use granule_text::json::Style::Compact;
+use granule_text::json::{Quoted, Writer};
+use granule_text::{Printable, Time};
 
 use super::records::{Counts, Records};
-use super::text::{Printable, Time};
 
 /// What a pool did while its profile was on. `Display` gives it as a table.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -76,8 +77,8 @@ pub struct WorkerReport {
     pub system_time: Option<Duration>,
 }
 
-fn share(time: Duration, among: u64) -> f64 {
-    if among == 0 { 0.0 } else { time.as_nanos() as f64 / among as f64 }
+fn nanos_each(time: Duration, count: u64) -> f64 {
+    if count == 0 { 0.0 } else { time.as_nanos() as f64 / count as f64 }
 }
 
 macro_rules! derived_figures {
@@ -90,32 +91,30 @@ macro_rules! derived_figures {
 
             #[doc = concat!("`", stringify!($total), "` for each run.")]
             pub fn mean_time(&self) -> Duration {
-                Duration::from_nanos(share(self.$total, self.runs()) as u64)
+                Duration::from_nanos(nanos_each(self.$total, self.runs()) as u64)
             }
 
             /// `work_time` for each iteration, in nanoseconds.
             pub fn nanos_per_iteration(&self) -> f64 {
-                share(self.work_time, self.iterations)
+                nanos_each(self.work_time, self.iterations)
             }
 
-            fn json_members(&self) -> String {
-                let Self { inline_runs, parallel_runs, iterations, steals, .. } = self;
-                format!(
-                    "\"runs\":{},\"inline_runs\":{inline_runs},\"parallel_runs\":{parallel_runs},\
-                     \"iterations\":{iterations},\"steals\":{steals},\"total_ns\":{},\"mean_ns\":{},\
-                     \"work_ns\":{},\"ns_per_iteration\":{}",
-                    self.runs(),
-                    self.$total.as_nanos(),
-                    self.mean_time().as_nanos(),
-                    self.work_time.as_nanos(),
-                    self.nanos_per_iteration(),
-                )
+            fn write_json(&self, object: &mut Writer<'_>) {
+                object.field("runs", &self.runs());
+                object.field("inline_runs", &self.inline_runs);
+                object.field("parallel_runs", &self.parallel_runs);
+                object.field("iterations", &self.iterations);
+                object.field("steals", &self.steals);
+                object.field("total_ns", &self.$total.as_nanos());
+                object.field("mean_ns", &self.mean_time().as_nanos());
+                object.field("work_ns", &self.work_time.as_nanos());
+                object.field("ns_per_iteration", &self.nanos_per_iteration());
             }
 
             fn row(&self, f: &mut fmt::Formatter<'_>, name: &dyn fmt::Display) -> fmt::Result {
                 let Self { inline_runs, parallel_runs, iterations, steals, .. } = self;
-                let (total, mean) = (Time::from(self.$total), Time::from(self.mean_time()));
-                let each = Time(self.nanos_per_iteration());
+                let (total, mean) = (duration_cell(self.$total), duration_cell(self.mean_time()));
+                let each = time_cell(self.nanos_per_iteration());
                 row(f, [&self.runs(), inline_runs, parallel_runs, iterations, &total, &mean, &each, steals], name)
             }
         }
@@ -123,7 +122,15 @@ macro_rules! derived_figures {
 }
 derived_figures!(SiteReport => total_time, SiteWorkerReport => work_time);
 
-/// The name comes last, as it can be of any length.
+fn time_cell(nanos: f64) -> String {
+    format!("{:.3}", Time::from_nanos(nanos))
+}
+
+fn duration_cell(time: Duration) -> String {
+    time_cell(time.as_nanos() as f64)
+}
+
+/// Writes a line of the table. The name comes last, as it can be of any length.
 fn row(f: &mut fmt::Formatter<'_>, cells: [&dyn fmt::Display; 8], name: &dyn fmt::Display) -> fmt::Result {
     let [runs, inline, parallel, iterations, total, mean, each, steals] = cells;
     writeln!(
@@ -153,25 +160,47 @@ impl Report {
 
     /// The report as a JSON object, with times in nanoseconds. Later releases may add members.
     pub fn to_json(&self) -> String {
-        fn array<T>(items: &[T], object: impl Fn(&T) -> String) -> String {
-            format!("[{}]", items.iter().map(object).collect::<Vec<_>>().join(","))
+        let report = Compact.object(|report| {
+            report.field("sites", &objects(&self.sites, SiteReport::write_site_json));
+            report.field("workers", &objects(&self.workers, WorkerReport::write_json));
+        });
+        report.to_string()
+    }
+}
+
+/// A JSON array with an object for each of `items`.
+fn objects<T>(items: &[T], write: fn(&T, &mut Writer<'_>)) -> impl fmt::Display {
+    Compact.array(move |array| {
+        for item in items {
+            array.item(&Compact.object(|object| write(item, object)));
         }
-        let nanos = |time: Option<Duration>| time.map_or("null".into(), |time| time.as_nanos().to_string());
-        let sites = array(&self.sites, |site| {
-            let parts = array(&site.workers, |part| {
-                format!(r#"{{"worker":{},{}}}"#, part.worker, part.json_members())
-            });
-            format!(r#"{{"name":{},{},"workers":{parts}}}"#, Quoted(&site.name), site.json_members())
-        });
-        let workers = array(&self.workers, |&WorkerReport { worker, work_time, user_time, system_time }| {
-            let [work, user, system] = [Some(work_time), user_time, system_time].map(nanos);
-            format!(r#"{{"worker":{worker},"work_ns":{work},"user_ns":{user},"system_ns":{system}}}"#)
-        });
-        format!(r#"{{"sites":{sites},"workers":{workers}}}"#)
+    })
+}
+
+impl WorkerReport {
+    fn write_json(&self, object: &mut Writer<'_>) {
+        object.field("worker", &self.worker);
+        object.field("work_ns", &self.work_time.as_nanos());
+        for (name, time) in [("user_ns", self.user_time), ("system_ns", self.system_time)] {
+            match time {
+                Some(time) => object.field(name, &time.as_nanos()),
+                None => object.field(name, &"null"),
+            }
+        }
     }
 }
 
 impl SiteReport {
+    fn write_site_json(&self, object: &mut Writer<'_>) {
+        object.field("name", &Quoted(&self.name));
+        self.write_json(object);
+        let workers = objects(&self.workers, |part, object| {
+            object.field("worker", &part.worker);
+            part.write_json(object);
+        });
+        object.field("workers", &workers);
+    }
+
     fn of(name: &str, parts: &BTreeMap<usize, Counts>) -> Self {
         let mut all = Counts::default();
         parts.values().for_each(|counts| all.add(counts));
@@ -205,14 +234,14 @@ impl fmt::Display for Report {
         )?;
         for site in &self.sites {
             site.row(f, &Printable(&site.name))?;
-            // A site that only thread 0 ran says it all.
+            // If only thread 0 ran the site, its line would repeat the site's.
             for part in site.workers.iter().filter(|part| part.worker > 0 || site.workers.len() > 1) {
                 part.row(f, &format_args!("  worker {}", part.worker))?;
             }
         }
         writeln!(f, "\n{:>8} {:>9} {:>9} {:>9}", "worker", "work", "user", "system")?;
         for &WorkerReport { worker, work_time, user_time, system_time } in &self.workers {
-            let text = |time: Option<Duration>| time.map_or("-".into(), |time| Time::from(time).to_string());
+            let text = |time: Option<Duration>| time.map_or("-".into(), duration_cell);
             let [work, user, system] = [Some(work_time), user_time, system_time].map(text);
             writeln!(f, "{worker:>8} {work:>9} {user:>9} {system:>9}")?;
         }

@@ -1,14 +1,14 @@
 //! Timelines, in the JSON object form of the Trace Event Format.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use granule_text::Quoted;
+use granule_text::json::Style::Compact;
+use granule_text::json::{Quoted, Writer};
 
 use super::records::Label;
 
-/// Some 30 MB in memory and 60 MB as JSON, which Perfetto opens in seconds.
+/// The most events that a trace keeps. They take some 30 MB in memory and 60 MB as JSON, which Perfetto opens in seconds.
 pub(super) const MOST_EVENTS: usize = 500_000;
 
 /// One slice of a timeline. Times are in nanoseconds.
@@ -27,7 +27,7 @@ pub(super) enum Track {
     Named(Arc<str>),
 }
 
-/// The format counts in microseconds.
+/// Shows nanoseconds as microseconds, which the format counts in.
 struct Micros(u64);
 
 impl fmt::Display for Micros {
@@ -36,34 +36,58 @@ impl fmt::Display for Micros {
     }
 }
 
+/// Writes `events` as a trace, with an event on each line. `dropped` counts those for which there was no room.
 pub(super) fn write(out: &mut dyn io::Write, events: &[Event], dropped: usize) -> io::Result<()> {
-    let mut tracks: BTreeMap<&Track, usize> = events.iter().map(|event| (&event.track, 0)).collect();
-    writeln!(out, r#"{{"displayTimeUnit":"ns","otherData":{{"dropped_events":{dropped}}},"traceEvents":["#)?;
-    write!(out, r#"{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"granule"}}}}"#)?;
-    for (id, (track, slot)) in (1..).zip(&mut tracks) {
-        *slot = id;
-        let name = match track {
-            Track::Thread { index: 0, .. } => "caller".into(),
-            Track::Thread { index, .. } => format!("worker {index}").into(),
-            Track::Named(name) => Arc::clone(name),
-        };
-        writeln!(out, ",")?;
-        write!(
-            out,
-            r#"{{"ph":"M","pid":1,"tid":{id},"name":"thread_name","args":{{"name":{}}}}}"#,
-            Quoted(&name)
-        )?;
+    // The format knows a track by a number, which is its place in this list, counted from 1.
+    let mut tracks = Vec::new();
+    for event in events {
+        if let Err(place) = tracks.binary_search(&&event.track) {
+            tracks.insert(place, &event.track);
+        }
     }
-    for Event { name, track, start, end, items } in events {
-        let (id, name, length) = (tracks[track], Quoted(name), Micros(end.saturating_sub(*start)));
-        writeln!(out, ",")?;
-        write!(
-            out,
-            r#"{{"ph":"X","pid":1,"tid":{id},"name":{name},"ts":{},"dur":{length},"#,
-            Micros(*start)
-        )?;
-        write!(out, r#""args":{{"iterations":{items}}}}}"#)?;
-    }
-    writeln!(out, "\n]}}")?;
+    let lines = Compact.array(|lines| {
+        lines.new_line("").item(&Compact.object(|object| write_name(object, None, "granule")));
+        for (id, track) in (1..).zip(&tracks) {
+            let name = match track {
+                Track::Thread { index: 0, .. } => "caller",
+                Track::Thread { index, .. } => &format!("worker {index}"),
+                Track::Named(name) => name,
+            };
+            lines.new_line("").item(&Compact.object(|object| write_name(object, Some(id), name)));
+        }
+        for event in events {
+            let id = tracks.partition_point(|&track| *track <= event.track);
+            lines.new_line("").item(&Compact.object(|object| write_event(object, id, event)));
+        }
+        lines.new_line("");
+    });
+    let trace = Compact.object(|trace| {
+        trace.field("displayTimeUnit", &Quoted("ns"));
+        trace.field("otherData", &Compact.object(|data| data.field("dropped_events", &dropped)));
+        trace.field("traceEvents", &lines);
+    });
+    writeln!(out, "{trace}")?;
     out.flush()
+}
+
+/// Writes the metadata event that names a track, or else the process.
+fn write_name(object: &mut Writer<'_>, track: Option<usize>, name: &str) {
+    object.field("ph", &Quoted("M"));
+    object.field("pid", &1);
+    if let Some(track) = track {
+        object.field("tid", &track);
+    }
+    object.field("name", &Quoted(if track.is_some() { "thread_name" } else { "process_name" }));
+    object.field("args", &Compact.object(|args| args.field("name", &Quoted(name))));
+}
+
+/// Writes what the format calls a complete event, which has a start and a duration.
+fn write_event(object: &mut Writer<'_>, track: usize, event: &Event) {
+    object.field("ph", &Quoted("X"));
+    object.field("pid", &1);
+    object.field("tid", &track);
+    object.field("name", &Quoted(&event.name));
+    object.field("ts", &Micros(event.start));
+    object.field("dur", &Micros(event.end.saturating_sub(event.start)));
+    object.field("args", &Compact.object(|args| args.field("iterations", &event.items)));
 }

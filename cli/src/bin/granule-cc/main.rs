@@ -3,13 +3,6 @@
 //! It gives the real compiler a patched copy of each such file, and adds the library when linking. Any other
 //! command line reaches the compiler as it is.
 
-#[path = "../../futhark/library.rs"]
-#[allow(dead_code, reason = "granule shares this module, and each program uses a part")]
-mod library;
-#[path = "../../futhark/patch/mod.rs"]
-#[allow(dead_code, reason = "granule shares this module, and each program uses a part")]
-mod patch;
-
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,10 +10,10 @@ use std::process::{ExitCode, ExitStatus, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use granule::raw::text::Printable;
+use granule_cli::futhark::library::{self, Library};
+use granule_cli::futhark::patch::{self, Lines, Source};
 use tempfile::TempDir;
-
-use self::library::Library;
-use self::patch::{Lines, Source};
 
 /// Set for the real compiler, so that we notice if that is ourselves.
 const ACTIVE: &str = "GRANULE_CC_IS_RUNNING";
@@ -41,8 +34,9 @@ struct PatchedCopy {
 
 fn main() -> ExitCode {
     run(env::args_os().skip(1).collect()).unwrap_or_else(|error| {
-        let message = format!("{error:#}").replace(|c: char| c.is_control() && c != '\n', "?");
-        let _ = writeln!(io::stderr(), "granule-cc: {message}");
+        for line in format!("granule-cc: {error:#}").lines() {
+            let _ = writeln!(io::stderr(), "{}", Printable(line));
+        }
         ExitCode::FAILURE
     })
 }

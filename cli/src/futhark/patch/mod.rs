@@ -39,15 +39,17 @@ const STRICT_OPTION: &str = "{ char *end; long threads = strtol(optarg, &end, 10
     futhark_context_config_set_num_threads(cfg, threads < 0 ? 0 : (int)threads); }";
 
 /// What a C file turns out to be.
-pub(crate) enum Source {
+pub enum Source {
     /// The output of `futhark multicore`.
     Multicore(Program),
     /// The same, already on our scheduler.
     Patched(Vec<u8>),
+    /// Any other C.
     Other,
 }
 
-pub(crate) fn read(path: &Path) -> Result<Source> {
+/// Reads a C file, and tells which kind it is.
+pub fn read(path: &Path) -> Result<Source> {
     Ok(classify(fs::read(path).with_context(|| format!("cannot read {}", path.display()))?))
 }
 
@@ -82,21 +84,21 @@ fn generator(text: &str) -> Option<String> {
 
 /// Which file the compiler's messages and the program's assertions name.
 #[derive(Clone, Copy)]
-pub(crate) enum Lines {
+pub enum Lines {
     /// The patched one.
     Own,
-    /// The one that it is a passing copy of.
+    /// The original, of which the patched file is a temporary copy.
     Original,
 }
 
 /// A file that `futhark multicore` generated.
-pub(crate) struct Program {
+pub struct Program {
     text: String,
 }
 
 impl Program {
     /// The file on our scheduler. Its sites are named after `path`.
-    pub(crate) fn patch(&self, path: &Path, lines: Lines) -> Result<Vec<u8>> {
+    pub fn patch(&self, path: &Path, lines: Lines) -> Result<Vec<u8>> {
         let text = self.splice(path, lines).with_context(|| {
             let generator = generator(&self.text).unwrap_or_else(|| "an unknown Futhark".into());
             format!(

@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use anyhow::anyhow;
+use granule::raw::text::Printable;
+use granule::raw::text::Time;
 use plotters::coord::Shift;
 use plotters::prelude::*;
-
-use crate::terminal::Plain;
-use crate::units;
 
 const SIZE: (u32, u32) = (1000, 620);
 const LEGEND_WIDTH: u32 = 230;
@@ -116,7 +115,7 @@ impl Figure {
             .y_desc("time")
             .x_label_formatter(&|&x| short_number(x))
             .y_label_formatter(&|&micros| {
-                let (value, unit) = units::in_unit(micros * (1.0 + 1e-9));
+                let (value, unit) = Time { micros }.in_unit(4);
                 format!("{} {unit}", short_number(value))
             })
             .label_style((FONT, 15 * scale))
@@ -203,7 +202,7 @@ fn short_number(value: f64) -> String {
 
 /// Keeps the end, which tells the lines of one source file apart.
 fn shorten(text: &str, most: usize) -> String {
-    let text = Plain(text).to_string();
+    let text = Printable(text).to_string();
     match text.chars().count().saturating_sub(most) {
         0 => text,
         excess => format!("…{}", text.chars().skip(excess + 1).collect::<String>()),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use granule::model::{Arch, HeapModel, Kind, Work};
-use granule::raw::SavedLoop;
+use granule::raw::{RawModel, RawSeries, SavedLoop, kind_name};
 
 use self::draw::{Figure, Sample, Trace};
 use super::show::{in_source_order, loop_name};
@@ -61,7 +61,7 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
             let chosen = args.selection.of(&model)?.into_iter();
             let traces =
                 chosen.map(|(arch, number)| series_trace(&mut model, arch, number, args.flops)).collect();
-            (format!("{} ({})", file.symbol, model.kind().name()), x_label, traces)
+            (format!("{} ({})", file.symbol, kind_name(model.kind())), x_label, traces)
         }
         None => (file.symbol, "items", loop_traces(&file.loops)),
     };
@@ -95,12 +95,12 @@ fn series_trace(model: &mut HeapModel, arch: Arch, implementation: usize, by_flo
             |(x, (mean, spread))| Sample { x, mean, spread, is_calibrated: row.samples() >= min_samples };
         trace.samples.extend(x.filter(|&x| x > 0.0).zip(row.micros().zip(row.spread())).map(sample));
     }
-    let stated = series.stated().filter(|stated| !by_flops && stated.curve(1).is_some());
+    let fits = series.starpu_fits().filter(|fits| !by_flops && fits.curve(1).is_some());
     let xs = trace
         .samples
         .iter()
         .map(|sample| sample.x)
-        .chain(stated.into_iter().flat_map(|stated| stated.sizes.map(|size| size as f64)));
+        .chain(fits.into_iter().flat_map(|fits| fits.sizes.map(|size| size as f64)));
     let (least, greatest) =
         xs.fold((f64::INFINITY, 0.0_f64), |(least, greatest), x| (least.min(x), greatest.max(x)));
     for step in (0..=CURVE_STEPS).filter(|_| least < greatest) {

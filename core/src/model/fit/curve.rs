@@ -2,30 +2,33 @@
 
 use libm::{exp, log};
 
+use super::Point;
 use super::least_squares::LeastSquares;
-use super::{Point, quick};
 
 /// `a·x^b + c`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[doc(hidden)]
 pub struct Curve {
+    /// The factor.
     pub a: f64,
+    /// The exponent.
     pub b: f64,
+    /// The constant.
     pub c: f64,
 }
 
-#[doc(hidden)]
 impl Curve {
+    /// The curve's value at `x`.
     #[inline]
     pub fn at(&self, x: f64) -> f64 {
-        self.a * quick::exp(self.b * quick::ln(x)) + self.c
+        self.a * exp(self.b * log(x)) + self.c
     }
 
     pub(in crate::model) fn checked(self) -> Option<Self> {
         [self.a, self.b, self.c].iter().all(|value| value.is_finite()).then_some(self)
     }
 
-    /// The mean square of a sample's relative distance from it.
+    /// The mean square of a sample's relative distance from the curve.
+    #[inline]
     pub(super) fn error(&self, points: &[Point]) -> f64 {
         let miss = |point: &Point| log(self.at(point.x)) - point.ln_y;
         let squares = points.iter().map(|point| point.weight * (miss(point) * miss(point) + point.noise));
@@ -33,7 +36,8 @@ impl Curve {
     }
 }
 
-/// The least-squares line on log axes, found about the points' centre, where close sizes cancel no digits.
+/// The least-squares line on log axes, computed relative to the points' centre so that close sizes
+/// lose no precision.
 pub(super) struct Line {
     weight: f64,
     centre: [f64; 2],
@@ -42,6 +46,7 @@ pub(super) struct Line {
 }
 
 impl Line {
+    #[inline]
     pub(super) fn through(points: &[Point]) -> Option<Self> {
         let sum = |term: &dyn Fn(&Point) -> f64| points.iter().map(|p| p.weight * term(p)).sum::<f64>();
         let weight = sum(&|_| 1.0);
@@ -51,6 +56,7 @@ impl Line {
         slope.is_finite().then_some(Self { weight, centre, x_squares, slope })
     }
 
+    /// How far the point is above the line.
     pub(super) fn excess(&self, point: &Point) -> f64 {
         point.ln_y - self.centre[1] - self.slope * (point.ln_x - self.centre[0])
     }
@@ -61,12 +67,14 @@ impl Line {
         point.weight * (1.0 / self.weight + offset * offset / self.x_squares)
     }
 
+    #[inline]
     fn curve(&self) -> Option<Curve> {
         Curve { a: exp(self.centre[1] - self.slope * self.centre[0]), b: self.slope, c: 0.0 }.checked()
     }
 }
 
-/// `None` unless there are two sizes.
+/// Fits `a·x^b`. Returns `None` unless the points have at least two sizes.
+#[inline]
 pub fn fit_power(points: &[Point]) -> Option<Curve> {
     Line::through(points)?.curve()
 }
@@ -77,8 +85,11 @@ const GRID_STEP: f64 = 0.25;
 /// More points than this add time but no accuracy.
 const MOST_POINTS: usize = 256;
 
+/// Fits `a·x^b + c` to points in order of size.
+///
 /// For each `b` the best `a` and `c` have a closed form, which leaves a search along `b` alone. Neither `a` nor
 /// `c` may be negative; where no such curve beats the plain power, as with two sizes, that is the answer.
+#[inline]
 pub fn fit_power_plus_constant(points: &mut [Point]) -> Option<Curve> {
     let line = Line::through(points)?;
     let power = line.curve()?;
@@ -107,10 +118,11 @@ struct Trial {
 
 impl Trial {
     /// Each point's `slope` holds the reciprocal of its time.
+    #[inline]
     fn new(points: &[Point], centre: f64, b: f64) -> Self {
         let mut fit = LeastSquares::<3>::new(2);
         for point in points.iter().step_by(points.len().div_ceil(MOST_POINTS)) {
-            fit.add(point.weight, [point.slope, point.slope * quick::exp(b * (point.ln_x - centre)), 1.0]);
+            fit.add(point.weight, [point.slope, point.slope * exp(b * (point.ln_x - centre)), 1.0]);
         }
         let [c, a, _] = fit.solve();
         let squares = if fit.squares().is_nan() { f64::INFINITY } else { fit.squares() };

@@ -5,19 +5,21 @@ mod curve;
 mod least_squares;
 mod multiple;
 mod points;
-mod quick;
+mod starpu;
 
 pub use self::curve::{Curve, fit_power, fit_power_plus_constant};
 use self::multiple::Plane;
 pub use self::multiple::{Coefficients, fit_multiple};
 pub use self::points::Point;
+pub use self::starpu::StarpuFits;
+use super::kind::Settings;
 use super::storage::{List, Storage};
-use super::{Basis, Kind, Prediction, Row, Rules, Stated, Work};
+use super::{Basis, Kind, Prediction, Row, Work};
 
 /// How many times smaller or larger than any measured task one may be, and still get an answer.
-const REACH: f64 = 1000.0;
-/// The doubt in an exponent beyond the measured range, where caches and overheads bend the line.
-const EXPONENT_DOUBT: f64 = 0.15;
+const MAX_EXTRAPOLATION: f64 = 1000.0;
+/// The assumed standard error of an exponent beyond the measured range, where caches and overheads bend the line.
+const EXPONENT_ERROR: f64 = 0.15;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Axis {
@@ -39,7 +41,7 @@ impl Axis {
 #[expect(clippy::large_enum_variant, reason = "there may be no heap to box it on")]
 pub(super) enum Shape {
     Unknown,
-    /// Arcs between the points, and on to the left with this slope.
+    /// Interpolation between the points. The value is the slope, on log axes, to the left of the first point.
     Arcs(f64),
     Curve(Curve),
     Plane(Plane),
@@ -47,22 +49,23 @@ pub(super) enum Shape {
 
 #[derive(Clone)]
 pub(super) struct Fit<S: Storage> {
-    /// The samples since it was made, some counting for many.
+    /// The samples since the fit was made, each weighted by how much it may have changed its row.
     age: usize,
     axis: Axis,
     pub(super) shape: Shape,
     points: S::PerRow<Point>,
     /// The least and the greatest measured value on the axis.
     range: [f64; 2],
-    /// The square of its relative error on the rows.
+    /// The square of the fit's relative error on the rows.
     error: f64,
 }
 
 impl<S: Storage> Fit<S> {
-    /// The age at which a fit to few rows is made again. A sample that changes a row outright counts for this.
-    pub(super) const NEWS: usize = 4096;
-    /// What a sample for an uncalibrated row counts for.
-    pub(super) const EARLY_SAMPLE: usize = Self::NEWS / 64;
+    /// The age at which a fit to few rows is made again. A sample that calibrates a row or replaces
+    /// its mean adds this much to the age.
+    pub(super) const REFIT_AGE: usize = 4096;
+    /// What a sample for an uncalibrated row adds to the age.
+    pub(super) const EARLY_SAMPLE: usize = Self::REFIT_AGE / 64;
 
     pub(super) fn new(storage: &S) -> Self {
         let points = storage.per_row();
@@ -79,25 +82,33 @@ impl<S: Storage> Fit<S> {
         !matches!(self.shape, Shape::Unknown)
     }
 
-    /// A fit takes time in proportion to the rows, so with many it waits longer.
+    /// Whether to fit again. Fitting takes time in proportion to the rows, so with many rows it is done less often.
     #[inline]
     pub(super) fn is_stale(&self, rows: usize) -> bool {
-        self.age >= (8 * rows).max(Self::NEWS) || !self.is_known() && self.age > rows / 32
+        self.age >= (8 * rows).max(Self::REFIT_AGE) || !self.is_known() && self.age > rows / 32
     }
 
     #[cold]
-    pub(super) fn refresh(&mut self, rules: &Rules, axis: Axis, rows: &[Row], stated: Option<&Stated>) {
+    pub(super) fn refresh(
+        &mut self,
+        settings: &Settings,
+        axis: Axis,
+        rows: &[Row],
+        starpu_fits: Option<&StarpuFits>,
+    ) {
         (self.age, self.axis, self.shape, self.error) = (0, axis, Shape::Unknown, 0.0);
-        if let Kind::Multiple(terms) = &rules.kind {
-            let plane = Plane::fit(terms, rows, rules.min_samples);
-            self.shape = plane.or_else(|| Plane::stated(terms, stated?)).map_or(Shape::Unknown, Shape::Plane);
-        } else if let Some(range) = points::gather(&mut self.points, rows, axis, rules.min_samples) {
+        if let Kind::Multiple(terms) = &settings.kind {
+            let plane = Plane::fit(terms, rows, settings.min_samples);
+            self.shape = plane
+                .or_else(|| Plane::imported(terms, starpu_fits?.coefficients))
+                .map_or(Shape::Unknown, Shape::Plane);
+        } else if let Some(range) = points::gather(&mut self.points, rows, axis, settings.min_samples) {
             self.range = range;
-            self.fit_points(&rules.kind);
-        } else if let Some(stated) = stated.filter(|_| axis == Axis::Size)
-            && let Some(curve) = stated.curve(rules.min_samples)
+            self.fit_points(&settings.kind);
+        } else if let Some(starpu_fits) = starpu_fits.filter(|_| axis == Axis::Size)
+            && let Some(curve) = starpu_fits.curve(settings.min_samples)
         {
-            (self.shape, self.range) = (Shape::Curve(curve), stated.sizes.map(|size| size as f64));
+            (self.shape, self.range) = (Shape::Curve(curve), starpu_fits.sizes.map(|size| size as f64));
         }
     }
 
@@ -135,14 +146,14 @@ impl<S: Storage> Fit<S> {
     }
 }
 
-/// For a task `ratio` times beyond the measured range.
+/// The prediction for a task that is `ratio` times beyond the measured range.
 #[inline]
 fn extrapolated(micros: f64, error: f64, ratio: f64) -> Prediction {
-    if !(1.0..=REACH).contains(&ratio) {
+    if !(1.0..=MAX_EXTRAPOLATION).contains(&ratio) {
         return Prediction::UNKNOWN;
     }
-    // A float's bits, read as a number, are its logarithm to within 0.06. That will do for a doubt.
+    // A float's bits, read as a number, are its logarithm to within 0.06. That is enough for an error estimate.
     let log2 = (ratio.to_bits() - 1.0_f64.to_bits()) as i64 as f64 / (1_u64 << 52) as f64;
-    let doubt = EXPONENT_DOUBT * core::f64::consts::LN_2 * log2;
-    Prediction::new(Basis::Extrapolated, micros, (error + doubt * doubt) * micros * micros)
+    let spread = EXPONENT_ERROR * core::f64::consts::LN_2 * log2;
+    Prediction::new(Basis::Extrapolated, micros, (error + spread * spread) * micros * micros)
 }

@@ -4,10 +4,12 @@ use core::ops::Deref;
 
 use super::extrapolated;
 use super::least_squares::LeastSquares;
-use crate::model::{Basis, MAX_PARAMETERS, MAX_TERMS, Prediction, Row, Stated, Terms, Work};
+use crate::model::{Basis, MAX_PARAMETERS, MAX_TERMS, Prediction, Row, Terms, Work};
 
-/// Only the newest uncalibrated rows count, so that a change is learnt even where no task repeats.
+/// Of the uncalibrated rows, only this many of the newest count, so that a change is learned even
+/// where no task repeats.
 const NEWEST: usize = 128;
+/// A row of one sample that is this many times the fitted time is a spike.
 const SPIKE_RATIO: f64 = 8.0;
 
 /// The constant, then a factor for each term.
@@ -17,8 +19,8 @@ pub struct Coefficients {
     values: [f64; MAX_TERMS + 1],
 }
 
-#[doc(hidden)]
 impl Coefficients {
+    /// No coefficients.
     pub const NONE: Self = Self { len: 0, values: [0.0; MAX_TERMS + 1] };
 
     /// `None` if there are too many.
@@ -84,6 +86,7 @@ pub fn fit_multiple<'a>(
     }
 }
 
+/// A fitted multiple regression.
 #[derive(Clone, Copy)]
 pub(in crate::model) struct Plane {
     pub(in crate::model) coefficients: Coefficients,
@@ -93,6 +96,7 @@ pub(in crate::model) struct Plane {
 }
 
 impl Plane {
+    #[inline]
     pub(super) fn fit(terms: &Terms, rows: &[Row], min_samples: u64) -> Option<Self> {
         let (older, newest) = rows.split_at(rows.len().saturating_sub(NEWEST));
         let used = older.iter().filter(|row| row.is_calibrated(min_samples)).chain(newest);
@@ -112,13 +116,15 @@ impl Plane {
         Some(Self { coefficients, ranges: Some(ranges), error })
     }
 
-    pub(super) fn stated(terms: &Terms, stated: &Stated) -> Option<Self> {
-        let (coefficients, declared) = (stated.coefficients, terms.exponents().len());
+    #[inline]
+    pub(super) fn imported(terms: &Terms, coefficients: Coefficients) -> Option<Self> {
+        let declared = terms.exponents().len();
         let agree =
             declared + 1 == coefficients.len() || declared == 0 && coefficients.len() <= MAX_PARAMETERS + 1;
         (agree && coefficients.are_fitted()).then_some(Self { coefficients, ranges: None, error: 0.0 })
     }
 
+    #[inline]
     pub(super) fn predict(&self, terms: &Terms, work: &Work) -> Prediction {
         let micros = self.coefficients.at(terms, work);
         if micros <= 0.0 {

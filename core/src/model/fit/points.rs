@@ -1,22 +1,23 @@
-//! Rows as points on log axes, and the arcs that join them.
+//! Interpolates a history. The rows are points on log axes, and neighbouring points are joined by *arcs*: parabolas
+//! that bend from the straight line towards the trend of all the points.
 
 use libm::{exp, log};
 
+use super::Axis;
 use super::curve::{Curve, Line, fit_power_plus_constant};
-use super::{Axis, quick};
 use crate::model::Row;
 use crate::model::storage::List;
 
-/// Of the uncalibrated rows in each half octave, only the newest few count, so that a change is learnt even
+/// Of the uncalibrated rows in each half octave, only the newest few count, so that a change is learned even
 /// where no task repeats.
 const NEWEST_PER_BAND: u8 = 8;
-/// ln 20. A lone sample this far above the others' line is a spike.
+/// ln 20. A row's only sample this far above the others' line is a spike.
 const SPIKE: f64 = 3.0;
 /// The steepest believable growth beyond the measured range.
 const STEEPEST: f64 = 3.0;
 
+/// A row on log axes: x is its size or flop count, and y its mean time.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub struct Point {
     pub(super) x: f64,
     pub(super) ln_x: f64,
@@ -28,22 +29,33 @@ pub struct Point {
     /// The arc to its right rises by `slope·d + bend·d²` over a step `d`. A curve's fit uses `slope` as scratch.
     pub(super) slope: f64,
     bend: f64,
-    is_lone: bool,
+    /// Whether the row has only one sample.
+    is_single: bool,
 }
 
 impl Point {
     /// A well measured point.
     pub fn new(x: f64, y: f64) -> Self {
-        Self { x, ln_x: log(x), ln_y: log(y), weight: 1.0, noise: 0.0, slope: 0.0, bend: 0.0, is_lone: false }
+        Self {
+            x,
+            ln_x: log(x),
+            ln_y: log(y),
+            weight: 1.0,
+            noise: 0.0,
+            slope: 0.0,
+            bend: 0.0,
+            is_single: false,
+        }
     }
 }
 
-/// The half octave of `x`. Those 2¹²⁸ apart are one.
+/// The number of the half octave that `x` is in. The numbers repeat after a factor of 2¹²⁸.
 fn band(x: f64) -> usize {
     usize::from((x.to_bits() >> 51) as u8)
 }
 
-/// Fills `points` in order along the axis. Gives their range, if that and the samples suffice for a fit.
+/// Fills `points` in order along the axis. Returns the least and greatest x, if there are enough
+/// samples and sizes for a fit.
 pub(super) fn gather(
     points: &mut impl List<Point>,
     rows: &[Row],
@@ -65,20 +77,21 @@ pub(super) fn gather(
             taken[band(x)] += 1;
         }
         let weight = row.samples().clamp(1, min_samples) as f64 / min_samples as f64;
-        let (noise, is_lone) = (row.estimate.level.variance / (mean * mean), row.samples() == 1);
-        points.try_push(Point { weight, noise, is_lone, ..Point::new(x, mean) }).ok()?;
+        let (noise, is_single) = (row.estimate.level.variance / (mean * mean), row.samples() == 1);
+        points.try_push(Point { weight, noise, is_single, ..Point::new(x, mean) }).ok()?;
     }
     points.sort_unstable_by(|a, b| a.x.total_cmp(&b.x).then(a.ln_y.total_cmp(&b.ln_y)));
     drop_spikes(points);
     (samples >= min_samples && points.first()?.ln_x < points.last()?.ln_x).then_some(range)
 }
 
-/// A row of one sample cannot tell a spike by itself, so the other rows judge it, worst first.
+/// Drops the rows of one sample that lie far above the line through the others, worst first. Such a row has no
+/// history of its own in which a spike would show.
 fn drop_spikes(points: &mut impl List<Point>) {
     for _ in 0..(points.len() / 4).min(64) {
         let Some(line) = Line::through(points) else { return };
         let suspects =
-            points.iter().enumerate().filter(|(_, point)| point.is_lone).filter_map(|(at, point)| {
+            points.iter().enumerate().filter(|(_, point)| point.is_single).filter_map(|(at, point)| {
                 let (excess, freedom) = (line.excess(point), 1.0 - line.leverage(point));
                 (excess > SPIKE * freedom).then_some((at, excess * excess / freedom))
             });
@@ -88,7 +101,8 @@ fn drop_spikes(points: &mut impl List<Point>) {
     }
 }
 
-/// Pools points that are too close to give a slope, and sets the arcs. Returns the slope left of them all.
+/// Pools points that are too close to give a slope, and sets the arcs. Returns the slope to the left
+/// of the first point.
 pub(super) fn join(points: &mut impl List<Point>) -> Option<f64> {
     let (crowded, mut kept) = (points.len() > 16, 0);
     for next in 1..points.len() {
@@ -106,14 +120,14 @@ pub(super) fn join(points: &mut impl List<Point>) -> Option<f64> {
     }
     points.keep(|point| point.weight > 0.0);
     let trend = fit_power_plus_constant(points);
-    let trust = trend.map_or(0.0, |trend| trust(&trend, points));
+    let trend_weight = trend.map_or(0.0, |trend| trend_weight(&trend, points));
     for left in 0..points.len().checked_sub(1)? {
         let (a, b) = (points[left], points[left + 1]);
         let (width, rise) = (b.ln_x - a.ln_x, (b.ln_y - a.ln_y).abs());
         let middle =
             trend.map_or(0.0, |trend| log(trend.at(libm::sqrt(a.x * b.x))) - (a.ln_y + b.ln_y) / 2.0);
-        // Any more, and the arc would leave the range between its ends.
-        let bulge = if middle.is_finite() { (4.0 * trust * middle).clamp(-rise, rise) } else { 0.0 };
+        // The bulge is limited so that the arc stays between the times at its ends.
+        let bulge = if middle.is_finite() { (4.0 * trend_weight * middle).clamp(-rise, rise) } else { 0.0 };
         (points[left].slope, points[left].bend) = (slope(&a, &b) + bulge / width, -bulge / (width * width));
     }
     let (left_slope, right_slope) = (outer_slope(points.iter()), outer_slope(points.iter().rev()));
@@ -123,7 +137,8 @@ pub(super) fn join(points: &mut impl List<Point>) -> Option<f64> {
 
 /// How far to bend the lines towards the trend, from 0 to 1: each counts by the inverse of its squared error.
 /// So noisy rows follow the trend, and rows with real steps, as at a cache's size, follow their neighbours.
-fn trust(trend: &Curve, points: &[Point]) -> f64 {
+#[inline]
+fn trend_weight(trend: &Curve, points: &[Point]) -> f64 {
     let squares: f64 =
         points.iter().map(|point| log(trend.at(point.x)) - point.ln_y).map(|miss| miss * miss).sum();
     let (of_lines, of_trend) =
@@ -135,7 +150,7 @@ fn slope(a: &Point, b: &Point) -> f64 {
     (b.ln_y - a.ln_y) / (b.ln_x - a.ln_x)
 }
 
-/// From the first point to one at least an octave away, since noise swamps the slope between near ones.
+/// The slope from the first point to one at least an octave away, since noise swamps the slope between near ones.
 fn outer_slope<'a>(mut points: impl Iterator<Item = &'a Point> + Clone) -> f64 {
     let Some(end) = points.next() else { return 1.0 };
     let far = points.clone().find(|point| (point.ln_x - end.ln_x).abs() >= core::f64::consts::LN_2);
@@ -144,10 +159,11 @@ fn outer_slope<'a>(mut points: impl Iterator<Item = &'a Point> + Clone) -> f64 {
 
 /// The square of the lines' relative error, from how far each point is off the line between its neighbours.
 /// Real gaps are half as wide, so the error is taken to be half as large.
+#[inline]
 pub(super) fn roughness(points: &[Point]) -> f64 {
     let miss = |[a, b, c]: &[Point; 3]| b.ln_y - a.ln_y - slope(a, c) * (b.ln_x - a.ln_x);
     let squares: f64 = points.array_windows().map(|three| miss(three) * miss(three)).sum();
-    // Two points say nothing of it; a tenth is typical of published models.
+    // Two points give no estimate. An error of a tenth is typical of published models.
     if points.len() < 3 { 0.01 } else { squares / (4 * (points.len() - 2)) as f64 }
 }
 
@@ -160,6 +176,6 @@ pub(super) fn read(points: &[Point], left_slope: f64, x: f64) -> (f64, f64) {
             Some(left) => (&points[left], points[left].slope, points[left].bend),
             None => (&points[0], left_slope, 0.0),
         };
-    let step = quick::ln(x) - point.ln_x;
-    (quick::exp(point.ln_y + step * (slope + bend * step)), point.noise)
+    let step = log(x) - point.ln_x;
+    (exp(point.ln_y + step * (slope + bend * step)), point.noise)
 }

@@ -2,12 +2,16 @@
 
 use granule_core::model::raw::FORMAT;
 
-use super::parse_start;
-use crate::{Contents, FileError, Form, ModelFile};
+use super::file::{ReadModel, parse_start};
+use crate::error::FileError;
+use crate::saved::Saved;
+
+/// The whole reports in a log, and a note if others were left out.
+type Reports<M> = (Vec<Saved<M>>, Option<FileError>);
 
 /// Reads each report that is whole. It fails if none is, and returns `None` if none even starts.
-pub(crate) fn parse_log(text: &[u8]) -> Option<Result<Contents, FileError>> {
-    // No report has this within it, as quotes in its strings are escaped.
+pub(crate) fn parse_log<M>(text: &[u8], read_model: ReadModel<M>) -> Option<Result<Reports<M>, FileError>> {
+    // This text cannot occur inside a report, as the quotes in its strings are escaped.
     let opening = format!("{{\"format\": \"{FORMAT}\"");
     let opens = |at: &usize| text[*at] == b'{' && text[*at..].starts_with(opening.as_bytes());
     let mut starts = (0..text.len()).filter(opens).peekable();
@@ -15,7 +19,7 @@ pub(crate) fn parse_log(text: &[u8]) -> Option<Result<Contents, FileError>> {
     while let Some(start) = starts.next() {
         let report = &text[start..starts.peek().copied().unwrap_or(text.len())];
         let has_prefix = text[..start].last().is_some_and(|byte| !is_line_end(byte));
-        match parse_report(report, has_prefix) {
+        match parse_report(report, has_prefix, read_model) {
             Ok(file) => files.push(file),
             Err(error) => _ = first_error.get_or_insert_with(|| error.after(&text[..start])),
         }
@@ -25,12 +29,13 @@ pub(crate) fn parse_log(text: &[u8]) -> Option<Result<Contents, FileError>> {
         return first_error.map(Err);
     }
     let hint = format!(" (left out {} of {count} reports, as cut off or damaged)", count - files.len());
-    Some(Ok(Contents { files, form: Form::Log, left_out: first_error.map(|error| error.with_hint(&hint)) }))
+    Some(Ok((files, first_error.map(|error| error.with_hint(&hint)))))
 }
 
 /// Reads the report that `text` starts with.
-fn parse_report(text: &[u8], has_prefix: bool) -> Result<ModelFile, FileError> {
-    let (file, end) = if has_prefix { parse_start(&undecorated(text)) } else { parse_start(text) }?;
+fn parse_report<M>(text: &[u8], has_prefix: bool, read_model: ReadModel<M>) -> Result<Saved<M>, FileError> {
+    let (file, end) =
+        if has_prefix { parse_start(&undecorated(text), read_model) } else { parse_start(text, read_model) }?;
     // Any other output may follow, but these mean that a stray brace has ended the report early.
     match text[end..].trim_ascii_start() {
         [b',' | b']' | b'}', ..] => Err(FileError::damaged(1, "trailing characters").after(&text[..end])),
@@ -40,6 +45,7 @@ fn parse_report(text: &[u8], has_prefix: bool) -> Result<ModelFile, FileError> {
 
 /// Turns what a logger added to each line into spaces: a timestamp or tag before it, and a colour code after it.
 /// `Report` starts each line with `"` or `{"` after its indent, so a prefix can have any form that has no quote.
+#[inline]
 fn undecorated(report: &[u8]) -> Vec<u8> {
     let mut report = report.to_vec();
     for line in report.split_mut(is_line_end) {

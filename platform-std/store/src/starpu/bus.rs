@@ -3,8 +3,11 @@
 use std::path::Path;
 
 use super::tokens::Tokens;
-use crate::{FileError, text};
+use crate::error::FileError;
+use crate::text;
 
+/// The extensions of one host's bus files.
+pub const BUS_EXTENSIONS: [&str; 3] = ["bandwidth", "latency", "config"];
 /// No build of StarPU has nearly this many.
 const MAX_NODES: usize = 1024;
 
@@ -25,9 +28,6 @@ pub struct Bus {
 }
 
 impl Bus {
-    #[doc(hidden)]
-    pub const EXTENSIONS: [&str; 3] = ["bandwidth", "latency", "config"];
-
     /// Reads one of the three files, and those of the other two that are beside it.
     ///
     /// # Errors
@@ -37,39 +37,19 @@ impl Bus {
         let (named, mut bus) = (path.as_ref(), Self::default());
         let unknown =
             || FileError::unsupported("a bus file ends in .bandwidth, .latency or .config").at(named);
-        let own = Self::extension_of(named).ok_or_else(unknown)?;
-        for extension in Self::EXTENSIONS {
+        let own = bus_extension(named).ok_or_else(unknown)?;
+        for extension in BUS_EXTENSIONS {
             let path = if extension == own { named.into() } else { named.with_extension(extension) };
             match text::read(&path) {
                 Err(error) if error.is_not_found() && path != named => {}
-                bytes => bus.parse(extension, &bytes?).map_err(|error| error.at(&path))?,
+                bytes => parse_bus_file(&mut bus, extension, &bytes?).map_err(|error| error.at(&path))?,
             }
         }
         Ok(bus)
     }
 
-    /// Which of the `EXTENSIONS` `path` has, in either case.
-    #[doc(hidden)]
-    pub fn extension_of(path: &Path) -> Option<&'static str> {
-        Self::EXTENSIONS
-            .into_iter()
-            .find(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
-    }
-
-    /// Takes in the contents of the file with one of the `EXTENSIONS`.
-    #[doc(hidden)]
-    pub fn parse(&mut self, extension: &str, bytes: &[u8]) -> Result<(), FileError> {
-        let text = text::decode(bytes)?;
-        let tokens = &mut Tokens::new(&text);
-        match extension {
-            "bandwidth" => self.bandwidth = matrix(tokens)?,
-            "latency" => self.latency = matrix(tokens)?,
-            _ => self.counts = counts(tokens)?,
-        }
-        Ok(())
-    }
-
     /// How many nodes were measured.
+    #[inline]
     pub fn node_count(&self) -> usize {
         let measured =
             |matrix: &[Vec<f64>]| matrix.iter().rposition(|row| row.iter().any(|value| !value.is_nan()));
@@ -92,6 +72,7 @@ impl Bus {
     }
 
     /// StarPU's estimate. It assumes that every accelerator is using the bus in both directions.
+    #[inline]
     pub fn transfer_micros(&self, from: usize, to: usize, bytes: u64) -> Option<f64> {
         if from == to {
             return (from < self.node_count()).then_some(0.0);
@@ -104,6 +85,28 @@ impl Bus {
     }
 }
 
+/// Which of the [`BUS_EXTENSIONS`] `path` has, in either case.
+#[inline]
+pub fn bus_extension(path: &Path) -> Option<&'static str> {
+    BUS_EXTENSIONS
+        .into_iter()
+        .find(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)))
+}
+
+/// Adds to `bus` the contents of the file with one of the [`BUS_EXTENSIONS`].
+#[inline]
+pub fn parse_bus_file(bus: &mut Bus, extension: &str, bytes: &[u8]) -> Result<(), FileError> {
+    let text = text::decode(bytes)?;
+    let tokens = &mut Tokens::new(&text);
+    match extension {
+        "bandwidth" => bus.bandwidth = matrix(tokens)?,
+        "latency" => bus.latency = matrix(tokens)?,
+        _ => bus.counts = counts(tokens)?,
+    }
+    Ok(())
+}
+
+#[inline]
 fn matrix(tokens: &mut Tokens<'_>) -> Result<Vec<Vec<f64>>, FileError> {
     let mut rows: Vec<Vec<f64>> = Vec::new();
     while rows.first().is_none_or(|first| rows.len() < first.len()) {
@@ -130,6 +133,7 @@ fn matrix(tokens: &mut Tokens<'_>) -> Result<Vec<Vec<f64>>, FileError> {
 }
 
 /// One number on each line.
+#[inline]
 fn counts(tokens: &mut Tokens<'_>) -> Result<Vec<u64>, FileError> {
     let mut counts = Vec::new();
     while counts.len() < 3 || counts.len() < MAX_NODES && tokens.has_more() {

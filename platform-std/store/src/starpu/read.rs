@@ -1,15 +1,19 @@
-//! Reads every format of StarPU's model files. Nothing is allocated for a count, only for items that are there.
+//! Reads every format of StarPU's model files. Memory is allocated only for items that are there, never for an
+//! announced count.
 
-use granule_core::model::raw::{Coefficients, Device, Estimate, Stated};
+use granule_core::model::raw::{
+    Coefficients, Device, Estimate, RawArch, RawModel, RawRow, RawSeries, RawWork, StarpuFits,
+};
 use granule_core::model::{
-    Arch, HeapModel, Kind, MAX_IMPLEMENTATIONS, MAX_SERIES, MAX_TERMS, Row, Terms, Work,
+    Arch, Kind, MAX_IMPLEMENTATIONS, MAX_SERIES, MAX_TERMS, Model, Row, Storage, Terms, Work,
 };
 
 use super::tokens::Tokens;
-use crate::{FileError, MAX_ROWS};
+use crate::error::FileError;
+use crate::saved::MAX_ROWS;
 
 /// Returns the model, and a note if the file has more combinations than it announces.
-pub(crate) fn parse(text: &[u8]) -> Result<(HeapModel, Option<FileError>), FileError> {
+pub(crate) fn parse<S: Storage + Default>(text: &[u8]) -> Result<(Model<S>, Option<FileError>), FileError> {
     let mut versioned = Reader::new(text);
     let first = versioned.tokens.next_integer("the format's version", usize::MAX)?;
     let mut unversioned = Reader::new(text);
@@ -33,36 +37,37 @@ pub(crate) fn parse(text: &[u8]) -> Result<(HeapModel, Option<FileError>), FileE
 
 const WHOLE: &str = "one model of StarPU's";
 
-struct Reader<'a> {
+struct Reader<'a, S: Storage> {
     tokens: Tokens<'a>,
     /// 0 for the unversioned format.
     version: usize,
-    model: HeapModel,
+    model: Model<S>,
     rows: usize,
+    /// Whether a row had no column for flops, as in StarPU 1.0.
     lacks_flops: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a, S: Storage + Default> Reader<'a, S> {
     fn new(text: &'a [u8]) -> Self {
         Self {
             tokens: Tokens::new(text),
             version: 0,
-            model: HeapModel::new(Kind::History),
+            model: Model::empty(Kind::History),
             rows: 0,
             lacks_flops: false,
         }
     }
 
     /// The kind is not stored, so it is guessed as StarPU's tools guess it.
-    fn finish(mut self) -> HeapModel {
-        let any = |test: fn(&Stated) -> bool| {
-            self.model.series().iter().filter_map(|series| series.stated()).any(test)
+    fn finish(mut self) -> Model<S> {
+        let any = |test: fn(&StarpuFits) -> bool| {
+            self.model.series().iter().filter_map(|series| series.starpu_fits()).any(test)
         };
-        let kind = if any(|stated| !stated.coefficients.is_empty()) {
+        let kind = if any(|fits| !fits.coefficients.is_empty()) {
             Kind::Multiple(Terms::new(&[]))
-        } else if any(|stated| !stated.power_plus_constant.iter().any(|value| value.is_nan())) {
+        } else if any(|fits| !fits.power_plus_constant.iter().any(|value| value.is_nan())) {
             Kind::PowerPlusConstant
-        } else if any(|stated| !stated.power.iter().any(|value| value.is_nan())) {
+        } else if any(|fits| !fits.power.iter().any(|value| value.is_nan())) {
             Kind::Power
         } else {
             Kind::History
@@ -138,7 +143,7 @@ impl<'a> Reader<'a> {
         let count = self.tokens.next_integer("the number of implementations", MAX_IMPLEMENTATIONS)?;
         if count == 0 && self.version >= 44 {
             // An empty combination still takes a number in StarPU's display.
-            self.store(arch, 0, Stated::NONE, &[])?;
+            self.store(arch, 0, StarpuFits::NONE, &[])?;
         }
         (0..count).try_for_each(|implementation| self.block(arch, implementation))
     }
@@ -146,7 +151,7 @@ impl<'a> Reader<'a> {
     fn block(&mut self, arch: Arch, implementation: usize) -> Result<(), FileError> {
         let count = self.tokens.next_integer("the number of rows", MAX_ROWS - self.rows)?;
         self.rows += count;
-        let stated = self.fits()?;
+        let fits = self.read_fits()?;
         let mut rows = Vec::new();
         for number in 1..=count {
             rows.push(
@@ -154,18 +159,18 @@ impl<'a> Reader<'a> {
                     .map_err(|error| error.with_hint(&format!(" (row {number} of {count} announced)")))?,
             );
         }
-        self.store(arch, implementation, stated, &rows)
+        self.store(arch, implementation, fits, &rows)
     }
 
     fn store(
         &mut self,
         arch: Arch,
         implementation: usize,
-        stated: Stated,
+        fits: StarpuFits,
         rows: &[Row],
     ) -> Result<(), FileError> {
         let stored = self.model.series_mut(arch, implementation).and_then(|series| {
-            series.set_stated(stated);
+            series.set_starpu_fits(fits);
             // The file has the newest first.
             rows.iter().rev().try_for_each(|row| series.merge_row(row))
         });
@@ -174,7 +179,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn fits(&mut self) -> Result<Stated, FileError> {
+    fn read_fits(&mut self) -> Result<StarpuFits, FileError> {
         let tokens = &mut self.tokens;
         let ([x, xx, y, xy, alpha, beta, samples, least, greatest], _) =
             tokens.line(9, "the sums and the linear fit")?;
@@ -193,7 +198,7 @@ impl<'a> Reader<'a> {
         };
         let values = (0..count).map(|_| tokens.next_real("a coefficient")).collect::<Result<Vec<_>, _>>()?;
         let coefficients = Coefficients::new(&values).unwrap_or(Coefficients::NONE);
-        Ok(Stated { sums, samples, sizes, power, power_plus_constant, coefficients, outdated: false })
+        Ok(StarpuFits { sums, samples, sizes, power, power_plus_constant, coefficients, outdated: false })
     }
 
     fn row(&mut self) -> Result<Row, FileError> {

@@ -1,13 +1,13 @@
 //! Splits StarPU's text into fields. Comments carry no data, and need not be UTF-8.
 
-use crate::FileError;
+use crate::error::FileError;
 use crate::text::excerpt;
 
 #[derive(Clone)]
 pub(super) struct Tokens<'a> {
     rest: &'a [u8],
     line: usize,
-    /// That of the last field.
+    /// The line of the last field that was read.
     field_line: usize,
 }
 
@@ -29,6 +29,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The next field on this line.
+    #[inline]
     pub(super) fn on_line(&mut self) -> Option<&'a [u8]> {
         self.take_until(|byte| !matches!(byte, b' ' | b'\t' | b'\x0b' | b'\x0c'));
         let field = self.take_until(|byte| matches!(byte, b'\t'..=b'\r' | b' ' | b'#'));
@@ -40,6 +41,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The next field, on this line or a later one.
+    #[inline]
     pub(super) fn next(&mut self) -> Option<&'a [u8]> {
         loop {
             if let Some(field) = self.on_line() {
@@ -51,11 +53,13 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    #[inline]
     pub(super) fn has_more(&self) -> bool {
         self.clone().next().is_some()
     }
 
     /// Fails unless only blanks and comments are left. `what` names what has been read.
+    #[inline]
     pub(super) fn expect_end(&self, what: &str) -> Result<(), FileError> {
         let mut rest = self.clone();
         let Some(field) = rest.next() else { return Ok(()) };
@@ -100,24 +104,29 @@ impl<'a> Tokens<'a> {
         value.ok_or_else(|| self.error(format!("expected {what}, found {}", excerpt(field))))
     }
 
+    #[inline]
     pub(super) fn integer(&self, field: &[u8], what: &str) -> Result<u64, FileError> {
         self.convert(field, what, |text| text.parse().ok())
     }
 
+    #[inline]
     pub(super) fn footprint(&self, field: &[u8]) -> Result<u32, FileError> {
         self.convert(field, "a footprint of 8 hexadecimal digits", |text| u32::from_str_radix(text, 16).ok())
     }
 
-    /// Also as StarPU writes them under a locale with decimal commas.
+    /// Accepts a decimal comma too, which StarPU writes under some locales.
+    #[inline]
     pub(super) fn real(&self, field: &[u8], what: &str) -> Result<f64, FileError> {
         self.convert(field, what, |text| text.parse().or_else(|_| text.replacen(',', ".", 1).parse()).ok())
     }
 
+    #[inline]
     pub(super) fn next_real(&mut self, what: &str) -> Result<f64, FileError> {
         let field = self.expect(what)?;
         self.real(field, what)
     }
 
+    #[inline]
     pub(super) fn next_integer(&mut self, what: &str, most: usize) -> Result<usize, FileError> {
         let field = self.expect(what)?;
         let value = self.integer(field, what)?;

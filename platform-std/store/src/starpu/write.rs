@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Write};
 
-use granule_core::model::raw::{Device, Stated};
-use granule_core::model::{Arch, HeapModel, Kind, Row};
+use granule_core::model::raw::{Device, ExportFits, RawArch, RawWork, StarpuFits};
+use granule_core::model::{Arch, Kind, Model, Row, Storage};
 
-use crate::FileError;
+use crate::error::FileError;
 
 /// Debian's builds of StarPU keep this many implementations.
 const DISPLAYED_IMPLEMENTATIONS: usize = 4;
@@ -19,6 +19,7 @@ macro_rules! put {
 struct Real(f64);
 
 impl fmt::Display for Real {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = match f.precision() {
             Some(precision) => format!("{:.precision$e}", self.0),
@@ -36,13 +37,14 @@ impl fmt::Display for Real {
     }
 }
 
+/// The part of a file for one implementation on one architecture.
 struct Block<'a> {
-    stated: Stated,
+    fits: StarpuFits,
     rows: &'a [Row],
 }
 
 /// The blocks of each architecture, in order of first sight. Gaps among the implementations are empty blocks.
-fn combinations(model: &HeapModel) -> Vec<(Arch, Vec<Block<'_>>)> {
+fn combinations<S: Storage>(model: &Model<S>) -> Vec<(Arch, Vec<Block<'_>>)> {
     let (mut fitting, mut combinations) = (model.clone(), Vec::<(Arch, Vec<Block<'_>>)>::new());
     for (index, series) in model.series().iter().enumerate() {
         let position =
@@ -52,8 +54,8 @@ fn combinations(model: &HeapModel) -> Vec<(Arch, Vec<Block<'_>>)> {
             });
         let blocks = &mut combinations[position].1;
         let len = blocks.len().max(series.implementation() + 1);
-        blocks.resize_with(len, || Block { stated: Stated::NONE, rows: &[] });
-        blocks[series.implementation()] = Block { stated: fitting.to_state(index), rows: series.rows() };
+        blocks.resize_with(len, || Block { fits: StarpuFits::NONE, rows: &[] });
+        blocks[series.implementation()] = Block { fits: fitting.fits_to_export(index), rows: series.rows() };
     }
     combinations
 }
@@ -63,23 +65,24 @@ fn count(samples: u64) -> u32 {
     samples.try_into().unwrap_or(u32::MAX)
 }
 
+#[inline]
 fn put_blocks(text: &mut String, blocks: &[Block<'_>], is_45: bool) {
     put!(text, "# implementations\n{}", blocks.len());
-    for (implementation, Block { stated, rows }) in blocks.iter().enumerate() {
+    for (implementation, Block { fits, rows }) in blocks.iter().enumerate() {
         put!(text, "# implementation {implementation}: rows\n{}", rows.len());
-        let ([x, xx, y, xy], [alpha, beta]) = (stated.sums.map(Real), stated.power.map(Real));
-        let ([least, greatest], samples) = (stated.sizes, count(stated.samples));
+        let ([x, xx, y, xy], [alpha, beta]) = (fits.sums.map(Real), fits.power.map(Real));
+        let ([least, greatest], samples) = (fits.sizes, count(fits.samples));
         put!(text, "# sumlnx sumlnx2 sumlny sumlnxlny alpha beta n minx maxx");
         put!(text, "{x}\t{xx}\t{y}\t{xy}\t{alpha}\t{beta}\t{samples}\t{least}\t{greatest}");
-        let [a, b, c] = stated.power_plus_constant.map(Real);
+        let [a, b, c] = fits.power_plus_constant.map(Real);
         put!(text, "# a b c\n{a}\t{b}\t{c}");
         if is_45 {
             let values: String =
-                stated.coefficients.iter().map(|&value| format!("\t{}", Real(value))).collect();
+                fits.coefficients.iter().map(|&value| format!("\t{}", Real(value))).collect();
             put!(
                 text,
                 "# multiple regression: count, then coefficients\n{}{values}",
-                stated.coefficients.len()
+                fits.coefficients.len()
             );
         }
         put!(text, "# footprint size {}mean dev sum sum2 n", if is_45 { "flops " } else { "" });
@@ -104,7 +107,7 @@ fn cannot_hold(format: &str, what: impl fmt::Display) -> FileError {
     FileError::unsupported(format!("StarPU's {format} cannot hold {what}"))
 }
 
-pub(crate) fn write_45(model: &HeapModel) -> Result<String, FileError> {
+pub(crate) fn write_45<S: Storage>(model: &Model<S>) -> Result<String, FileError> {
     let (combinations, mut text) = (combinations(model), String::new());
     put!(text, "# A StarPU performance model, written by Granule. Version:\n45\n");
     put!(text, "# combinations\n{}", combinations.len());
@@ -121,7 +124,7 @@ pub(crate) fn write_45(model: &HeapModel) -> Result<String, FileError> {
     Ok(text)
 }
 
-pub(crate) fn write_2012(model: &HeapModel) -> Result<String, FileError> {
+pub(crate) fn write_2012<S: Storage>(model: &Model<S>) -> Result<String, FileError> {
     const NAME: &str = "unversioned format";
     const SECTIONS: [usize; 4] = [Device::CPU, Device::CUDA, Device::OPENCL, Device::GORDON];
     if let Kind::Multiple(_) = model.kind() {
@@ -151,17 +154,17 @@ pub(crate) fn write_2012(model: &HeapModel) -> Result<String, FileError> {
     Ok(text)
 }
 
-pub(crate) fn display(model: &HeapModel) -> String {
+pub(crate) fn display<S: Storage>(model: &Model<S>) -> String {
     let mut text = String::new();
     for (number, (arch, blocks)) in combinations(model).iter().enumerate() {
         let name: String = arch.devices().map(|device| format!("{}{}_", device.name(), device.id)).collect();
-        for (implementation, Block { stated, rows }) in
+        for (implementation, Block { fits, rows }) in
             blocks.iter().enumerate().take(DISPLAYED_IMPLEMENTATIONS)
         {
-            if stated.samples > 0 || !rows.is_empty() {
+            if fits.samples > 0 || !rows.is_empty() {
                 put!(text, "# performance model for {name}impl{implementation} (Comb{number})");
             }
-            display_fits(&mut text, stated);
+            display_fits(&mut text, fits);
             if !rows.is_empty() {
                 put!(text, "# hash\t\tsize\t\tflops\t\tmean (us or J)\tstddev (us or J)\t\tn");
             }
@@ -178,19 +181,20 @@ pub(crate) fn display(model: &HeapModel) -> String {
     text
 }
 
-fn display_fits(text: &mut String, stated: &Stated) {
-    if stated.samples == 0 {
+#[inline]
+fn display_fits(text: &mut String, fits: &StarpuFits) {
+    if fits.samples == 0 {
         return;
     }
-    put!(text, "\tRegression : #sample = {}", count(stated.samples));
-    let [least, greatest] = stated.sizes.map(u128::from);
+    put!(text, "\tRegression : #sample = {}", count(fits.samples));
+    let [least, greatest] = fits.sizes.map(u128::from);
     let is_shown = |fit: &[f64]| least < 9 * greatest / 10 && !fit.iter().any(|value| value.is_nan());
-    if is_shown(&stated.power) {
-        let [alpha, beta] = stated.power.map(Real);
+    if is_shown(&fits.power) {
+        let [alpha, beta] = fits.power.map(Real);
         put!(text, "\tLinear: y = alpha size ^ beta\n\t\talpha = {alpha:.6}\n\t\tbeta = {beta:.6}");
     }
-    if is_shown(&stated.power_plus_constant) {
-        let [a, b, c] = stated.power_plus_constant.map(Real);
+    if is_shown(&fits.power_plus_constant) {
+        let [a, b, c] = fits.power_plus_constant.map(Real);
         put!(text, "\tNon-Linear: y = a size ^b + c\n\t\ta = {a:.6}\n\t\tb = {b:.6}\n\t\tc = {c:.6}");
     }
 }

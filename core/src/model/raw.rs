@@ -1,0 +1,21 @@
+//! What Granule's own crates need to read and write model files. `granule` does not export it, and any release may
+//! change it.
+
+pub use super::RawModel;
+pub use super::arch::{Device, RawArch};
+pub use super::estimate::{Estimate, LONG_STREAK, Moments, Streak, is_time};
+pub use super::export::ExportFits;
+pub use super::fit::{
+    Coefficients, Curve, Point, StarpuFits, fit_multiple, fit_power, fit_power_plus_constant,
+};
+pub use super::kind::kind_name;
+pub use super::merge::UnsavedSamples;
+pub use super::report::{FORMAT, VERSION, loops_json, model_json, write_file};
+pub use super::row::RawRow;
+pub use super::series::RawSeries;
+pub use super::work::RawWork;
+
+/// The loop costs in `table`.
+pub fn embedded_loops(table: &super::embedded::Table) -> &'static [crate::raw::LoopPrior] {
+    table.loops
+}

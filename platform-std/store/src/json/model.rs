@@ -1,0 +1,148 @@
+//! Reads the field `model` of a file.
+
+use granule_core::model::raw::{
+    Coefficients, Estimate, LONG_STREAK, Moments, RawModel, RawRow, RawSeries, RawWork, StarpuFits, Streak,
+    is_time, kind_name,
+};
+use granule_core::model::{
+    Arch, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Model, Refused, Row, Storage, Terms, Work,
+};
+
+use super::value::{Outcome, Value, require, unknown_field};
+use crate::saved::MAX_ROWS;
+use crate::text::excerpt;
+
+pub(crate) fn read_model<S: Storage + Default>(value: Value<'_, '_>) -> Outcome<Model<S>> {
+    let (mut model, mut kind, mut terms, mut rows) = (Model::empty(Kind::History), "".into(), Vec::new(), 0);
+    value.record("a model", &["kind", "min_samples", "series"], &mut |name, field| {
+        match name {
+            "kind" => kind = field.text()?,
+            "min_samples" => model.set_min_samples(field.u64()?),
+            "series" => field.items(MAX_SERIES, &mut |series| read_series(series, &mut model, &mut rows))?,
+            "terms" => terms = field.list(MAX_TERMS, |term| term.list(MAX_PARAMETERS, |power| power.u8()))?,
+            _ => return Err(unknown_field(name)),
+        }
+        Ok(())
+    })?;
+    let terms = Terms::new(&terms.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    let kinds = [Kind::History, Kind::Power, Kind::PowerPlusConstant, Kind::Multiple(terms)];
+    let known = kinds.iter().find(|known| kind_name(known) == kind);
+    model.set_kind(*known.ok_or_else(|| format!("unknown kind {}", excerpt(kind.as_bytes())))?);
+    Ok(model)
+}
+
+/// Adds a series to `model`, and its number of rows to `all_rows`.
+fn read_series<S: Storage + Default>(
+    value: Value<'_, '_>,
+    model: &mut Model<S>,
+    all_rows: &mut usize,
+) -> Outcome {
+    let refused = |refused: Refused| refused.to_string();
+    let (mut arch, mut implementation, mut fits) = ("".into(), 0, None);
+    // The rows may come before the fields that say which series they belong to. They go into a spare series, whose
+    // tables are then moved, since copying a large model's rows is slow.
+    let mut spare = Model::<S>::empty(Kind::History);
+    let rows = spare.series_mut(Arch::CPU, 0).map_err(refused)?;
+    value.record("a series", &["arch", "implementation", "rows"], &mut |name, field| {
+        match name {
+            "arch" => arch = field.text()?,
+            "implementation" => implementation = field.u8()?,
+            "starpu" => fits = Some(read_starpu_fits(field)?),
+            "rows" => field.items(MAX_ROWS, &mut |row| {
+                *all_rows += 1;
+                if *all_rows > MAX_ROWS {
+                    return Err(format!("more than the limit of {MAX_ROWS} rows"));
+                }
+                rows.merge_row(&read_row(row)?).map_err(refused)
+            })?,
+            _ => return Err(unknown_field(name)),
+        }
+        Ok(())
+    })?;
+    let arch = arch.parse().map_err(|error| format!("{error}, found {}", excerpt(arch.as_bytes())))?;
+    let series = model.series_mut(arch, implementation.into()).map_err(refused)?;
+    if let Some(fits) = fits {
+        series.set_starpu_fits(fits);
+    }
+    series.take_rows(rows).map_err(refused)
+}
+
+#[inline]
+fn read_starpu_fits(value: Value<'_, '_>) -> Outcome<StarpuFits> {
+    let required = ["sums", "samples", "sizes", "power", "power_plus_constant", "coefficients", "outdated"];
+    let mut fits = StarpuFits::NONE;
+    let real = |item: Value<'_, '_>| item.real();
+    value.record("StarPU's fits", &required, &mut |name, field| {
+        match name {
+            "sums" => fits.sums = field.array(real)?,
+            "samples" => fits.samples = field.u64()?,
+            "sizes" => fits.sizes = field.array(|size| size.u64())?,
+            "power" => fits.power = field.array(real)?,
+            "power_plus_constant" => fits.power_plus_constant = field.array(real)?,
+            "coefficients" => {
+                let values = field.list(MAX_TERMS + 1, real)?;
+                fits.coefficients = Coefficients::new(&values).ok_or("too many coefficients")?;
+            }
+            "outdated" => fits.outdated = field.boolean()?,
+            _ => return Err(unknown_field(name)),
+        }
+        Ok(())
+    })?;
+    Ok(fits)
+}
+
+#[inline]
+fn read_row(value: Value<'_, '_>) -> Outcome<Row> {
+    let (mut key, mut size, mut flops, mut parameters) = (0, 0, 0.0, Vec::new());
+    let (mut estimate, mut weight) = (Estimate::default(), None);
+    value.record("a row", &["size", "samples", "mean", "variance"], &mut |name, field| {
+        match name {
+            "size" => size = field.u64()?,
+            "key" => {
+                key = u64::from_str_radix(&field.text()?, 16).map_err(|_| "a key must be hexadecimal")?
+            }
+            "flops" => flops = field.real()?,
+            "parameters" => parameters = field.list(MAX_PARAMETERS, |parameter| parameter.number())?,
+            "samples" => estimate.samples = field.u64()?,
+            "mean" => estimate.level.mean = field.number()?,
+            "variance" => estimate.level.variance = field.number()?,
+            "weight" => weight = Some(field.number()?),
+            "spikes" => estimate.spikes = field.number()?,
+            "streak" => estimate.streak = read_streak(field)?,
+            _ => return Err(unknown_field(name)),
+        }
+        Ok(())
+    })?;
+    estimate.level.weight = weight.unwrap_or(estimate.samples as f64);
+    check_moments(estimate.level)?;
+    require((0.0..=100.0).contains(&estimate.spikes), "spikes must be from 0 to 100")?;
+    Ok(Row::from_parts(Work::from_parts(key, size, flops, &parameters), estimate))
+}
+
+#[inline]
+fn read_streak(value: Value<'_, '_>) -> Outcome<Streak> {
+    let mut streak = Streak::default();
+    value.record("a streak", &["left", "bar", "weight", "mean", "variance"], &mut |name, field| {
+        match name {
+            "left" => streak.left = field.u8()?,
+            "bar" => streak.bar = field.number()?,
+            "weight" => streak.moments.weight = field.number()?,
+            "mean" => streak.moments.mean = field.number()?,
+            "variance" => streak.moments.variance = field.number()?,
+            _ => return Err(unknown_field(name)),
+        }
+        Ok(())
+    })?;
+    let is_under_way = (1..=LONG_STREAK).contains(&streak.left) && streak.moments.weight > 0.0;
+    require(is_under_way, "a streak must have begun, and not ended")?;
+    check_moments(streak.moments).map(|()| streak)
+}
+
+#[inline]
+fn check_moments(Moments { weight, mean, variance }: Moments) -> Outcome {
+    require(weight == 0.0 || (1.0..1e30).contains(&weight), "a weight must be 0, or at least 1")?;
+    // Rounding may take a mean just beyond the bounds on a sample.
+    let is_mean = is_time(mean * 2.0) || is_time(mean / 2.0) || weight == 0.0 && mean == 0.0;
+    require(is_mean, "a mean must be positive and finite")?;
+    require((0.0..1e110).contains(&variance), "a variance must be finite and not negative")
+}

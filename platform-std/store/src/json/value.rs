@@ -1,0 +1,239 @@
+//! Reads `json-event-parser`'s events as typed values, in one pass and without building a tree.
+//!
+//! `docs/model-format.md` says why no higher-level library does this. An error is a plain message, to which the
+//! caller adds the line that `Events::offset` is on.
+
+use std::borrow::Cow;
+
+use json_event_parser::{JsonEvent, LowLevelJsonParser};
+
+use crate::text::excerpt;
+
+pub(crate) type Outcome<T = ()> = Result<T, String>;
+
+/// Our files nest eight deep. The limit bounds the recursion in `Value::skip`.
+const MAX_DEPTH: usize = 64;
+
+/// A `JsonEvent` whose tag is a word. With a one-byte tag, moving an event copies unaligned bytes, which
+/// stalls the loads that follow.
+#[repr(usize)]
+enum Event<'t> {
+    String(Cow<'t, str>),
+    Number(Cow<'t, str>),
+    Key(Cow<'t, str>),
+    Boolean(bool),
+    Null,
+    StartArray,
+    StartObject,
+    End,
+}
+
+/// Reads one value from the start of a text.
+pub(super) struct Events<'t> {
+    text: &'t [u8],
+    /// The end of the last event, or the place of a syntax error.
+    pub(super) offset: usize,
+    parser: LowLevelJsonParser,
+}
+
+impl<'t> Events<'t> {
+    pub(super) fn new(text: &'t [u8]) -> Self {
+        Self { text, offset: 0, parser: LowLevelJsonParser::new().with_max_stack_size(MAX_DEPTH) }
+    }
+
+    fn next(&mut self) -> Outcome<Event<'t>> {
+        let step = self.parser.parse_next(&self.text[self.offset..], true);
+        self.offset += step.consumed_bytes;
+        Ok(match step.event {
+            Some(Ok(JsonEvent::String(text))) => Event::String(text),
+            Some(Ok(JsonEvent::Number(digits))) => Event::Number(digits),
+            Some(Ok(JsonEvent::ObjectKey(name))) => Event::Key(name),
+            Some(Ok(JsonEvent::Boolean(truth))) => Event::Boolean(truth),
+            Some(Ok(JsonEvent::Null)) => Event::Null,
+            Some(Ok(JsonEvent::StartArray)) => Event::StartArray,
+            Some(Ok(JsonEvent::StartObject)) => Event::StartObject,
+            Some(Ok(JsonEvent::EndArray | JsonEvent::EndObject)) => Event::End,
+            Some(Err(error)) => {
+                self.offset = self.text.len().min(error.location().start.offset as usize);
+                return Err(error.message().into());
+            }
+            None => return Err("the file ends too soon".into()),
+        })
+    }
+
+    /// The value that starts with the next event.
+    #[inline]
+    pub(super) fn value(&mut self) -> Outcome<Value<'_, 't>> {
+        Ok(Value { first: self.next()?, events: self })
+    }
+}
+
+/// A value of which only the first event has been read.
+pub struct Value<'e, 't> {
+    first: Event<'t>,
+    events: &'e mut Events<'t>,
+}
+
+impl<'t> Value<'_, 't> {
+    #[cold]
+    fn mismatch(&self, expected: &str) -> String {
+        let found = match &self.first {
+            Event::String(text) => &format!("the string {}", excerpt(text.as_bytes())),
+            Event::Number(digits) => &digits[..digits.len().min(40)],
+            Event::Boolean(_) => "a boolean",
+            Event::StartArray => "an array",
+            Event::StartObject => "an object",
+            _ => "null",
+        };
+        format!("expected {expected}, found {found}")
+    }
+
+    #[inline]
+    pub(super) fn text(self) -> Outcome<Cow<'t, str>> {
+        match self.first {
+            Event::String(text) => Ok(text),
+            _ => Err(self.mismatch("a string")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn boolean(self) -> Outcome<bool> {
+        if let Event::Boolean(truth) = self.first { Ok(truth) } else { Err(self.mismatch("a boolean")) }
+    }
+
+    /// A finite number.
+    pub(super) fn number(self) -> Outcome<f64> {
+        let Event::Number(digits) = &self.first else { return Err(self.mismatch("a number")) };
+        match digits.parse::<f64>() {
+            Ok(number) if number.is_finite() => Ok(number),
+            _ => Err("a number is out of range".into()),
+        }
+    }
+
+    /// A finite number, or a string that names one that is not finite.
+    #[inline]
+    pub(super) fn real(self) -> Outcome<f64> {
+        let Event::String(text) = &self.first else { return self.number() };
+        let real = text.parse::<f64>().ok().filter(|real| !real.is_finite());
+        real.ok_or_else(|| self.mismatch("a number, \"nan\" or \"inf\""))
+    }
+
+    /// A whole number from 0 to `most`.
+    fn whole(self, most: u64) -> Outcome<u64> {
+        // Some tools write a count as `12.0`.
+        let is_exact = |real: &f64| real.is_sign_positive() && *real < 9e15 && real.fract() == 0.0;
+        if let Event::Number(digits) = &self.first
+            && let Some(whole) =
+                digits.parse().ok().or_else(|| Some(digits.parse().ok().filter(is_exact)? as u64))
+            && whole <= most
+        {
+            return Ok(whole);
+        }
+        Err(self.mismatch(&format!("a whole number from 0 to {most}")))
+    }
+
+    pub(super) fn u64(self) -> Outcome<u64> {
+        self.whole(u64::MAX)
+    }
+
+    pub(super) fn u32(self) -> Outcome<u32> {
+        Ok(self.whole(u32::MAX.into())? as u32)
+    }
+
+    pub(super) fn u8(self) -> Outcome<u8> {
+        Ok(self.whole(u8::MAX.into())? as u8)
+    }
+
+    /// Passes each item of an array to `take`. It fails as soon as there are more than `most`.
+    pub(super) fn items(self, most: usize, take: &mut dyn FnMut(Value<'_, 't>) -> Outcome) -> Outcome {
+        if !matches!(self.first, Event::StartArray) {
+            return Err(self.mismatch("an array"));
+        }
+        let mut count = 0;
+        loop {
+            match self.events.value()? {
+                Value { first: Event::End, .. } => return Ok(()),
+                _ if count == most => return Err(format!("more than the limit of {most} items")),
+                item => take(item)?,
+            }
+            count += 1;
+        }
+    }
+
+    /// An array of at most `most` items.
+    pub(super) fn list<T>(self, most: usize, read: fn(Value<'_, 't>) -> Outcome<T>) -> Outcome<Vec<T>> {
+        let mut list = Vec::new();
+        self.items(most, &mut |item| read(item).map(|item| list.push(item)))?;
+        Ok(list)
+    }
+
+    /// An array of exactly `LEN` items.
+    pub(super) fn array<T, const LEN: usize>(
+        self,
+        read: fn(Value<'_, 't>) -> Outcome<T>,
+    ) -> Outcome<[T; LEN]> {
+        self.list(LEN, read)?.try_into().map_err(|_| format!("expected an array of {LEN} items"))
+    }
+
+    /// Passes each field of an object to `take`. `what` names the object in errors.
+    pub(super) fn fields(self, what: &str, take: &mut dyn FnMut(&str, Value<'_, 't>) -> Outcome) -> Outcome {
+        if !matches!(self.first, Event::StartObject) {
+            return Err(self.mismatch(what));
+        }
+        while let Event::Key(name) = self.events.next()? {
+            take(&name, self.events.value()?)?;
+        }
+        Ok(())
+    }
+
+    /// Like `fields`, but each field may occur only once, and the `required` ones must. `take` has to refuse the
+    /// names that it does not know.
+    pub(super) fn record(
+        self,
+        what: &str,
+        required: &[&str],
+        take: &mut dyn FnMut(&str, Value<'_, 't>) -> Outcome,
+    ) -> Outcome {
+        if !matches!(self.first, Event::StartObject) {
+            return Err(self.mismatch(what));
+        }
+        let mut seen = Vec::with_capacity(12);
+        while let Event::Key(name) = self.events.next()? {
+            if seen.contains(&name) {
+                return Err(format!("duplicate field `{name}`"));
+            }
+            take(&name, self.events.value()?)?;
+            seen.push(name);
+        }
+        match required.iter().find(|&&name| !seen.contains(&name.into())) {
+            Some(name) => Err(format!("missing field `{name}`")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn skip(self) -> Outcome {
+        match self.first {
+            Event::StartArray => self.items(usize::MAX, &mut |item| item.skip()),
+            Event::StartObject => self.fields("", &mut |_, field| field.skip()),
+            _ => Ok(()),
+        }
+    }
+
+    /// The text of an object, of which only the syntax is checked. `what` names the object in errors.
+    pub(crate) fn object_text(self, what: &str) -> Outcome<String> {
+        let Self { first, events } = self;
+        let start = events.offset - 1;
+        Value { first, events }.fields(what, &mut |_, field| field.skip())?;
+        Ok(String::from_utf8_lossy(&events.text[start..events.offset]).into())
+    }
+}
+
+#[cold]
+pub(super) fn unknown_field(name: &str) -> String {
+    format!("unknown field {}", excerpt(name.as_bytes()))
+}
+
+#[inline]
+pub(super) fn require(holds: bool, message: &str) -> Outcome {
+    if holds { Ok(()) } else { Err(message.into()) }
+}
