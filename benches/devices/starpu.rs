@@ -35,13 +35,13 @@ pub fn build(folder: &Path) -> Result<(), Box<dyn Error>> {
 /// `tiles` describes `count` tiles, of which we may write the last and read the others.
 unsafe extern "C" fn operate(operation: usize, tiles: *const [usize; 4], count: usize) {
     let parts = |index: usize| {
-        // SAFETY: the caller's duty.
+        // SAFETY: `tiles` has `count` entries, and each operation asks only for its own operands.
         let [address, rows, columns, step] = unsafe { *tiles.add(index) };
         ((rows, columns).strides((step, 1)), ptr::with_exposed_provenance_mut::<f64>(address))
     };
-    // SAFETY: the caller's duty.
+    // SAFETY: the entry describes a tile that we may read.
     let input = |index| unsafe { ArrayView2::from_shape_ptr(parts(index).0, parts(index).1) };
-    // SAFETY: likewise.
+    // SAFETY: the last entry describes a tile that we may write.
     let output = unsafe { ArrayViewMut2::from_shape_ptr(parts(count - 1).0, parts(count - 1).1) };
     match operation {
         0 => tiles::potrf(output).unwrap(),

@@ -37,13 +37,14 @@ const LEAST_GAIN: f64 = 0.05;
 /// # Ok::<(), granule_mpi::Error>(())
 /// ```
 ///
-/// A speed is a performance model's mean time for one item. It is known after ten samples, shrugs off a rare
+/// A speed is a performance model's mean time for one item. It is known after ten samples, ignores a rare
 /// spike, and follows a clear and lasting change after eight. With a model folder, the next run starts from it.
 #[derive(Clone, Debug)]
 pub struct Balancer {
     ranks: Ranks,
     model: SharedModel,
-    /// One item on this rank. A host's ranks save to one file, and may be bound to unlike cores.
+    /// The model's description of one item on this rank. It is tagged with the rank, since a host's ranks save to
+    /// one file and may be bound to unlike cores.
     item: Work,
 }
 
@@ -67,7 +68,7 @@ impl Balancer {
         result
     }
 
-    /// Takes in that `items` items took `time` on this rank, unless either is zero.
+    /// Records that `items` items took `time` on this rank, unless either is zero.
     pub fn record(&self, items: usize, time: Duration) {
         // The model refuses what is zero or not finite.
         let _ = self.model.record(arch(), 0, &self.item, time.as_secs_f64() * 1e6 / items as f64);
@@ -102,8 +103,8 @@ impl Balancer {
     ///
     /// As [`Ranks::decompose`].
     pub fn rebalance(&self, blocks: &Blocks) -> Result<Option<Blocks>, Error> {
-        let objection = self.ranks.expect_one_block_each(blocks).err();
-        let speeds = guess_unknown(&self.compare("rebalance", blocks, objection)?);
+        let own_error = self.ranks.expect_one_block_each(blocks).err();
+        let speeds = guess_unknown(&self.compare("rebalance", blocks, own_error)?);
         let better = blocks.for_speeds(&speeds);
         Ok((better.time(&speeds) < (1.0 - LEAST_GAIN) * blocks.time(&speeds)).then_some(better))
     }
@@ -112,10 +113,10 @@ impl Balancer {
         &self,
         operation: &str,
         terms: impl std::hash::Hash,
-        objection: Option<Error>,
+        own_error: Option<Error>,
     ) -> Result<Vec<Option<f64>>, Error> {
         let speed = self.model.predict(arch(), 0, &self.item).micros().map_or(0.0, |micros| 1e6 / micros);
-        let speeds = self.ranks.agree(operation, terms, speed.to_bits(), objection)?;
+        let speeds = self.ranks.agree(operation, terms, speed.to_bits(), own_error)?;
         Ok(speeds
             .into_iter()
             .map(|bits| Some(f64::from_bits(bits)).filter(|speed| speed.is_normal()))
@@ -123,7 +124,7 @@ impl Balancer {
     }
 }
 
-/// A rank with more threads is another machine.
+/// The architecture under which a rank's speed is kept. It differs with the number of threads.
 fn arch() -> Arch {
     Arch::cores(granule::current_num_threads())
 }

@@ -37,42 +37,42 @@ use crate::transfer::Engine;
 ///
 /// As [`Ranks::new`](crate::Ranks::new).
 pub fn pool_builder(communicator: &(impl Communicator + ?Sized)) -> Result<ThreadPoolBuilder, Error> {
-    Ok(Seat::find(communicator, &Permit::new()?)?.pool_builder())
+    Ok(HostShare::find(communicator, &Permit::new()?)?.pool_builder())
 }
 
-/// A rank's place on its host.
-pub(crate) struct Seat {
-    /// Among the host's ranks.
+/// A rank's index on its host, and its share of the CPUs there.
+pub(crate) struct HostShare {
+    /// This rank's index among the host's ranks.
     pub(crate) index: usize,
-    /// Those ranks, in ascending order.
+    /// The host's ranks, in ascending order.
     pub(crate) neighbours: Vec<mpi::Rank>,
-    /// 0 leaves the number to the environment.
+    /// The threads for this rank's pool. 0 leaves the number to the environment.
     threads: usize,
 }
 
-impl Seat {
+impl HostShare {
     pub(crate) fn find(communicator: &(impl Communicator + ?Sized), permit: &Permit) -> Result<Self, Error> {
         ensure!(!communicator.test_inter(), InvalidArgument, "an inter-communicator must be merged first");
         // These calls block, as do those that copy the communicator for `Ranks`.
-        Engine::of_this_thread().meet(communicator)?;
+        Engine::of_this_thread().barrier(communicator)?;
         let host = communicator.split_shared(0);
         let mut neighbours = vec![0; host.size() as usize];
         host.all_gather_into(&communicator.rank(), &mut neighbours[..]);
 
-        let own = Allowance::of_this_thread().encode();
+        let own = UsableCpus::of_this_thread().encode();
         let mut longest = 0;
         host.all_reduce_into(&own.len(), &mut longest, SystemOperation::max());
         let own: Vec<_> =
-            own.into_iter().chain([Allowance::PADDING].into_iter().cycle()).take(longest).collect();
+            own.into_iter().chain([UsableCpus::PADDING].into_iter().cycle()).take(longest).collect();
         let mut all = vec![0; longest * host.size() as usize];
         host.all_gather_into(&own[..], &mut all[..]);
 
-        let allowances: Vec<_> = all.chunks(longest).map(Allowance::decode).collect();
+        let ranks_cpus: Vec<_> = all.chunks(longest).map(UsableCpus::decode).collect();
         let index = host.rank() as usize;
         let threads = match (permit.allows_workers(), is_overridden()) {
             (false, _) => 1,
             (true, true) => 0,
-            (true, false) => divide(&allowances)[index].min(granule::max_num_threads()),
+            (true, false) => divide(&ranks_cpus)[index].min(granule::max_num_threads()),
         };
         Ok(Self { index, neighbours, threads })
     }
@@ -98,13 +98,13 @@ fn is_overridden() -> bool {
 }
 
 /// The CPUs that a rank would take if it were alone.
-struct Allowance {
+struct UsableCpus {
     cpus: Vec<usize>,
-    /// Fewer than `cpus` under a quota.
+    /// How many CPUs it can keep busy. Under a quota, that is fewer than `cpus` has.
     usable: usize,
 }
 
-impl Allowance {
+impl UsableCpus {
     const PADDING: usize = usize::MAX;
 
     /// Where the system does not list the CPUs, all ranks are taken to have the same ones.
@@ -138,22 +138,23 @@ fn listed_cpus(status: &str) -> Option<Vec<usize>> {
     Some(cpus)
 }
 
-/// Each rank's threads. Every CPU, the least contested first, goes to the claimant that has fewest so far.
-fn divide(allowances: &[Allowance]) -> Vec<usize> {
+/// Each rank's number of threads. Each CPU goes to whichever rank that may use it has the fewest so far, starting
+/// with the CPUs that the fewest ranks may use.
+fn divide(ranks_cpus: &[UsableCpus]) -> Vec<usize> {
     let mut claims = BTreeMap::<usize, Vec<usize>>::new();
-    for (rank, allowance) in allowances.iter().enumerate() {
-        allowance.cpus.iter().for_each(|&cpu| claims.entry(cpu).or_default().push(rank));
+    for (rank, usable_cpus) in ranks_cpus.iter().enumerate() {
+        usable_cpus.cpus.iter().for_each(|&cpu| claims.entry(cpu).or_default().push(rank));
     }
     let mut claims: Vec<_> = claims.into_values().collect();
     claims.sort_by_key(Vec::len);
-    let mut threads = vec![0; allowances.len()];
+    let mut threads = vec![0; ranks_cpus.len()];
     for rank in claims.iter().map(|claimants| claimants.iter().copied()) {
-        let poorest = rank.min_by_key(|&rank| threads[rank]).expect("a listed CPU has a claimant");
-        threads[poorest] += 1;
+        let fewest = rank.min_by_key(|&rank| threads[rank]).expect("a listed CPU has a claimant");
+        threads[fewest] += 1;
     }
     // A quota is a container's or a job's, so the ranks that see one share it.
     let limited: Vec<_> =
-        allowances.iter().enumerate().filter(|(_, own)| own.usable < own.cpus.len()).collect();
+        ranks_cpus.iter().enumerate().filter(|(_, own)| own.usable < own.cpus.len()).collect();
     for (place, &(rank, own)) in limited.iter().enumerate() {
         threads[rank] = threads[rank].min((own.usable + limited.len() - 1 - place) / limited.len());
     }
@@ -165,11 +166,11 @@ mod tests {
     use super::*;
 
     fn threads(lists: &[&str], quota: usize) -> Vec<usize> {
-        let allowance = |list: &&str| {
+        let usable_cpus = |list: &&str| {
             let cpus = listed_cpus(&format!("Name:\theat\nCpus_allowed_list:\t{list}\n")).unwrap();
-            Allowance::decode(&Allowance { usable: cpus.len().min(quota), cpus }.encode())
+            UsableCpus::decode(&UsableCpus { usable: cpus.len().min(quota), cpus }.encode())
         };
-        divide(&lists.iter().map(allowance).collect::<Vec<_>>())
+        divide(&lists.iter().map(usable_cpus).collect::<Vec<_>>())
     }
 
     #[test]

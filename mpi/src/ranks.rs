@@ -11,7 +11,7 @@ use granule::tensor::{View, ViewMut};
 use mpi::traits::Communicator;
 
 use crate::error::ensure;
-use crate::host::Seat;
+use crate::host::HostShare;
 use crate::threads::Permit;
 use crate::transfer::{self, Address, Channel, Engine, MAX_ELEMENT_SIZE, Route};
 use crate::{Error, Payload};
@@ -49,11 +49,11 @@ pub struct Ranks(Rc<Shared>);
 struct Shared {
     rank: usize,
     size: usize,
-    seat: Seat,
+    host_share: HostShare,
     max_tag: mpi::Tag,
-    /// The envelopes of the user's transfers.
+    /// Carries the headers of the user's transfers.
     tagged: Channel,
-    /// All pieces; and under tag 0, the envelopes of collective functions.
+    /// Carries all pieces, and under tag 0 the headers of collective functions.
     internal: Channel,
     halos: Channel,
     engine: Rc<Engine>,
@@ -72,13 +72,13 @@ impl Ranks {
     /// inter-communicator. At the `Serialized` level, only one thread at a time can have `Ranks`.
     pub fn new(communicator: &(impl Communicator + ?Sized)) -> Result<Self, Error> {
         let permit = Permit::new()?;
-        let seat = Seat::find(communicator, &permit)?;
+        let host_share = HostShare::find(communicator, &permit)?;
         // A pool that exists is as the application wants it.
-        let _ = seat.pool_builder().build_global();
+        let _ = host_share.pool_builder().build_global();
         Ok(Self(Rc::new(Shared {
             rank: communicator.rank() as usize,
             size: communicator.size() as usize,
-            seat,
+            host_share,
             max_tag: transfer::max_tag(),
             tagged: Channel::copy_of(communicator),
             internal: Channel::copy_of(communicator),
@@ -136,7 +136,7 @@ impl Ranks {
     }
 
     pub(crate) fn index_on_host(&self) -> usize {
-        self.0.seat.index
+        self.0.host_share.index
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
@@ -152,12 +152,12 @@ impl Ranks {
         self.expect_rank(peer)?;
         let max_tag = self.0.max_tag;
         ensure!((0..=max_tag).contains(&tag), InvalidArgument, "tag {tag} is not between 0 and {max_tag}");
-        Ok(Route { envelope: self.address(&self.0.tagged, peer, tag), ..self.collective_route(peer) })
+        Ok(Route { header: self.address(&self.0.tagged, peer, tag), ..self.collective_route(peer) })
     }
 
     pub(crate) fn collective_route(&self, peer: usize) -> Route {
         let address = self.address(&self.0.internal, peer, 0);
-        Route { envelope: address, pieces: address, max_tag: self.0.max_tag }
+        Route { header: address, pieces: address, max_tag: self.0.max_tag }
     }
 
     pub(crate) fn halo_address(&self, peer: usize) -> Address {
@@ -166,35 +166,34 @@ impl Ranks {
 
     fn address(&self, channel: &Channel, peer: usize, tag: mpi::Tag) -> Address {
         let peer = peer as mpi::Rank;
-        channel.address(peer, tag, self.0.seat.neighbours.binary_search(&peer).is_ok())
+        channel.address(peer, tag, self.0.host_share.neighbours.binary_search(&peer).is_ok())
     }
 
-    /// Gives every rank the same outcome: an error if one has an `objection` or they differ on the `terms` of
+    /// Gives every rank the same outcome: an error if any has its `own_error`, or they differ on the `terms` of
     /// `operation`, and otherwise each rank's `value`.
     pub(crate) fn agree(
         &self,
         operation: &str,
         terms: impl Hash,
         value: u64,
-        objection: Option<Error>,
+        own_error: Option<Error>,
     ) -> Result<Vec<u64>, Error> {
-        // Its keys are fixed, so ranks of one build get the same hash.
+        // This hasher's keys are fixed, so ranks of one build get the same hash.
         let mut hasher = DefaultHasher::new();
         (operation, terms).hash(&mut hasher);
-        let votes = self.all_gather([hasher.finish(), value, objection.is_some().into()])?;
-        if let Some(rank) = votes.iter().position(|&[.., objects]| objects != 0) {
-            let objections =
-                self.all_gather(objection.map_or([0; Error::ENCODED], |error| error.encode()))?;
-            return Err(Error::decode(&objections[rank]));
+        let entries = self.all_gather([hasher.finish(), value, own_error.is_some().into()])?;
+        if let Some(rank) = entries.iter().position(|&[.., has_error]| has_error != 0) {
+            let errors = self.all_gather(own_error.map_or([0; Error::ENCODED], |error| error.encode()))?;
+            return Err(Error::decode(&errors[rank]));
         }
-        let dissenter = votes.iter().position(|vote| vote[0] != votes[0][0]);
+        let differing = entries.iter().position(|entry| entry[0] != entries[0][0]);
         ensure!(
-            dissenter.is_none(),
+            differing.is_none(),
             Disagreement,
             "ranks 0 and {} did not both call `{operation}` with the same arguments",
-            dissenter.unwrap_or_default()
+            differing.unwrap_or_default()
         );
-        Ok(votes.iter().map(|vote| vote[1]).collect())
+        Ok(entries.iter().map(|entry| entry[1]).collect())
     }
 
     fn all_gather<T: Pod>(&self, own: T) -> Result<Vec<T>, Error> {

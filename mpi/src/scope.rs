@@ -8,13 +8,13 @@ use std::{fmt, mem};
 
 use granule::tensor::{UntypedView, UntypedViewMut, View, ViewMut};
 
-use crate::transfer::{Batch, Engine, Route, Ticket};
+use crate::transfer::{Engine, Route, ScopeId, TransferId};
 use crate::{Error, Payload, Ranks};
 
 /// Starts transfers that need not be done until [`Ranks::scope`] returns.
 pub struct Scope<'scope, 'env: 'scope> {
     ranks: &'env Ranks,
-    batch: Batch,
+    scope_id: ScopeId,
     /// Invariant, so that neither can shrink to the life of one of the closure's locals.
     _lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
 }
@@ -22,8 +22,8 @@ pub struct Scope<'scope, 'env: 'scope> {
 /// A transfer that has been started. If it is dropped or forgotten, its scope waits for it and reports its error.
 pub struct Request<'scope, R = ()> {
     engine: &'scope Engine,
-    ticket: Ticket,
-    /// Out of reach until the transfer is done.
+    id: TransferId,
+    /// What `wait` returns. The user cannot reach it until the transfer is done.
     result: R,
 }
 
@@ -89,7 +89,7 @@ impl Ranks {
         &'env self,
         op: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, E>,
     ) -> Result<R, E> {
-        struct Unwinding<'a>(&'a Engine, Batch);
+        struct Unwinding<'a>(&'a Engine, ScopeId);
 
         impl Drop for Unwinding<'_> {
             fn drop(&mut self) {
@@ -97,13 +97,13 @@ impl Ranks {
             }
         }
 
-        let scope = Scope { ranks: self, batch: self.engine().new_batch(), _lifetimes: PhantomData };
-        let unwinding = Unwinding(self.engine(), scope.batch);
+        let scope = Scope { ranks: self, scope_id: self.engine().new_scope_id(), _lifetimes: PhantomData };
+        let unwinding = Unwinding(self.engine(), scope.scope_id);
         let result = op(&scope);
         let finished = if result.is_ok() {
-            self.engine().finish(scope.batch)
+            self.engine().finish(scope.scope_id)
         } else {
-            self.engine().give_up(scope.batch);
+            self.engine().give_up(scope.scope_id);
             Ok(())
         };
         mem::forget(unwinding);
@@ -122,7 +122,7 @@ impl<'scope> Scope<'scope, '_> {
     ) -> Result<Request<'scope>, Error> {
         let route = self.ranks.route(to, tag)?;
         crate::ranks::expect_sendable(view.element_size())?;
-        self.send_on(route, T::untyped(view)).map(|ticket| self.request(ticket, ()))
+        self.send_on(route, T::untyped(view)).map(|id| self.request(id, ()))
     }
 
     /// Starts a [`Ranks::receive`]. The request gives the view back, or the mismatch.
@@ -140,7 +140,7 @@ impl<'scope> Scope<'scope, '_> {
         let bytes = T::untyped_mut(view.view_mut());
         // SAFETY: `view` has these elements for `'scope`, and is not used again until the transfer is done.
         let bytes = unsafe { mem::transmute::<UntypedViewMut<'_>, UntypedViewMut<'scope>>(bytes) };
-        self.receive_on(route, bytes).map(|ticket| self.request(ticket, view))
+        self.receive_on(route, bytes).map(|id| self.request(id, view))
     }
 
     /// Advances this thread's transfers as far as it can without waiting. Call it now and then during a long
@@ -149,25 +149,25 @@ impl<'scope> Scope<'scope, '_> {
         self.ranks.engine().advance();
     }
 
-    /// The route is one of this scope's `Ranks`.
-    pub(crate) fn send_on(&self, route: Route, view: UntypedView<'scope>) -> Result<Ticket, Error> {
-        // SAFETY: `'scope` lasts until `Ranks::scope` has ended the batch.
+    /// Starts a send on `route`, which must come from this scope's `Ranks`.
+    pub(crate) fn send_on(&self, route: Route, view: UntypedView<'scope>) -> Result<TransferId, Error> {
+        // SAFETY: `'scope` lasts until `Ranks::scope` has ended this scope's transfers.
         unsafe {
             let view = mem::transmute::<UntypedView<'scope>, UntypedView<'static>>(view);
-            self.ranks.engine().send(self.batch, view, route)
+            self.ranks.engine().send(self.scope_id, view, route)
         }
     }
 
-    pub(crate) fn receive_on(&self, route: Route, view: UntypedViewMut<'scope>) -> Result<Ticket, Error> {
+    pub(crate) fn receive_on(&self, route: Route, view: UntypedViewMut<'scope>) -> Result<TransferId, Error> {
         // SAFETY: as in `send_on`, and the view is given up.
         unsafe {
             let view = mem::transmute::<UntypedViewMut<'scope>, UntypedViewMut<'static>>(view);
-            self.ranks.engine().receive(self.batch, view, route)
+            self.ranks.engine().receive(self.scope_id, view, route)
         }
     }
 
-    fn request<R>(&'scope self, ticket: Ticket, result: R) -> Request<'scope, R> {
-        Request { engine: self.ranks.engine(), ticket, result }
+    fn request<R>(&'scope self, id: TransferId, result: R) -> Request<'scope, R> {
+        Request { engine: self.ranks.engine(), id, result }
     }
 }
 
@@ -175,7 +175,7 @@ impl<R> Request<'_, R> {
     /// Advances this thread's transfers, and says whether [`wait`](Self::wait) would return at once.
     pub fn test(&self) -> bool {
         self.engine.advance();
-        self.engine.is_done(&self.ticket)
+        self.engine.is_done(&self.id)
     }
 
     /// Waits until the transfer is done. A receive gives its view back.
@@ -184,7 +184,7 @@ impl<R> Request<'_, R> {
     ///
     /// As [`Ranks::receive`].
     pub fn wait(self) -> Result<R, Error> {
-        self.engine.wait(self.ticket).map(|()| self.result)
+        self.engine.wait(self.id).map(|()| self.result)
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Permit {
     _stays_on_its_thread: PhantomData<*const ()>,
 }
 
-/// At the serialized level: the thread of each permit, all the same.
+/// The thread of each permit, at the serialized level. All entries are the same thread.
 fn holders() -> MutexGuard<'static, Vec<ThreadId>> {
     static HOLDERS: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());
     HOLDERS.lock().unwrap_or_else(PoisonError::into_inner)

@@ -115,34 +115,3 @@ pub fn unpack_part<T: Plain + ?Sized>(
 ) -> Result<(), Error> {
     raw::unpack_part(here(), part, order, first, to)
 }
-
-/// For the C library: `granule_core::tensor::raw::copy_raw` on the current pool.
-///
-/// # Safety
-///
-/// As that function.
-#[doc(hidden)]
-#[inline]
-#[track_caller]
-pub unsafe fn copy_raw(
-    element_size: usize,
-    shape: &[usize],
-    from: (*const u8, &[isize]),
-    to: (*mut u8, &[isize]),
-) -> Result<(), Error> {
-    // SAFETY: the caller's duty is the same.
-    unsafe { raw::copy_raw(here(), element_size, shape, from, to) }
-}
-
-/// For the MPI crate, which plans a copy once and repeats it: `Plan::run` on the current pool.
-///
-/// # Safety
-///
-/// As that function.
-#[doc(hidden)]
-#[inline]
-#[track_caller]
-pub unsafe fn run_plan(plan: &raw::Plan, from: *const u8, to: *mut u8) {
-    // SAFETY: the caller's duty is the same.
-    unsafe { plan.run(here(), from, to) }
-}

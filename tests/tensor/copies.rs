@@ -1,8 +1,9 @@
 //! Each copy gives the bytes that a loop over indices does, and changes no others.
 
 use fastrand::Rng;
+use granule::tensor::raw::here;
 use granule::tensor::{self, ErrorKind, Layout, Order, UntypedView, UntypedViewMut, View, ViewMut};
-use granule_core::tensor::raw::boxes;
+use granule_core::tensor::raw::{boxes, copy_raw};
 
 use crate::common::pool;
 use crate::naive::{self, assert_refused, positions, seeded};
@@ -199,7 +200,7 @@ fn a_raw_copy_may_have_any_rank() {
     let last = source.as_ptr().wrapping_add(source.len() - 1).cast();
     let mut copy = |strides: &[isize]| {
         // SAFETY: with the strides below, each side stays within its own vector.
-        unsafe { tensor::copy_raw(2, &[2; 11], (last, &backwards), (target.as_mut_ptr().cast(), strides)) }
+        unsafe { copy_raw(here(), 2, &[2; 11], (last, &backwards), (target.as_mut_ptr().cast(), strides)) }
     };
     assert_eq!(copy(&[1; 11]).unwrap_err().kind(), ErrorKind::Overlap);
     for axis in 0..11 {

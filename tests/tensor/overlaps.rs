@@ -1,7 +1,9 @@
 //! A raw copy within one buffer is refused if its two sides share a byte, and is done otherwise.
 
 use fastrand::Rng;
-use granule::tensor::{self, Error, ErrorKind};
+use granule::tensor::raw::here;
+use granule::tensor::{Error, ErrorKind};
+use granule_core::tensor::raw::copy_raw;
 
 use crate::naive::seeded;
 
@@ -53,7 +55,7 @@ fn check(len: usize, size: usize, shape: &[usize], from: &Side, to: &Side) -> Re
     let base = buffer.as_mut_ptr();
     // SAFETY: each byte of either side is in the buffer, as just checked.
     let outcome =
-        unsafe { tensor::copy_raw(size, shape, (base.add(from.0), &from.1), (base.add(to.0), &to.1)) };
+        unsafe { copy_raw(here(), size, shape, (base.add(from.0), &from.1), (base.add(to.0), &to.1)) };
     let case = format!("{shape:?} of {size} bytes from {from:?} to {to:?}: {outcome:?}");
     assert_eq!(outcome.as_ref().err().map(Error::kind), overlaps.then_some(ErrorKind::Overlap), "{case}");
     assert!(buffer == expected, "{case}");

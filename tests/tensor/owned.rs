@@ -20,7 +20,7 @@ unsafe impl Allocator for Budget {
 
     unsafe fn deallocate(&self, start: NonNull<u8>, block: Allocation) {
         self.0.set(self.0.get() + block.size());
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the caller got the block from `allocate`, and so from the global allocator.
         unsafe { Global.deallocate(start, block) }
     }
 }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod cuts;
 mod links;
 mod shares;
 
@@ -9,12 +10,13 @@ use std::ops::Range;
 
 use granule::tensor::Layout;
 
+pub(crate) use self::cuts::cuts;
 pub(crate) use self::links::Link;
-pub(crate) use self::shares::cuts;
 use crate::Error;
 use crate::error::ensure;
 
-/// Far beyond any stencil's reach. A halo can wrap round a short axis, and each turn is a transfer.
+/// The widest halo, far beyond any stencil's reach. There is a limit because a halo can wrap round a short axis,
+/// and each turn is a transfer.
 const MAX_HALO: usize = 4096;
 
 /// How a tensor is cut into one block for each rank. It needs no MPI; [`Ranks::decompose`](crate::Ranks::decompose)
@@ -124,8 +126,8 @@ impl Blocks {
     ///
     /// Unless the axis exists, and there is a positive, finite weight for each of its parts.
     pub fn with_shares(mut self, axis: usize, weights: &[f64]) -> Result<Self, Error> {
-        let rank = self.axes.len();
-        ensure!(axis < rank, InvalidArgument, "there is no axis {axis} among {rank} axes");
+        let ndim = self.axes.len();
+        ensure!(axis < ndim, InvalidArgument, "there is no axis {axis} among {ndim} axes");
         let parts = self.axes[axis].parts();
         ensure!(
             weights.len() == parts && weights.iter().all(|weight| *weight > 0.0 && weight.is_finite()),
@@ -157,21 +159,21 @@ impl Blocks {
     ///
     /// If there is no such rank.
     pub fn block(&self, rank: usize) -> Vec<Range<usize>> {
-        self.places(rank).map(|(axis, place)| axis.part(place)).collect()
+        self.coordinates(rank).map(|(axis, part)| axis.part(part)).collect()
     }
 
     /// The shape of a rank's block with its halo. It panics as [`block`](Self::block) does.
     pub fn local_shape(&self, rank: usize) -> Vec<usize> {
-        self.places(rank).map(|(axis, place)| axis.part(place).len() + 2 * axis.halo).collect()
+        self.coordinates(rank).map(|(axis, part)| axis.part(part).len() + 2 * axis.halo).collect()
     }
 
     /// Where a rank's block lies within its local tensor.
     pub(crate) fn interior(&self, rank: usize) -> Vec<Range<usize>> {
-        self.places(rank).map(|(axis, place)| axis.halo..axis.halo + axis.part(place).len()).collect()
+        self.coordinates(rank).map(|(axis, part)| axis.halo..axis.halo + axis.part(part).len()).collect()
     }
 
     /// Each axis, with the part of it that `rank` has.
-    fn places(&self, rank: usize) -> impl Iterator<Item = (&Axis, usize)> {
+    fn coordinates(&self, rank: usize) -> impl Iterator<Item = (&Axis, usize)> {
         let mut stride = self.ranks();
         assert!(rank < stride, "there is no rank {rank} among {stride} blocks");
         self.axes.iter().map(move |axis| {
@@ -181,8 +183,8 @@ impl Blocks {
     }
 }
 
-fn expect_one_each(of: &str, given: usize, rank: usize) -> Result<(), Error> {
-    ensure!(given == rank, InvalidArgument, "{given} {of} given for {rank} axes");
+fn expect_one_each(of: &str, given: usize, ndim: usize) -> Result<(), Error> {
+    ensure!(given == ndim, InvalidArgument, "{given} {of} given for {ndim} axes");
     Ok(())
 }
 
@@ -192,7 +194,7 @@ fn expect_rank_count(ranks: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// In ascending order.
+/// The prime factors, in ascending order.
 fn prime_factors(mut number: usize) -> Vec<usize> {
     let mut factors = Vec::new();
     while number > 1 {

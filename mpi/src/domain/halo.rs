@@ -34,7 +34,7 @@ use crate::{Error, ErrorKind, Payload};
 /// # Ok::<(), granule_mpi::Error>(())
 /// ```
 pub struct Halo {
-    /// For tensors with `layout`. Dropped first, since its datatypes are MPI's.
+    /// The plan for tensors with `layout`. It is dropped first, since its datatypes are MPI's.
     exchange: Exchange,
     layout: Layout,
     element_size: usize,
@@ -68,7 +68,7 @@ impl Domain {
         let rank = self.ranks.rank();
         let in_order = |layout: Layout| layout.permute(order).expect("each axis is named once");
         let sorted = |within: Layout, links: Vec<Link>| {
-            let (mut parcels, mut own) = (Vec::new(), Vec::new());
+            let (mut messages, mut own) = (Vec::new(), Vec::new());
             for link in links {
                 let cells = in_order(part(within, &link.cells));
                 if link.peer == rank {
@@ -77,11 +77,11 @@ impl Domain {
                     let row = self.row(&link.cells, order) * element_size;
                     let most = message_limit(cells.len() * element_size, row) / element_size;
                     cut(cells, most.max(1), &mut |piece| {
-                        parcels.push((self.ranks.halo_address(link.peer), piece))
+                        messages.push((self.ranks.halo_address(link.peer), piece))
                     });
                 }
             }
-            (parcels, own)
+            (messages, own)
         };
         let (sends, from) = sorted(part(*local, &self.interior), self.blocks.halo_readers(rank));
         let (receives, to) = sorted(*local, self.blocks.halo_sources(rank));
@@ -157,13 +157,13 @@ impl Halo {
         let tensor = first.wrapping_sub(self.layout.offset().wrapping_mul(self.element_size));
         // SAFETY: the boxes are parts of the view: those to send within its interior, and those to fill
         // disjoint parts of its halo.
-        let (result, absent) = unsafe { self.exchange.run(self.domain.ranks.engine(), tensor, op) }?;
+        let (result, declined) = unsafe { self.exchange.run(self.domain.ranks.engine(), tensor, op) }?;
         ensure!(
-            absent.is_none(),
+            declined.is_none(),
             Shape,
             "rank {} did not give a tensor of shape {:?} and {}-byte elements, as its halo was planned for",
-            absent.unwrap_or_default(),
-            self.domain.blocks.local_shape(absent.unwrap_or_default()),
+            declined.unwrap_or_default(),
+            self.domain.blocks.local_shape(declined.unwrap_or_default()),
             self.element_size
         );
         Ok(result)

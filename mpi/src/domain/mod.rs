@@ -198,8 +198,8 @@ impl Domain {
         size: usize,
         checked: Result<(), Error>,
     ) -> Result<(), Error> {
-        let objection = checked.and_then(|()| expect_sendable(size)).err();
-        let sizes = self.ranks.agree(operation, (&self.blocks, terms), size as u64, objection)?;
+        let own_error = checked.and_then(|()| expect_sendable(size)).err();
+        let sizes = self.ranks.agree(operation, (&self.blocks, terms), size as u64, own_error)?;
         sizes.iter().position(|&size| size != sizes[0]).map_or(Ok(()), |rank| {
             let (first, other) = (sizes[0], sizes[rank]);
             let message =
@@ -218,7 +218,7 @@ impl Domain {
         Ok(())
     }
 
-    /// Untyped views of one call can differ in it.
+    /// Fails if the element sizes differ, as those of two untyped views can.
     fn expect_element_size<T: Payload + ?Sized>(
         &self,
         a: &View<'_, T>,

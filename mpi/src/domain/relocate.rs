@@ -11,7 +11,7 @@ use granule_core::tensor::raw::copy;
 use crate::blocks::Link;
 use crate::{Error, Payload, Ranks};
 
-/// A rank's own cells are copied, not sent.
+/// Sends the boxes `sends` of `from`, and fills the boxes `receives` of `to`. A rank's own cells are copied.
 pub(super) fn relocate<T: Payload + ?Sized>(
     ranks: &Ranks,
     (from, sends): (Option<View<'_, T>>, &[Link]),
@@ -20,7 +20,7 @@ pub(super) fn relocate<T: Payload + ?Sized>(
     ranks.scope(|scope| {
         let (mut kept, mut kept_into) = (None, None);
         if let Some(to) = to {
-            carve(to, 0, receives, &mut |link, cells| {
+            split_into_boxes(to, 0, receives, &mut |link, cells| {
                 if link.peer == ranks.rank() {
                     kept_into = Some(cells);
                     return Ok(());
@@ -49,7 +49,7 @@ pub(super) fn narrow<'a, T: Payload + ?Sized>(
 }
 
 /// Splits `view` into the boxes of `links`, which fill it in C order, and are alike on the axes before `axis`.
-fn carve<'a, T: Payload + ?Sized>(
+fn split_into_boxes<'a, T: Payload + ?Sized>(
     mut view: ViewMut<'a, T>,
     axis: usize,
     links: &[Link],
@@ -60,7 +60,7 @@ fn carve<'a, T: Payload + ?Sized>(
     }
     for slab in links.chunk_by(|a, b| a.cells[axis] == b.cells[axis]) {
         let (front, back) = view.split_at(axis, slab[0].cells[axis].len())?;
-        carve(front, axis + 1, slab, visit)?;
+        split_into_boxes(front, axis + 1, slab, visit)?;
         view = back;
     }
     Ok(())

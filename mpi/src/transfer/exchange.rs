@@ -1,17 +1,23 @@
-//! Messages between boxes of one tensor, planned once and repeated.
+//! Messages between boxes of one tensor, planned once and repeated, like MPI's persistent requests.
 //!
-//! The ranks have agreed on every box, so there are no envelopes. Every message is posted at the start, so MPI
-//! can finish them all while the caller does something else. A rank that cannot take part sends empty ones.
+//! The ranks have agreed on every box, so there are no headers. Each planned message is *idle*, or *posted* while
+//! its `message` is set. `start` posts all of them, the receives first. `advance` polls them, unpacks each
+//! receive that has completed, and makes it idle again.
+//!
+//! Nothing is posted later, so MPI can finish an exchange while the caller does something else, and no rank waits
+//! for another to poll before it can post. A rank that cannot take part still receives everything, and sends
+//! empty messages, which its peers report as an error.
 
 use std::mem;
 
-use granule::tensor::{self, Layout, Order};
+use granule::tensor::raw::here;
+use granule::tensor::{Layout, Order};
 use granule_core::tensor::raw::Plan;
 
 use super::datatype::{Datatype, EAGER, FEW_EAGER, has_long_rows, open_gap, packing, suits_mpi};
-use super::envelope::PACKED_PIECE;
+use super::header::PACKED_PIECE;
 use super::message::{Address, Memory, Message, Until};
-use super::{Engine, Grace, MAX_ELEMENT_SIZE};
+use super::{Engine, GracePeriod, MAX_ELEMENT_SIZE};
 use crate::Error;
 
 /// The most bytes in one message, for a box of `size` bytes whose rows should have `row`. Both ends must agree
@@ -27,19 +33,19 @@ pub(crate) fn message_limit(size: usize, row: usize) -> usize {
 }
 
 /// The cells of one message, as a part of the tensor's layout whose C order is the order sent.
-pub(crate) type Parcel = (Address, Layout);
+pub(crate) type AddressedBox = (Address, Layout);
 
 pub(crate) struct Exchange {
-    sends: Vec<Leg>,
-    receives: Vec<Leg>,
-    /// From this rank to itself.
+    sends: Vec<PlannedMessage>,
+    receives: Vec<PlannedMessage>,
+    /// The copies from this rank to itself.
     copies: Vec<Plan>,
 }
 
-struct Leg {
+struct PlannedMessage {
     address: Address,
     len: usize,
-    /// Between the tensor and the buffer, unless MPI uses the tensor itself.
+    /// The copy between the tensor and the buffer, unless MPI uses the tensor itself.
     copy: Option<Plan>,
     buffer: Vec<u8>,
     /// Where the message lies in the buffer or the tensor: by this type, or else densely from `start`.
@@ -48,22 +54,22 @@ struct Leg {
     message: Option<Message>,
 }
 
-impl Leg {
-    fn new(&(address, cells): &Parcel, element_size: usize, is_send: bool) -> Self {
+impl PlannedMessage {
+    fn new(&(address, cells): &AddressedBox, element_size: usize, is_send: bool) -> Self {
         let packing = packing(&cells, element_size);
         let (len, buffer) = (packing.size(), Vec::new());
-        let mut leg = Self { address, len, copy: None, buffer, datatype: None, start: 0, message: None };
+        let mut planned = Self { address, len, copy: None, buffer, datatype: None, start: 0, message: None };
         if packing.axes().is_empty() {
-            leg.start = packing.start().0;
+            planned.start = packing.start().0;
         } else if suits_mpi(&packing) {
-            leg.datatype = Some(Datatype::of([packing].into_iter()));
+            planned.datatype = Some(Datatype::of([packing].into_iter()));
         } else {
             let unpacking = || Plan::new(&cells.packed(Order::C), &cells, element_size);
-            leg.copy = Some(if is_send { packing } else { unpacking().expect("the shapes are equal") });
-            leg.buffer = vec![0; len + 1];
-            leg.datatype = (is_send && address.wants_gap(len)).then(|| Datatype::gapped(len));
+            planned.copy = Some(if is_send { packing } else { unpacking().expect("the shapes are equal") });
+            planned.buffer = vec![0; len + 1];
+            planned.datatype = (is_send && address.wants_gap(len)).then(|| Datatype::gapped(len));
         }
-        leg
+        planned
     }
 
     fn memory(&mut self, tensor: *mut u8) -> Memory {
@@ -77,19 +83,19 @@ impl Leg {
 
 impl Exchange {
     pub(crate) fn new(
-        sends: &[Parcel],
-        receives: &[Parcel],
+        sends: &[AddressedBox],
+        receives: &[AddressedBox],
         copies: &[[Layout; 2]],
         element_size: usize,
     ) -> Self {
-        let legs = |parcels: &[Parcel], is_send| {
-            parcels.iter().map(|parcel| Leg::new(parcel, element_size, is_send)).collect()
+        let plan_all = |boxes: &[AddressedBox], is_send| {
+            boxes.iter().map(|addressed| PlannedMessage::new(addressed, element_size, is_send)).collect()
         };
         let copy =
             |[from, to]: &[Layout; 2]| Plan::new(from, to, element_size).expect("the shapes are equal");
         Self {
-            sends: legs(sends, true),
-            receives: legs(receives, false),
+            sends: plan_all(sends, true),
+            receives: plan_all(receives, false),
             copies: copies.iter().map(copy).collect(),
         }
     }
@@ -107,88 +113,93 @@ impl Exchange {
         tensor: *mut u8,
         op: impl FnOnce() -> R,
     ) -> Result<(R, Option<usize>), Error> {
-        let mut run = Run { exchange: self, engine, tensor, absent: None };
-        // SAFETY: the caller's duty. The run is finished below, or else when it is dropped.
+        let mut run = ActiveExchange { exchange: self, engine, tensor, declined: None };
+        // SAFETY: the caller keeps the boxes valid until this returns. Before that the exchange is finished,
+        // below or by `drop` during a panic.
         unsafe { run.start() };
         let result = op();
-        let outcome = engine.advance_until(|| run.advance()).map(|()| (result, run.absent));
-        // It is done, or else MPI has ended.
+        let outcome = engine.advance_until(|| run.advance()).map(|()| (result, run.declined));
+        // The exchange is done, or else MPI has ended, so `drop` has nothing to wait for.
         mem::forget(run);
         outcome
     }
 
     /// Takes part without a tensor: drops what comes, and tells the peers that nothing will.
     pub(crate) fn decline(&self, engine: &Engine) -> Result<(), Error> {
-        let receives =
-            self.receives.iter().map(|leg| Message::receive(vec![0; leg.len], leg.len, leg.address));
-        let sends = self.sends.iter().map(|leg| Message::send(vec![0], 0, leg.address, Until::Copied));
+        let receives = self
+            .receives
+            .iter()
+            .map(|planned| Message::receive(vec![0; planned.len], planned.len, planned.address));
+        let sends =
+            self.sends.iter().map(|planned| Message::send(vec![0], 0, planned.address, Until::Copied));
         let mut messages: Vec<_> = receives.chain(sends).collect();
         engine.advance_until(|| messages.iter_mut().all(Message::test))
     }
 }
 
-/// An exchange under way, for which the duties of `Exchange::run` hold.
-struct Run<'a> {
+/// An exchange under way. The safety contract of `Exchange::run` holds while it lives.
+struct ActiveExchange<'a> {
     exchange: &'a mut Exchange,
     engine: &'a Engine,
     tensor: *mut u8,
-    absent: Option<usize>,
+    declined: Option<usize>,
 }
 
-impl Run<'_> {
+impl ActiveExchange<'_> {
     /// # Safety
     ///
     /// `self` is not forgotten until `advance` has said that it is done, or MPI has ended.
     unsafe fn start(&mut self) {
         let tensor = self.tensor;
-        for leg in &mut self.exchange.receives {
+        for planned in &mut self.exchange.receives {
             // SAFETY: the box or the buffer is this message's alone until the run is done.
-            leg.message = Some(unsafe { Message::receive_into(leg.memory(tensor), leg.address) });
+            planned.message = Some(unsafe { Message::receive_into(planned.memory(tensor), planned.address) });
         }
-        for leg in &mut self.exchange.sends {
-            if let Some(packing) = &leg.copy {
+        for planned in &mut self.exchange.sends {
+            if let Some(packing) = &planned.copy {
                 // SAFETY: the box can be read, and the buffer has room for it and is idle.
-                unsafe { tensor::run_plan(packing, tensor, leg.buffer.as_mut_ptr()) };
-                open_gap(&mut leg.buffer, leg.len);
+                unsafe { packing.run(here(), tensor, planned.buffer.as_mut_ptr()) };
+                open_gap(&mut planned.buffer, planned.len);
             }
             // SAFETY: the box or the buffer is not written until the run is done.
-            leg.message = Some(unsafe { Message::send_from(leg.memory(tensor), leg.address, Until::Copied) });
+            planned.message =
+                Some(unsafe { Message::send_from(planned.memory(tensor), planned.address, Until::Copied) });
         }
         for copy in &self.exchange.copies {
             // SAFETY: it goes from a box to send to a box to fill.
-            unsafe { tensor::run_plan(copy, tensor, tensor) };
+            unsafe { copy.run(here(), tensor, tensor) };
         }
     }
 
     /// Does what needs no waiting, and says whether all is done.
     fn advance(&mut self) -> bool {
         let mut is_done = true;
-        for leg in &mut self.exchange.receives {
-            let Some(message) = &mut leg.message else { continue };
+        for planned in &mut self.exchange.receives {
+            let Some(message) = &mut planned.message else { continue };
             let Some(len) = message.received() else {
                 is_done = false;
                 continue;
             };
-            leg.message = None;
-            if len != leg.len {
-                self.absent = Some(leg.address.peer as usize);
-            } else if let Some(unpacking) = &leg.copy {
+            planned.message = None;
+            if len != planned.len {
+                self.declined = Some(planned.address.peer as usize);
+            } else if let Some(unpacking) = &planned.copy {
                 // SAFETY: the buffer is full, and the box is this message's.
-                unsafe { tensor::run_plan(unpacking, leg.buffer.as_ptr(), self.tensor) };
+                unsafe { unpacking.run(here(), planned.buffer.as_ptr(), self.tensor) };
             }
         }
         is_done
-            && self.exchange.sends.iter_mut().all(|leg| {
-                leg.message.take_if(Message::test);
-                leg.message.is_none()
+            && self.exchange.sends.iter_mut().all(|planned| {
+                planned.message.take_if(Message::test);
+                planned.message.is_none()
             })
     }
 }
 
-impl Drop for Run<'_> {
-    /// Only a panic gets here.
+impl Drop for ActiveExchange<'_> {
+    /// Finishes the exchange during a panic. Otherwise `run` forgets this value.
     fn drop(&mut self) {
-        let grace = Grace::start();
+        let grace = GracePeriod::start();
         // If MPI has ended, so has its use of the tensor.
         let _ = self.engine.advance_until(|| {
             grace.abort_if_over();

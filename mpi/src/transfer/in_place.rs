@@ -10,25 +10,25 @@ use granule_core::tensor::raw::boxes;
 use super::datatype::{Datatype, packing, suits_mpi};
 use super::message::Memory;
 
-/// Whether a view's pieces should go that way.
+/// Whether MPI should use a view's own memory for its pieces.
 pub(super) fn suits(layout: &Layout, element_size: usize) -> bool {
     suits_mpi(&packing(layout, element_size))
 }
 
-/// Calls `start` with the memory of the elements at `places` in C order, of a view whose first is at `first`.
+/// Calls `start` with the memory of the elements at `indices` in C order, of a view whose first element is at `first`.
 pub(super) fn with_memory<R>(
     (first, layout, element_size): (*const u8, &Layout, usize),
-    places: Range<usize>,
+    indices: Range<usize>,
     start: impl FnOnce(Memory) -> R,
 ) -> R {
-    assert!(places.end <= layout.len());
+    assert!(indices.end <= layout.len());
     if layout.is_dense(Order::C) {
         return start(Memory::bytes(
-            first.wrapping_add(places.start * element_size),
-            places.len() * element_size,
+            first.wrapping_add(indices.start * element_size),
+            indices.len() * element_size,
         ));
     }
-    let boxes = boxes(*layout, Order::C, places).expect("the places exist");
+    let boxes = boxes(*layout, Order::C, indices).expect("the indices exist");
     let datatype = Datatype::of(boxes.map(|cells| packing(&cells, element_size)));
     start(Memory::typed(first.wrapping_sub(layout.offset() * element_size), &datatype))
 }

@@ -8,19 +8,20 @@ use granule_core::iter::label;
 use granule_core::tensor::raw;
 
 use super::buffers::Buffers;
-use super::envelope::{Envelope, Pieces};
-use super::message::{Address, Message};
-use super::{DIRECT_WINDOW, PACKED_WINDOW, Route, in_place};
+use super::header::{DIRECT_WINDOW, Header, PACKED_WINDOW, Pieces};
+use super::in_place;
+use super::message::{Address, Message, Route};
 use crate::Error;
 use crate::error::ensure;
 
 pub(super) struct Incoming {
-    /// Valid until this transfer is done, and in the order sent once the envelope is open. After a mismatch, what
-    /// comes is received and dropped, so that the sender does not wait for ever.
+    /// The view to fill, which is valid until this transfer is done. Once the header has come, its axes are in
+    /// the order sent. It is `None` after a mismatch: what comes is then received and dropped, so that the sender
+    /// does not wait for ever.
     view: Option<UntypedViewMut<'static>>,
     outcome: Result<(), Error>,
-    /// Until it has come.
-    envelope: Option<Message>,
+    /// The header's receive, until the header has come.
+    header: Option<Message>,
     element_size: usize,
     unposted: Pieces,
     in_flight: VecDeque<(Message, Range<usize>)>,
@@ -32,11 +33,7 @@ impl Incoming {
         Self {
             view: Some(view),
             outcome: Ok(()),
-            envelope: Some(Message::receive(
-                buffers.take(Envelope::CAPACITY),
-                Envelope::CAPACITY,
-                route.envelope,
-            )),
+            header: Some(Message::receive(buffers.take(Header::CAPACITY), Header::CAPACITY, route.header)),
             element_size: 0,
             unposted: Pieces::default(),
             in_flight: VecDeque::new(),
@@ -46,57 +43,57 @@ impl Incoming {
 
     /// Does what needs no waiting, and gives the outcome if the transfer is done.
     pub(super) fn advance(&mut self, buffers: &mut Buffers) -> Option<Result<(), Error>> {
-        if let Some(envelope) = self.envelope.take_if(Message::test) {
-            self.open(envelope.into_buffer(), buffers);
+        if let Some(header) = self.header.take_if(Message::test) {
+            self.open(header.into_buffer(), buffers);
         }
         self.fill_window(buffers);
-        while let Some((piece, places)) = self.in_flight.pop_front_if(|(piece, _)| piece.test()) {
+        while let Some((piece, indices)) = self.in_flight.pop_front_if(|(piece, _)| piece.test()) {
             let buffer = piece.into_buffer();
             if !buffer.is_empty() {
-                self.unpack(&buffer, places);
+                self.unpack(&buffer, indices);
             }
             buffers.give(buffer);
         }
-        let is_done = self.envelope.is_none() && self.in_flight.is_empty() && self.unposted.is_empty();
+        let is_done = self.header.is_none() && self.in_flight.is_empty() && self.unposted.is_empty();
         is_done.then(|| self.outcome.clone())
     }
 
     pub(super) fn has_begun(&self) -> bool {
-        self.envelope.is_none()
+        self.header.is_none()
     }
 
-    /// Ends a transfer that has not begun, unless its envelope turns out to be on its way.
+    /// Ends a transfer that has not begun, unless its header turns out to be on its way.
     pub(super) fn withdraw(&mut self) {
-        if self.envelope.take_if(Message::withdraw).is_some() {
+        if self.header.take_if(Message::withdraw).is_some() {
             self.view = None;
         }
     }
 
     fn open(&mut self, buffer: Vec<u8>, buffers: &mut Buffers) {
-        let (envelope, contents) = (Envelope::read(&buffer), &buffer[Envelope::LEN..]);
-        self.outcome = self.check(&envelope);
-        (self.element_size, self.unposted) = (envelope.element_size, envelope.pieces());
-        self.pieces_from.tag = envelope.tag;
+        let (header, contents) = (Header::read(&buffer), &buffer[Header::LEN..]);
+        self.outcome = self.check(&header);
+        (self.element_size, self.unposted) = (header.element_size, header.pieces());
+        self.pieces_from.tag = header.tag;
         if self.outcome.is_err() {
             self.view = None;
         }
-        if let Some(axes) = envelope.permutation() {
-            let axes = &axes[..envelope.shape().len()];
+        if let Some(axes) = header.permutation() {
+            let axes = &axes[..header.shape().len()];
             self.view = self.view.take().map(|view| view.permute(axes).expect("the shapes are equal"));
         }
-        self.unpack(contents, 0..envelope.enclosed);
+        self.unpack(contents, 0..header.inline);
         buffers.give(buffer);
     }
 
-    fn check(&self, envelope: &Envelope) -> Result<(), Error> {
+    fn check(&self, header: &Header) -> Result<(), Error> {
         let Some(view) = &self.view else { return Ok(()) };
         ensure!(
-            view.shape().iter().eq(envelope.shape()) && view.element_size() == envelope.element_size,
+            view.shape().iter().eq(header.shape()) && view.element_size() == header.element_size,
             Shape,
             "rank {} sent shape {:?} of {}-byte elements, but the receiving view has shape {:?} of {}-byte elements",
             self.pieces_from.peer,
-            envelope.shape(),
-            envelope.element_size,
+            header.shape(),
+            header.element_size,
             view.shape(),
             view.element_size()
         );
@@ -110,28 +107,28 @@ impl Incoming {
         let size = self.element_size;
         let mut direct = self.view.as_mut().filter(|view| in_place::suits(view.layout(), size));
         while self.in_flight.len() < if direct.is_some() { DIRECT_WINDOW } else { PACKED_WINDOW }
-            && let Some(places) = self.unposted.next()
+            && let Some(indices) = self.unposted.next()
         {
             let piece = if let Some(view) = &mut direct {
                 // SAFETY: these are elements of the view, and no other piece's. It is valid until each message
                 // is done.
                 let receive = |memory| unsafe { Message::receive_into(memory, self.pieces_from) };
-                in_place::with_memory((view.as_mut_ptr(), view.layout(), size), places.clone(), receive)
+                in_place::with_memory((view.as_mut_ptr(), view.layout(), size), indices.clone(), receive)
             } else {
-                Message::receive(buffers.take(places.len() * size), places.len() * size, self.pieces_from)
+                Message::receive(buffers.take(indices.len() * size), indices.len() * size, self.pieces_from)
             };
-            self.in_flight.push_back((piece, places));
+            self.in_flight.push_back((piece, indices));
         }
     }
 
-    fn unpack(&mut self, bytes: &[u8], places: Range<usize>) {
+    fn unpack(&mut self, bytes: &[u8], indices: Range<usize>) {
         let Some(view) = &mut self.view else { return };
-        let part = &bytes[..places.len() * self.element_size];
+        let part = &bytes[..indices.len() * self.element_size];
         let call = granule::raw::named(&label::MESSAGE_UNPACK);
         let unpacked = match part.len() {
             0 => Ok(()),
             len if len == view.size() => raw::unpack(call, part, Order::C, view),
-            _ => raw::unpack_part(call, part, Order::C, places.start, view),
+            _ => raw::unpack_part(call, part, Order::C, indices.start, view),
         };
         unpacked.expect("a piece has whole elements of the view");
     }

@@ -26,7 +26,7 @@ impl Channel {
         }
     }
 
-    /// The channel must outlive the address's use.
+    /// An address on this channel, which must outlive the address's use.
     pub(crate) fn address(&self, peer: c_int, tag: c_int, is_on_this_host: bool) -> Address {
         Address { channel: self.0, peer, tag, is_on_this_host }
     }
@@ -80,12 +80,21 @@ impl Address {
     }
 }
 
+/// A transfer's other end.
+#[derive(Clone, Copy)]
+pub(crate) struct Route {
+    pub(crate) header: Address,
+    /// Where the pieces go. The engine chooses their tag, from 1 to `max_tag`.
+    pub(crate) pieces: Address,
+    pub(crate) max_tag: i32,
+}
+
 /// When a send counts as done.
 #[derive(Clone, Copy)]
 pub(super) enum Until {
     /// Its memory is no longer needed.
     Copied,
-    /// And its receive has begun.
+    /// Its memory is no longer needed, and its receive has begun.
     Matched,
 }
 
@@ -103,7 +112,7 @@ impl Memory {
         Self { first: first.cast_mut().cast(), count: count(len), datatype: unsafe { ffi::RSMPI_UINT8_T } }
     }
 
-    /// The type must live until the message has been started.
+    /// The bytes that `datatype` names from `base` on. The type must live until the message has been started.
     pub(super) fn typed(base: *const u8, datatype: &Datatype) -> Self {
         Self { first: base.cast_mut().cast(), count: 1, datatype: datatype.raw() }
     }
@@ -111,7 +120,7 @@ impl Memory {
 
 /// One MPI operation, and the buffer that it uses, if that is ours.
 pub(super) struct Message {
-    /// Null once done.
+    /// The request, or null once the operation is done.
     request: ffi::MPI_Request,
     buffer: Vec<u8>,
 }
@@ -125,7 +134,8 @@ impl Message {
             Until::Copied => ffi::MPI_Isend,
             Until::Matched => ffi::MPI_Issend,
         };
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller keeps the memory readable and unchanged until the message is done, and `request` is
+        // a place for the result.
         Self::start(|request| unsafe {
             start(memory.first, memory.count, memory.datatype, to.peer, to.tag, to.channel, request)
         })
@@ -135,7 +145,8 @@ impl Message {
     ///
     /// The memory can take any bytes, and has no other use, until the message is done or MPI has ended.
     pub(super) unsafe fn receive_into(memory: Memory, from: Address) -> Self {
-        // SAFETY: the caller's duty.
+        // SAFETY: the caller leaves the memory to MPI until the message is done, and `request` is a place for the
+        // result.
         Self::start(|request| unsafe {
             ffi::MPI_Irecv(
                 memory.first,
@@ -169,7 +180,7 @@ impl Message {
         unsafe { Self::receive_into(Memory::bytes(buffer.as_mut_ptr(), len), from) }.keeping(buffer)
     }
 
-    /// Is done once every rank has started one.
+    /// A barrier, which is done once every rank has started one.
     pub(super) fn barrier(communicator: &(impl Communicator + ?Sized)) -> Self {
         Self::start(|request| {
             // SAFETY: the communicator is live.

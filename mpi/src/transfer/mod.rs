@@ -1,18 +1,36 @@
 //! Moves views between ranks, as MPI messages.
 //!
-//! A transfer is an *envelope* and then some *pieces*. The envelope has the user's tag, so MPI's matching and
-//! ordering hold for whole transfers. It gives the shape and element size, which the receiver checks before it
-//! writes anything, and encloses a small tensor whole. The pieces go on a second communicator, under a tag that
-//! no other unfinished transfer of the sender's has. Each side keeps a window of them in flight, and decides for
+//! A transfer is a *header* and then some *pieces*. The header has the user's tag, so MPI's matching and ordering
+//! hold for whole transfers. It gives the shape and element size, which the receiver checks before it writes
+//! anything, and it carries a small tensor whole. The pieces go on a second communicator, under a tag that no
+//! other unfinished transfer of the sender's has. Each side keeps a window of them in flight, and decides for
 //! itself whether MPI uses the view's memory or a buffer.
 //!
-//! A thread has one [`Engine`], and any wait advances all its transfers. So the order in which ranks wait for
-//! them cannot cause a deadlock.
+//! # A transfer's states
+//!
+//! 1. *Sending*: the header is posted at once, and pieces as the window has room. The last piece is a synchronous
+//!    send, so when it completes all have been matched, and their tag is free again.
+//! 2. *Receiving*: at first only the header's receive is posted, and the transfer can still be withdrawn. Once
+//!    the header has come, the pieces' receives are posted as the window has room. After a mismatch the pieces
+//!    are still received, and dropped, so that the sender can finish.
+//! 3. *Done*, with an outcome. The slot is freed by `wait`, or when the scope ends.
+//!
+//! # Why no wait is stuck
+//!
+//! Nothing parks, so there is no wake-up to lose: a wait polls MPI. A thread has one [`Engine`], and any wait
+//! advances all of the thread's transfers. So the order in which ranks wait for their transfers cannot cause a
+//! deadlock. Collective calls are non-blocking and polled in the same way, or else follow a barrier that is.
+//!
+//! # Prior work
+//!
+//! MPI libraries work in this way inside: a polling progress engine, an eager protocol for small messages, and a
+//! pipeline of fragments for large ones. Unlike in their rendezvous protocol, the sender needs no reply to its
+//! header.
 
 mod buffers;
 mod datatype;
-mod envelope;
 mod exchange;
+mod header;
 mod in_place;
 mod incoming;
 mod message;
@@ -28,21 +46,17 @@ use granule::tensor::{UntypedView, UntypedViewMut};
 use mpi::traits::Communicator;
 
 use self::buffers::Buffers;
-pub(crate) use self::envelope::MAX_ELEMENT_SIZE;
 pub(crate) use self::exchange::{Exchange, message_limit};
+pub(crate) use self::header::MAX_ELEMENT_SIZE;
 use self::incoming::Incoming;
 use self::message::Message;
-pub(crate) use self::message::{Address, Channel, max_tag};
+pub(crate) use self::message::{Address, Channel, Route, max_tag};
 use self::outgoing::Outgoing;
 use crate::Error;
 use crate::error::ensure;
 use crate::threads::expect_running;
 
-/// The pieces of one transfer that may be in buffers at once.
-const PACKED_WINDOW: usize = 4;
-/// The same where they need no buffer, but only a request.
-const DIRECT_WINDOW: usize = 256;
-/// After this many rounds, some hundreds of microseconds, a wait lets other processes have its CPU between rounds.
+/// After this many rounds of polling, some hundreds of microseconds, a wait yields its CPU between rounds.
 const SPINS: u32 = 2048;
 
 /// After a scope's closure has failed, its receives get this long to begin. A peer that is only a little behind is
@@ -50,10 +64,10 @@ const SPINS: u32 = 2048;
 const LINGER: Duration = Duration::from_secs(1);
 
 /// The time that a panic has to finish the messages that it cannot withdraw. MPI cannot be made to let go of
-/// their views, so if they do not end in time, the job does.
-struct Grace(Instant);
+/// their views, so the whole job is aborted if they do not end in time.
+struct GracePeriod(Instant);
 
-impl Grace {
+impl GracePeriod {
     fn start() -> Self {
         Self(Instant::now() + Duration::from_secs(5))
     }
@@ -66,21 +80,12 @@ impl Grace {
     }
 }
 
-/// A transfer's other end.
-#[derive(Clone, Copy)]
-pub(crate) struct Route {
-    pub(crate) envelope: Address,
-    /// The engine chooses its tag, from 1 to `max_tag`.
-    pub(crate) pieces: Address,
-    pub(crate) max_tag: i32,
-}
-
 /// Names the transfers of one scope.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Batch(u64);
+pub(crate) struct ScopeId(u64);
 
-/// Names a transfer, until its outcome is taken or its batch ends.
-pub(crate) struct Ticket(usize);
+/// Names a transfer, until its outcome is taken or its scope ends.
+pub(crate) struct TransferId(usize);
 
 enum State {
     Sending(Outgoing),
@@ -88,17 +93,18 @@ enum State {
     Done(Result<(), Error>),
 }
 
+/// A thread's progress engine: all its unfinished transfers.
 #[derive(Default)]
 pub(crate) struct Engine {
     /// No user code runs while this is borrowed.
     table: RefCell<Table>,
-    batches: Cell<u64>,
+    next_scope_id: Cell<u64>,
 }
 
 #[derive(Default)]
 struct Table {
-    /// By ticket.
-    slots: Vec<Option<(Batch, State)>>,
+    /// The transfers, indexed by `TransferId`.
+    slots: Vec<Option<(ScopeId, State)>>,
     buffers: Buffers,
 }
 
@@ -112,30 +118,30 @@ impl Engine {
         })
     }
 
-    pub(crate) fn new_batch(&self) -> Batch {
-        Batch(self.batches.replace(self.batches.get() + 1))
+    pub(crate) fn new_scope_id(&self) -> ScopeId {
+        ScopeId(self.next_scope_id.replace(self.next_scope_id.get() + 1))
     }
 
     /// Starts to send a view.
     ///
     /// # Safety
     ///
-    /// The view and the route's channels stay valid until `wait` has returned for the ticket, or `finish`,
-    /// `give_up` or `abandon` for the batch.
+    /// The view and the route's channels stay valid until `wait` has returned for the transfer, or `finish`,
+    /// `give_up` or `abandon` for the scope.
     pub(crate) unsafe fn send(
         &self,
-        batch: Batch,
+        scope_id: ScopeId,
         view: UntypedView<'static>,
         route: Route,
-    ) -> Result<Ticket, Error> {
-        let ticket =
-            self.start(batch, route, |route, buffers| State::Sending(Outgoing::start(view, route, buffers)))?;
-        // Only now that the table has the transfer may MPI have the view.
+    ) -> Result<TransferId, Error> {
+        let id = self
+            .start(scope_id, route, |route, buffers| State::Sending(Outgoing::start(view, route, buffers)))?;
+        // MPI may use the view only once the table has the transfer, so that a panic still waits for it.
         let Table { slots, buffers } = &mut *self.table.borrow_mut();
-        if let Some((_, State::Sending(outgoing))) = &mut slots[ticket.0] {
+        if let Some((_, State::Sending(outgoing))) = &mut slots[id.0] {
             outgoing.fill_window(buffers);
         }
-        Ok(ticket)
+        Ok(id)
     }
 
     /// Starts to fill a view.
@@ -145,19 +151,19 @@ impl Engine {
     /// As `send`, and nothing else uses the view until then.
     pub(crate) unsafe fn receive(
         &self,
-        batch: Batch,
+        scope_id: ScopeId,
         view: UntypedViewMut<'static>,
         route: Route,
-    ) -> Result<Ticket, Error> {
-        self.start(batch, route, |route, buffers| State::Receiving(Incoming::start(view, route, buffers)))
+    ) -> Result<TransferId, Error> {
+        self.start(scope_id, route, |route, buffers| State::Receiving(Incoming::start(view, route, buffers)))
     }
 
     fn start(
         &self,
-        batch: Batch,
+        scope_id: ScopeId,
         mut route: Route,
         begin: impl FnOnce(Route, &mut Buffers) -> State,
-    ) -> Result<Ticket, Error> {
+    ) -> Result<TransferId, Error> {
         expect_running()?;
         let Table { slots, buffers } = &mut *self.table.borrow_mut();
         let index = slots.iter().position(Option::is_none).unwrap_or(slots.len());
@@ -166,11 +172,11 @@ impl Engine {
         if index == slots.len() {
             slots.push(None);
         }
-        slots[index] = Some((batch, begin(route, buffers)));
-        Ok(Ticket(index))
+        slots[index] = Some((scope_id, begin(route, buffers)));
+        Ok(TransferId(index))
     }
 
-    /// Does what needs no waiting.
+    /// Advances every transfer as far as it can go without waiting.
     pub(crate) fn advance(&self) {
         if expect_running().is_ok() {
             self.table.borrow_mut().advance();
@@ -178,46 +184,44 @@ impl Engine {
     }
 
     /// Whether `wait` would return at once.
-    pub(crate) fn is_done(&self, ticket: &Ticket) -> bool {
-        self.table.borrow().is_done(ticket) || expect_running().is_err()
+    pub(crate) fn is_done(&self, id: &TransferId) -> bool {
+        self.table.borrow().is_done(id) || expect_running().is_err()
     }
 
-    pub(crate) fn wait(&self, ticket: Ticket) -> Result<(), Error> {
+    pub(crate) fn wait(&self, id: TransferId) -> Result<(), Error> {
         let mut table = self.table.borrow_mut();
-        table.advance_until(|table| table.is_done(&ticket))?;
-        let Some((_, State::Done(outcome))) = table.slots[ticket.0].take() else {
-            unreachable!("it is done")
-        };
+        table.advance_until(|table| table.is_done(&id))?;
+        let Some((_, State::Done(outcome))) = table.slots[id.0].take() else { unreachable!("it is done") };
         outcome
     }
 
-    /// Waits for what is left of a batch, and gives its first error.
-    pub(crate) fn finish(&self, batch: Batch) -> Result<(), Error> {
+    /// Waits for what is left of a scope, and gives its first error.
+    pub(crate) fn finish(&self, scope_id: ScopeId) -> Result<(), Error> {
         let mut table = self.table.borrow_mut();
         let waited =
-            table.advance_until(|table| table.states(batch).all(|state| matches!(state, State::Done(_))));
-        table.remove(batch).and(waited)
+            table.advance_until(|table| table.states(scope_id).all(|state| matches!(state, State::Done(_))));
+        table.remove(scope_id).and(waited)
     }
 
-    /// Ends a batch after an error, when its peers may never do their part. Receives that do not begin within
+    /// Ends a scope after an error, when its peers may never do their part. Receives that do not begin within
     /// [`LINGER`] are withdrawn, and the rest are finished.
     #[cold]
-    pub(crate) fn give_up(&self, batch: Batch) {
+    pub(crate) fn give_up(&self, scope_id: ScopeId) {
         let start = Instant::now();
-        self.wind_down(batch, || start.elapsed() > LINGER);
+        self.wind_down(scope_id, || start.elapsed() > LINGER);
     }
 
-    /// The same during a panic. Receives do not linger, and the rest get only their [`Grace`].
+    /// Like `give_up`, during a panic. Receives do not linger, and the rest get only their [`GracePeriod`].
     #[cold]
-    pub(crate) fn abandon(&self, batch: Batch) {
-        let grace = Grace::start();
-        self.wind_down(batch, || {
+    pub(crate) fn abandon(&self, scope_id: ScopeId) {
+        let grace = GracePeriod::start();
+        self.wind_down(scope_id, || {
             grace.abort_if_over();
             true
         });
     }
 
-    fn wind_down(&self, batch: Batch, may_withdraw: impl Fn() -> bool) {
+    fn wind_down(&self, scope_id: ScopeId, may_withdraw: impl Fn() -> bool) {
         let mut table = self.table.borrow_mut();
         let is_underway = |state: &mut State| match state {
             State::Sending(_) => true,
@@ -226,17 +230,18 @@ impl Engine {
         };
         // If MPI has ended, so has its use of the views.
         let _ = table.advance_until(|table| {
-            // Receives stay open until then, as the peer's sends may have to end before it receives ours.
-            if may_withdraw() && !table.states(batch).any(is_underway) {
-                for state in table.states(batch) {
+            // Receives stay open until our other transfers have ended, as the peer's sends may have to end before
+            // it receives ours.
+            if may_withdraw() && !table.states(scope_id).any(is_underway) {
+                for state in table.states(scope_id) {
                     if let State::Receiving(incoming) = state {
                         incoming.withdraw();
                     }
                 }
             }
-            table.states(batch).all(|state| matches!(state, State::Done(_)))
+            table.states(scope_id).all(|state| matches!(state, State::Done(_)))
         });
-        let _ = table.remove(batch);
+        let _ = table.remove(scope_id);
     }
 
     /// Waits for something else, and advances the transfers meanwhile. It fails only if MPI has ended.
@@ -246,13 +251,13 @@ impl Engine {
 
     /// Waits until all ranks have come here. None of them then waits for a transfer of ours, so a blocking
     /// collective call can follow.
-    pub(crate) fn meet(&self, communicator: &(impl Communicator + ?Sized)) -> Result<(), Error> {
+    pub(crate) fn barrier(&self, communicator: &(impl Communicator + ?Sized)) -> Result<(), Error> {
         expect_running()?;
         let mut message = Message::barrier(communicator);
         self.advance_until(|| message.test())
     }
 
-    /// Every rank's `own` bytes, in order. All give as many.
+    /// Every rank's `own` bytes, in order. All ranks must give the same number.
     pub(crate) fn all_gather(&self, channel: &Channel, own: &[u8]) -> Result<Vec<u8>, Error> {
         expect_running()?;
         let mut message = Message::all_gather(channel, own);
@@ -277,7 +282,7 @@ impl Table {
         }
     }
 
-    /// It fails only if MPI has ended.
+    /// Advances the transfers until `is_over`. It fails only if MPI has ended.
     fn advance_until(&mut self, mut is_over: impl FnMut(&mut Self) -> bool) -> Result<(), Error> {
         expect_running()?;
         let mut rounds = 0;
@@ -292,19 +297,19 @@ impl Table {
         Ok(())
     }
 
-    fn is_done(&self, ticket: &Ticket) -> bool {
-        matches!(self.slots[ticket.0], Some((_, State::Done(_))))
+    fn is_done(&self, id: &TransferId) -> bool {
+        matches!(self.slots[id.0], Some((_, State::Done(_))))
     }
 
-    fn states(&mut self, batch: Batch) -> impl Iterator<Item = &mut State> {
-        self.slots.iter_mut().flatten().filter(move |slot| slot.0 == batch).map(|slot| &mut slot.1)
+    fn states(&mut self, scope_id: ScopeId) -> impl Iterator<Item = &mut State> {
+        self.slots.iter_mut().flatten().filter(move |slot| slot.0 == scope_id).map(|slot| &mut slot.1)
     }
 
-    fn remove(&mut self, batch: Batch) -> Result<(), Error> {
+    fn remove(&mut self, scope_id: ScopeId) -> Result<(), Error> {
         let mut first = Ok(());
         for slot in &mut self.slots {
             match slot {
-                Some((owner, _)) if *owner != batch => continue,
+                Some((owner, _)) if *owner != scope_id => continue,
                 Some((_, State::Done(Err(error)))) if first.is_ok() => first = Err(error.clone()),
                 _ => {}
             }

@@ -7,14 +7,14 @@ use granule_core::iter::label;
 use granule_core::tensor::raw;
 
 use super::buffers::Buffers;
-use super::envelope::{Envelope, Pieces};
-use super::message::{Address, Message, Until};
-use super::{DIRECT_WINDOW, PACKED_WINDOW, Route, in_place};
+use super::header::{DIRECT_WINDOW, Header, PACKED_WINDOW, Pieces};
+use super::in_place;
+use super::message::{Address, Message, Route, Until};
 
 pub(super) struct Outgoing {
-    /// In the order sent. It is valid until this transfer is done.
+    /// The view, with its axes in the order sent. It is valid until this transfer is done.
     view: UntypedView<'static>,
-    envelope: Option<Message>,
+    header: Option<Message>,
     unsent: Pieces,
     in_flight: VecDeque<Message>,
     pieces_to: Address,
@@ -22,15 +22,15 @@ pub(super) struct Outgoing {
 
 impl Outgoing {
     pub(super) fn start(mut view: UntypedView<'static>, route: Route, buffers: &mut Buffers) -> Self {
-        let (envelope, mut buffer) =
-            (Envelope::seal(&mut view, route.pieces.tag), buffers.take(Envelope::CAPACITY));
-        let len = Envelope::LEN + envelope.enclosed * envelope.element_size;
-        envelope.write(&mut buffer);
-        pack(&view, 0, &mut buffer[Envelope::LEN..len]);
+        let (header, mut buffer) =
+            (Header::describe(&mut view, route.pieces.tag), buffers.take(Header::CAPACITY));
+        let len = Header::LEN + header.inline * header.element_size;
+        header.write(&mut buffer);
+        pack(&view, 0, &mut buffer[Header::LEN..len]);
         Self {
             view,
-            envelope: Some(Message::send(buffer, len, route.envelope, Until::Copied)),
-            unsent: envelope.pieces(),
+            header: Some(Message::send(buffer, len, route.header, Until::Copied)),
+            unsent: header.pieces(),
             in_flight: VecDeque::new(),
             pieces_to: route.pieces,
         }
@@ -44,18 +44,18 @@ impl Outgoing {
         let (view, size) = (&self.view, self.view.element_size());
         let is_direct = in_place::suits(view.layout(), size);
         while self.in_flight.len() < if is_direct { DIRECT_WINDOW } else { PACKED_WINDOW }
-            && let Some(places) = self.unsent.next()
+            && let Some(indices) = self.unsent.next()
         {
             // Once the last piece is matched all are, so a later transfer may have this tag.
             let until = if self.unsent.is_empty() { Until::Matched } else { Until::Copied };
             self.in_flight.push_back(if is_direct {
                 // SAFETY: these are elements of the view, which is valid until each message is done.
                 let send = |memory| unsafe { Message::send_from(memory, self.pieces_to, until) };
-                in_place::with_memory((view.as_ptr(), view.layout(), size), places, send)
+                in_place::with_memory((view.as_ptr(), view.layout(), size), indices, send)
             } else {
-                let len = places.len() * size;
+                let len = indices.len() * size;
                 let mut buffer = buffers.take(len);
-                pack(view, places.start, &mut buffer[..len]);
+                pack(view, indices.start, &mut buffer[..len]);
                 Message::send(buffer, len, self.pieces_to, until)
             });
         }
@@ -63,14 +63,14 @@ impl Outgoing {
 
     /// Does what needs no waiting, and says whether the transfer is done.
     pub(super) fn advance(&mut self, buffers: &mut Buffers) -> bool {
-        if let Some(envelope) = self.envelope.take_if(Message::test) {
-            buffers.give(envelope.into_buffer());
+        if let Some(header) = self.header.take_if(Message::test) {
+            buffers.give(header.into_buffer());
         }
         while let Some(piece) = self.in_flight.pop_front_if(Message::test) {
             buffers.give(piece.into_buffer());
         }
         self.fill_window(buffers);
-        self.envelope.is_none() && self.in_flight.is_empty()
+        self.header.is_none() && self.in_flight.is_empty()
     }
 }
 

@@ -74,7 +74,7 @@ impl Strided {
     }
 }
 
-/// One for each way that a tensor travels: enclosed, direct, as long rows, and packed in many pieces.
+/// One for each way that a tensor travels: in the header, direct, as long rows, and packed in many pieces.
 pub fn each_route() -> [Layout; 4] {
     let rows = |strides| Layout::new(&[600, 500], strides).unwrap();
     [Layout::c(&[3, 5]).unwrap(), rows(&[500, 1]), rows(&[503, 1]), rows(&[1001, 2])]
