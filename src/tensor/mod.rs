@@ -38,18 +38,6 @@ pub use granule_core::tensor::{
 pub use self::copy::{copy, pack, pack_part, unpack, unpack_part};
 pub use self::loops::zip;
 
-/// What Granule's MPI crate needs beyond the public API. It may change in any release.
-pub mod raw {
-    use granule_core::raw::{CallSite, PoolLocator};
-
-    /// The current pool and the caller's line, as the copies of `granule_core::tensor::raw` take them.
-    #[inline]
-    #[track_caller]
-    pub fn here() -> CallSite<impl PoolLocator> {
-        crate::current::here()
-    }
-}
-
 /// A mutable view cannot be broadcast, which would lend an element twice.
 ///
 /// ```compile_fail,E0599

@@ -127,6 +127,7 @@ fn entries_for_granules_own_copies_get_their_sites() {
         ("src/domain/relocate.rs", 37, 64, Some("copying a rank's own cells")),
         ("src/transfer/outgoing.rs", 79, 14, Some("packing a message")),
         ("src/transfer/incoming.rs", 130, 42, Some("unpacking a message")),
+        ("src/transfer/exchange.rs", 151, 26, Some("packing a halo")),
         ("src/main.rs", 106, 16, None),
     ] {
         let (mut file, mut entry) = (saved.clone(), copy.clone());

@@ -1,12 +1,11 @@
 //! Each copy gives the bytes that a loop over indices does, and changes no others.
 
 use fastrand::Rng;
-use granule::tensor::raw::here;
 use granule::tensor::{self, ErrorKind, Layout, Order, UntypedView, UntypedViewMut, View, ViewMut};
 use granule_core::tensor::raw::{boxes, copy_raw};
 
 use crate::common::pool;
-use crate::naive::{self, assert_refused, positions, seeded};
+use crate::naive::{self, assert_refused, positions, seeded, without_pool};
 
 const SIZES: [usize; 14] = [1, 1, 2, 2, 3, 4, 4, 8, 8, 12, 16, 24, 40, 130];
 const GUARD: usize = 40;
@@ -200,7 +199,9 @@ fn a_raw_copy_may_have_any_rank() {
     let last = source.as_ptr().wrapping_add(source.len() - 1).cast();
     let mut copy = |strides: &[isize]| {
         // SAFETY: with the strides below, each side stays within its own vector.
-        unsafe { copy_raw(here(), 2, &[2; 11], (last, &backwards), (target.as_mut_ptr().cast(), strides)) }
+        unsafe {
+            copy_raw(without_pool(), 2, &[2; 11], (last, &backwards), (target.as_mut_ptr().cast(), strides))
+        }
     };
     assert_eq!(copy(&[1; 11]).unwrap_err().kind(), ErrorKind::Overlap);
     for axis in 0..11 {

@@ -4,6 +4,21 @@ use std::fmt::Debug;
 
 use fastrand::Rng;
 use granule::tensor::{Error, ErrorKind, Layout, Order};
+use granule_core::raw::{CallSite, PoolLocator, ThreadContext};
+
+/// A call of a raw copy that runs on the calling thread.
+pub fn without_pool() -> CallSite<impl PoolLocator> {
+    #[derive(Clone, Copy)]
+    struct NoPool;
+
+    // SAFETY: `with_context` calls its closure, and `join_sequentially` is the default.
+    unsafe impl PoolLocator for NoPool {
+        fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
+            op(None)
+        }
+    }
+    CallSite::here(NoPool)
+}
 
 /// Runs `test` with `cases` seeded generators. Failures print their seed.
 pub fn seeded(cases: u64, test: impl Fn(&mut Rng)) {

@@ -1,11 +1,10 @@
 //! A raw copy within one buffer is refused if its two sides share a byte, and is done otherwise.
 
 use fastrand::Rng;
-use granule::tensor::raw::here;
 use granule::tensor::{Error, ErrorKind};
 use granule_core::tensor::raw::copy_raw;
 
-use crate::naive::seeded;
+use crate::naive::{seeded, without_pool};
 
 /// One side of a copy: the offset in bytes of its element of index 0, and its strides in elements.
 #[derive(Debug)]
@@ -54,8 +53,9 @@ fn check(len: usize, size: usize, shape: &[usize], from: &Side, to: &Side) -> Re
     assert!(read.iter().chain(&written).all(|&at| at < len));
     let base = buffer.as_mut_ptr();
     // SAFETY: each byte of either side is in the buffer, as just checked.
-    let outcome =
-        unsafe { copy_raw(here(), size, shape, (base.add(from.0), &from.1), (base.add(to.0), &to.1)) };
+    let outcome = unsafe {
+        copy_raw(without_pool(), size, shape, (base.add(from.0), &from.1), (base.add(to.0), &to.1))
+    };
     let case = format!("{shape:?} of {size} bytes from {from:?} to {to:?}: {outcome:?}");
     assert_eq!(outcome.as_ref().err().map(Error::kind), overlaps.then_some(ErrorKind::Overlap), "{case}");
     assert!(buffer == expected, "{case}");

@@ -41,6 +41,12 @@ pub static RANK_COPY: Site = Site::new("granule: copying a rank's own cells");
 pub static MESSAGE_PACK: Site = Site::new("granule: packing a message");
 /// Unpacking an MPI message.
 pub static MESSAGE_UNPACK: Site = Site::new("granule: unpacking a message");
+/// Packing the cells of a neighbour's halo.
+pub static HALO_PACK: Site = Site::new("granule: packing a halo");
+/// The copy to a periodic halo from the same rank's block.
+pub static HALO_COPY: Site = Site::new("granule: copying a rank's own halo");
+/// Unpacking the cells of a halo.
+pub static HALO_UNPACK: Site = Site::new("granule: unpacking a halo");
 
 /// A loop on `pool` that is learned and saved as `site`.
 #[inline]

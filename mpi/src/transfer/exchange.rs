@@ -10,8 +10,9 @@
 
 use std::mem;
 
-use granule::tensor::raw::here;
+use granule::raw::named;
 use granule::tensor::{Layout, Order};
+use granule_core::iter::label;
 use granule_core::tensor::raw::Plan;
 
 use super::datatype::{Datatype, EAGER, FEW_EAGER, has_long_rows, open_gap, packing, suits_mpi};
@@ -158,7 +159,7 @@ impl ActiveExchange<'_> {
         for planned in &mut self.exchange.sends {
             if let Some(packing) = &planned.copy {
                 // SAFETY: the box can be read, and the buffer has room for it and is idle.
-                unsafe { packing.run(here(), tensor, planned.buffer.as_mut_ptr()) };
+                unsafe { packing.run(named(&label::HALO_PACK), tensor, planned.buffer.as_mut_ptr()) };
                 open_gap(&mut planned.buffer, planned.len);
             }
             // SAFETY: the box or the buffer is not written until the run is done.
@@ -167,7 +168,7 @@ impl ActiveExchange<'_> {
         }
         for copy in &self.exchange.copies {
             // SAFETY: it goes from a box to send to a box to fill.
-            unsafe { copy.run(here(), tensor, tensor) };
+            unsafe { copy.run(named(&label::HALO_COPY), tensor, tensor) };
         }
     }
 
@@ -185,7 +186,7 @@ impl ActiveExchange<'_> {
                 self.declined = Some(planned.address.peer as usize);
             } else if let Some(unpacking) = &planned.copy {
                 // SAFETY: the buffer is full, and the box is this message's.
-                unsafe { unpacking.run(here(), planned.buffer.as_ptr(), self.tensor) };
+                unsafe { unpacking.run(named(&label::HALO_UNPACK), planned.buffer.as_ptr(), self.tensor) };
             }
         }
         is_done

@@ -10,7 +10,7 @@ use granule_core::raw::{LoopKey, LoopPrior};
 use crate::saved::SavedLoop;
 
 /// The end of a file's path in that release, a line and a column, and the site that the loop there has now.
-static OWN_LOOPS: [(&str, u32, u32, &Site); 9] = [
+static OWN_LOOPS: [(&str, u32, u32, &Site); 12] = [
     ("src/tensor.rs", 106, 16, &label::C_COPY),
     ("src/acquire.rs", 87, 32, &label::DEVICE_READ),
     ("src/transfer/mod.rs", 118, 23, &label::DEVICE_PACK),
@@ -20,6 +20,9 @@ static OWN_LOOPS: [(&str, u32, u32, &Site); 9] = [
     ("src/transfer/outgoing.rs", 79, 14, &label::MESSAGE_PACK),
     ("src/transfer/incoming.rs", 130, 42, &label::MESSAGE_UNPACK),
     ("src/transfer/incoming.rs", 131, 18, &label::MESSAGE_UNPACK),
+    ("src/transfer/exchange.rs", 151, 26, &label::HALO_PACK),
+    ("src/transfer/exchange.rs", 159, 22, &label::HALO_COPY),
+    ("src/transfer/exchange.rs", 177, 26, &label::HALO_UNPACK),
 ];
 
 /// The entry for a `key` from a file of any release.
