@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use granule_runtime::{Config, HostJob, Pool, Storage, ThreadPoolBuildError};
 
+#[cfg(feature = "store")]
+use crate::persistence::{Persistence, Session, Settings};
 use crate::thread_pool::ThreadPool;
 
 /// Configures a [`ThreadPool`].
@@ -21,7 +23,7 @@ use crate::thread_pool::ThreadPool;
 pub struct ThreadPoolBuilder {
     pub(crate) config: Config,
     #[cfg(feature = "store")]
-    pub(crate) store: crate::model::settings::Settings,
+    pub(crate) store: Settings,
 }
 
 impl ThreadPoolBuilder {
@@ -34,12 +36,14 @@ impl ThreadPoolBuilder {
     ///
     /// With 0, the default, it is `GRANULE_NUM_THREADS`, or else the number of CPUs that the process's
     /// affinity and quota allow.
+    #[inline]
     pub fn num_threads(mut self, num_threads: usize) -> Self {
         self.config.num_threads = num_threads;
         self
     }
 
     /// The size of each worker's stack, in bytes. A loop's caller works on its own stack.
+    #[inline]
     pub fn stack_size(mut self, stack_size: usize) -> Self {
         self.config.stack_size = Some(stack_size);
         self
@@ -92,6 +96,7 @@ impl ThreadPoolBuilder {
     /// # Errors
     ///
     /// If more than [`max_num_threads`](crate::max_num_threads) threads were asked for.
+    #[inline]
     pub fn build(self) -> Result<ThreadPool, ThreadPoolBuildError> {
         self.config.check()?;
         Ok(self.start())
@@ -145,9 +150,9 @@ impl ThreadPoolBuilder {
     ) -> ThreadPool {
         core::cfg_select! {
             feature = "store" => {
-                let persistence = self.store.open();
-                let inner = start(self.config, &mut |storage| persistence.load_costs(storage));
-                ThreadPool { saver: crate::model::persistence::Saver::new(persistence, inner.storage()), inner }
+                let session = Session::open(self.store);
+                let inner = start(self.config, &mut |storage| session.load_costs(storage));
+                ThreadPool { persistence: Persistence::new(session, inner.storage()), inner }
             }
             _ => ThreadPool { inner: start(self.config, &mut |_| ()) },
         }
@@ -155,6 +160,7 @@ impl ThreadPoolBuilder {
 }
 
 impl fmt::Debug for ThreadPoolBuilder {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ThreadPoolBuilder")
             .field("num_threads", &self.config.num_threads)

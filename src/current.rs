@@ -23,11 +23,13 @@ pub(crate) fn here() -> CallSite<Current> {
 }
 
 /// Pauses a thread that waits for another of the current pool.
+#[inline]
 pub(crate) fn back_off(failures: u32) {
     CURRENT.back_off(failures);
 }
 
 /// How many threads can take part in a loop started here, its caller included.
+#[inline]
 pub fn current_num_threads() -> usize {
     core::cfg_select! {
         feature = "std" => { use granule_runtime::num_threads; }
@@ -39,6 +41,7 @@ pub fn current_num_threads() -> usize {
 /// This thread's index in the current pool: below [`current_num_threads`], and different for each thread that
 /// takes part in one loop. A caller from outside the pool works too, and is 0; so this is never `None`, and two
 /// loops that different callers run at once each have a thread 0.
+#[inline]
 pub fn current_thread_index() -> Option<usize> {
     core::cfg_select! {
         feature = "std" => Some(granule_runtime::current_thread_index()),

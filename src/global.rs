@@ -48,6 +48,7 @@ impl ThreadPoolBuilder {
     /// # Errors
     ///
     /// As [`build`](Self::build); and if the global pool has been used, built or forbidden before.
+    #[inline]
     pub fn build_global(self) -> Result<(), ThreadPoolBuildError> {
         self.config.check()?;
         if get_or_start(self).1 { Ok(()) } else { Err(global::ALREADY_STARTED) }

@@ -85,6 +85,8 @@ mod manual;
 #[cfg(doctest)]
 mod misuse;
 pub mod model;
+#[cfg(feature = "store")]
+mod persistence;
 #[cfg(feature = "std")]
 pub mod profile;
 #[cfg(feature = "store")]

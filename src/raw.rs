@@ -11,8 +11,8 @@ pub use granule_platform_std::clock_name;
 pub use granule_runtime::Native;
 pub use granule_store::raw::*;
 
-pub use crate::model::persistence::{KAPPA_SYMBOL, close};
-pub use crate::model::store::folder;
+pub use crate::model::pool::close;
+pub use crate::persistence::{KAPPA_SYMBOL, folder};
 
 /// A loop on the current pool that is learned and saved as `site`.
 #[inline]

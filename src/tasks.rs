@@ -59,3 +59,26 @@ where
 pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(op: OP) -> R {
     raw::scope(here(), op)
 }
+
+#[cfg(feature = "std")]
+impl crate::thread_pool::ThreadPool {
+    /// [`join`] on this pool.
+    #[track_caller]
+    pub fn join<A, B, RA, RB>(&self, oper_a: A, oper_b: B) -> (RA, RB)
+    where
+        A: FnOnce() -> RA + Send,
+        B: FnOnce() -> RB + Send,
+        RA: Send,
+        RB: Send,
+    {
+        let call = here();
+        self.install(|| raw::join(call, oper_a, oper_b))
+    }
+
+    /// [`scope`] on this pool.
+    #[track_caller]
+    pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(&self, op: OP) -> R {
+        let call = here();
+        self.install(|| raw::scope(call, op))
+    }
+}

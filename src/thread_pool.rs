@@ -4,20 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::vec::Vec;
 
-use granule_core::pool::{LearnedLoop, Scope};
-use granule_core::raw::{self, RawPool};
+use granule_core::pool::LearnedLoop;
+use granule_core::raw::RawPool;
 use granule_runtime::profile::Profiler;
 use granule_runtime::{AsRawPool, Pool, global};
-
-use crate::current::here;
 
 /// A pool of threads, made by a [`ThreadPoolBuilder`](crate::ThreadPoolBuilder). Any number of threads may
 /// use it at once. Dropping it joins its threads.
 pub struct ThreadPool {
-    /// Dropped before `saver`, so that the threads have ended by the time their costs are saved.
+    /// Dropped before `persistence`, so that the threads have ended by the time their costs are saved.
     pub(crate) inner: Arc<Pool>,
     #[cfg(feature = "store")]
-    pub(crate) saver: crate::model::persistence::Saver,
+    pub(crate) persistence: crate::persistence::Persistence,
 }
 
 impl AsRawPool for ThreadPool {
@@ -41,47 +39,31 @@ impl ThreadPool {
         self.pool().install(op)
     }
 
-    /// [`join`](crate::join) on this pool.
-    #[track_caller]
-    pub fn join<A, B, RA, RB>(&self, oper_a: A, oper_b: B) -> (RA, RB)
-    where
-        A: FnOnce() -> RA + Send,
-        B: FnOnce() -> RB + Send,
-        RA: Send,
-        RB: Send,
-    {
-        let call = here();
-        self.install(|| raw::join(call, oper_a, oper_b))
-    }
-
-    /// [`scope`](crate::scope) on this pool.
-    #[track_caller]
-    pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(&self, op: OP) -> R {
-        let call = here();
-        self.install(|| raw::scope(call, op))
-    }
-
     /// Ends the pool's threads and joins them, as dropping it would. Later loops run on their callers. From
     /// inside parallel work, which the threads may be waiting for, it only asks them to end.
     ///
     /// `ThreadPool::global().shut_down()` is how a library that is to be unloaded leaves no thread behind. The global
     /// pool cannot be replaced, so once its threads have been joined, it starts them again when a loop wants them.
+    #[inline]
     pub fn shut_down(&self) {
         if global::is(&self.inner) { self.inner.release_threads() } else { self.inner.shut_down() }
     }
 
     /// Records what the pool's threads do, once it is started.
+    #[inline]
     pub fn profiler(&self) -> Profiler<'_> {
         self.inner.profiler()
     }
 
     /// How many threads can take part in a loop, its caller included.
+    #[inline]
     pub fn current_num_threads(&self) -> usize {
         granule_runtime::num_threads(&self.pool())
     }
 
     /// What the pool has learned, in source order: an entry for each loop and each power of two of its
     /// length. Loops of under two items are not measured, and beyond about a thousand entries some are forgotten.
+    #[inline]
     pub fn learned(&self) -> Vec<LearnedLoop> {
         let mut loops: Vec<_> = self.pool().learned().collect();
         loops.sort_by_key(|entry| (entry.location(), *entry.lengths().start()));
@@ -90,6 +72,7 @@ impl ThreadPool {
 }
 
 impl fmt::Debug for ThreadPool {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ThreadPool").field("num_threads", &self.current_num_threads()).finish_non_exhaustive()
     }

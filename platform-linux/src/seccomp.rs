@@ -4,6 +4,9 @@
 
 #![forbid(unsafe_code)]
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use crate::cgroup::read_file;
 
 /// What filters this thread's system calls.
@@ -19,33 +22,34 @@ pub(crate) enum Filter {
 
 impl Filter {
     pub(crate) fn of_this_thread() -> Self {
-        let status_of = |process: &str| {
-            let bytes = read_file(format!("/proc/{process}/status").as_ref())?;
-            Some(String::from_utf8_lossy(&bytes).into_owned())
+        let status_of = |process: &[u8]| {
+            let path = [b"/proc/", process, b"/status"].concat();
+            read_file(OsStr::from_bytes(&path).as_ref())
         };
-        status_of("thread-self").map_or(Self::Own, |own| Self::from_status(&own, status_of))
+        status_of(b"thread-self").map_or(Self::Own, |own| Self::from_status(&own, status_of))
     }
 
-    fn from_status(own: &str, status_of: impl FnOnce(&str) -> Option<String>) -> Self {
+    fn from_status(own: &[u8], status_of: impl FnOnce(&[u8]) -> Option<Vec<u8>>) -> Self {
         // A kernel without seccomp has no such field.
-        if field(own, "Seccomp").is_none_or(|mode| mode == "0") {
+        if field(own, b"Seccomp:").is_none_or(|mode| mode == b"0") {
             return Self::None;
         }
-        // Before Linux 5.9 there is no count, and so no telling.
-        let Some(filters) = field(own, "Seccomp_filters") else { return Self::Own };
-        let is_inherited = match field(own, "PPid") {
+        // Before Linux 5.9 the filters are not counted, so an inherited one cannot be told from the process's own.
+        let Some(filters) = field(own, b"Seccomp_filters:") else { return Self::Own };
+        let is_inherited = match field(own, b"PPid:") {
             // The parent is outside our container, whose runtime installs one filter.
-            Some("0") => filters == "1",
+            Some(b"0") => filters == b"1",
             parent => parent
                 .and_then(status_of)
-                .is_some_and(|parent| field(&parent, "Seccomp_filters") == Some(filters)),
+                .is_some_and(|parent| field(&parent, b"Seccomp_filters:") == Some(filters)),
         };
         if is_inherited { Self::Inherited } else { Self::Own }
     }
 }
 
-fn field<'a>(status: &'a str, name: &str) -> Option<&'a str> {
-    status.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
+/// The rest of the line that starts with `name`. The file is read as bytes, since a thread's name need not be UTF-8.
+fn field<'a>(status: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
+    Some(status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(name))?.trim_ascii())
 }
 
 #[cfg(test)]
@@ -57,7 +61,9 @@ mod tests {
         let status = |parent, filters: u8| {
             format!("PPid:\t{parent}\nSeccomp:\t{}\nSeccomp_filters:\t{filters}\n", 2 * filters.min(1))
         };
-        let filter = |own: String, parent| Filter::from_status(&own, |_| parent);
+        let filter = |own: String, parent: Option<String>| {
+            Filter::from_status(own.as_bytes(), |_| parent.map(String::into_bytes))
+        };
         assert_eq!(filter(status(7, 0), None), Filter::None);
         assert_eq!(filter("PPid:\t7\n".into(), None), Filter::None);
         assert_eq!(filter(status(7, 1), Some(status(1, 1))), Filter::Inherited);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use granule_scheduler::platform::{Signal, Usage};
 
-/// Sleeps if the signal's word is still 0. Interruptions and other errors count as early returns.
+/// Parks if the signal's word is still 0. Interruptions and other errors count as early returns.
 pub(crate) fn futex_wait(signal: &Signal) {
     let (operation, no_timeout) =
         (libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, ptr::null::<libc::timespec>());

@@ -22,7 +22,7 @@ pub(crate) fn timing() -> Timing {
         return Timing::NO_CLOCK;
     }
     *fork::get_or_init(&TIMING, || {
-        // Its first call takes a lock that comes before those under which it is later called.
+        // The first call of `steady_time` takes the outermost lock, so it must happen before any call under an inner one.
         steady_time();
         let counter_rate = counter::is_steady().then(measure_counter_rate).flatten();
         USES_COUNTER.store(counter_rate.is_some(), Ordering::Relaxed);
@@ -62,14 +62,15 @@ pub fn steady_time() -> Duration {
 
 /// The counter's rate to within about 1%, or `None` if it is too slow to be of use.
 fn measure_counter_rate() -> Option<u64> {
-    const SPAN: Duration = Duration::from_micros(10);
-    const LONGEST_SPAN: Duration = Duration::from_millis(1);
+    const DURATION: Duration = Duration::from_micros(10);
+    const LONGEST_DURATION: Duration = Duration::from_millis(1);
     let first = Reading::take();
-    // Longer where a reading is slow, as in an emulator.
-    let is_enough = |span| {
-        span >= LONGEST_SPAN || span >= SPAN && counter::read().wrapping_sub(first.ticks) / 100 >= first.width
+    // The measurement runs for longer where a reading is slow, as in an emulator.
+    let is_enough = |time| {
+        time >= LONGEST_DURATION
+            || time >= DURATION && counter::read().wrapping_sub(first.ticks) / 100 >= first.width
     };
-    // Bounded, since a test harness may have frozen the system's time.
+    // The turns are bounded, since a test harness may have frozen the system's time.
     (0..1_000_000).find(|_| is_enough(first.time.elapsed()))?;
     let last = Reading::take();
     let rate = u128::from(last.ticks.wrapping_sub(first.ticks)) * 1_000_000_000
@@ -78,9 +79,8 @@ fn measure_counter_rate() -> Option<u64> {
 }
 
 /// Both clocks at one moment.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Reading {
-    /// The ticks that it took.
+    /// How many ticks the reading took.
     width: u64,
     ticks: u64,
     time: Instant,
@@ -93,7 +93,14 @@ impl Reading {
             let (ticks, time, after) = (counter::read(), Instant::now(), counter::read());
             Self { width: after.wrapping_sub(ticks), ticks, time }
         };
-        (0..3).fold(attempt(), |best, _| best.min(attempt()))
+        let mut best = attempt();
+        for _ in 0..3 {
+            let next = attempt();
+            if next.width < best.width {
+                best = next;
+            }
+        }
+        best
     }
 }
 
@@ -144,6 +151,7 @@ mod counter {
 }
 
 /// What `now` reads, in words.
+#[inline]
 pub fn clock_name() -> &'static str {
     timing();
     if USES_COUNTER.load(Ordering::Relaxed) {

@@ -49,6 +49,7 @@ cfg_select! {
     }
 }
 
+use std::any::Any;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -76,9 +77,12 @@ pub fn with_local<R>(op: impl FnOnce(&Local) -> R) -> R {
 
 /// Calls `op`, whose panic has no caller to go to. This never unwinds, even if dropping the payload panics.
 pub fn ignore_panic(op: impl FnOnce()) {
+    fn discard(payload: Box<dyn Any + Send>) {
+        // If dropping the payload panics, that second payload is leaked, as dropping it might panic too.
+        std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    }
     if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(op)) {
-        // The next payload is leaked, as there may be no end to them.
-        _ = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(std::mem::forget);
+        discard(payload);
     }
 }
 
@@ -120,10 +124,12 @@ unsafe impl Platform for StdPlatform {
         clock::now()
     }
 
+    #[inline]
     fn park(&self, signal: &Signal) {
         parking::park(signal);
     }
 
+    #[inline]
     fn unpark(&self, signal: &Signal) {
         parking::unpark(signal);
     }
@@ -151,12 +157,12 @@ unsafe impl Platform for StdPlatform {
     }
 }
 
-/// Inside `impl Platform` for a type whose field `std` is a `StdPlatform`: every method but the two for parking.
+/// Implements every method of `Platform` but the two for parking, for a type whose field `std` is a `StdPlatform`.
 #[macro_export]
 macro_rules! all_but_parking {
     () => {
         unsafe fn local(&self) -> Option<&granule_scheduler::platform::Local> {
-            // SAFETY: the caller's duty is the same.
+            // SAFETY: `StdPlatform::local` has the same contract as this method, and its result is passed straight on.
             unsafe { self.std.local() }
         }
 

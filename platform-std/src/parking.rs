@@ -1,4 +1,9 @@
-//! Giving up the core: by yielding, or by parking on an address, with a small table of condition variables.
+//! Portable ways for a thread to give up its core: yielding, and parking on a signal.
+//!
+//! A signal's address selects a mutex and a condition variable from a fixed table, as in WebKit's `ParkingLot`. A thread
+//! that parks tests the signal while it holds the mutex, and waiting releases the mutex atomically. A waker raises the
+//! signal, takes and releases the mutex, and then notifies. So the thread has either seen the signal raised, or is
+//! already waiting when it is notified, and no wake-up is lost.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -13,7 +18,7 @@ struct Bucket {
     raised: Condvar,
 }
 
-/// A prime, as signals are a power of two apart. Signals that share a bucket only wake each other needlessly.
+/// The count is a prime, as signals are a power of two apart. Signals that share a bucket only wake each other needlessly.
 const BUCKETS: usize = 127;
 
 type Table = [Bucket; BUCKETS];
@@ -27,6 +32,7 @@ static FIRST_TABLE: Table = empty_table();
 /// A table that is never freed; or null in a forked child that has not needed one yet.
 static TABLE: AtomicPtr<Table> = AtomicPtr::new(ptr::from_ref(&FIRST_TABLE).cast_mut());
 
+#[inline]
 fn bucket(signal: &Signal) -> &'static Bucket {
     // Acquire: pairs with the exchange in `replace_table`, publishing the table.
     // SAFETY: the pointer is null or to a table that is never freed.
@@ -35,6 +41,7 @@ fn bucket(signal: &Signal) -> &'static Bucket {
 }
 
 #[cold]
+#[inline]
 fn replace_table() -> &'static Table {
     let new = Box::into_raw(Box::new(empty_table()));
     match TABLE.compare_exchange(ptr::null_mut(), new, Ordering::Release, Ordering::Acquire) {
@@ -48,22 +55,24 @@ fn replace_table() -> &'static Table {
     }
 }
 
-/// For the child of a `fork`, whose locks and condition variables still count the parent's threads. It neither
-/// allocates nor locks. At any other time, threads that are asleep would never wake.
-pub(crate) fn forget_sleepers() {
+/// Abandons the table in the child of a `fork`, where its locks and condition variables still count the parent's threads.
+/// This neither allocates nor locks. If it were called at any other time, parked threads would never be woken.
+pub(crate) fn forget_parked_threads() {
     // Relaxed: the child has one thread, and starting another publishes this.
     TABLE.store(ptr::null_mut(), Ordering::Relaxed);
 }
 
+#[inline]
 pub(crate) fn park(signal: &Signal) {
     let bucket = bucket(signal);
     let guard = bucket.lock.lock().unwrap_or_else(PoisonError::into_inner);
     drop(bucket.raised.wait_while(guard, |()| !signal.is_raised()));
 }
 
+#[inline]
 pub(crate) fn unpark(signal: &Signal) {
     let bucket = bucket(signal);
-    // Once we have held the lock, the sleeper has either seen the signal raised or is waiting.
+    // Once we have held the lock, the parking thread has either seen the signal raised or is waiting.
     drop(bucket.lock.lock());
     bucket.raised.notify_all();
 }
@@ -75,15 +84,15 @@ pub(crate) fn yield_now() {
     /// Yields that are further apart than this belong to different waits.
     const GAP: Duration = Duration::from_micros(100);
     thread_local! {
-        /// When this thread last came back from here, and how many times in a row it has come.
-        static STREAK: Cell<(Duration, u32)> = const { Cell::new((Duration::ZERO, 0)) };
+        /// When this thread's last yield ended, and how many yields it has made in the current wait.
+        static RECENT_YIELDS: Cell<(Duration, u32)> = const { Cell::new((Duration::ZERO, 0)) };
     }
-    let (last, count) = STREAK.get();
+    let (last, count) = RECENT_YIELDS.get();
     let count = if crate::steady_time().saturating_sub(last) < GAP { count.saturating_add(1) } else { 0 };
     if count < YIELDS_BEFORE_SLEEP {
         thread::yield_now()
     } else {
         thread::sleep(GAP / 2)
     }
-    STREAK.set((crate::steady_time(), count));
+    RECENT_YIELDS.set((crate::steady_time(), count));
 }

@@ -88,7 +88,7 @@ pub fn with_signals_blocked<R>(spawn: impl FnOnce() -> R) -> R {
     spawn()
 }
 
-/// For a new thread, whose creator may have blocked every signal.
+/// Unblocks the faults on a new thread, whose creator may have blocked every signal.
 pub(crate) fn unblock_faults() {
     Set::empty().with(&FAULTS).apply(libc::SIG_UNBLOCK);
 }
@@ -101,7 +101,8 @@ pub(crate) fn swap_signal_mask(mask: u64) -> Option<u64> {
     Some(Set::full().with_word(mask).without(&FAULTS).apply(libc::SIG_SETMASK).word())
 }
 
-/// Without the memory to register the handlers, a child's loops run on their callers alone.
+/// Has the C library call this crate around each `fork`. If it lacks the memory for that, a child's loops run on their
+/// callers alone.
 pub(crate) fn register_fork_handlers() {
     extern "C" fn prepare() {
         fork::prepare();

@@ -35,6 +35,7 @@ impl Config {
     /// # Errors
     ///
     /// If they ask for too many threads.
+    #[inline]
     pub fn check(&self) -> Result<(), ThreadPoolBuildError> {
         if self.num_threads > MAX_THREADS {
             return Err(ThreadPoolBuildError(Cause::TooManyThreads(self.num_threads)));

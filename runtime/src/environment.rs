@@ -1,6 +1,6 @@
 //! Reads the `GRANULE_` variables.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fmt};
 
@@ -21,14 +21,25 @@ impl Variable {
         Self { name, has_warned: AtomicBool::new(false) }
     }
 
-    /// `None` if the variable is unset or blank, or if `parse` refuses it; that gives one warning.
+    /// The value as `parse` reads it. It is `None` if the variable is unset or blank, or if `parse` refuses it. The first
+    /// refusal prints a warning that says what was `expected`.
     pub fn read<T>(&self, expected: &str, parse: impl FnOnce(&OsStr) -> Option<T>) -> Option<T> {
-        let value = env::var_os(self.name).filter(|value| !value.to_string_lossy().trim().is_empty())?;
+        let value = self.value()?;
         let parsed = parse(&value);
-        if parsed.is_none() && !self.has_warned.swap(true, Ordering::Relaxed) {
-            warn(format_args!("ignoring {}={value:?}: expected {expected}", self.name));
+        if parsed.is_none() {
+            self.warn_once(&value, expected);
         }
         parsed
+    }
+
+    fn value(&self) -> Option<OsString> {
+        env::var_os(self.name).filter(|value| value.to_str().is_none_or(|text| !text.trim().is_empty()))
+    }
+
+    fn warn_once(&self, value: &OsStr, expected: &str) {
+        if !self.has_warned.swap(true, Ordering::Relaxed) {
+            warn(format_args!("ignoring {}={value:?}: expected {expected}", self.name));
+        }
     }
 }
 

@@ -15,6 +15,7 @@ pub(crate) enum Cause {
 }
 
 impl fmt::Display for ThreadPoolBuildError {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Cause::TooManyThreads(threads) => {

@@ -38,6 +38,7 @@ pub fn stay_loaded() {
 }
 
 /// Whether `pool` is the global one.
+#[inline]
 pub fn is(pool: &Pool) -> bool {
     GLOBAL.get().is_some_and(|global| std::ptr::eq(&**global, pool))
 }

@@ -64,6 +64,7 @@ impl Size {
 
 impl Pool {
     /// Starts a pool. `prepare` may change its storage before any other thread can see that.
+    #[inline]
     pub fn start(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> Self {
         Self::start_with_size(Size::fixed(config.chosen_threads()), config, prepare)
     }
@@ -86,6 +87,7 @@ impl Pool {
     }
 
     /// Like [`start`](Self::start), but the pool has no threads until [`run_on_host`](Self::run_on_host) is called.
+    #[inline]
     pub fn without_threads(config: &Config, prepare: &mut dyn FnMut(&mut Storage)) -> Self {
         let (storage, recording) = Size::fixed(config.chosen_threads()).allocate(prepare);
         Self { workers: Workers::without_threads(storage), recording }
@@ -126,16 +128,19 @@ impl Pool {
     }
 
     /// The pool's storage, which may outlive its threads.
+    #[inline]
     pub fn storage(&self) -> Arc<Storage> {
         self.workers.storage()
     }
 
     /// Ends the threads for good, and joins them. From inside parallel work, it only asks them to end.
+    #[inline]
     pub fn shut_down(&self) {
         self.workers.shut_down();
     }
 
     /// Like [`shut_down`](Self::shut_down), but the pool starts new threads when it next wants them.
+    #[inline]
     pub fn release_threads(&self) {
         self.workers.release_threads();
     }

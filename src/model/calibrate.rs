@@ -28,16 +28,19 @@ pub struct Kappas(KappaPrior);
 impl Kappas {
     /// The least work worth sharing with threads that are awake: the shortest task, from 1 µs up, to which
     /// scheduling adds under 5.5%.
+    #[inline]
     pub fn awake(&self) -> Duration {
         Duration::from_nanos(self.0.awake)
     }
 
     /// From waking a thread to its running. `None` if no thread was woken, as in a pool of one.
+    #[inline]
     pub fn wake_latency(&self) -> Option<Duration> {
         (self.0.wake_latency > 0).then(|| Duration::from_nanos(self.0.wake_latency))
     }
 
     /// What waking a thread costs the waker.
+    #[inline]
     pub fn wake_cost(&self) -> Option<Duration> {
         (self.0.wake_cost > 0).then(|| Duration::from_nanos(self.0.wake_cost))
     }

@@ -21,11 +21,7 @@
 #[cfg(feature = "store")]
 mod calibrate;
 #[cfg(feature = "store")]
-pub(crate) mod persistence;
-#[cfg(feature = "store")]
-pub(crate) mod settings;
-#[cfg(feature = "store")]
-pub(crate) mod store;
+pub(crate) mod pool;
 #[cfg(feature = "store")]
 mod variants;
 
@@ -40,7 +36,9 @@ pub use granule_core::model::{Heap, HeapModel};
 pub use granule_store::{Bus, FileError, Format, MAX_FILE_BYTES, MAX_ROWS, ModelFile, SharedModel};
 
 #[cfg(feature = "store")]
-pub use self::{calibrate::Kappas, settings::Calibration, store::Store, variants::Variants};
+pub use self::{calibrate::Kappas, variants::Variants};
+#[cfg(feature = "store")]
+pub use crate::persistence::{Calibration, Store};
 
 /// The global pool's model called `symbol`; see [`ThreadPool::model`](crate::ThreadPool::model).
 #[cfg(feature = "store")]
@@ -55,6 +53,7 @@ pub fn shared(symbol: &str, kind: Kind) -> SharedModel {
 ///
 /// If a file could not be saved.
 #[cfg(feature = "store")]
+#[inline]
 pub fn save() -> Result<(), FileError> {
     crate::ThreadPool::global().save()
 }

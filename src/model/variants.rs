@@ -46,6 +46,7 @@ impl Variants {
 
     /// The implementation that is expected to be fastest at `size`, or 0 if nothing is known. While the model is
     /// frozen, [`run`](Self::run) always uses this one.
+    #[inline]
     pub fn choice(&self, size: usize) -> usize {
         self.model.fastest(Arch::CPU, self.count, &class_of(size)).unwrap_or(0)
     }
@@ -57,6 +58,7 @@ impl Variants {
 }
 
 /// Rounds to three significant bits, which gives four classes to an octave.
+#[inline]
 fn class_of(size: usize) -> Work {
     let size = size as u64;
     let step = 1 << (size | 4).ilog2() >> 2;

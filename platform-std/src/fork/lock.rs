@@ -1,6 +1,8 @@
 //! A mutex that the child of a `fork` never finds locked, because the thread that forks takes them all first.
+//!
+//! Each [`ForkMutex`] is on a list for as long as it lives. The thread that forks locks the list, so that no mutex comes or
+//! goes, and then each mutex on it. That cannot deadlock, as all other threads lock in the same order: see [`Rank`].
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// The order of locking: outer before inner, and within a rank the older first. A thread that holds a lock may
@@ -13,10 +15,10 @@ pub enum Rank {
     Inner,
 }
 
-/// The live locks of one rank, by age.
-type Listed = BTreeMap<u64, Arc<dyn Lock>>;
+/// The live mutexes of one rank, oldest first. Each has a serial number, and those rise along the list.
+type List = Vec<(u64, Arc<dyn Lock>)>;
 
-static LISTED: [Mutex<Listed>; 2] = [const { Mutex::new(BTreeMap::new()) }; 2];
+static LISTS: [Mutex<List>; 2] = [const { Mutex::new(Vec::new()) }; 2];
 
 trait Lock: Send + Sync {
     fn hold(&self) -> Box<dyn Guard + '_>;
@@ -47,54 +49,74 @@ pub(super) fn is_held<T>(mutex: &Mutex<T>) -> bool {
     matches!(mutex.try_lock(), Err(TryLockError::WouldBlock))
 }
 
+#[inline]
 pub(super) fn is_any_held() -> bool {
-    LISTED.iter().any(|listed| is_held(listed) || lock(listed).values().any(|lock| lock.is_held()))
+    LISTS.iter().any(|list| is_held(list) || lock(list).iter().any(|(_, mutex)| mutex.is_held()))
 }
 
 /// A mutex that a `fork` waits for. It ignores poisoning.
 pub struct ForkMutex<T> {
     mutex: Arc<Mutex<T>>,
-    rank: Rank,
-    age: u64,
+    _entry: Entry,
 }
 
 impl<T: Send + 'static> ForkMutex<T> {
-    /// An unlocked one.
+    /// An unlocked mutex that holds `value`.
     pub fn new(rank: Rank, value: T) -> Self {
-        super::watch();
-        let (mutex, mut listed) = (Arc::new(Mutex::new(value)), lock(&LISTED[rank as usize]));
-        let age = listed.last_key_value().map_or(0, |(newest, _)| newest + 1);
-        listed.insert(age, Arc::<Mutex<T>>::clone(&mutex));
-        Self { mutex, rank, age }
+        let mutex = Arc::new(Mutex::new(value));
+        Self { _entry: Entry::new(rank, Arc::<Mutex<T>>::clone(&mutex)), mutex }
     }
 
-    /// Waits for it.
+    /// Waits for the lock.
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, T> {
         lock(&self.mutex)
     }
 }
 
-impl<T> Drop for ForkMutex<T> {
-    fn drop(&mut self) {
-        let mut listed = lock(&LISTED[self.rank as usize]);
-        listed.remove(&self.age);
-        if listed.is_empty() {
-            // An emptied map keeps a node, and a library that is unloaded must leave nothing allocated.
-            *listed = BTreeMap::new();
-        }
+/// Keeps a mutex on its list.
+struct Entry {
+    rank: Rank,
+    serial: u64,
+}
+
+impl Entry {
+    fn new(rank: Rank, mutex: Arc<dyn Lock>) -> Self {
+        super::register_handlers();
+        let mut list = lock(&LISTS[rank as usize]);
+        let serial = list.last().map_or(0, |(newest, _)| newest + 1);
+        list.push((serial, mutex));
+        Self { rank, serial }
     }
 }
 
-/// Every lock of one rank. The fields are dropped in this order.
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let mut list = lock(&LISTS[self.rank as usize]);
+        let index = list.partition_point(|(serial, _)| *serial < self.serial);
+        let removed = list.remove(index);
+        if list.is_empty() {
+            // A library that is unloaded must leave nothing allocated.
+            *list = Vec::new();
+        }
+        // The mutex's value may own other mutexes, so it must be dropped with the list unlocked.
+        drop(list);
+        drop(removed);
+    }
+}
+
+/// The locks on every mutex of one rank, and on their list. The fields are dropped in this order.
 pub(super) struct Held {
     _guards: Vec<Box<dyn Guard>>,
-    _listed: MutexGuard<'static, Listed>,
+    _list: MutexGuard<'static, List>,
 }
 
 pub(super) fn hold_all(rank: Rank) -> Held {
-    let listed = lock(&LISTED[rank as usize]);
-    // SAFETY: the list keeps each lock alive, and stays locked until the guards are gone.
-    let guards = listed.values().map(|lock| unsafe { &*Arc::as_ptr(lock) }.hold()).collect();
-    Held { _guards: guards, _listed: listed }
+    let list = lock(&LISTS[rank as usize]);
+    let mut guards = Vec::with_capacity(list.len());
+    for (_, mutex) in &*list {
+        // SAFETY: the list keeps each mutex alive, and stays locked until the guards are gone.
+        guards.push(unsafe { &*Arc::as_ptr(mutex) }.hold());
+    }
+    Held { _guards: guards, _list: list }
 }

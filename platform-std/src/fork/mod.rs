@@ -5,7 +5,8 @@
 //! [`ForkMutex`] by its [`Rank`]. Any state that threads share across calls must be behind one of the three.
 //!
 //! The child's handler only marks each pool's workers as absent. A child that goes on to `exec` therefore starts no
-//! thread, and one that runs a large loop summons them.
+//! thread, and one that runs a large loop requests new ones. This is the pattern that the rationale of pthread_atfork(3)
+//! describes.
 
 mod lock;
 
@@ -25,27 +26,27 @@ static POOLS: Mutex<Pools> = Mutex::new(Vec::new());
 /// `Relaxed`: it changes only in a new child, while that has one thread.
 static FORKS: AtomicUsize = AtomicUsize::new(0);
 
-/// What the thread that forks holds meanwhile.
+/// The locks that a thread holds while it forks.
 struct AllLocks {
     _locks: [lock::Held; 2],
     pools: MutexGuard<'static, Pools>,
     _initialising: Option<Initialising>,
 }
 
-// Neither has a destructor, so they can be reached even as the thread ends.
+// Neither variable has a destructor, so a thread can fork even as it ends.
 thread_local! {
     static HELD: Cell<Option<ManuallyDrop<AllLocks>>> = const { Cell::new(None) };
     static IS_INITIALISING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Registers the handlers. It comes before any use of a lock here.
-fn watch() {
+/// Registers the handlers for `fork`. This must come before any use of a lock here.
+fn register_handlers() {
     // A `Once` could itself be caught by a `fork`. Threads that race may each register the handlers, which is harmless.
-    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    static ARE_REGISTERED: AtomicBool = AtomicBool::new(false);
     // Acquire: pairs with the store below, so that the registration comes before this thread's locks.
-    if !IS_WATCHING.load(Ordering::Acquire) {
+    if !ARE_REGISTERED.load(Ordering::Acquire) {
         posix::register_fork_handlers();
-        IS_WATCHING.store(true, Ordering::Release);
+        ARE_REGISTERED.store(true, Ordering::Release);
     }
 }
 
@@ -76,15 +77,16 @@ impl Drop for Initialising {
 /// Like [`OnceLock::get_or_init`], but a `fork` waits for `init` to end.
 #[inline]
 pub fn get_or_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> T) -> &T {
-    cell.get().unwrap_or_else(|| {
-        watch();
-        let _initialising = Initialising::begin();
-        cell.get_or_init(init)
-    })
+    if let Some(value) = cell.get() {
+        return value;
+    }
+    register_handlers();
+    let _initialising = Initialising::begin();
+    cell.get_or_init(init)
 }
 
 fn pools() -> MutexGuard<'static, Pools> {
-    watch();
+    register_handlers();
     lock::lock(&POOLS)
 }
 
@@ -95,11 +97,12 @@ pub fn without_forks<R>(op: impl FnOnce() -> R) -> R {
 }
 
 /// Whether some thread holds one of the locks here. The answer lasts only if no other thread can run.
+#[inline]
 pub fn is_any_lock_held() -> bool {
     lock::is_held(&INITIALISING) || lock::is_held(&POOLS) || lock::is_any_held()
 }
 
-/// Keeps a pool on the list while it lives.
+/// Keeps a pool on the list of those that a forked child must reset.
 pub(crate) struct Registration(Arc<dyn Storage>);
 
 impl Registration {
@@ -112,28 +115,31 @@ impl Registration {
 impl Drop for Registration {
     fn drop(&mut self) {
         let mut pools = pools();
-        pools.retain(|storage| !Arc::ptr_eq(storage, &self.0));
-        // A library that is unloaded must leave nothing allocated.
-        pools.shrink_to_fit();
+        let index = pools.iter().position(|storage| Arc::ptr_eq(storage, &self.0));
+        pools.swap_remove(index.expect("only this drop removes the pool"));
+        if pools.is_empty() {
+            // A library that is unloaded must leave nothing allocated.
+            *pools = Vec::new();
+        }
     }
 }
 
-/// For just before a `fork`. A second call does nothing.
+/// Takes every lock, just before a `fork`. A second call does nothing.
 pub(crate) fn prepare() {
     HELD.set(HELD.take().or_else(|| {
         let _initialising = Initialising::begin();
         let pools = lock::lock(&POOLS);
-        let _locks = [Rank::Outer, Rank::Inner].map(lock::hold_all);
+        let _locks = [lock::hold_all(Rank::Outer), lock::hold_all(Rank::Inner)];
         Some(ManuallyDrop::new(AllLocks { _locks, pools, _initialising }))
     }));
 }
 
-/// For the parent, just after.
+/// Releases the locks in the parent, just after a `fork`.
 pub(crate) fn resume_parent() {
     drop(HELD.take().map(ManuallyDrop::into_inner));
 }
 
-/// For the child.
+/// Resets every pool and releases the locks, in the child of a `fork`.
 ///
 /// # Safety
 ///
@@ -141,8 +147,10 @@ pub(crate) fn resume_parent() {
 pub(crate) unsafe fn resume_child() {
     if let Some(held) = HELD.take().map(ManuallyDrop::into_inner) {
         FORKS.fetch_add(1, Ordering::Relaxed);
-        parking::forget_sleepers();
-        // SAFETY: the caller's duty is the same.
-        held.pools.iter().for_each(|storage| unsafe { storage.pool().after_fork() });
+        parking::forget_parked_threads();
+        for storage in &*held.pools {
+            // SAFETY: `after_fork` needs this to be the process's only thread, which our caller has promised.
+            unsafe { storage.pool().after_fork() };
+        }
     }
 }

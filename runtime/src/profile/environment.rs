@@ -1,4 +1,4 @@
-//! The profile that `GRANULE_PROFILE` asks for: that of all the process's pools together, given out at exit.
+//! The profile that `GRANULE_PROFILE` asks for. It covers all the process's pools together, and is written at exit.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -9,90 +9,98 @@ use std::{io, mem, process};
 use granule_platform_std::OsHooks;
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 
-use super::Report;
-use super::records::Records;
+use super::records::{Records, Summary};
 use super::trace::{self, Event, MOST_EVENTS};
 use crate::environment::{Variable, warn};
 use crate::exit::{self, ExitHook};
 use crate::native::Native;
 
-pub(super) struct Destination {
-    /// Where the trace goes. With `None`, a report goes to standard error.
-    path: Option<PathBuf>,
-    /// The child of a `fork` must not give its parent's profile out again.
+/// What `GRANULE_PROFILE` asks for.
+enum Output {
+    None,
+    /// A report on standard error.
+    Report,
+    Trace(PathBuf),
+}
+
+impl Output {
+    fn parse(value: &OsStr) -> Option<Self> {
+        match value.to_str().map(str::trim) {
+            Some("0") => Some(Self::None),
+            Some("1") => Some(Self::Report),
+            // The path is made absolute now, as the program may change its directory.
+            _ if Path::new(value).extension()?.eq_ignore_ascii_case("json") => {
+                Some(Self::Trace(path::absolute(value).ok()?))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Collects each pool's records, when the pool is dropped or the process exits.
+pub(super) struct ProcessProfile {
+    output: Output,
+    /// The process that it belongs to. The child of a `fork` must not write its parent's profile again.
     process: u32,
     totals: ForkMutex<Totals>,
 }
 
 #[derive(Default)]
 struct Totals {
-    by_thread: Vec<Records>,
+    summary: Summary,
     events: Vec<Event>,
     dropped_events: usize,
 }
 
-pub(super) fn destination() -> Option<Arc<Destination>> {
-    static VARIABLE: Variable = Variable::new("GRANULE_PROFILE");
-    static DESTINATION: OnceLock<Option<Arc<Destination>>> = OnceLock::new();
-    let open = || {
-        let path = VARIABLE.read("0, 1, or a path that ends in .json", parse)??;
-        let totals = ForkMutex::new(Rank::Inner, Totals::default());
-        let destination = Arc::new(Destination { path, process: process::id(), totals });
-        // Before any pool's, so that it runs after them.
-        exit::register(Arc::<Destination>::downgrade(&destination));
-        Some(destination)
-    };
-    fork::get_or_init(&DESTINATION, open).clone().filter(|destination| destination.is_ours())
-}
-
-/// From the outside in: whether the value is valid, whether it asks for a profile, and the trace's path.
-fn parse(value: &OsStr) -> Option<Option<Option<PathBuf>>> {
-    match value.to_string_lossy().trim() {
-        "0" => Some(None),
-        "1" => Some(Some(None)),
-        // Made absolute now, as the program may change its directory.
-        _ if Path::new(value).extension()?.eq_ignore_ascii_case("json") => {
-            Some(Some(Some(path::absolute(value).ok()?)))
-        }
-        _ => None,
+impl ProcessProfile {
+    /// This process's profile, if `GRANULE_PROFILE` asks for one.
+    pub(super) fn get() -> Option<&'static Self> {
+        static VARIABLE: Variable = Variable::new("GRANULE_PROFILE");
+        static PROFILE: OnceLock<Option<Arc<ProcessProfile>>> = OnceLock::new();
+        let profile = fork::get_or_init(&PROFILE, || {
+            let output = VARIABLE.read("0, 1, or a path that ends in .json", Output::parse)?;
+            if let Output::None = output {
+                return None;
+            }
+            let totals = ForkMutex::new(Rank::Inner, Totals::default());
+            let profile = Arc::new(Self { output, process: process::id(), totals });
+            // This hook is registered before any pool's, so it runs after them.
+            exit::register(Arc::<Self>::downgrade(&profile));
+            Some(profile)
+        });
+        profile.as_deref().filter(|profile| profile.is_of_this_process())
     }
-}
 
-impl Destination {
     pub(super) fn wants_events(&self) -> bool {
-        self.path.is_some()
+        matches!(self.output, Output::Trace(_))
     }
 
-    pub(super) fn is_ours(&self) -> bool {
+    pub(super) fn is_of_this_process(&self) -> bool {
         self.process == process::id()
     }
 
-    /// Moves a pool's records here.
-    pub(super) fn take(&self, by_thread: Vec<Records>, dropped_events: usize) {
+    /// Adds the records of one pool's thread index `worker`.
+    pub(super) fn add(&self, worker: usize, mut records: Records) {
         let totals = &mut *self.totals.lock();
-        totals.dropped_events += dropped_events;
-        totals.by_thread.resize_with(totals.by_thread.len().max(by_thread.len()), Records::default);
-        for (total, records) in totals.by_thread.iter_mut().zip(by_thread) {
-            total.absorb(&records);
-            let room = MOST_EVENTS - totals.events.len();
-            totals.dropped_events += records.events.len().saturating_sub(room);
-            totals.events.extend(records.events.into_iter().take(room));
-        }
+        totals.summary.add(worker, &records);
+        let room = MOST_EVENTS - totals.events.len();
+        totals.dropped_events += records.dropped_events + records.events.len().saturating_sub(room);
+        records.events.truncate(room);
+        totals.events.append(&mut records.events);
     }
 }
 
-impl ExitHook for Destination {
+impl ExitHook for ProcessProfile {
     fn at_exit(&self) {
-        if !self.is_ours() {
+        if !self.is_of_this_process() {
             return;
         }
         let totals = mem::take(&mut *self.totals.lock());
-        let Some(path) = &self.path else {
-            return Native::write_stderr(&Report::of(totals.by_thread.iter()).to_string());
+        let Output::Trace(path) = &self.output else {
+            return Native::write_stderr(&totals.summary.into_report().to_string());
         };
-        let written = File::create(path).and_then(|file| {
-            trace::write(&mut io::BufWriter::new(file), &totals.events, totals.dropped_events)
-        });
+        let written = File::create(path)
+            .and_then(|file| trace::write(io::BufWriter::new(file), &totals.events, totals.dropped_events));
         if let Err(error) = written {
             warn(format_args!("cannot write the trace {path:?} that GRANULE_PROFILE names: {error}"));
         }

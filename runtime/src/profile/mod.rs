@@ -26,9 +26,9 @@ pub(crate) struct Recording(Arc<Recorder>);
 impl Recording {
     /// Gives `storage` a recorder for `threads` threads, and switches it on if `GRANULE_PROFILE` says so.
     pub(crate) fn attach(storage: &mut HeapPool<Native>, threads: usize) -> Self {
-        let recorder = Recorder::for_pool(threads);
+        let recorder = Arc::new(Recorder::new(threads));
         storage.set_tracer(recorder.clone());
-        if recorder.serves_environment() {
+        if recorder.is_in_process_profile() {
             storage.pool().set_tracing(true);
             exit::register(Arc::<Recorder>::downgrade(&recorder));
         }
@@ -43,7 +43,7 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        self.0.hand_to_environment();
+        self.0.flush();
     }
 }
 
@@ -59,24 +59,28 @@ pub struct Profiler<'a> {
 
 impl Profiler<'_> {
     /// Switches the profile on, from nothing.
+    #[inline]
     pub fn start(&self) {
         self.reset();
         self.resume();
     }
 
     /// Like [`start`](Self::start), and keeps each thread's timeline too, for [`write_trace`](Self::write_trace).
+    #[inline]
     pub fn start_tracing(&self) {
         self.recorder.keep_events();
         self.start();
     }
 
     /// Switches the profile off, and keeps what it holds.
+    #[inline]
     pub fn pause(&self) {
-        self.settle();
+        self.update_usage();
         self.pool.set_tracing(false);
     }
 
     /// Switches the profile on, adding to what it holds.
+    #[inline]
     pub fn resume(&self) {
         if !self.is_running() {
             self.recorder.begin_period();
@@ -85,18 +89,21 @@ impl Profiler<'_> {
     }
 
     /// Forgets what the profile holds. It stays on or off.
+    #[inline]
     pub fn reset(&self) {
         self.recorder.clear();
     }
 
     /// Whether the profile is on.
+    #[inline]
     pub fn is_running(&self) -> bool {
         self.pool.tracer().is_some()
     }
 
     /// What the profile holds.
+    #[inline]
     pub fn report(&self) -> Report {
-        self.settle();
+        self.update_usage();
         self.recorder.report()
     }
 
@@ -107,17 +114,19 @@ impl Profiler<'_> {
     ///
     /// Those of `writer`.
     pub fn write_trace(&self, writer: impl io::Write) -> io::Result<()> {
-        self.recorder.write_trace(&mut io::BufWriter::new(writer))
+        self.recorder.write_trace(io::BufWriter::new(writer))
     }
 
-    fn settle(&self) {
+    #[inline]
+    fn update_usage(&self) {
         if self.is_running() {
-            self.recorder.settle_usage();
+            self.recorder.update_own_usage();
         }
     }
 }
 
 impl fmt::Debug for Profiler<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Profiler").field("is_running", &self.is_running()).finish_non_exhaustive()
     }

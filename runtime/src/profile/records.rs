@@ -1,80 +1,79 @@
-//! What is recorded under one thread index.
+//! What is recorded under one thread index, and how a report is added up from that.
+//!
+//! The tables here are sorted vectors. They are small, and every program links this code: a map and a sort from `std`
+//! would take longer to compile than the rest of the profiler.
 
-use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use granule_scheduler::platform::Usage;
 use granule_scheduler::raw::{Role, Span};
 
-use super::trace::Event;
+use super::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
+use super::trace::{Event, Label};
 
-/// Times are in nanoseconds.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Counts {
-    pub(super) inline_runs: u64,
-    pub(super) parallel_runs: u64,
-    /// Stints in others' runs.
-    pub(super) visits: u64,
-    pub(super) iterations: u64,
-    pub(super) steals: u64,
-    /// From call to return, over this thread's own runs.
-    pub(super) elapsed: u64,
-    pub(super) busy: u64,
+/// One thread's totals at one site. Times are in nanoseconds.
+#[derive(Default)]
+struct Counts {
+    inline_runs: u64,
+    /// The thread's own calls in which it had help.
+    parallel_runs: u64,
+    /// The other threads' calls that it helped with.
+    helped_runs: u64,
+    iterations: u64,
+    steals: u64,
+    /// The time from call to return, over this thread's own calls.
+    elapsed: u64,
+    busy: u64,
 }
 
-impl Counts {
-    fn of(span: &Span<'_>) -> Self {
-        Self {
-            inline_runs: (span.role == Role::Alone).into(),
-            parallel_runs: (span.role == Role::Leader).into(),
-            visits: (span.role == Role::Helper).into(),
-            iterations: span.items as u64,
-            steals: span.steals as u64,
-            elapsed: if span.role == Role::Helper { 0 } else { span.end - span.start },
-            busy: span.busy,
-        }
-    }
-
-    pub(super) fn add(&mut self, other: &Self) {
-        self.inline_runs += other.inline_runs;
-        self.parallel_runs += other.parallel_runs;
-        self.visits += other.visits;
-        self.iterations = self.iterations.saturating_add(other.iterations);
-        self.steals += other.steals;
-        self.elapsed += other.elapsed;
-        self.busy += other.busy;
-    }
+struct SiteRecord {
+    /// The address and length of the site's name, or else the address of its location.
+    key: (usize, usize),
+    label: Label,
+    counts: Counts,
 }
 
-/// A site's name, or its place in the source. It is a copy, as a C caller's name dies with its context.
-pub(super) type Label = Arc<str>;
-
+/// What the threads with one index have done.
 #[derive(Default)]
 pub(super) struct Records {
-    /// Where in `sites` each site is, by the address and length of its name, or the address of its location.
-    known: BTreeMap<(usize, usize), usize>,
-    pub(super) sites: Vec<(Label, Counts)>,
-    /// Nanoseconds in stints, nested ones counted once.
-    pub(super) work: u64,
+    /// Sorted by key.
+    sites: Vec<SiteRecord>,
+    /// The nanoseconds in spans, with nested ones counted once.
+    work: u64,
     /// `None` if the platform does not tell.
-    pub(super) usage: Option<Usage>,
+    usage: Option<Usage>,
     pub(super) events: Vec<Event>,
+    /// How many events there was no room for.
+    pub(super) dropped_events: usize,
 }
 
 impl Records {
-    /// Returns the site's label.
+    /// Counts `span`, and returns its site's label.
     pub(super) fn add(&mut self, span: &Span<'_>) -> &Label {
-        let by_location = (ptr::from_ref(span.location).addr(), usize::MAX);
-        let key = span.name.map_or(by_location, |name| (name.as_ptr().addr(), name.len()));
-        let index = *self.known.entry(key).or_insert_with(|| {
-            let label = span.name.map_or_else(|| format!("{}", span.location), ToString::to_string);
-            self.sites.push((label.into(), Counts::default()));
-            self.sites.len() - 1
+        let key = match span.name {
+            Some(name) => (name.as_ptr().addr(), name.len()),
+            None => (ptr::from_ref(span.location).addr(), usize::MAX),
+        };
+        let index = self.sites.binary_search_by(|site| site.key.cmp(&key)).unwrap_or_else(|index| {
+            let label = span.name.map_or_else(|| Arc::from(&*span.location.to_string()), Arc::from);
+            self.sites.insert(index, SiteRecord { key, label, counts: Counts::default() });
+            index
         });
+        let SiteRecord { label, counts, .. } = &mut self.sites[index];
+        match span.role {
+            Role::Alone => counts.inline_runs += 1,
+            Role::Leader => counts.parallel_runs += 1,
+            Role::Helper => counts.helped_runs += 1,
+        }
+        if span.role != Role::Helper {
+            counts.elapsed += span.end - span.start;
+        }
+        counts.iterations = counts.iterations.saturating_add(span.items as u64);
+        counts.steals += span.steals as u64;
+        counts.busy += span.busy;
         self.work += span.own;
-        let (label, counts) = &mut self.sites[index];
-        counts.add(&Counts::of(span));
         label
     }
 
@@ -82,16 +81,87 @@ impl Records {
         let usage = self.usage.unwrap_or_default();
         self.usage = Some(Usage::new(usage.user + more.user, usage.system + more.system));
     }
+}
 
-    /// Adds another pool's totals, but not its events.
-    pub(super) fn absorb(&mut self, other: &Self) {
-        let mut sites: BTreeMap<Label, Counts> = BTreeMap::new();
-        for (label, counts) in self.sites.iter().chain(&other.sites) {
-            sites.entry(Arc::clone(label)).or_default().add(counts);
+/// A report that is being added up, from one pool or several. Its sites are sorted by name meanwhile.
+#[derive(Default)]
+pub(super) struct Summary(Report);
+
+impl Summary {
+    /// Adds the records of thread index `worker`, but not their events.
+    pub(super) fn add(&mut self, worker: usize, records: &Records) {
+        let workers = &mut self.0.workers;
+        while workers.len() <= worker {
+            let (worker, work_time) = (workers.len(), Duration::ZERO);
+            workers.push(WorkerReport { worker, work_time, user_time: None, system_time: None });
         }
-        self.known.clear();
-        self.sites = sites.into_iter().collect();
-        self.work += other.work;
-        other.usage.into_iter().for_each(|usage| self.add_usage(usage));
+        let total = &mut workers[worker];
+        total.work_time += Duration::from_nanos(records.work);
+        if let Some(usage) = records.usage {
+            total.user_time = Some(total.user_time.unwrap_or_default() + usage.user);
+            total.system_time = Some(total.system_time.unwrap_or_default() + usage.system);
+        }
+        for SiteRecord { label, counts, .. } in &records.sites {
+            let site = self.site(label);
+            site.inline_runs += counts.inline_runs;
+            site.parallel_runs += counts.parallel_runs;
+            site.iterations = site.iterations.saturating_add(counts.iterations);
+            site.steals += counts.steals;
+            site.total_time += Duration::from_nanos(counts.elapsed);
+            site.work_time += Duration::from_nanos(counts.busy);
+
+            let part = part_of(site, worker);
+            part.inline_runs += counts.inline_runs;
+            part.parallel_runs += counts.parallel_runs + counts.helped_runs;
+            part.iterations = part.iterations.saturating_add(counts.iterations);
+            part.steals += counts.steals;
+            part.work_time += Duration::from_nanos(counts.busy);
+        }
     }
+
+    fn site(&mut self, name: &str) -> &mut SiteReport {
+        let sites = &mut self.0.sites;
+        let index = sites.binary_search_by(|site| site.name.as_str().cmp(name)).unwrap_or_else(|index| {
+            let site = SiteReport {
+                name: name.into(),
+                inline_runs: 0,
+                parallel_runs: 0,
+                iterations: 0,
+                steals: 0,
+                total_time: Duration::ZERO,
+                work_time: Duration::ZERO,
+                workers: Vec::new(),
+            };
+            sites.insert(index, site);
+            index
+        });
+        &mut sites[index]
+    }
+
+    /// The report, with the site that has the most work first.
+    pub(super) fn into_report(self) -> Report {
+        let Report { sites: mut by_name, workers } = self.0;
+        let mut sites = Vec::<SiteReport>::new();
+        while let Some(site) = by_name.pop() {
+            sites.insert(sites.partition_point(|other| other.work_time > site.work_time), site);
+        }
+        Report { sites, workers }
+    }
+}
+
+fn part_of(site: &mut SiteReport, worker: usize) -> &mut SiteWorkerReport {
+    let index = site.workers.binary_search_by(|part| part.worker.cmp(&worker)).unwrap_or_else(|index| {
+        let work_time = Duration::ZERO;
+        let part = SiteWorkerReport {
+            worker,
+            inline_runs: 0,
+            parallel_runs: 0,
+            iterations: 0,
+            steals: 0,
+            work_time,
+        };
+        site.workers.insert(index, part);
+        index
+    });
+    &mut site.workers[index]
 }

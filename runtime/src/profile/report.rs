@@ -1,15 +1,11 @@
 //! A profile as a value, a table and JSON.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use granule_text::json::Style::Compact;
 use granule_text::json::{Quoted, Writer};
 use granule_text::{Printable, Time};
-
-use super::records::{Counts, Records};
 
 /// What a pool did while its profile was on. `Display` gives it as a table.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -99,6 +95,7 @@ macro_rules! derived_figures {
                 nanos_each(self.work_time, self.iterations)
             }
 
+            #[inline]
             fn write_json(&self, object: &mut Writer<'_>) {
                 object.field("runs", &self.runs());
                 object.field("inline_runs", &self.inline_runs);
@@ -140,25 +137,8 @@ fn row(f: &mut fmt::Formatter<'_>, cells: [&dyn fmt::Display; 8], name: &dyn fmt
 }
 
 impl Report {
-    pub(super) fn of<'a>(by_thread: impl Iterator<Item = &'a Records>) -> Self {
-        let (mut by_site, mut workers) = (BTreeMap::<&str, BTreeMap<usize, Counts>>::new(), Vec::new());
-        for (worker, records) in by_thread.enumerate() {
-            for (label, counts) in &records.sites {
-                by_site.entry(label).or_default().entry(worker).or_default().add(counts);
-            }
-            workers.push(WorkerReport {
-                worker,
-                work_time: Duration::from_nanos(records.work),
-                user_time: records.usage.map(|usage| usage.user),
-                system_time: records.usage.map(|usage| usage.system),
-            });
-        }
-        let mut sites: Vec<_> = by_site.iter().map(|(name, parts)| SiteReport::of(name, parts)).collect();
-        sites.sort_by_key(|site| Reverse(site.work_time));
-        Self { sites, workers }
-    }
-
     /// The report as a JSON object, with times in nanoseconds. Later releases may add members.
+    #[inline]
     pub fn to_json(&self) -> String {
         let report = Compact.object(|report| {
             report.field("sites", &objects(&self.sites, SiteReport::write_site_json));
@@ -178,6 +158,7 @@ fn objects<T>(items: &[T], write: fn(&T, &mut Writer<'_>)) -> impl fmt::Display 
 }
 
 impl WorkerReport {
+    #[inline]
     fn write_json(&self, object: &mut Writer<'_>) {
         object.field("worker", &self.worker);
         object.field("work_ns", &self.work_time.as_nanos());
@@ -191,6 +172,7 @@ impl WorkerReport {
 }
 
 impl SiteReport {
+    #[inline]
     fn write_site_json(&self, object: &mut Writer<'_>) {
         object.field("name", &Quoted(&self.name));
         self.write_json(object);
@@ -199,29 +181,6 @@ impl SiteReport {
             part.write_json(object);
         });
         object.field("workers", &workers);
-    }
-
-    fn of(name: &str, parts: &BTreeMap<usize, Counts>) -> Self {
-        let mut all = Counts::default();
-        parts.values().for_each(|counts| all.add(counts));
-        let part = |(&worker, counts): (&usize, &Counts)| SiteWorkerReport {
-            worker,
-            inline_runs: counts.inline_runs,
-            parallel_runs: counts.parallel_runs + counts.visits,
-            iterations: counts.iterations,
-            steals: counts.steals,
-            work_time: Duration::from_nanos(counts.busy),
-        };
-        Self {
-            name: name.into(),
-            inline_runs: all.inline_runs,
-            parallel_runs: all.parallel_runs,
-            iterations: all.iterations,
-            steals: all.steals,
-            total_time: Duration::from_nanos(all.elapsed),
-            work_time: Duration::from_nanos(all.busy),
-            workers: parts.iter().map(part).collect(),
-        }
     }
 }
 

@@ -6,7 +6,8 @@ use std::{fmt, io};
 use granule_text::json::Style::Compact;
 use granule_text::json::{Quoted, Writer};
 
-use super::records::Label;
+/// A site's name, or its place in the source. It is a copy, as a C caller's name dies with its context.
+pub(super) type Label = Arc<str>;
 
 /// The most events that a trace keeps. They take some 30 MB in memory and 60 MB as JSON, which Perfetto opens in seconds.
 pub(super) const MOST_EVENTS: usize = 500_000;
@@ -37,7 +38,12 @@ impl fmt::Display for Micros {
 }
 
 /// Writes `events` as a trace, with an event on each line. `dropped` counts those for which there was no room.
-pub(super) fn write(out: &mut dyn io::Write, events: &[Event], dropped: usize) -> io::Result<()> {
+pub(super) fn write(mut out: impl io::Write, events: &[Event], dropped: usize) -> io::Result<()> {
+    write!(out, "{}", fmt::from_fn(|f| format(f, events, dropped)))?;
+    out.flush()
+}
+
+fn format(f: &mut fmt::Formatter<'_>, events: &[Event], dropped: usize) -> fmt::Result {
     // The format knows a track by a number, which is its place in this list, counted from 1.
     let mut tracks = Vec::new();
     for event in events {
@@ -66,8 +72,7 @@ pub(super) fn write(out: &mut dyn io::Write, events: &[Event], dropped: usize) -
         trace.field("otherData", &Compact.object(|data| data.field("dropped_events", &dropped)));
         trace.field("traceEvents", &lines);
     });
-    writeln!(out, "{trace}")?;
-    out.flush()
+    writeln!(f, "{trace}")
 }
 
 /// Writes the metadata event that names a track, or else the process.

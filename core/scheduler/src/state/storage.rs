@@ -125,8 +125,13 @@ impl<P: Platform> HeapPool<P> {
     ///
     /// If `threads` is 0 or over [`MAX_THREADS`].
     pub fn new(platform: P, threads: usize) -> Self {
-        fn filled<T>(len: usize, make: impl FnMut() -> T) -> Box<[T]> {
-            core::iter::repeat_with(make).take(len).collect()
+        // Every program compiles this six times, and `collect` would take a dozen more functions each time.
+        fn filled<T>(len: usize, make: impl Fn() -> T) -> Box<[T]> {
+            let mut items = alloc::vec::Vec::with_capacity(len);
+            for _ in 0..len {
+                items.push(make());
+            }
+            items.into_boxed_slice()
         }
         assert!((1..=MAX_THREADS).contains(&threads), "a pool has 1 to 4096 threads");
         // Idle workers poll every loop slot, and 64 open loops keep any pool busy.
@@ -164,9 +169,8 @@ impl<P: Platform> HeapPool<P> {
         self.thread_source = Some(thread_source);
     }
 
-    /// Starts each loop that is in `priors` from there.
-    pub fn set_priors(&mut self, mut priors: Box<[LoopPrior]>) {
-        priors.sort_unstable();
+    /// Starts each loop that is in `priors` from there. If the table is not sorted, a loop may go unfound.
+    pub fn set_priors(&mut self, priors: Box<[LoopPrior]>) {
         self.priors = priors;
     }
 

@@ -6,9 +6,9 @@ use std::vec::Vec;
 
 use granule_store::raw::{Folder, Host, machine_key, model_file};
 
-use super::{FileError, ModelFile};
 use granule_runtime::Native;
 use granule_runtime::environment::Variable;
+use granule_store::{FileError, ModelFile};
 
 /// This machine's models in a folder.
 ///
@@ -78,6 +78,7 @@ impl Store {
     /// # Errors
     ///
     /// If the folder cannot be changed.
+    #[inline]
     pub fn remove(&self, symbol: &str) -> Result<bool, FileError> {
         if self.folder.file_of(symbol).symlink_metadata().is_err() {
             return Ok(false);
