@@ -55,7 +55,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     terminal::print(text)
 }
 
-/// A bar on a terminal, and elsewhere a line for each quarter.
+/// Shows progress: as a bar on a terminal, and elsewhere as a line for each quarter.
 fn progress() -> impl FnMut(f64) {
     const WIDTH: usize = 20;
     let (mut shown, steps) = (None, if io::stderr().is_terminal() { WIDTH } else { 4 });

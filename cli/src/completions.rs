@@ -12,7 +12,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    // Into memory first, as the generator panics if it cannot write.
+    // The script goes into memory first, as the generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "granule", &mut script);
     crate::terminal::print(script)

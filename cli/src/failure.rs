@@ -21,7 +21,7 @@ impl error::Error for Usage {}
 /// Prints an error with its causes, and gives the exit code.
 pub(crate) fn report(outcome: anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    // With a context, it is some other pipe than standard output that broke.
+    // Errors from standard output have no context, so one that has a context is about some other pipe.
     let closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     if error.chain().len() == 1 && error.downcast_ref().is_some_and(closed_pipe) {
         return ExitCode::SUCCESS;

@@ -80,7 +80,7 @@ fn check_target(target: &Path, input: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Leaves the old file or the new one, whatever happens.
+/// Replaces the file at `path`. A failure leaves the old file whole.
 pub(crate) fn replace(path: &Path, text: &[u8]) -> Result<()> {
     let write = || {
         // Anything but a file, such as /dev/stdout or a path that is not there yet, has nothing to lose.

@@ -45,7 +45,7 @@ fn cpus() -> String {
 }
 
 fn threads() -> anyhow::Result<String> {
-    // A pool that borrows its threads starts none.
+    // With a `host` that refuses every request, the pool starts no threads.
     let threads = ThreadPoolBuilder::new().model_store(false).host(drop).build()?.current_num_threads();
     let is_set = env::var("GRANULE_NUM_THREADS").is_ok_and(|value| value.trim().parse() == Ok(threads));
     Ok(format!("{threads}, {}", if is_set { "set by GRANULE_NUM_THREADS" } else { "one for each CPU" }))

@@ -1,4 +1,11 @@
 //! The CPU quota of this process's control group, in either version; see cgroups(7) and proc_pid_mountinfo(5).
+//!
+//! `std::thread::available_parallelism` reads the quota too, but cannot serve here:
+//!
+//! - It rounds down, so a container with 1.9 CPUs would run on one thread.
+//! - It gives only the lesser of the quota and the calling thread's CPUs. A pool that a pinned thread starts uses the
+//!   whole process's CPUs, and would then know nothing of the quota.
+//! - It finds version 2 only at `/sys/fs/cgroup`.
 
 #![forbid(unsafe_code)]
 

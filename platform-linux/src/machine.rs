@@ -14,13 +14,13 @@ const MODEL_FIELDS: [&str; 7] =
 
 impl Host for LinuxPlatform {
     fn processor() -> Option<String> {
-        // The first CPU's lines alone, since the kernel takes time over each CPU's.
+        // Only the first CPU's lines are read, since the kernel takes time to produce each CPU's.
         let lines = BufReader::with_capacity(1024, File::open("/proc/cpuinfo").ok()?).lines();
         describe(&lines.map_while(Result::ok).take_while(|line| !line.is_empty()).collect::<Vec<_>>())
     }
 
     fn installed_cpus() -> Option<usize> {
-        // Where some C libraries' `sysconf` counts the affinity mask, this list does not.
+        // `sysconf` is not used, since in some C libraries it counts only the affinity mask.
         let list = cgroup::read_file("/sys/devices/system/cpu/present".as_ref());
         list.and_then(|list| count_listed(str::from_utf8(&list).ok()?)).or(affinity::count().map(usize::from))
     }

@@ -40,7 +40,7 @@ pub(super) fn compile(path: &Path, sequential: bool) -> Result<Source> {
     Ok(lower(input, SEQUENTIAL)?.0)
 }
 
-/// The text is a debugging aid, whose meaning changes between releases.
+/// Refuses any other release of Futhark. Its ImpCode text is a debugging aid, whose meaning changes between releases.
 fn check_version() -> Result<()> {
     let (banner, _) = futhark(Command::new("futhark").arg("--version"))?;
     let found = banner.split_whitespace().nth(1).unwrap_or("unknown").trim_end_matches('.');
@@ -61,7 +61,7 @@ fn check_line_ends(import: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Gives Futhark's warnings too.
+/// Returns the program's IR, and Futhark's warnings.
 fn lower(input: &Input, [pipeline, action]: [&str; 2]) -> Result<(Source, String)> {
     // Only the form before ImpCode has the places of assertions.
     let (text, earlier) = thread::scope(|scope| {
@@ -86,7 +86,7 @@ fn run(arguments: &[&str], input: &Input) -> Result<(String, String)> {
     }
 }
 
-/// Gives its standard output and standard error.
+/// Runs Futhark, and returns its standard output and standard error.
 fn futhark(command: &mut Command) -> Result<(String, String)> {
     let output = command.stdin(Stdio::null()).output();
     let output = output

@@ -13,7 +13,7 @@ use super::text;
 /// The user's file, or a temporary copy of it that lasts as long as this.
 pub(super) struct Input<'a> {
     pub(super) original: &'a Path,
-    /// It lies beside the original, because imports are relative to it.
+    /// The copy lies beside the original, because imports are relative to it.
     copy: Option<NamedTempFile>,
 }
 

@@ -120,7 +120,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         true => from_futhark::compile(&args.input, args.sequential),
         false => Source::parse(&text::read(&args.input)?, args.input.display().to_string()),
     };
-    // Whatever can be refused is, before the slow steps and before any file is written.
+    // All the checks come first, before the slow steps and before any file is written.
     if args.product.ir {
         let path = claim(Kind::Ir)?;
         let source = read()?;
@@ -144,7 +144,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     linked.map_or(Ok(()), |(program, library)| compile_c(&c_file, &program, &library))
 }
 
-/// Keeps a file's name from passing for an option.
+/// Spells a path so that the C compiler cannot take it for an option.
 fn as_operand(path: &Path) -> PathBuf {
     if path.as_os_str().as_encoded_bytes().starts_with(b"-") {
         Path::new(".").join(path)

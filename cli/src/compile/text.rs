@@ -15,7 +15,7 @@ pub(super) fn read(path: &Path) -> Result<String> {
     Ok(lines.collect::<Vec<_>>().join("\r\n"))
 }
 
-/// UTF-8, or UTF-16 with its mark, which is what PowerShell makes of a redirection.
+/// Reads UTF-8, or UTF-16 with a byte order mark, which is what PowerShell makes of a redirection.
 fn decode(path: &Path) -> Result<String> {
     let (name, mut bytes) = (path.display(), vec![]);
     let read = File::open(path).and_then(|file| file.take(TEXT_BYTES as u64 + 1).read_to_end(&mut bytes));

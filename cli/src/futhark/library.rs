@@ -21,7 +21,7 @@ pub struct Library {
     archive: PathBuf,
 }
 
-/// Where it lies, from the folder of this program: in Cargo's build tree, and in an installation.
+/// The library's paths, relative to this program's folder: in Cargo's build tree, and in an installation.
 const PLACES: [&str; 4] = ["libgranule_c.a", "granule_c.lib", "../lib/libgranule.a", "../lib/granule.lib"];
 
 const HOW_TO_GET_IT: &str = "\
@@ -60,7 +60,7 @@ impl Library {
 
     /// What follows the objects on the linker's command line.
     pub fn link_flags(&self) -> Vec<OsString> {
-        // What Rust's standard library needs there, and leave to drop the most of it, which is unused.
+        // These are the libraries that Rust's standard library needs, and a flag that drops its unused code.
         let system: &[&str] = match env::consts::OS {
             "macos" => &["-Wl,-dead_strip"],
             "windows" => {

@@ -76,7 +76,7 @@ pub(super) fn merge(args: MergeArgs, store: &StoreArgs) -> anyhow::Result<()> {
     let store = store.open()?;
     let folder = granule::raw::folder(&store);
     let locked = folder.lock()?;
-    // Its own samples are there already.
+    // The target's own file is left out of the sources, or its samples would count twice.
     let others: Vec<_> =
         sources.into_iter().filter(|source| !source.is_at(&folder.file_of(&symbol))).collect();
     let mut merged = pool(folder.load(&symbol)?, &others)?;

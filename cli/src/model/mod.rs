@@ -94,7 +94,7 @@ struct Selection {
 }
 
 impl Selection {
-    /// Those that hold anything.
+    /// The architecture and implementation of each selected series that holds any data.
     fn of(&self, model: &HeapModel) -> anyhow::Result<Vec<(Arch, usize)>> {
         let all = model.series().iter().filter(|series| has_data(series));
         let chosen: Vec<_> = all

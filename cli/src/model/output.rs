@@ -8,7 +8,7 @@ use granule::raw::{Native, replace_file};
 
 use super::source::Source;
 
-/// For a result from which the model cannot be read back, such as a picture.
+/// Refuses to overwrite `source`. This is for results from which the model cannot be read back, such as pictures.
 pub(super) fn expect_elsewhere(path: &Path, source: &Source) -> anyhow::Result<()> {
     ensure!(!source.is_at(path), "not replaced: {} is also an input; name another output", path.display());
     Ok(())
@@ -22,7 +22,7 @@ pub(super) fn write(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, contents).with_context(|| path.display().to_string());
     }
-    // Through a symbolic link, not over it.
+    // A symbolic link stays, and the file that it leads to is replaced.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let temporary = target.with_file_name(format!(".granule-{}.tmp", process::id()));
     Ok(replace_file::<Native>(&target, &temporary, contents)?)

@@ -80,7 +80,7 @@ impl Task {
         work.with_flops(self.flops.unwrap_or(0.0)).with_parameters(&self.parameters)
     }
 
-    /// Whether `row` agrees with all that was given. The program may have said more of it.
+    /// Whether `row` agrees with all that was given. The row may have details that were not given.
     fn describes(&self, row: &Row, work: &Work) -> bool {
         let known = row.work();
         (self.size.is_none() && self.buffer.is_empty() || known.size() == work.size())

@@ -16,7 +16,7 @@ pub(super) enum Source {
         path: PathBuf,
     },
     File(PathBuf),
-    /// In StarPU's folders.
+    /// A file in StarPU's own folders.
     Starpu(PathBuf),
 }
 
@@ -29,7 +29,7 @@ impl Source {
                 return Ok(Self::Stored { symbol: symbol.into(), path });
             }
         }
-        // If it cannot be told, reading the file will say why.
+        // If the system cannot tell whether the file exists, reading the file will say why.
         if name.try_exists().unwrap_or(true) {
             return Ok(Self::File(name.into()));
         }
@@ -87,14 +87,14 @@ impl Source {
         }
     }
 
-    /// One for a model's file, and one for each sound report in a log.
+    /// Reads the one entry of a model's file, or one for each undamaged report in a log.
     pub(super) fn read_all(&self) -> anyhow::Result<Vec<Saved>> {
         let Contents { files, left_out, .. } = self.contents()?;
         left_out.into_iter().for_each(terminal::note);
         Ok(files)
     }
 
-    /// The file as one. In a log, later reports of a symbol replace earlier ones, which they include.
+    /// Reads the file as one entry. In a log, later reports of a symbol replace earlier ones, which they include.
     pub(super) fn read(&self) -> anyhow::Result<Saved> {
         let mut files = latest(self.read_all()?);
         if files.iter().filter(|file| file.model.is_some()).count() > 1 {
@@ -116,7 +116,7 @@ impl Source {
     }
 }
 
-/// One for each symbol, with the last of each of its parts.
+/// Keeps one entry for each symbol, with its latest model, loop costs and kappas.
 pub(super) fn latest(files: Vec<Saved>) -> Vec<Saved> {
     let mut kept = std::collections::BTreeMap::<String, Saved>::new();
     for file in files {

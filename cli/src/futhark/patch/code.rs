@@ -23,7 +23,7 @@ pub(super) fn without_text(source: &str) -> String {
     code + rest
 }
 
-/// One that is not closed ends with its line.
+/// The length of the literal that `text` starts with. A literal that is not closed ends with its line.
 fn literal_len(text: &[u8]) -> usize {
     let mut escaped = false;
     let mut ends = |byte| {

@@ -23,7 +23,7 @@ const LOOP_FIELDS: &[&str] = &["args", "fn", "info", "iterations", "name"];
 const VERSION_PARAMETERS: &str = "void *args, int64_t iterations, int tid, struct scheduler_info info";
 const LOOP_PARAMETERS: &str = "void *args, int64_t start, int64_t end, int subtask_id, int tid";
 
-/// The arguments are the code before Futhark's scheduler, of it, and after it.
+/// The arguments are the code before Futhark's scheduler, the scheduler itself, and the code after it.
 pub(super) fn check(before: &str, scheduler: &str, users: &str) -> Result<()> {
     let earlier: BTreeSet<&str> = words(before).map(|(word, _)| word).collect();
     if !earlier.contains("FUTHARK_BACKEND_multicore") {

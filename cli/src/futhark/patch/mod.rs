@@ -1,6 +1,4 @@
 //! Swaps the scheduler in Futhark's generated C for an adapter to `granule.h`.
-//!
-//! `granule-cc` shares this module, so it names nothing else of the program.
 
 mod code;
 mod histograms;
@@ -19,7 +17,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-/// Both are copied into the file, which then compiles with no further flags.
+/// The header and the adapter are copied into the file, which then compiles with no further flags.
 const HEADER: &str = include_str!(env!("GRANULE_HEADER"));
 const ADAPTER: &str = include_str!("adapter.c");
 
@@ -28,7 +26,7 @@ const END: &str = "// End of scheduler.h";
 const OUR_START: &str = "// Start of Granule's scheduler";
 const OUR_END: &str = "// End of Granule's scheduler";
 
-/// UTF-8's, as `classify` decodes it.
+/// UTF-8's byte order mark, as `classify` decodes it.
 const BYTE_ORDER_MARK: &str = "\u{ef}\u{bb}\u{bf}";
 
 /// Futhark reads `--num-threads` so that any word means "every core".
@@ -68,7 +66,7 @@ fn classify(bytes: Vec<u8>) -> Source {
     }
 }
 
-/// Where each such line is, without its ending.
+/// The bytes of each line of `text` that equals `line`, without the line ending.
 fn lines_equal_to<'a>(text: &'a str, line: &'a str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices(line).map(|(start, line)| start..start + line.len()).filter(|found| {
         let rest = text[found.end..].split('\n').next().unwrap_or_default();

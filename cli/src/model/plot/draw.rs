@@ -52,7 +52,7 @@ pub(super) struct Figure {
 }
 
 impl Figure {
-    /// `None` if there is nothing to draw.
+    /// Returns `None` if there is nothing to draw.
     pub(super) fn new(title: String, x_label: &'static str, mut traces: Vec<Trace>) -> Option<Self> {
         let is_drawable = |&(x, y): &(f64, f64)| [x, y].iter().all(|value| (1e-60..1e60).contains(value));
         for trace in &mut traces {
@@ -65,7 +65,7 @@ impl Figure {
                 .iter()
                 .flat_map(|trace| trace.samples.iter().flat_map(Sample::bar).chain(trace.curve.clone()))
         };
-        let (x, y) = (span(points().map(|point| point.0))?, span(points().map(|point| point.1))?);
+        let (x, y) = (extent(points().map(|point| point.0))?, extent(points().map(|point| point.1))?);
         Some(Self { title, x_label, traces, x, y })
     }
 
@@ -75,7 +75,7 @@ impl Figure {
         Ok(text.into_bytes())
     }
 
-    /// At twice the size, since the library does not smooth wide lines.
+    /// Draws at twice the size, since the library does not smooth wide lines.
     pub(super) fn to_png(&self) -> anyhow::Result<Vec<u8>> {
         let (width, height) = (2 * SIZE.0, 2 * SIZE.1);
         let (mut pixels, mut file) = (vec![0; 3 * (width * height) as usize], Vec::new());
@@ -159,7 +159,7 @@ fn colour(trace: usize) -> RGBColor {
     COLOURS[trace % COLOURS.len()]
 }
 
-/// Once the colours run out, the shape changes.
+/// Draws a sample's marker. Its shape changes once the colours run out.
 fn draw_marker<B: DrawingBackend>(
     area: &DrawingArea<B, Shift>,
     (x, y): (i32, i32),
@@ -184,8 +184,8 @@ fn draw_marker<B: DrawingBackend>(
     }
 }
 
-/// With a margin, and at least a decade, so that there are ticks.
-fn span(values: impl Iterator<Item = f64>) -> Option<Range<f64>> {
+/// An axis's extent: the values with a margin, and at least a decade so that there are ticks.
+fn extent(values: impl Iterator<Item = f64>) -> Option<Range<f64>> {
     let (least, greatest) = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
     let margin = (greatest / least).powf(0.04).max((11.0 * least / greatest).sqrt());
     Some(least / margin..greatest * margin)
@@ -200,7 +200,7 @@ fn short_number(value: f64) -> String {
     }
 }
 
-/// Keeps the end, which tells the lines of one source file apart.
+/// Shortens a long name to its end, which tells the lines of one source file apart.
 fn shorten(text: &str, most: usize) -> String {
     let text = Printable(text).to_string();
     match text.chars().count().saturating_sub(most) {

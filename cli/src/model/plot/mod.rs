@@ -14,7 +14,7 @@ use super::source::Source;
 use super::{Selection, StoreArgs, output};
 use crate::failure::Usage;
 
-/// More would only overlap.
+/// The limit keeps the picture readable, as more would only overlap.
 const MOST_SAMPLES: usize = 1000;
 const CURVE_STEPS: u32 = 48;
 
