@@ -2,6 +2,7 @@
 
 use core::cmp::Ordering;
 
+use granule_core::iter::source;
 pub use granule_core::iter::source::{
     Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Windows,
 };
@@ -28,13 +29,13 @@ pub trait ParallelSlice<T: Sync> {
     /// If `chunk_size` is 0.
     #[track_caller]
     fn par_chunks(&self, chunk_size: usize) -> Chunks<'_, T> {
-        Chunks::new(self.as_parallel_slice(), chunk_size)
+        source::chunks(self.as_parallel_slice(), chunk_size)
     }
 
     /// Like [`par_chunks`](Self::par_chunks), but leaves out a shorter last chunk.
     #[track_caller]
     fn par_chunks_exact(&self, chunk_size: usize) -> ChunksExact<'_, T> {
-        ChunksExact::new(self.as_parallel_slice(), chunk_size)
+        source::chunks_exact(self.as_parallel_slice(), chunk_size)
     }
 
     /// Iterates over every `window_size` consecutive elements.
@@ -44,7 +45,7 @@ pub trait ParallelSlice<T: Sync> {
     /// If `window_size` is 0.
     #[track_caller]
     fn par_windows(&self, window_size: usize) -> Windows<'_, T> {
-        Windows::new(self.as_parallel_slice(), window_size)
+        source::windows(self.as_parallel_slice(), window_size)
     }
 }
 
@@ -75,13 +76,13 @@ pub trait ParallelSliceMut<T: Send> {
     /// If `chunk_size` is 0.
     #[track_caller]
     fn par_chunks_mut(&mut self, chunk_size: usize) -> ChunksMut<'_, T> {
-        ChunksMut::new(self.as_parallel_slice_mut(), chunk_size)
+        source::chunks_mut(self.as_parallel_slice_mut(), chunk_size)
     }
 
     /// Like [`par_chunks_mut`](Self::par_chunks_mut), but leaves out a shorter last chunk.
     #[track_caller]
     fn par_chunks_exact_mut(&mut self, chunk_size: usize) -> ChunksExactMut<'_, T> {
-        ChunksExactMut::new(self.as_parallel_slice_mut(), chunk_size)
+        source::chunks_mut(self.as_parallel_slice_mut(), chunk_size)
     }
 
     /// Sorts, keeping equal elements in their order. It allocates up to twice the slice's size.

@@ -1,6 +1,7 @@
 //! Collections that can be made from a parallel iterator.
 
-use granule_core::iter::consume::{FirstFailure, Try};
+use granule_core::iter::Try;
+use granule_core::iter::consume::FirstFailure;
 
 use super::{IntoParallelIterator, ParallelIterator};
 

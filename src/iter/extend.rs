@@ -30,7 +30,8 @@ pub trait ParallelExtend<T: Send> {
     #[track_caller]
     fn par_extend<I: IntoParallelIterator<Item = T>>(&mut self, par_iter: I);
 
-    /// Adds items that have been gathered already.
+    /// Adds items that have been gathered already, without a second loop. It is hidden because only the standard
+    /// collections override it.
     #[doc(hidden)]
     #[track_caller]
     fn take_gathered(&mut self, items: Vec<T>) {
@@ -103,13 +104,13 @@ macro_rules! extend_string {
     ($([$($generics:tt)*] $item:ty;)*) => {$(
         impl<$($generics)*> ParallelExtend<$item> for String {
             fn par_extend<I: IntoParallelIterator<Item = $item>>(&mut self, par_iter: I) {
-                let append = |mut run: String, item| {
-                    run.extend([item]);
-                    run
+                let append = |mut part: String, item| {
+                    part.extend([item]);
+                    part
                 };
-                let runs: Vec<String> = par_iter.into_par_iter().fold(String::new, append).collect();
-                self.reserve(runs.iter().map(String::len).sum());
-                self.extend(runs);
+                let parts: Vec<String> = par_iter.into_par_iter().fold(String::new, append).collect();
+                self.reserve(parts.iter().map(String::len).sum());
+                self.extend(parts);
             }
         }
     )*};

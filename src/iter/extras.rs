@@ -43,7 +43,7 @@ pub trait ParallelIteratorExt: ParallelIterator {
     /// Groups the `fold` or reduction that follows, and any `fold` before it, by the source's length alone. The
     /// result then has the same bits for any number of threads, any timing and any learned state.
     ///
-    /// The source is cut into 64 to 2,048 equal runs, or fewer if it is shorter or `with_min_len` asks for
+    /// The source is cut into 64 to 2,048 equal ranges, or fewer if it is shorter or `with_min_len` asks for
     /// longer ones, and those are combined along a fixed tree.
     ///
     /// ```
@@ -173,7 +173,7 @@ impl<I: ParallelIterator> ParallelIteratorExt for I {}
 pub struct Reproducible<I>(Regrouped<I>);
 
 impl<I: ParallelIterator> Reproducible<I> {
-    /// Folds each of the fixed runs. Whatever reduces the accumulators does so along the fixed tree.
+    /// Folds each of the fixed ranges. Whatever reduces the accumulators does so along the fixed tree.
     #[inline]
     pub fn fold<T: Send, ID, F>(self, identity: ID, fold_op: F) -> ReproducibleFold<I, ID, F>
     where

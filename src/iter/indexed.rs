@@ -1,6 +1,6 @@
 //! What a parallel iterator can do when its items have indices.
 
-use granule_core::iter::{Indexed, Limits, Options};
+use granule_core::iter::{Indexed, Limits, Options, adapt};
 
 use super::{
     Enumerate, IntoParallelIterator, MaxLen, MinLen, ParallelIterator, Rev, Skip, StepBy, Take, Zip, ZipEq,
@@ -12,7 +12,7 @@ pub trait IndexedParallelIterator: ParallelIterator + Indexed {
     /// The number of items.
     #[inline]
     fn len(&self) -> usize {
-        self.span()
+        self.index_count()
     }
 
     /// Pairs each item with that of `zip_op` at the same index. The longer side's extra items are dropped.
@@ -21,7 +21,7 @@ pub trait IndexedParallelIterator: ParallelIterator + Indexed {
     where
         Z: IntoParallelIterator<Iter: IndexedParallelIterator>,
     {
-        Zip::new(self, zip_op.into_par_iter())
+        adapt::zip(self, zip_op.into_par_iter())
     }
 
     /// Like [`zip`](Self::zip), for sides of one length.
@@ -37,13 +37,13 @@ pub trait IndexedParallelIterator: ParallelIterator + Indexed {
     ) -> ZipEq<Self, Z::Iter> {
         let other = zip_op.into_par_iter();
         assert_eq!(self.len(), other.len(), "iterators must have the same length");
-        Zip::new(self, other)
+        adapt::zip(self, other)
     }
 
     /// The items, last first.
     #[inline]
     fn rev(self) -> Rev<Self> {
-        Rev::new(self)
+        adapt::rev(self)
     }
 
     /// The first `n` items.
@@ -66,7 +66,7 @@ pub trait IndexedParallelIterator: ParallelIterator + Indexed {
     #[inline]
     #[track_caller]
     fn step_by(self, step: usize) -> StepBy<Self> {
-        StepBy::new(self, step)
+        adapt::step_by(self, step)
     }
 
     /// The index of some item for which `predicate` holds. The loop stops at one.
@@ -95,7 +95,7 @@ pub trait IndexedParallelIterator: ParallelIterator + Indexed {
     /// Pairs each item with its index.
     #[inline]
     fn enumerate(self) -> Enumerate<Self> {
-        Enumerate::new(self)
+        adapt::enumerate(self)
     }
 
     /// Keeps at least `min` consecutive items together: on one thread, and in one accumulator of a `fold`.

@@ -49,7 +49,7 @@ mod parallel;
 mod progress;
 
 use granule_core::iter::adapt::{
-    self, Calling, Configured, Copies, Flattened, Folded, Folding, Mapped, Sifted, TryFolding, WithState,
+    self, Adapted, Clones, Configured, Flattened, Folded, Folding, FromFn, Mapped, TryFolding, WithState,
 };
 pub use granule_core::iter::adapt::{Chain, Enumerate, Rev, StepBy, Zip};
 use granule_core::iter::source;
@@ -68,29 +68,29 @@ pub type Cloned<I> = Mapped<I, adapt::Cloning>;
 /// Made by [`ParallelIterator::copied`].
 pub type Copied<I> = Mapped<I, adapt::Copying>;
 /// Made by [`ParallelIterator::filter`].
-pub type Filter<I, P> = Sifted<I, adapt::Filtering<P>>;
+pub type Filter<I, P> = Adapted<I, adapt::Filtering<P>>;
 /// Made by [`ParallelIterator::filter_map`].
-pub type FilterMap<I, P> = Sifted<I, adapt::FilterMapping<P>>;
+pub type FilterMap<I, P> = Adapted<I, adapt::FilterMapping<P>>;
 /// Made by [`ParallelIterator::flat_map`].
 pub type FlatMap<I, F> = Flattened<Mapped<I, nested::IntoLoop<F>>>;
 /// Made by [`ParallelIterator::flat_map_iter`].
-pub type FlatMapIter<I, F> = Sifted<I, adapt::Expanding<F>>;
+pub type FlatMapIter<I, F> = Adapted<I, adapt::Expanding<F>>;
 /// Made by [`ParallelIterator::flatten`].
 pub type Flatten<I> = Flattened<Mapped<I, nested::Identity>>;
 /// Made by [`ParallelIterator::flatten_iter`].
-pub type FlattenIter<I> = Sifted<I, nested::Identity>;
+pub type FlattenIter<I> = Adapted<I, nested::Identity>;
 /// Made by [`ParallelIterator::fold`].
-pub type Fold<I, ID, F> = Folded<I, Folding<Calling<ID>, F>>;
+pub type Fold<I, ID, F> = Folded<I, Folding<FromFn<ID>, F>>;
 /// Made by [`ParallelIterator::fold_with`].
-pub type FoldWith<I, T, F> = Folded<I, Folding<Copies<T>, F>>;
+pub type FoldWith<I, T, F> = Folded<I, Folding<Clones<T>, F>>;
 /// Made by [`ParallelIterator::inspect`].
 pub type Inspect<I, F> = Mapped<I, adapt::Inspecting<F>>;
 /// Made by [`ParallelIterator::map`].
 pub type Map<I, F> = Mapped<I, adapt::Apply<F>>;
 /// Made by [`ParallelIterator::map_init`].
-pub type MapInit<I, INIT, F> = Mapped<I, WithState<Calling<INIT>, F>>;
+pub type MapInit<I, INIT, F> = Mapped<I, WithState<FromFn<INIT>, F>>;
 /// Made by [`ParallelIterator::map_with`].
-pub type MapWith<I, T, F> = Mapped<I, WithState<Copies<T>, F>>;
+pub type MapWith<I, T, F> = Mapped<I, WithState<Clones<T>, F>>;
 /// Made by [`IndexedParallelIterator::with_max_len`].
 pub type MaxLen<I> = Configured<I>;
 /// Made by [`IndexedParallelIterator::with_min_len`].
@@ -102,13 +102,13 @@ pub type Skip<I> = adapt::Trimmed<I>;
 /// Made by [`IndexedParallelIterator::take`].
 pub type Take<I> = adapt::Trimmed<I>;
 /// Made by [`ParallelIterator::try_fold`].
-pub type TryFold<I, ID, F> = Folded<I, TryFolding<Calling<ID>, F>>;
+pub type TryFold<I, ID, F> = Folded<I, TryFolding<FromFn<ID>, F>>;
 /// Made by [`ParallelIterator::try_fold_with`].
-pub type TryFoldWith<I, T, F> = Folded<I, TryFolding<Copies<T>, F>>;
+pub type TryFoldWith<I, T, F> = Folded<I, TryFolding<Clones<T>, F>>;
 /// Made by [`ParallelIteratorExt::until_cancelled`].
-pub type UntilCancelled<'a, I> = Sifted<I, adapt::UntilCancelled<'a>>;
+pub type UntilCancelled<'a, I> = Adapted<I, adapt::UntilCancelled<'a>>;
 /// Made by [`ParallelIterator::while_some`].
-pub type WhileSome<I> = Sifted<I, adapt::UntilNone>;
+pub type WhileSome<I> = Adapted<I, adapt::UntilNone>;
 /// Made by [`ParallelIteratorExt::with_progress`].
 #[cfg(feature = "std")]
 pub type WithProgress<I, F> = Mapped<I, progress::Progress<F>>;
@@ -138,7 +138,7 @@ parallel_iterators! {
     [I, M] Mapped<I, M>,
     [I] adapt::Regrouped<I>,
     [I] Rev<I>,
-    [I, S] Sifted<I, S>,
+    [I, S] Adapted<I, S>,
     [I] StepBy<I>,
     [I] adapt::Trimmed<I>,
     [A, B] Zip<A, B>,

@@ -1,6 +1,6 @@
 //! Turns items into the loops or plain iterators that `flatten` and its kin go through.
 
-use granule_core::iter::adapt::{Mapping, Sieve};
+use granule_core::iter::adapt::{ChunkAdapter, Mapping};
 
 use super::IntoParallelIterator;
 
@@ -32,12 +32,12 @@ impl<PI: IntoParallelIterator> Mapping<PI> for Identity {
     }
 }
 
-impl<SI: IntoIterator<Item: Send>> Sieve<SI> for Identity {
+impl<SI: IntoIterator<Item: Send>> ChunkAdapter<SI> for Identity {
     type Out = SI::Item;
     const EXPANDS: bool = true;
 
     #[inline]
-    fn sift(&self, items: impl Iterator<Item = SI>) -> impl Iterator<Item = SI::Item> {
+    fn adapt(&self, items: impl Iterator<Item = SI>) -> impl Iterator<Item = SI::Item> {
         items.flatten()
     }
 }

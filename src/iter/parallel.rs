@@ -3,9 +3,8 @@
 use core::cmp::Ordering;
 use core::iter::{Product, Sum};
 
-use granule_core::iter::adapt::{self, Calling, Copies, Folding, TryFolding, WithState};
-use granule_core::iter::consume::{self, Try};
-use granule_core::iter::{Flow, Pipeline};
+use granule_core::iter::adapt::{self, Clones, Folding, FromFn, TryFolding, WithState};
+use granule_core::iter::{Flow, Pipeline, Try, consume};
 
 use super::nested::{Identity, IntoLoop};
 use super::*;
@@ -106,7 +105,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         F: Fn(&mut T, Self::Item) -> R + Sync + Send,
         INIT: Fn() -> T + Sync + Send,
     {
-        MapInit::new(self, WithState(Calling(init), map_op))
+        MapInit::new(self, WithState(FromFn(init), map_op))
     }
 
     /// Like [`map_init`](Self::map_init), where each thread's value is a clone of `init`.
@@ -119,10 +118,10 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
     where
         F: Fn(&mut T, Self::Item) -> R + Sync + Send,
     {
-        MapWith::new(self, WithState(Copies::of(init, back_off), map_op))
+        MapWith::new(self, WithState(Clones::of(init, back_off), map_op))
     }
 
-    /// Copies each item out of its reference.
+    /// Clones each item out of its reference.
     #[inline]
     fn copied<'a, T: 'a + Copy + Send>(self) -> Copied<Self>
     where
@@ -201,7 +200,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
     /// These items, then those of `chain`.
     #[inline]
     fn chain<C: IntoParallelIterator<Item = Self::Item>>(self, chain: C) -> Chain<Self, C::Iter> {
-        Chain::new(self, chain.into_par_iter())
+        adapt::chain(self, chain.into_par_iter())
     }
 
     /// Unwraps the items, and stops the loop at a `None`. Which other items get through then is not defined.
@@ -213,7 +212,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         WhileSome::new(self, adapt::UntilNone::default())
     }
 
-    /// Folds runs of consecutive items, and yields one accumulator for each run, in order. Where the runs
+    /// Folds ranges of consecutive items, and yields one accumulator for each range, in order. Where the ranges
     /// begin may differ from call to call, unless the loop is [`reproducible`](ParallelIteratorExt::reproducible).
     ///
     /// ```
@@ -234,19 +233,19 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         F: Fn(T, Self::Item) -> T + Sync + Send,
         ID: Fn() -> T + Sync + Send,
     {
-        Fold::new(self, Folding(Calling(identity), fold_op))
+        Fold::new(self, Folding(FromFn(identity), fold_op))
     }
 
-    /// Like [`fold`](Self::fold), where each run starts from a clone of `init`, made as for [`map_with`](Self::map_with).
+    /// Like [`fold`](Self::fold), where each range starts from a clone of `init`, made as for [`map_with`](Self::map_with).
     #[inline]
     fn fold_with<F, T: Send + Clone>(self, init: T, fold_op: F) -> FoldWith<Self, T, F>
     where
         F: Fn(T, Self::Item) -> T + Sync + Send,
     {
-        FoldWith::new(self, Folding(Copies::of(init, back_off), fold_op))
+        FoldWith::new(self, Folding(Clones::of(init, back_off), fold_op))
     }
 
-    /// Like [`fold`](Self::fold), for an operation that may fail. A failure is its run's accumulator, and
+    /// Like [`fold`](Self::fold), for an operation that may fail. A failure is its range's accumulator, and
     /// later items may be skipped.
     #[inline]
     fn try_fold<T, R: Try<Output = T> + Send, ID, F>(self, identity: ID, fold_op: F) -> TryFold<Self, ID, F>
@@ -254,17 +253,17 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         F: Fn(T, Self::Item) -> R + Sync + Send,
         ID: Fn() -> T + Sync + Send,
     {
-        TryFold::new(self, TryFolding(Calling(identity), fold_op))
+        TryFold::new(self, TryFolding(FromFn(identity), fold_op))
     }
 
-    /// Like [`try_fold`](Self::try_fold), where each run starts from a clone of `init`.
+    /// Like [`try_fold`](Self::try_fold), where each range starts from a clone of `init`.
     #[inline]
     fn try_fold_with<F, T: Clone + Send, R>(self, init: T, fold_op: F) -> TryFoldWith<Self, T, F>
     where
         F: Fn(T, Self::Item) -> R + Sync + Send,
         R: Try<Output = T> + Send,
     {
-        TryFoldWith::new(self, TryFolding(Copies::of(init, back_off), fold_op))
+        TryFoldWith::new(self, TryFolding(Clones::of(init, back_off), fold_op))
     }
 
     /// Combines the items in order. `op` must be associative, with `identity()` as its neutral value; it
@@ -314,7 +313,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
     /// bits for any number of threads and any timing. It is usually closer to the true sum than a plain loop's, and so
     /// may differ from it.
     ///
-    /// The bits do vary after [`fold`](Self::fold) and its kin, whose runs follow the timing, and for types that only
+    /// The bits do vary after [`fold`](Self::fold) and its kin, whose ranges follow the timing, and for types that only
     /// contain floats. [`reproducible`](super::ParallelIteratorExt::reproducible) fixes them in both cases.
     #[inline]
     #[track_caller]

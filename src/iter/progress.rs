@@ -12,7 +12,7 @@ use granule_core::iter::adapt::Mapping;
 
 /// How often a thread adds its count to the total.
 const COUNT_INTERVAL: Duration = Duration::from_micros(200);
-/// Items that turn dear go uncounted for this many at most.
+/// Items that turn expensive go uncounted for this many at most.
 const LONGEST_BATCH: usize = 1_024;
 const REPORT_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -21,7 +21,7 @@ pub struct Progress<F: FnMut(usize)> {
     /// `Relaxed`: the end of the loop orders its last reading, and others may be stale.
     done: Arc<AtomicUsize>,
     owner: ThreadId,
-    /// The owner's alone. On another thread it is leaked rather than dropped.
+    /// Only the thread `owner` uses this. On another thread it is leaked rather than dropped.
     reporter: ManuallyDrop<Reporter<F>>,
 }
 
@@ -32,7 +32,7 @@ struct Reporter<F> {
 
 // SAFETY: `reporter` is used and dropped on the thread that made it only, and no `ThreadId` is ever reused.
 unsafe impl<F: FnMut(usize)> Send for Progress<F> {}
-// SAFETY: as above.
+// SAFETY: through a shared reference, other threads reach only `done` and `owner`.
 unsafe impl<F: FnMut(usize)> Sync for Progress<F> {}
 
 impl<F: FnMut(usize)> Progress<F> {
@@ -58,7 +58,7 @@ impl<F: FnMut(usize)> Progress<F> {
         }
     }
 
-    /// For the owner.
+    /// Only the thread `owner` may call this.
     fn report(&self) {
         // The callback may wait for a loop of its own, but that never starts one of our items.
         (self.reporter.report.borrow_mut())(self.done.load(Relaxed));

@@ -27,7 +27,7 @@ use core::{error, fmt};
 
 use super::{Nanos, Platform, Stamp};
 use crate::chunk::{Limits, Schedule};
-use crate::iter::adapt::{Copies, Seed};
+use crate::iter::adapt::{Clones, Init};
 use crate::iter::consume::{ForEach, Sum};
 use crate::iter::source::RangeIter;
 use crate::iter::{CallSite, Options, Pipeline, PoolLocator};
@@ -190,7 +190,7 @@ impl<'a> Suite<'a> {
     }
 
     /// Has every thread wait for one value, while the thread that is cloning it has given up its core. They wait as for
-    /// any of Granule's locks. A loop would have made spare copies, so this asks for the clones directly.
+    /// any of Granule's locks. A loop would have made spares, so this asks for the clones directly.
     #[inline]
     fn waiters_yield(&self) -> Result<(), Failure> {
         struct SlowToClone<'a, 'pool>(&'a Suite<'pool>);
@@ -201,8 +201,8 @@ impl<'a> Suite<'a> {
                 Self(self.0)
             }
         }
-        let copies = Copies::of(SlowToClone(self), |failures| self.pool.back_off(failures));
-        self.on_every_thread(&|_| _ = copies.make())
+        let clones = Clones::of(SlowToClone(self), |failures| self.pool.back_off(failures));
+        self.on_every_thread(&|_| _ = clones.make())
     }
 
     /// Long enough for the other threads to stop spinning.

@@ -1,6 +1,6 @@
 //! The last few levels of a merge sort, between the slice and a buffer of its length.
 //!
-//! Each step is a value that answers for some items, and that moves them to its destination when it drops,
+//! Each step is a value that owns some items, and that moves them to its destination when it drops,
 //! sorted or not. So however a comparison panics, the slice ends up holding each item once.
 
 use alloc::vec::Vec;
@@ -25,7 +25,7 @@ pub(super) fn sort<T: Send, H: PoolLocator>(
         .run(call, compare, parts);
 }
 
-/// Answers for `len` items at `items`, and has sole use of as many places there and at `buffer`.
+/// A sort that owns `len` items at `items`, and has sole use of as many places there and at `buffer`.
 struct Sort<T> {
     items: *mut T,
     buffer: *mut T,
@@ -33,14 +33,14 @@ struct Sort<T> {
     into_buffer: bool,
 }
 
-// SAFETY: it stands for exclusive access to its items.
+// SAFETY: the step has exclusive access to its items.
 unsafe impl<T: Send> Send for Sort<T> {}
 
 impl<T: Send> Sort<T> {
     fn run<H: PoolLocator>(self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
         let Self { items, buffer, len, into_buffer } = self;
         if parts < 2 || len < parts {
-            // SAFETY: the items are ours.
+            // SAFETY: this step owns the items.
             return unsafe { slice::from_raw_parts_mut(items, len) }.sort_by(compare);
         }
         let (left_parts, middle) = (parts / 2, len / parts * (parts / 2));
@@ -67,13 +67,13 @@ impl<T: Send> Sort<T> {
 impl<T> Drop for Sort<T> {
     fn drop(&mut self) {
         if self.into_buffer {
-            // SAFETY: both areas are ours, and the first holds the items.
+            // SAFETY: this step has sole use of both areas, and the first holds the items.
             unsafe { self.buffer.copy_from_nonoverlapping(self.items, self.len) }
         }
     }
 }
 
-/// Answers for the items of two runs, and has sole use of places for them all at `to`, in the other area.
+/// A merge that owns the items of two sorted runs, and has sole use of places for them all at `to`, in the other area.
 struct Merge<T> {
     left: *mut T,
     left_len: usize,
@@ -82,12 +82,12 @@ struct Merge<T> {
     to: *mut T,
 }
 
-// SAFETY: it stands for exclusive access to its items.
+// SAFETY: the step has exclusive access to its items.
 unsafe impl<T: Send> Send for Merge<T> {}
 
 impl<T: Send> Merge<T> {
     fn run<H: PoolLocator>(mut self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
-        // SAFETY: the items are ours.
+        // SAFETY: this step owns the items.
         let (left, right) = unsafe {
             (
                 slice::from_raw_parts(self.left, self.left_len),
@@ -104,7 +104,7 @@ impl<T: Send> Merge<T> {
             (left.partition_point(|item| compare(&right[right.len() / 2], item).is_ge()), right.len() / 2)
         };
         let low = Self { left_len: left_cut, right_len: right_cut, ..self };
-        // SAFETY: `low` answers for the front of each run from now on.
+        // SAFETY: `low` owns the front of each run from now on.
         unsafe { self.advance(left_cut, right_cut) };
         let parts = parts.div_ceil(2);
         join(call, || low.run(call, compare, parts), || self.run(call, compare, parts));
@@ -127,10 +127,10 @@ impl<T: Send> Merge<T> {
 
     /// # Safety
     ///
-    /// The runs have that many items at their fronts, which are now in place or someone else's.
+    /// The runs have that many items at their fronts, which are now in place or another step's.
     #[inline]
     unsafe fn advance(&mut self, left: usize, right: usize) {
-        // SAFETY: the caller's duty.
+        // SAFETY: the runs have that many items, as the caller promises, and `to` has a place for each.
         unsafe {
             (self.left, self.right, self.to) =
                 (self.left.add(left), self.right.add(right), self.to.add(left + right))
@@ -143,7 +143,7 @@ impl<T: Send> Merge<T> {
 impl<T> Drop for Merge<T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the runs hold our items, and there is a place for each.
+        // SAFETY: the runs hold this step's items, and there is a place for each.
         unsafe {
             self.to.copy_from_nonoverlapping(self.left, self.left_len);
             self.to.add(self.left_len).copy_from_nonoverlapping(self.right, self.right_len);

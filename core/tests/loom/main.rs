@@ -11,7 +11,7 @@ mod model;
 
 use std::ops::Range;
 
-use granule_core::iter::adapt::{Apply, CancelToken, Mapped, Sifted, UntilCancelled};
+use granule_core::iter::adapt::{Adapted, Apply, CancelToken, Mapped, UntilCancelled};
 use granule_core::iter::consume::{ForEach, Reduce, TryForEach};
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Pipeline};
@@ -71,7 +71,7 @@ fn a_failure_stops_the_loop_and_comes_back() {
 fn a_helper_may_stop_a_loop_before_its_caller_has_run_anything() {
     model(2, 1, |storage| {
         let token = CancelToken::new();
-        let items = Sifted::new(RangeIter::from(0..4), UntilCancelled(&token));
+        let items = Adapted::new(RangeIter::from(0..4), UntilCancelled(&token));
         items.drive(CallSite::here(&storage.pool()), ForEach(|_| token.cancel()));
         assert!(token.is_cancelled());
     });

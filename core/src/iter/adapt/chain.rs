@@ -2,7 +2,8 @@
 
 use core::ops::Range;
 
-use super::{Discard, Halt, linked};
+use crate::iter::drive::Discard;
+use crate::iter::layer::{StopFlag, linked};
 use crate::iter::source::ArrayIntoIter;
 use crate::iter::{CallSite, Consumer, Flow, Indexed, Options, Pipeline, PoolLocator, Sharing};
 use crate::raw::{after_dropping, join};
@@ -15,12 +16,10 @@ pub struct Chain<A, B> {
     b: B,
 }
 
-impl<A, B> Chain<A, B> {
-    #[doc(hidden)]
-    #[inline]
-    pub fn new(a: A, b: B) -> Self {
-        Self { a, b }
-    }
+/// The items of `a`, and then those of `b`.
+#[inline]
+pub fn chain<A, B>(a: A, b: B) -> Chain<A, B> {
+    Chain { a, b }
 }
 
 // SAFETY: with a length, each side has one and keeps its contract, and the second's indices follow the first's.
@@ -32,15 +31,16 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
         self.a.exact_len()?.checked_add(self.b.exact_len()?)
     }
 
-    /// As two loops, so that each is as tight as it would be alone.
+    /// Runs the sides as two loops, so that each is as tight as it would be alone.
     fn drive<H: PoolLocator, C: Consumer<A::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         let (Self { a, b }, inner) = (self, &consumer);
-        let (offset, halt_a, halt_b) = (a.exact_len().unwrap_or(0), &Halt::new(), &Halt::new());
-        let run_a = || a.drive(call, linked(inner, 0, halt_a));
-        let run_b = || b.drive(call, linked(inner, offset, halt_b));
-        let side_a = || halt_b.unless(run_a, |output| inner.verdict(output) == Flow::Continue);
+        let (offset, stop_a, stop_b) = (a.exact_len().unwrap_or(0), &StopFlag::new(), &StopFlag::new());
+        let run_a = || a.drive(call, linked(inner, 0, stop_a));
+        let run_b = || b.drive(call, linked(inner, offset, stop_b));
+        let side_a = || stop_b.set_unless(run_a, |output| inner.flow_after(output) == Flow::Continue);
         let side_b = || {
-            (!halt_b.is_called()).then(|| halt_a.unless(run_b, |output| inner.verdict(output) != Flow::Stop))
+            (!stop_b.is_set())
+                .then(|| stop_a.set_unless(run_b, |output| inner.flow_after(output) != Flow::Stop))
         };
         let (first, second) = if C::CLONES {
             let share = |sharing: Sharing, op: &mut dyn FnMut()| inner.while_shared(sharing.nested(), op);
@@ -99,25 +99,25 @@ impl<'a, F: Fn(Sharing, &mut dyn FnMut()) + Sync> Consumer<Side<'a>> for CallSid
 }
 
 impl<A: Indexed, B: Indexed> Chain<A, B> {
-    /// The parts of `positions` on each side, in that side's own terms.
+    /// The parts of `indices` on each side, in that side's own terms.
     #[inline]
-    fn split(&self, positions: Range<usize>) -> (Range<usize>, Range<usize>) {
-        let (Range { start, end }, seam) = (positions, self.a.span());
+    fn split(&self, indices: Range<usize>) -> (Range<usize>, Range<usize>) {
+        let (Range { start, end }, seam) = (indices, self.a.index_count());
         (start.min(seam)..end.min(seam), start.saturating_sub(seam)..end.saturating_sub(seam))
     }
 }
 
-// SAFETY: each position is one of one side's.
+// SAFETY: each index is one of one side's.
 unsafe impl<A: Indexed, B: Indexed<Yielded = A::Yielded>> Indexed for Chain<A, B> {
     type Local = (A::Local, B::Local);
-    type Window = (A::Window, B::Window);
+    type ChunkPtr = (A::ChunkPtr, B::ChunkPtr);
     share_with!(a: A, b: B);
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.a
-            .span()
-            .checked_add(self.b.span())
+            .index_count()
+            .checked_add(self.b.index_count())
             .expect("a chain of over `usize::MAX` items cannot be indexed")
     }
 
@@ -131,35 +131,35 @@ unsafe impl<A: Indexed, B: Indexed<Yielded = A::Yielded>> Indexed for Chain<A, B
         // SAFETY: this is our one release. If the first side's panics, the second still owns its items.
         unsafe {
             self.a.release();
-            let all_of_a = Discard(&self.a, 0..self.a.span());
+            let all_of_a = Discard(&self.a, 0..self.a.index_count());
             self.b.release();
             core::mem::forget(all_of_a);
         }
     }
 
     #[inline(always)]
-    unsafe fn with_window<R>(&self, positions: Range<usize>, visit: impl FnOnce(Self::Window) -> R) -> R {
-        let (in_a, in_b) = self.split(positions);
-        // SAFETY: the caller's duty covers both parts.
-        unsafe { self.a.with_window(in_a, |a| self.b.with_window(in_b, |b| visit((a, b)))) }
+    unsafe fn with_chunk<R>(&self, indices: Range<usize>, visit: impl FnOnce(Self::ChunkPtr) -> R) -> R {
+        let (in_a, in_b) = self.split(indices);
+        // SAFETY: the indices are unused, and `split` gives each side its own part of them.
+        unsafe { self.a.with_chunk(in_a, |a| self.b.with_chunk(in_b, |b| visit((a, b)))) }
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (a, b): Self::Window, local: &mut Self::Local, position: usize) -> A::Yielded {
-        // SAFETY: the caller's duty covers the position on its side.
+    unsafe fn get(&self, (a, b): Self::ChunkPtr, local: &mut Self::Local, index: usize) -> A::Yielded {
+        // SAFETY: the index is unused and in the chunk, and so it is on its own side.
         unsafe {
-            match position.checked_sub(self.a.span()) {
-                None => self.a.get(a, &mut local.0, position),
-                Some(position) => self.b.get(b, &mut local.1, position),
+            match index.checked_sub(self.a.index_count()) {
+                None => self.a.get(a, &mut local.0, index),
+                Some(index) => self.b.get(b, &mut local.1, index),
             }
         }
     }
 
     #[inline]
-    unsafe fn discard(&self, positions: Range<usize>) {
-        let (in_a, in_b) = self.split(positions);
+    unsafe fn discard(&self, indices: Range<usize>) {
+        let (in_a, in_b) = self.split(indices);
         let _b = Discard(&self.b, in_b);
-        // SAFETY: the caller's duty covers both parts.
+        // SAFETY: the indices are unused, and `split` gives each side its own part of them.
         unsafe { self.a.discard(in_a) }
     }
 }

@@ -1,6 +1,6 @@
 //! `flatten`: each item is a loop of its own, into the same consumer.
 
-use super::{Halt, labelled, linked};
+use crate::iter::layer::{StopFlag, labelled, linked};
 use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, Sharing, label};
 use crate::raw::after_dropping;
 
@@ -12,14 +12,14 @@ pub struct Flattened<I> {
 }
 
 impl<I> Flattened<I> {
-    #[doc(hidden)]
+    /// Runs each item of `base` as a loop.
     #[inline]
     pub fn new(base: I) -> Self {
         Self { base }
     }
 }
 
-// SAFETY: it claims no length.
+// SAFETY: `exact_len` is `None`, so the contract asks nothing.
 unsafe impl<I: Pipeline<Yielded: Pipeline>> Pipeline for Flattened<I> {
     type Yielded = <I::Yielded as Pipeline>::Yielded;
 
@@ -29,19 +29,19 @@ unsafe impl<I: Pipeline<Yielded: Pipeline>> Pipeline for Flattened<I> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<Self::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        let layer = Layer { call: call.without_options(), halt: Halt::new(), inner: consumer };
+        let layer = Layer { call: call.without_options(), stop: StopFlag::new(), inner: consumer };
         self.base.drive(call, labelled::<label::Outer, _>(layer))
     }
 }
 
 struct Layer<H, C> {
     call: CallSite<H>,
-    halt: Halt,
+    stop: StopFlag,
     inner: C,
 }
 
 impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer<H, C> {
-    pass_to_inner!(C, grouping, pairwise, verdict);
+    pass_to_inner!(C, grouping, pairwise, flow_after);
     type Local = ();
     type Acc = Option<C::Output>;
     const CLONES: bool = C::CLONES;
@@ -61,8 +61,8 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
         while Consumer::<P>::flow(self, &acc) == Flow::Continue
             && let Some(inner_loop) = loops.next()
         {
-            let run = || inner_loop.drive(self.call, linked(&self.inner, 0, &self.halt));
-            let output = self.halt.unless(run, |output| self.inner.verdict(output) != Flow::Stop);
+            let run = || inner_loop.drive(self.call, linked(&self.inner, 0, &self.stop));
+            let output = self.stop.set_unless(run, |output| self.inner.flow_after(output) != Flow::Stop);
             acc = Some(match acc {
                 Some(earlier) => self.inner.merge(earlier, output),
                 None => output,
@@ -73,10 +73,10 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
 
     #[inline]
     fn flow(&self, acc: &Self::Acc) -> Flow {
-        if self.halt.is_called() || self.inner.is_shut() {
+        if self.stop.is_set() || self.inner.is_stopped() {
             return Flow::Stop;
         }
-        acc.as_ref().map_or(Flow::Continue, |output| self.inner.verdict(output))
+        acc.as_ref().map_or(Flow::Continue, |output| self.inner.flow_after(output))
     }
 
     #[inline]

@@ -1,14 +1,15 @@
-//! `fold` and its kin: each run of items becomes one item.
+//! `fold` and its kin: each range of items becomes one item.
 
 use core::iter::once;
 
-use super::{Halt, Seed};
-use crate::iter::consume::{Try, fold_until_failure};
-use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
+use super::Init;
+use crate::iter::fallible::fold_until_failure;
+use crate::iter::layer::StopFlag;
+use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, Try};
 
-/// How a [`Folded`] makes one value of a run.
+/// How a [`Folded`] makes one value of a range.
 pub trait Folder<T>: Send + Sync {
-    /// That value.
+    /// The accumulator.
     type Acc: Send;
 
     sharing_defaults!();
@@ -16,18 +17,18 @@ pub trait Folder<T>: Send + Sync {
     /// The value of no items.
     fn start(&self) -> Self::Acc;
 
-    /// Extends it.
+    /// Folds `items` into `acc`.
     fn feed(&self, acc: Self::Acc, items: impl Iterator<Item = T>) -> Self::Acc;
 
-    /// Whether the run takes no more items.
+    /// Whether the range takes no more items.
     fn is_over(&self, acc: &Self::Acc) -> bool;
 }
 
-/// Folds every item into what the seed makes.
+/// Folds every item into what `S` makes.
 #[derive(Clone)]
 pub struct Folding<S, F>(pub S, pub F);
 
-impl<T, S: Seed<State: Send>, F: Fn(S::State, T) -> S::State + Send + Sync> Folder<T> for Folding<S, F> {
+impl<T, S: Init<State: Send>, F: Fn(S::State, T) -> S::State + Send + Sync> Folder<T> for Folding<S, F> {
     type Acc = S::State;
     share_with!(0: S);
 
@@ -47,14 +48,14 @@ impl<T, S: Seed<State: Send>, F: Fn(S::State, T) -> S::State + Send + Sync> Fold
     }
 }
 
-/// Folds items into what the seed makes, until that fails.
+/// Folds items into what `S` makes, until that fails.
 #[derive(Clone)]
 pub struct TryFolding<S, F>(pub S, pub F);
 
 impl<T, R, S, F> Folder<T> for TryFolding<S, F>
 where
     R: Try<Output = S::State> + Send,
-    S: Seed,
+    S: Init,
     F: Fn(S::State, T) -> R + Send + Sync,
 {
     type Acc = R;
@@ -76,7 +77,7 @@ where
     }
 }
 
-/// A parallel iterator over the accumulators of another's runs of items.
+/// A parallel iterator over the accumulators of another's ranges of items.
 #[derive(Clone)]
 #[must_use = "parallel iterators do nothing unless consumed"]
 pub struct Folded<I, F> {
@@ -85,7 +86,7 @@ pub struct Folded<I, F> {
 }
 
 impl<I, F> Folded<I, F> {
-    #[doc(hidden)]
+    /// Folds each range of `base` with `folder`.
     #[inline]
     pub fn new(base: I, folder: F) -> Self {
         Self { base, folder }
@@ -94,7 +95,7 @@ impl<I, F> Folded<I, F> {
 
 debug_shows_base!(Folded<F>);
 
-// SAFETY: it claims no length.
+// SAFETY: `exact_len` is `None`, so the contract asks nothing.
 unsafe impl<I: Pipeline, F: Folder<I::Yielded>> Pipeline for Folded<I, F> {
     type Yielded = F::Acc;
 
@@ -104,19 +105,19 @@ unsafe impl<I: Pipeline, F: Folder<I::Yielded>> Pipeline for Folded<I, F> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<F::Acc>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        self.base.drive(call, Layer { folder: self.folder, halt: Halt::new(), inner: consumer })
+        self.base.drive(call, Layer { folder: self.folder, stop: StopFlag::new(), inner: consumer })
     }
 }
 
 struct Layer<F, C> {
     folder: F,
-    /// Later stages see an accumulator only when its run ends, and may stop the loop then.
-    halt: Halt,
+    /// Later stages see an accumulator only when its range ends, and may stop the loop then.
+    stop: StopFlag,
     inner: C,
 }
 
 impl<T, F: Folder<T>, C: Consumer<F::Acc>> Consumer<T> for Layer<F, C> {
-    pass_to_inner!(C, grouping, verdict);
+    pass_to_inner!(C, grouping, flow_after);
     share_with!(folder: F, inner: C);
     type Local = C::Local;
     type Acc = F::Acc;
@@ -131,10 +132,10 @@ impl<T, F: Folder<T>, C: Consumer<F::Acc>> Consumer<T> for Layer<F, C> {
         self.folder.feed(acc, items)
     }
 
-    /// A run that has failed might as well have reached to the loop's end.
+    /// After a failure the later items may be skipped, as if the failed range had reached the loop's end.
     #[inline]
     fn flow(&self, acc: &F::Acc) -> Flow {
-        if self.halt.is_called() || self.inner.is_shut() {
+        if self.stop.is_set() || self.inner.is_stopped() {
             return Flow::Stop;
         }
         if self.folder.is_over(acc) { Flow::SkipLater } else { Flow::Continue }
@@ -144,13 +145,13 @@ impl<T, F: Folder<T>, C: Consumer<F::Acc>> Consumer<T> for Layer<F, C> {
     fn finish(&self, local: &mut C::Local, folded: F::Acc) -> C::Output {
         let acc = self.inner.feed(local, self.inner.start(0), once(folded));
         if self.inner.flow(&acc) == Flow::Stop {
-            self.halt.call();
+            self.stop.set();
         }
         self.inner.finish(local, acc)
     }
 }
 
-/// A parallel iterator whose runs, and the order in which they are merged, depend on its source's length alone.
+/// A parallel iterator whose ranges, and the order in which they are merged, depend on its source's length alone.
 #[derive(Clone, Debug)]
 #[must_use = "parallel iterators do nothing unless consumed"]
 pub struct Regrouped<I> {
@@ -158,14 +159,14 @@ pub struct Regrouped<I> {
 }
 
 impl<I> Regrouped<I> {
-    #[doc(hidden)]
+    /// Fixes the ranges of `base` and the order of their merging.
     #[inline]
     pub fn new(base: I) -> Self {
         Self { base }
     }
 }
 
-// SAFETY: it claims no length.
+// SAFETY: `exact_len` is `None`, so the contract asks nothing.
 unsafe impl<I: Pipeline> Pipeline for Regrouped<I> {
     type Yielded = I::Yielded;
 
@@ -184,7 +185,7 @@ struct Fixed<C> {
 }
 
 impl<T, C: Consumer<T>> Consumer<T> for Fixed<C> {
-    pass_to_inner!(C, start, flow, finish, verdict);
+    pass_to_inner!(C, start, flow, finish, flow_after);
     share_with!(inner: C);
     const REPRODUCIBLE: bool = true;
 

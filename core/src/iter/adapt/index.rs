@@ -1,4 +1,4 @@
-//! Adapters that keep their base's positions and need to know them.
+//! Adapters that keep their base's indices and need to know them.
 
 use crate::iter::source::indexed_pipeline;
 use crate::iter::{CallSite, Consumer, Indexed, Options, Pipeline, PoolLocator};
@@ -10,19 +10,17 @@ pub struct Enumerate<I> {
     base: I,
 }
 
-impl<I> Enumerate<I> {
-    #[doc(hidden)]
-    #[inline]
-    pub fn new(base: I) -> Self {
-        Self { base }
-    }
+/// Pairs each item of `base` with its index.
+#[inline]
+pub fn enumerate<I>(base: I) -> Enumerate<I> {
+    Enumerate { base }
 }
 
 indexed_pipeline!([I: Indexed] Enumerate<I> => (usize, I::Yielded));
 
-// SAFETY: each position is the base's.
+// SAFETY: each index is the base's.
 unsafe impl<I: Indexed> Indexed for Enumerate<I> {
-    positions_of_base!(I);
+    indices_of_base!(I);
     share_with!(base: I);
     type Local = I::Local;
 
@@ -32,13 +30,13 @@ unsafe impl<I: Indexed> Indexed for Enumerate<I> {
     }
 
     #[inline(always)]
-    unsafe fn get(&self, window: I::Window, local: &mut I::Local, position: usize) -> Self::Yielded {
-        // SAFETY: the caller's duty is the same.
-        (position, unsafe { self.base.get(window, local, position) })
+    unsafe fn get(&self, chunk_ptr: I::ChunkPtr, local: &mut I::Local, index: usize) -> Self::Yielded {
+        // SAFETY: the indices are the base's own, so what the caller promises of them holds for the base.
+        (index, unsafe { self.base.get(chunk_ptr, local, index) })
     }
 }
 
-/// A parallel iterator with options for its loop: bounds on a piece, a schedule or a name.
+/// A parallel iterator with options for its loop: bounds on a chunk, a schedule or a name.
 #[derive(Clone, Debug)]
 #[must_use = "parallel iterators do nothing unless consumed"]
 pub struct Configured<I> {
@@ -47,14 +45,14 @@ pub struct Configured<I> {
 }
 
 impl<I> Configured<I> {
-    #[doc(hidden)]
+    /// Gives the loop over `base` these `options`.
     #[inline]
     pub fn new(base: I, options: Options) -> Self {
         Self { base, options }
     }
 }
 
-// SAFETY: the items and their positions are the base's.
+// SAFETY: the items and their indices are the base's.
 unsafe impl<I: Pipeline> Pipeline for Configured<I> {
     type Yielded = I::Yielded;
 
@@ -69,9 +67,9 @@ unsafe impl<I: Pipeline> Pipeline for Configured<I> {
     }
 }
 
-// SAFETY: each position is the base's.
+// SAFETY: each index is the base's.
 unsafe impl<I: Indexed> Indexed for Configured<I> {
-    positions_of_base!(I);
+    indices_of_base!(I);
     share_with!(base: I);
     type Local = I::Local;
 
@@ -81,8 +79,8 @@ unsafe impl<I: Indexed> Indexed for Configured<I> {
     }
 
     #[inline(always)]
-    unsafe fn get(&self, window: I::Window, local: &mut I::Local, position: usize) -> I::Yielded {
-        // SAFETY: the caller's duty is the same.
-        unsafe { self.base.get(window, local, position) }
+    unsafe fn get(&self, chunk_ptr: I::ChunkPtr, local: &mut I::Local, index: usize) -> I::Yielded {
+        // SAFETY: the indices are the base's own, so what the caller promises of them holds for the base.
+        unsafe { self.base.get(chunk_ptr, local, index) }
     }
 }

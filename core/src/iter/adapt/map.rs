@@ -1,13 +1,13 @@
 //! Adapters that turn each item into one other.
 
-use super::Seed;
+use super::Init;
 use crate::iter::{CallSite, Consumer, Indexed, Options, Pipeline, PoolLocator};
 
 /// What a [`Mapped`] does to each item.
 pub trait Mapping<T>: Send + Sync {
     /// The new item.
     type Out: Send;
-    /// What each participant keeps for the length of a loop.
+    /// What each thread keeps for the length of a loop.
     type Local: Default;
 
     sharing_defaults!();
@@ -45,11 +45,11 @@ impl<T: Send, F: Fn(&T) + Send + Sync> Mapping<T> for Inspecting<F> {
     }
 }
 
-/// Calls a function with its participant's state, which is made at that participant's first item.
+/// Calls a function with its thread's state, which is made at that thread's first item.
 #[derive(Clone)]
 pub struct WithState<S, F>(pub S, pub F);
 
-impl<T, R: Send, S: Seed, F: Fn(&mut S::State, T) -> R + Send + Sync> Mapping<T> for WithState<S, F> {
+impl<T, R: Send, S: Init, F: Fn(&mut S::State, T) -> R + Send + Sync> Mapping<T> for WithState<S, F> {
     type Out = R;
     type Local = Option<S::State>;
     share_with!(0: S);
@@ -97,7 +97,7 @@ pub struct Mapped<I, M> {
 }
 
 impl<I, M> Mapped<I, M> {
-    #[doc(hidden)]
+    /// Applies `mapping` to each item of `base`.
     #[inline]
     pub fn new(base: I, mapping: M) -> Self {
         Self { base, mapping }
@@ -106,7 +106,7 @@ impl<I, M> Mapped<I, M> {
 
 debug_shows_base!(Mapped<M>);
 
-// SAFETY: the layer passes on one item for each that it gets, and the base's positions.
+// SAFETY: the layer passes on one item for each that it gets, and the base's indices.
 unsafe impl<I: Pipeline, M: Mapping<I::Yielded>> Pipeline for Mapped<I, M> {
     type Yielded = M::Out;
 
@@ -121,9 +121,9 @@ unsafe impl<I: Pipeline, M: Mapping<I::Yielded>> Pipeline for Mapped<I, M> {
     }
 }
 
-// SAFETY: each position is the base's, which has given up its item before the mapping can panic.
+// SAFETY: each index is the base's, which has given up its item before the mapping can panic.
 unsafe impl<I: Indexed, M: Mapping<I::Yielded>> Indexed for Mapped<I, M> {
-    positions_of_base!(I);
+    indices_of_base!(I);
     share_with!(base: I, mapping: M);
     type Local = (I::Local, M::Local);
 
@@ -133,9 +133,9 @@ unsafe impl<I: Indexed, M: Mapping<I::Yielded>> Indexed for Mapped<I, M> {
     }
 
     #[inline(always)]
-    unsafe fn get(&self, window: I::Window, (base, own): &mut Self::Local, position: usize) -> M::Out {
-        // SAFETY: the caller's duty is the same.
-        self.mapping.apply(own, unsafe { self.base.get(window, base, position) })
+    unsafe fn get(&self, chunk_ptr: I::ChunkPtr, (base, own): &mut Self::Local, index: usize) -> M::Out {
+        // SAFETY: the indices are the base's own, so what the caller promises of them holds for the base.
+        self.mapping.apply(own, unsafe { self.base.get(chunk_ptr, base, index) })
     }
 }
 
@@ -145,7 +145,7 @@ struct Layer<M, C> {
 }
 
 impl<T, M: Mapping<T>, C: Consumer<M::Out>> Consumer<T> for Layer<M, C> {
-    pass_to_inner!(C, grouping, pairwise, start, flow, verdict);
+    pass_to_inner!(C, grouping, pairwise, start, flow, flow_after);
     share_with!(mapping: M, inner: C);
     type Local = (M::Local, C::Local);
 

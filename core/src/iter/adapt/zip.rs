@@ -3,7 +3,7 @@
 use core::mem;
 use core::ops::Range;
 
-use super::Discard;
+use crate::iter::drive::Discard;
 use crate::iter::source::indexed_pipeline;
 use crate::iter::{Indexed, Options};
 
@@ -15,25 +15,23 @@ pub struct Zip<A, B> {
     b: B,
 }
 
-impl<A, B> Zip<A, B> {
-    #[doc(hidden)]
-    #[inline]
-    pub fn new(a: A, b: B) -> Self {
-        Self { a, b }
-    }
+/// Pairs the items of `a` with those of `b`.
+#[inline]
+pub fn zip<A, B>(a: A, b: B) -> Zip<A, B> {
+    Zip { a, b }
 }
 
 indexed_pipeline!([A: Indexed, B: Indexed] Zip<A, B> => (A::Yielded, B::Yielded));
 
-// SAFETY: each position is the same one on both sides, and is used up on both or on neither.
+// SAFETY: each index is the same one on both sides, and is used up on both or on neither.
 unsafe impl<A: Indexed, B: Indexed> Indexed for Zip<A, B> {
     type Local = (A::Local, B::Local);
-    type Window = (A::Window, B::Window);
+    type ChunkPtr = (A::ChunkPtr, B::ChunkPtr);
     share_with!(a: A, b: B);
 
     #[inline]
-    fn span(&self) -> usize {
-        self.a.span().min(self.b.span())
+    fn index_count(&self) -> usize {
+        self.a.index_count().min(self.b.index_count())
     }
 
     #[inline]
@@ -43,42 +41,42 @@ unsafe impl<A: Indexed, B: Indexed> Indexed for Zip<A, B> {
 
     #[inline]
     unsafe fn release(&mut self) {
-        // SAFETY: this is our one release. No position of ours reaches the longer side's tail.
+        // SAFETY: this is called once, and no index of the pair reaches the longer side's tail.
         unsafe {
             self.a.release();
-            let all_of_a = Discard(&self.a, 0..self.a.span());
+            let all_of_a = Discard(&self.a, 0..self.a.index_count());
             self.b.release();
             mem::forget(all_of_a);
-            let unless_a_drop_panics = Discard(&*self, 0..self.span());
+            let unless_a_drop_panics = Discard(&*self, 0..self.index_count());
             drop((
-                Discard(&self.a, self.span()..self.a.span()),
-                Discard(&self.b, self.span()..self.b.span()),
+                Discard(&self.a, self.index_count()..self.a.index_count()),
+                Discard(&self.b, self.index_count()..self.b.index_count()),
             ));
             mem::forget(unless_a_drop_panics);
         }
     }
 
     #[inline(always)]
-    unsafe fn with_window<R>(&self, positions: Range<usize>, visit: impl FnOnce(Self::Window) -> R) -> R {
-        // SAFETY: the caller's duty covers both sides.
-        unsafe { self.a.with_window(positions.clone(), |a| self.b.with_window(positions, |b| visit((a, b)))) }
+    unsafe fn with_chunk<R>(&self, indices: Range<usize>, visit: impl FnOnce(Self::ChunkPtr) -> R) -> R {
+        // SAFETY: an index of the pair that is unused is unused on both sides.
+        unsafe { self.a.with_chunk(indices.clone(), |a| self.b.with_chunk(indices, |b| visit((a, b)))) }
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (a, b): Self::Window, local: &mut Self::Local, position: usize) -> Self::Yielded {
-        let unless_a_panics = Discard(&self.b, position..position + 1);
-        // SAFETY: the caller's duty covers both sides.
+    unsafe fn get(&self, (a, b): Self::ChunkPtr, local: &mut Self::Local, index: usize) -> Self::Yielded {
+        let unless_a_panics = Discard(&self.b, index..index + 1);
+        // SAFETY: an index of the pair that is unused is unused on both sides.
         unsafe {
-            let a = self.a.get(a, &mut local.0, position);
+            let a = self.a.get(a, &mut local.0, index);
             mem::forget(unless_a_panics);
-            (a, self.b.get(b, &mut local.1, position))
+            (a, self.b.get(b, &mut local.1, index))
         }
     }
 
     #[inline]
-    unsafe fn discard(&self, positions: Range<usize>) {
-        let _b = Discard(&self.b, positions.clone());
-        // SAFETY: the caller's duty covers both sides.
-        unsafe { self.a.discard(positions) }
+    unsafe fn discard(&self, indices: Range<usize>) {
+        let _b = Discard(&self.b, indices.clone());
+        // SAFETY: an index of the pair that is unused is unused on both sides.
+        unsafe { self.a.discard(indices) }
     }
 }

@@ -13,7 +13,7 @@ pub fn extend_vec<P: Pipeline, H: PoolLocator>(vec: &mut Vec<P::Yielded>, pipeli
     let Some(len) = pipeline.exact_len() else {
         return pipeline.drive(call, InSegments).append_to(vec, call);
     };
-    // SAFETY: the consumer goes to this pipeline, whose length is `len`, and the run comes from it.
+    // SAFETY: the consumer goes to this pipeline, whose length is `len`, and `written` is its output.
     unsafe {
         let written = pipeline.drive(call, InPlace::after(vec, len));
         written.commit(vec, len);
@@ -30,7 +30,7 @@ impl<T> InPlace<T> {
     ///
     /// # Safety
     ///
-    /// It must be fed as by a pipeline whose `exact_len` is `len`, and `vec` left alone meanwhile.
+    /// The result must be fed as by a pipeline whose `exact_len` is `len`, and `vec` left alone meanwhile.
     #[inline]
     pub(super) unsafe fn after(vec: &mut Vec<T>, len: usize) -> Self {
         vec.reserve(len);
@@ -55,28 +55,28 @@ impl<T> Written<T> {
     pub(super) unsafe fn commit(self, vec: &mut Vec<T>, len: usize) {
         assert!(self.len == len, "a parallel iterator gave {} of its {len} items", self.len);
         mem::forget(self);
-        // SAFETY: the run has `len` consecutive items below index `len`, so it is all of them.
+        // SAFETY: the range has `len` consecutive items below index `len`, so it is all of them.
         unsafe { vec.set_len(vec.len() + len) };
     }
 }
 
-// SAFETY: it owns its items.
+// SAFETY: `Written` owns its items.
 unsafe impl<T: Send> Send for Written<T> {}
 
 impl<T> Drop for Written<T> {
     fn drop(&mut self) {
-        // SAFETY: we own these items, and the buffer outlives the loop.
+        // SAFETY: `Written` owns these items, and the buffer outlives the loop.
         unsafe { ptr::slice_from_raw_parts_mut(self.start, self.len).drop_in_place() }
     }
 }
 
-/// Counts items into a run even if making the next one panics.
-struct Tally<'a> {
+/// Counts items into a range even if making the next one panics.
+struct AddOnDrop<'a> {
     total: &'a mut usize,
     added: usize,
 }
 
-impl Drop for Tally<'_> {
+impl Drop for AddOnDrop<'_> {
     #[inline]
     fn drop(&mut self) {
         *self.total += self.added;
@@ -89,35 +89,38 @@ impl<T: Send> Consumer<T> for InPlace<T> {
     type Output = Written<T>;
 
     #[inline]
-    fn start(&self, position: usize) -> Written<T> {
-        Written { start: self.start.wrapping_add(position), len: 0 }
+    fn start(&self, index: usize) -> Written<T> {
+        Written { start: self.start.wrapping_add(index), len: 0 }
     }
 
     #[inline]
-    fn feed(&self, (): &mut (), mut run: Written<T>, items: impl Iterator<Item = T>) -> Written<T> {
+    fn feed(&self, (): &mut (), mut range: Written<T>, items: impl Iterator<Item = T>) -> Written<T> {
         // SAFETY: by `Pipeline`'s contract, exactly these slots are for these items, and for no others.
         let slots = unsafe {
-            slice::from_raw_parts_mut(run.start.add(run.len).cast::<MaybeUninit<T>>(), items.size_hint().0)
+            slice::from_raw_parts_mut(
+                range.start.add(range.len).cast::<MaybeUninit<T>>(),
+                items.size_hint().0,
+            )
         };
         exclusively(slots, |slots| {
-            let mut tally = Tally { total: &mut run.len, added: 0 };
+            let mut written = AddOnDrop { total: &mut range.len, added: 0 };
             items.for_each(|item| {
                 // SAFETY: there is a slot for each item.
-                unsafe { slots.add(tally.added).write(MaybeUninit::new(item)) };
-                tally.added += 1;
+                unsafe { slots.add(written.added).write(MaybeUninit::new(item)) };
+                written.added += 1;
             });
         });
-        run
+        range
     }
 
     #[inline]
-    fn finish(&self, (): &mut (), run: Written<T>) -> Written<T> {
-        run
+    fn finish(&self, (): &mut (), range: Written<T>) -> Written<T> {
+        range
     }
 
     #[inline]
     fn merge(&self, mut left: Written<T>, mut right: Written<T>) -> Written<T> {
-        // Runs touch unless the loop was stopped; then the right one is dropped.
+        // The two ranges are adjacent unless the loop was stopped. In that case the right one's items are dropped.
         if left.start.wrapping_add(left.len) == right.start {
             left.len += mem::take(&mut right.len);
         }

@@ -7,8 +7,9 @@ use core::ops::DerefMut;
 use portable_atomic::{AtomicUsize, Ordering};
 
 use super::ForEach;
-use crate::iter::adapt::{Enumerate, labelled};
-use crate::iter::source::ChunksMut;
+use crate::iter::adapt::enumerate;
+use crate::iter::layer::labelled;
+use crate::iter::source::chunks_mut;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
 use crate::raw::charge_epilogue;
 use crate::raw::{Lock, retry};
@@ -26,7 +27,7 @@ pub fn histogram<H: PoolLocator>(
         let spare = Spare { sets: Lock::new(Default::default()), back_off };
         keys.drive(call, Private { bins, spare: &spare });
         let (first, others) = core::mem::take(&mut *spare.lock());
-        let first = first.expect("every loop has a run");
+        let first = first.expect("every loop has a range");
         if others.is_empty() {
             first
         } else {
@@ -65,15 +66,15 @@ fn add_up<H: PoolLocator>(mut total: Vec<usize>, others: Vec<Vec<usize>>, call: 
             total.iter_mut().zip(&other[block * BLOCK..]).for_each(|(total, count)| *total += count);
         }
     };
-    let blocks = Enumerate::new(ChunksMut::<_>::new(&mut total, BLOCK));
+    let blocks = enumerate(chunks_mut::<_, false>(&mut total, BLOCK));
     blocks.drive(call, labelled::<label::AddBins, _>(ForEach(add_block)));
     total
 }
 
-/// One set is kept apart, so that a loop of one run allocates no list.
+/// Sets of bins. The first is kept apart, so that a loop of one range allocates no list.
 type Sets = (Option<Vec<usize>>, Vec<Vec<usize>>);
 
-/// The sets of bins that no run is using.
+/// The sets of bins that no range is using.
 struct Spare<'a> {
     sets: Lock<Sets>,
     back_off: &'a (dyn Fn(u32) + Sync),
@@ -106,7 +107,7 @@ impl Spare<'_> {
     }
 }
 
-/// A run borrows a set of bins and hands it back, so there are no more sets than threads.
+/// A range borrows a set of bins and hands it back, so there are no more sets than threads.
 struct Private<'a> {
     bins: usize,
     spare: &'a Spare<'a>,

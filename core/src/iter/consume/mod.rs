@@ -15,8 +15,7 @@ mod split;
 
 #[cfg(feature = "alloc")]
 pub use self::collect::extend_vec;
-pub(crate) use self::fallible::fold_until_failure;
-pub use self::fallible::{Find, FirstFailure, Try, TryForEach, TryReduce};
+pub use self::fallible::{Find, FirstFailure, TryForEach, TryReduce};
 #[cfg(feature = "alloc")]
 pub use self::histogram::histogram;
 pub use self::reduce::{ForEach, Product, Reduce, ReduceWith, Sum};

@@ -136,6 +136,8 @@ macro_rules! arithmetic {
 arithmetic! {
     /// Adds the items up; floats along a fixed tree.
     Sum, sum, {
+        // Stable Rust cannot compare types in a constant. So sums of 4- and 8-byte integers instantiate the pairwise body
+        // too, until the optimiser has folded `is_pairwise` and drops it.
         const MAY_BE_PAIRWISE: bool = size_of::<S>() == size_of::<f32>() || size_of::<S>() == size_of::<f64>();
 
         #[inline]

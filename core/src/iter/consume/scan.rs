@@ -1,11 +1,11 @@
-//! Prefix scan. Each run is scanned by itself as it is collected; then the total of the runs before it is
-//! combined into each later run. A loop that ran inline is one run, and so takes one pass.
+//! Prefix scan. Each range is scanned by itself as it is collected; then the total of the ranges before it is
+//! combined into each later range. A loop that ran inline is one range, and so takes one pass.
 
 use alloc::vec::Vec;
 
-use super::segments::PerRun;
+use super::segments::PerRange;
 use super::{ForEach, extend_vec};
-use crate::iter::adapt::labelled;
+use crate::iter::layer::labelled;
 use crate::iter::source::IterMut;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
 use crate::raw::after_dropping;
@@ -25,25 +25,34 @@ where
     ID: Fn() -> T + Sync,
     OP: Fn(&T, &T) -> T + Sync,
 {
-    let (mut scanned, mut runs) = (Vec::new(), None);
-    extend_vec(&mut scanned, InRuns { base: items, identity: &identity, op: &op, runs: &mut runs }, call);
-    if let Some(runs) = runs.filter(|runs| !runs.rest.is_empty()) {
-        charge_epilogue(call.pool, || carry(&mut scanned, runs, &op, call.without_options()));
+    let (mut scanned, mut ranges) = (Vec::new(), None);
+    extend_vec(
+        &mut scanned,
+        ScanRanges { base: items, identity: &identity, op: &op, ranges: &mut ranges },
+        call,
+    );
+    if let Some(ranges) = ranges.filter(|ranges| !ranges.rest.is_empty()) {
+        charge_epilogue(call.pool, || carry(&mut scanned, ranges, &op, call.without_options()));
     }
     after_dropping((identity, op), scanned)
 }
 
+/// The second pass: combines the total of all earlier ranges into each item of each range after the first.
 #[inline(never)]
-fn carry<T, H>(scanned: &mut [T], runs: PerRun<Run<T>>, op: &(impl Fn(&T, &T) -> T + Sync), call: CallSite<H>)
-where
+fn carry<T, H>(
+    scanned: &mut [T],
+    ranges: PerRange<Scanned<T>>,
+    op: &(impl Fn(&T, &T) -> T + Sync),
+    call: CallSite<H>,
+) where
     T: Send + Sync,
     H: PoolLocator,
 {
-    let (mut later, mut before) = (&mut scanned[runs.first.len..], runs.first.total);
-    let mut parts = Vec::with_capacity(runs.rest.len());
-    for Run { len, total } in runs.rest {
+    let (mut later, mut before) = (&mut scanned[ranges.first.len..], ranges.first.total);
+    let mut parts = Vec::with_capacity(ranges.rest.len());
+    for Scanned { len, total } in ranges.rest {
         let next = op(&before, &total);
-        parts.push((later.split_off_mut(..len).expect("the runs cover the items"), before));
+        parts.push((later.split_off_mut(..len).expect("the ranges cover the items"), before));
         before = next;
     }
     let carry_into = |(part, before): &mut (&mut [T], T)| {
@@ -55,21 +64,22 @@ where
         .drive(call, labelled::<(label::Carry, label::Outer), _>(ForEach(carry_into)));
 }
 
-struct Run<T> {
+/// A range that has been scanned by itself.
+struct Scanned<T> {
     len: usize,
     total: T,
 }
 
-/// Scans each run of `base` by itself, and lists them in `runs`.
-struct InRuns<'a, P: Pipeline, ID, OP> {
+/// Scans each range of `base` by itself, and lists them in `ranges`.
+struct ScanRanges<'a, P: Pipeline, ID, OP> {
     base: P,
     identity: &'a ID,
     op: &'a OP,
-    runs: &'a mut Option<PerRun<Run<P::Yielded>>>,
+    ranges: &'a mut Option<PerRange<Scanned<P::Yielded>>>,
 }
 
-// SAFETY: the layer passes on one item for each that it gets, and the base's positions.
-unsafe impl<T, P, ID, OP> Pipeline for InRuns<'_, P, ID, OP>
+// SAFETY: the layer passes on one item for each that it gets, and the base's indices.
+unsafe impl<T, P, ID, OP> Pipeline for ScanRanges<'_, P, ID, OP>
 where
     T: Clone + Send,
     P: Pipeline<Yielded = T>,
@@ -85,8 +95,8 @@ where
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<T>>(self, call: CallSite<H>, inner: C) -> C::Output {
-        let (output, runs) = self.base.drive(call, Layer { identity: self.identity, op: self.op, inner });
-        *self.runs = Some(runs);
+        let (output, ranges) = self.base.drive(call, Layer { identity: self.identity, op: self.op, inner });
+        *self.ranges = Some(ranges);
         output
     }
 }
@@ -105,35 +115,35 @@ where
     C: Consumer<T>,
 {
     type Local = C::Local;
-    type Acc = (C::Acc, Run<T>);
-    type Output = (C::Output, PerRun<Run<T>>);
+    type Acc = (C::Acc, Scanned<T>);
+    type Output = (C::Output, PerRange<Scanned<T>>);
 
     #[inline]
-    fn start(&self, position: usize) -> Self::Acc {
-        (self.inner.start(position), Run { len: 0, total: (self.identity)() })
+    fn start(&self, index: usize) -> Self::Acc {
+        (self.inner.start(index), Scanned { len: 0, total: (self.identity)() })
     }
 
     #[inline]
     fn feed(
         &self,
         local: &mut C::Local,
-        (acc, mut run): Self::Acc,
+        (acc, mut range): Self::Acc,
         items: impl Iterator<Item = T>,
     ) -> Self::Acc {
         let step = |item| {
-            run = Run { len: run.len + 1, total: (self.op)(&run.total, &item) };
-            run.total.clone()
+            range = Scanned { len: range.len + 1, total: (self.op)(&range.total, &item) };
+            range.total.clone()
         };
-        (self.inner.feed(local, acc, items.map(step)), run)
+        (self.inner.feed(local, acc, items.map(step)), range)
     }
 
     #[inline]
-    fn finish(&self, local: &mut C::Local, (acc, run): Self::Acc) -> Self::Output {
-        (self.inner.finish(local, acc), PerRun::one(run))
+    fn finish(&self, local: &mut C::Local, (acc, range): Self::Acc) -> Self::Output {
+        (self.inner.finish(local, acc), PerRange::one(range))
     }
 
-    fn merge(&self, (left, mut runs): Self::Output, (right, later): Self::Output) -> Self::Output {
-        runs.append(later);
-        (self.inner.merge(left, right), runs)
+    fn merge(&self, (left, mut ranges): Self::Output, (right, later): Self::Output) -> Self::Output {
+        ranges.append(later);
+        (self.inner.merge(left, right), ranges)
     }
 }

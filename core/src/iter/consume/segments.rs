@@ -1,22 +1,22 @@
-//! Collects items without indices: each run into a vector of its own, and those into one.
+//! Collects items without indices: each range into a vector of its own, called a segment, and those into one.
 
 use alloc::vec::Vec;
 use core::mem::{self, MaybeUninit};
 use core::slice;
 
 use super::ForEach;
-use crate::iter::adapt::Zip;
-use crate::iter::source::{ChunksMut, IterMut};
+use crate::iter::adapt::zip;
+use crate::iter::source::{IterMut, chunks_mut};
 use crate::iter::{CallSite, Consumer, Options, Pipeline, PoolLocator, label};
 use crate::raw::charge_epilogue;
 
-/// A list of values, one for each run. The first is kept apart, so that a loop of one run allocates no list.
-pub(super) struct PerRun<T> {
+/// A list of values, one for each range. The first is kept apart, so that a loop of one range allocates no list.
+pub(super) struct PerRange<T> {
     pub(super) first: T,
     pub(super) rest: Vec<T>,
 }
 
-impl<T> PerRun<T> {
+impl<T> PerRange<T> {
     #[inline]
     pub(super) fn one(first: T) -> Self {
         Self { first, rest: Vec::new() }
@@ -31,7 +31,7 @@ impl<T> PerRun<T> {
 /// Moving this much takes some microseconds, and is the unit in which threads share the moving.
 const BLOCK_BYTES: usize = 32 << 10;
 
-impl<T: Send> PerRun<Vec<T>> {
+impl<T: Send> PerRange<Vec<T>> {
     #[inline]
     pub(super) fn append_to<H: PoolLocator>(mut self, vec: &mut Vec<T>, call: CallSite<H>) {
         let is_new = vec.capacity() == 0;
@@ -85,7 +85,7 @@ fn move_in_parallel<T: Send, H: PoolLocator>(
         unsafe { to.as_mut_ptr().copy_from_nonoverlapping(from.as_ptr(), from.len()) }
     };
     let move_segment = |(from, to): &mut (&mut [_], &mut [_])| {
-        let blocks = Zip::new(ChunksMut::<_>::new(from, block), ChunksMut::<_>::new(to, block));
+        let blocks = zip(chunks_mut::<_, false>(from, block), chunks_mut::<_, false>(to, block));
         blocks.drive(at(&label::MOVE_ITEMS), ForEach(move_block));
     };
     IterMut::from(&mut moves[..]).drive(at(&label::CONCATENATE), ForEach(move_segment));
@@ -98,7 +98,7 @@ pub(super) struct InSegments;
 impl<T: Send> Consumer<T> for InSegments {
     type Local = ();
     type Acc = Vec<T>;
-    type Output = PerRun<Vec<T>>;
+    type Output = PerRange<Vec<T>>;
 
     #[inline]
     fn start(&self, _: usize) -> Vec<T> {
@@ -106,18 +106,18 @@ impl<T: Send> Consumer<T> for InSegments {
     }
 
     #[inline]
-    fn feed(&self, (): &mut (), mut run: Vec<T>, items: impl Iterator<Item = T>) -> Vec<T> {
-        run.reserve(items.size_hint().0);
-        items.for_each(|item| run.push(item));
-        run
+    fn feed(&self, (): &mut (), mut segment: Vec<T>, items: impl Iterator<Item = T>) -> Vec<T> {
+        segment.reserve(items.size_hint().0);
+        items.for_each(|item| segment.push(item));
+        segment
     }
 
     #[inline]
-    fn finish(&self, (): &mut (), run: Vec<T>) -> Self::Output {
-        PerRun::one(run)
+    fn finish(&self, (): &mut (), segment: Vec<T>) -> Self::Output {
+        PerRange::one(segment)
     }
 
-    /// A short run, as `flat_map` makes many of, joins the one before it at once.
+    /// A short range, as `flat_map` makes many of, joins the one before it at once.
     #[inline]
     fn merge(&self, mut left: Self::Output, mut right: Self::Output) -> Self::Output {
         if right.rest.is_empty() && size_of_val(&right.first[..]) < BLOCK_BYTES / 8 {

@@ -56,8 +56,8 @@ impl<A: IntoIterator, B: IntoIterator, L: Consumer<A::Item>, R: Consumer<B::Item
     type Output = (L::Output, R::Output);
 
     #[inline]
-    fn start(&self, position: usize) -> Self::Acc {
-        (self.0.start(position), self.1.start(position))
+    fn start(&self, index: usize) -> Self::Acc {
+        (self.0.start(index), self.1.start(index))
     }
 
     #[inline]

@@ -37,18 +37,18 @@ pub struct FromSource<S> {
 
 indexed_pipeline!([S: Source] FromSource<S> => S::Item);
 
-// SAFETY: the length is our own copy, and the source's safe code answers for its items.
+// SAFETY: `len` is a private copy that cannot change, and `get` calls only safe code.
 unsafe impl<S: Source> Indexed for FromSource<S> {
     type Local = ();
-    no_window!();
+    no_chunk_ptr!();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.len
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), (): &mut (), position: usize) -> S::Item {
-        self.source.item(position)
+    unsafe fn get(&self, (): (), (): &mut (), index: usize) -> S::Item {
+        self.source.item(index)
     }
 }

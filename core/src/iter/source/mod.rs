@@ -3,13 +3,13 @@
 /// Implements [`Pipeline`](super::Pipeline) for an [`Indexed`](super::Indexed) type by reading it in place.
 macro_rules! indexed_pipeline {
     ([$($generics:tt)*] $source:ty => $item:ty) => {
-        // SAFETY: `drive_indexed` feeds each position below `span` at most once, in runs.
+        // SAFETY: `drive_indexed` feeds each index below `index_count` at most once, in ranges.
         unsafe impl<$($generics)*> $crate::iter::Pipeline for $source {
             type Yielded = $item;
 
             #[inline]
             fn exact_len(&self) -> Option<usize> {
-                Some($crate::iter::Indexed::span(self))
+                Some($crate::iter::Indexed::index_count(self))
             }
 
             #[inline]
@@ -25,26 +25,26 @@ macro_rules! indexed_pipeline {
 }
 pub(crate) use indexed_pipeline;
 
-/// The `Window` of a source that needs none.
-macro_rules! no_window {
+/// The `ChunkPtr` of a source that needs none.
+macro_rules! no_chunk_ptr {
     () => {
-        type Window = ();
+        type ChunkPtr = ();
 
         #[inline(always)]
-        unsafe fn with_window<R>(&self, _: core::ops::Range<usize>, visit: impl FnOnce(()) -> R) -> R {
+        unsafe fn with_chunk<R>(&self, _: core::ops::Range<usize>, visit: impl FnOnce(()) -> R) -> R {
             visit(())
         }
     };
 }
 
-/// The `Window` of a source whose items come from one small field. As a copy it stays in a register, where the
+/// The `ChunkPtr` of a source whose items come from one small field. As a copy it stays in a register, where the
 /// field would be read again after each of the body's writes.
-macro_rules! field_as_window {
-    ($field:ident: $window:ty) => {
-        type Window = $window;
+macro_rules! field_as_chunk_ptr {
+    ($field:ident: $chunk_ptr:ty) => {
+        type ChunkPtr = $chunk_ptr;
 
         #[inline(always)]
-        unsafe fn with_window<R>(&self, _: core::ops::Range<usize>, visit: impl FnOnce($window) -> R) -> R {
+        unsafe fn with_chunk<R>(&self, _: core::ops::Range<usize>, visit: impl FnOnce($chunk_ptr) -> R) -> R {
             visit(self.$field)
         }
     };
@@ -61,5 +61,5 @@ pub use self::custom::{FromSource, Source};
 pub use self::owned::VecIntoIter;
 pub use self::owned::{ArrayIntoIter, OptionIntoIter};
 pub use self::range::{Integer, RangeIter};
-pub use self::slice::{Chunks, ChunksExact, Iter, Windows};
-pub use self::slice_mut::{ChunksExactMut, ChunksMut, IterMut};
+pub use self::slice::{Chunks, ChunksExact, Iter, Windows, chunks, chunks_exact, windows};
+pub use self::slice_mut::{ChunksExactMut, ChunksMut, IterMut, chunks_mut};

@@ -9,15 +9,15 @@ use core::{fmt, ptr};
 
 use crate::iter::Indexed;
 
-/// Drops the elements at `positions`.
+/// Drops the elements at `indices`.
 ///
 /// # Safety
 ///
 /// They are initialised, may be written, and are not used again.
 #[inline]
-unsafe fn drop_elements<T>(start: *mut T, positions: Range<usize>) {
-    // SAFETY: the caller's duty.
-    unsafe { ptr::slice_from_raw_parts_mut(start.add(positions.start), positions.len()).drop_in_place() }
+unsafe fn drop_elements<T>(start: *mut T, indices: Range<usize>) {
+    // SAFETY: the caller promises that the elements are initialised, writable and not used again.
+    unsafe { ptr::slice_from_raw_parts_mut(start.add(indices.start), indices.len()).drop_in_place() }
 }
 
 /// A parallel iterator that moves the elements out of a vector.
@@ -59,13 +59,13 @@ const _: () = {
 
     indexed_pipeline!([T: Send] VecIntoIter<T> => T);
 
-    // SAFETY: once released, the vector drops no element, and each position is read or dropped at most once.
+    // SAFETY: once released, the vector drops no element, and each index is read or dropped at most once.
     unsafe impl<T: Send> Indexed for VecIntoIter<T> {
         type Local = ();
-        field_as_window!(start: *mut T);
+        field_as_chunk_ptr!(start: *mut T);
 
         #[inline]
-        fn span(&self) -> usize {
+        fn index_count(&self) -> usize {
             self.len
         }
 
@@ -77,15 +77,15 @@ const _: () = {
         }
 
         #[inline(always)]
-        unsafe fn get(&self, start: *mut T, (): &mut (), position: usize) -> T {
-            // SAFETY: the position is unused and below `span`.
-            unsafe { start.add(position).read() }
+        unsafe fn get(&self, start: *mut T, (): &mut (), index: usize) -> T {
+            // SAFETY: the index is unused and below `index_count`.
+            unsafe { start.add(index).read() }
         }
 
         #[inline]
-        unsafe fn discard(&self, positions: Range<usize>) {
-            // SAFETY: the positions are unused and below `span`.
-            unsafe { drop_elements(self.start, positions) }
+        unsafe fn discard(&self, indices: Range<usize>) {
+            // SAFETY: the indices are unused and below `index_count`.
+            unsafe { drop_elements(self.start, indices) }
         }
     }
 };
@@ -133,13 +133,13 @@ impl<T, const N: usize> Drop for ArrayIntoIter<T, N> {
 
 indexed_pipeline!([T: Send, const N: usize] ArrayIntoIter<T, N> => T);
 
-// SAFETY: once released, the array drops no element, and each position is read or dropped at most once.
+// SAFETY: once released, the array drops no element, and each index is read or dropped at most once.
 unsafe impl<T: Send, const N: usize> Indexed for ArrayIntoIter<T, N> {
     type Local = ();
-    no_window!();
+    no_chunk_ptr!();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         N
     }
 
@@ -149,15 +149,15 @@ unsafe impl<T: Send, const N: usize> Indexed for ArrayIntoIter<T, N> {
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), (): &mut (), position: usize) -> T {
-        // SAFETY: the position is unused and below `span`.
-        unsafe { self.array.get().cast::<T>().add(position).read() }
+    unsafe fn get(&self, (): (), (): &mut (), index: usize) -> T {
+        // SAFETY: the index is unused and below `index_count`.
+        unsafe { self.array.get().cast::<T>().add(index).read() }
     }
 
     #[inline]
-    unsafe fn discard(&self, positions: Range<usize>) {
-        // SAFETY: the positions are unused and below `span`.
-        unsafe { drop_elements(self.array.get().cast::<T>(), positions) }
+    unsafe fn discard(&self, indices: Range<usize>) {
+        // SAFETY: the indices are unused and below `index_count`.
+        unsafe { drop_elements(self.array.get().cast::<T>(), indices) }
     }
 }
 
@@ -187,19 +187,19 @@ impl<T> fmt::Debug for OptionIntoIter<T> {
 
 indexed_pipeline!([T: Send] OptionIntoIter<T> => T);
 
-// SAFETY: its one position is taken at most once. If it is discarded, the item is dropped with the source.
+// SAFETY: its one index is taken at most once. If it is discarded, the item is dropped with the source.
 unsafe impl<T: Send> Indexed for OptionIntoIter<T> {
     type Local = ();
-    no_window!();
+    no_chunk_ptr!();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.len
     }
 
     #[inline(always)]
     unsafe fn get(&self, (): (), (): &mut (), _: usize) -> T {
-        // SAFETY: there is a position, so there is an item; and it is unused, so the cell is ours.
+        // SAFETY: there is an index, so there is an item; and it is unused, so no other thread reaches the cell.
         unsafe { (*self.item.get()).take().unwrap_unchecked() }
     }
 }

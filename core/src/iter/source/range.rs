@@ -2,7 +2,7 @@
 
 use core::ops::{Range, RangeInclusive};
 
-use crate::iter::adapt::{Halt, linked};
+use crate::iter::layer::{StopFlag, linked};
 use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
 
 mod sealed {
@@ -85,12 +85,12 @@ impl<T: Integer, const INCLUSIVE: bool> RangeIter<T, INCLUSIVE> {
         loop {
             let is_last = self.exact_len().is_some();
             let last = if is_last { self.last } else { Some(self.first.forward(usize::MAX - 1)) };
-            let round = drive_indexed(Self { last, ..self }, call, linked(consumer, 0, &Halt::new()));
+            let round = drive_indexed(Self { last, ..self }, call, linked(consumer, 0, &StopFlag::new()));
             let output = match earlier {
                 Some(earlier) => consumer.merge(earlier, round),
                 None => round,
             };
-            if is_last || consumer.verdict(&output) != Flow::Continue {
+            if is_last || consumer.flow_after(&output) != Flow::Continue {
                 return output;
             }
             (earlier, self.first) = (Some(output), self.first.forward(usize::MAX));
@@ -98,7 +98,7 @@ impl<T: Integer, const INCLUSIVE: bool> RangeIter<T, INCLUSIVE> {
     }
 }
 
-// SAFETY: with a length, this is `drive_indexed`, which feeds each position at most once, in runs.
+// SAFETY: with a length, this is `drive_indexed`, which feeds each index at most once, in ranges.
 unsafe impl<T: Integer, const INCLUSIVE: bool> Pipeline for RangeIter<T, INCLUSIVE> {
     type Yielded = T;
 
@@ -120,15 +120,15 @@ unsafe impl<T: Integer, const INCLUSIVE: bool> Pipeline for RangeIter<T, INCLUSI
 // SAFETY: items are computed, and nothing is owned.
 unsafe impl<T: Integer, const INCLUSIVE: bool> Indexed for RangeIter<T, INCLUSIVE> {
     type Local = ();
-    field_as_window!(first: T);
+    field_as_chunk_ptr!(first: T);
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.exact_len().expect("the range has more than `usize::MAX` numbers, so they cannot be indexed")
     }
 
     #[inline(always)]
-    unsafe fn get(&self, first: T, (): &mut (), position: usize) -> T {
-        first.forward(position)
+    unsafe fn get(&self, first: T, (): &mut (), index: usize) -> T {
+        first.forward(index)
     }
 }

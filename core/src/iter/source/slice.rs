@@ -18,20 +18,20 @@ impl<'a, T> From<&'a [T]> for Iter<'a, T> {
 
 indexed_pipeline!(['a, T: Sync] Iter<'a, T> => &'a T);
 
-// SAFETY: positions are the slice's indices.
+// SAFETY: indices are the slice's indices.
 unsafe impl<'a, T: Sync> Indexed for Iter<'a, T> {
     type Local = ();
-    field_as_window!(slice: &'a [T]);
+    field_as_chunk_ptr!(slice: &'a [T]);
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.slice.len()
     }
 
     #[inline(always)]
-    unsafe fn get(&self, slice: &'a [T], (): &mut (), position: usize) -> &'a T {
-        // SAFETY: the position is below `span`.
-        unsafe { &*slice.as_ptr().add(position) }
+    unsafe fn get(&self, slice: &'a [T], (): &mut (), index: usize) -> &'a T {
+        // SAFETY: the index is below `index_count`.
+        unsafe { &*slice.as_ptr().add(index) }
     }
 }
 
@@ -50,31 +50,29 @@ pub(super) fn nonzero(chunk_size: usize) -> usize {
     chunk_size
 }
 
-impl<'a, T> Chunks<'a, T> {
-    #[doc(hidden)]
-    #[inline]
-    #[track_caller]
-    pub fn new(slice: &'a [T], size: usize) -> Self {
-        Self { slice, size: nonzero(size) }
-    }
+/// The chunks of `size` elements, which must not be 0.
+#[inline]
+#[track_caller]
+pub fn chunks<T>(slice: &[T], size: usize) -> Chunks<'_, T> {
+    Chunks { slice, size: nonzero(size) }
 }
 
 indexed_pipeline!(['a, T: Sync] Chunks<'a, T> => &'a [T]);
 
-// SAFETY: each position below `span` starts a chunk within the slice.
+// SAFETY: each index below `index_count` starts a chunk within the slice.
 unsafe impl<'a, T: Sync> Indexed for Chunks<'a, T> {
     type Local = ();
-    no_window!();
+    no_chunk_ptr!();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.slice.len().div_ceil(self.size)
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), (): &mut (), position: usize) -> &'a [T] {
-        // SAFETY: the position is below `span`.
-        let rest = unsafe { self.slice.get_unchecked(position * self.size..) };
+    unsafe fn get(&self, (): (), (): &mut (), index: usize) -> &'a [T] {
+        // SAFETY: the index is below `index_count`.
+        let rest = unsafe { self.slice.get_unchecked(index * self.size..) };
         &rest[..self.size.min(rest.len())]
     }
 }
@@ -87,14 +85,14 @@ pub struct ChunksExact<'a, T> {
     size: usize,
 }
 
-impl<'a, T> ChunksExact<'a, T> {
-    #[doc(hidden)]
-    #[inline]
-    #[track_caller]
-    pub fn new(slice: &'a [T], size: usize) -> Self {
-        Self { slice, size: nonzero(size) }
-    }
+/// The whole chunks of `size` elements, which must not be 0.
+#[inline]
+#[track_caller]
+pub fn chunks_exact<T>(slice: &[T], size: usize) -> ChunksExact<'_, T> {
+    ChunksExact { slice, size: nonzero(size) }
+}
 
+impl<'a, T> ChunksExact<'a, T> {
     /// The elements after the last whole chunk.
     pub fn remainder(&self) -> &'a [T] {
         &self.slice[self.slice.len() - self.slice.len() % self.size..]
@@ -103,20 +101,20 @@ impl<'a, T> ChunksExact<'a, T> {
 
 indexed_pipeline!(['a, T: Sync] ChunksExact<'a, T> => &'a [T]);
 
-// SAFETY: each position below `span` is a whole chunk within the slice.
+// SAFETY: each index below `index_count` is a whole chunk within the slice.
 unsafe impl<'a, T: Sync> Indexed for ChunksExact<'a, T> {
     type Local = ();
-    no_window!();
+    no_chunk_ptr!();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.slice.len() / self.size
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), (): &mut (), position: usize) -> &'a [T] {
-        // SAFETY: the position is below `span`.
-        unsafe { core::slice::from_raw_parts(self.slice.as_ptr().add(position * self.size), self.size) }
+    unsafe fn get(&self, (): (), (): &mut (), index: usize) -> &'a [T] {
+        // SAFETY: the index is below `index_count`.
+        unsafe { core::slice::from_raw_parts(self.slice.as_ptr().add(index * self.size), self.size) }
     }
 }
 
@@ -128,32 +126,30 @@ pub struct Windows<'a, T> {
     size: usize,
 }
 
-impl<'a, T> Windows<'a, T> {
-    #[doc(hidden)]
-    #[inline]
-    #[track_caller]
-    pub fn new(slice: &'a [T], size: usize) -> Self {
-        assert!(size != 0, "window_size must not be zero");
-        Self { slice, size }
-    }
+/// The windows of `size` elements, which must not be 0.
+#[inline]
+#[track_caller]
+pub fn windows<T>(slice: &[T], size: usize) -> Windows<'_, T> {
+    assert!(size != 0, "window_size must not be zero");
+    Windows { slice, size }
 }
 
 indexed_pipeline!(['a, T: Sync] Windows<'a, T> => &'a [T]);
 
-// SAFETY: each position below `span` starts a whole window within the slice.
+// SAFETY: each index below `index_count` starts a whole window within the slice.
 unsafe impl<'a, T: Sync> Indexed for Windows<'a, T> {
     type Local = ();
-    no_window!();
+    no_chunk_ptr!();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.slice.len().saturating_sub(self.size - 1)
     }
 
     #[inline(always)]
-    unsafe fn get(&self, (): (), (): &mut (), position: usize) -> &'a [T] {
-        // SAFETY: the position is below `span`.
-        unsafe { core::slice::from_raw_parts(self.slice.as_ptr().add(position), self.size) }
+    unsafe fn get(&self, (): (), (): &mut (), index: usize) -> &'a [T] {
+        // SAFETY: the index is below `index_count`.
+        unsafe { core::slice::from_raw_parts(self.slice.as_ptr().add(index), self.size) }
     }
 }
 

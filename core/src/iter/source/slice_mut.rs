@@ -17,7 +17,7 @@ struct Parts<'a, T> {
 
 // SAFETY: as for `&mut [T]`.
 unsafe impl<T: Send> Send for Parts<'_, T> {}
-// SAFETY: a shared reference reaches elements only through `with_window`, which gives each to one thread.
+// SAFETY: a shared reference reaches elements only through `with_chunk`, which gives each to one thread.
 unsafe impl<T: Send> Sync for Parts<'_, T> {}
 
 impl<'a, T> Parts<'a, T> {
@@ -26,24 +26,23 @@ impl<'a, T> Parts<'a, T> {
         Self { start: slice.as_mut_ptr(), len: slice.len(), _borrow: PhantomData }
     }
 
-    /// Opens the chunks of `size` elements at `positions`; the last is cut to the slice's end.
+    /// Opens the chunks of `size` elements at `indices`; the last is cut to the slice's end.
     ///
     /// # Safety
     ///
     /// Each of those chunks starts within the slice, and nothing else has used or will use it.
     #[inline(always)]
-    unsafe fn with_window<R>(
+    unsafe fn with_chunk<R>(
         &self,
-        positions: Range<usize>,
+        indices: Range<usize>,
         size: usize,
-        visit: impl FnOnce(Window<T>) -> R,
+        visit: impl FnOnce(ChunkPtr<T>) -> R,
     ) -> R {
-        let edge =
-            |position: usize| if size == 1 { position } else { position.saturating_mul(size).min(self.len) };
-        let (first, end) = (edge(positions.start), edge(positions.end));
-        // SAFETY: the elements are within the slice, and ours alone.
+        let edge = |index: usize| if size == 1 { index } else { index.saturating_mul(size).min(self.len) };
+        let (first, end) = (edge(indices.start), edge(indices.end));
+        // SAFETY: the elements are within the slice, and the caller promises that nothing else uses them.
         let elements = unsafe { from_raw_parts_mut(self.start.add(first), end - first) };
-        exclusively(elements, |start| visit(Window { start, first }))
+        exclusively(elements, |start| visit(ChunkPtr { start, first }))
     }
 }
 
@@ -53,30 +52,30 @@ impl<T> fmt::Debug for Parts<'_, T> {
     }
 }
 
-/// The elements from index `first` on.
-pub struct Window<T> {
+/// Points to the elements of one call of `with_chunk`, which start at the slice's index `first`.
+pub struct ChunkPtr<T> {
     start: *mut T,
     first: usize,
 }
 
-impl<T> Window<T> {
+impl<T> ChunkPtr<T> {
     /// # Safety
     ///
-    /// The element is within the window.
+    /// The element is within the chunk that `with_chunk` opened.
     #[inline(always)]
     unsafe fn at(self, index: usize) -> *mut T {
-        // SAFETY: the caller's duty.
+        // SAFETY: the element is in the slice that `start` came from, as the caller promises.
         unsafe { self.start.add(index - self.first) }
     }
 }
 
-impl<T> Clone for Window<T> {
+impl<T> Clone for ChunkPtr<T> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T> Copy for Window<T> {}
+impl<T> Copy for ChunkPtr<T> {}
 
 /// A parallel iterator over mutable references to a slice's elements.
 #[derive(Debug)]
@@ -94,26 +93,26 @@ impl<'a, T> From<&'a mut [T]> for IterMut<'a, T> {
 
 indexed_pipeline!(['a, T: Send] IterMut<'a, T> => &'a mut T);
 
-// SAFETY: each position is one element of the slice, and is taken at most once.
+// SAFETY: each index is one element of the slice, and is taken at most once.
 unsafe impl<'a, T: Send> Indexed for IterMut<'a, T> {
     type Local = ();
-    type Window = Window<T>;
+    type ChunkPtr = ChunkPtr<T>;
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.parts.len
     }
 
     #[inline(always)]
-    unsafe fn with_window<R>(&self, positions: Range<usize>, visit: impl FnOnce(Window<T>) -> R) -> R {
-        // SAFETY: the positions are unused and below `span`.
-        unsafe { self.parts.with_window(positions, 1, visit) }
+    unsafe fn with_chunk<R>(&self, indices: Range<usize>, visit: impl FnOnce(ChunkPtr<T>) -> R) -> R {
+        // SAFETY: the indices are unused and below `index_count`.
+        unsafe { self.parts.with_chunk(indices, 1, visit) }
     }
 
     #[inline(always)]
-    unsafe fn get(&self, window: Window<T>, (): &mut (), position: usize) -> &'a mut T {
-        // SAFETY: the position is unused and within the window.
-        unsafe { &mut *window.at(position) }
+    unsafe fn get(&self, chunk_ptr: ChunkPtr<T>, (): &mut (), index: usize) -> &'a mut T {
+        // SAFETY: the index is unused and within the chunk that `with_chunk` opened.
+        unsafe { &mut *chunk_ptr.at(index) }
     }
 }
 
@@ -129,16 +128,13 @@ pub struct ChunksMut<'a, T, const EXACT: bool = false> {
 /// A parallel iterator over a slice's whole mutable chunks.
 pub type ChunksExactMut<'a, T> = ChunksMut<'a, T, true>;
 
-impl<'a, T, const EXACT: bool> ChunksMut<'a, T, EXACT> {
-    #[doc(hidden)]
-    #[inline]
-    #[track_caller]
-    pub fn new(slice: &'a mut [T], size: usize) -> Self {
-        let size = nonzero(size);
-        let (chunks, remainder) =
-            slice.split_at_mut(slice.len() - if EXACT { slice.len() % size } else { 0 });
-        Self { parts: Parts::new(chunks), size, remainder: Parts::new(remainder) }
-    }
+/// The chunks of `size` elements, which must not be 0. If `EXACT`, only the whole ones.
+#[inline]
+#[track_caller]
+pub fn chunks_mut<T, const EXACT: bool>(slice: &mut [T], size: usize) -> ChunksMut<'_, T, EXACT> {
+    let size = nonzero(size);
+    let (chunks, remainder) = slice.split_at_mut(slice.len() - if EXACT { slice.len() % size } else { 0 });
+    ChunksMut { parts: Parts::new(chunks), size, remainder: Parts::new(remainder) }
 }
 
 impl<'a, T> ChunksExactMut<'a, T> {
@@ -163,27 +159,27 @@ impl<'a, T> ChunksExactMut<'a, T> {
 
 indexed_pipeline!(['a, T: Send, const EXACT: bool] ChunksMut<'a, T, EXACT> => &'a mut [T]);
 
-// SAFETY: each position is a chunk of its own within the slice, and is taken at most once.
+// SAFETY: each index is a chunk of its own within the slice, and is taken at most once.
 unsafe impl<'a, T: Send, const EXACT: bool> Indexed for ChunksMut<'a, T, EXACT> {
     type Local = ();
-    type Window = Window<T>;
+    type ChunkPtr = ChunkPtr<T>;
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.parts.len.div_ceil(self.size)
     }
 
     #[inline(always)]
-    unsafe fn with_window<R>(&self, positions: Range<usize>, visit: impl FnOnce(Window<T>) -> R) -> R {
-        // SAFETY: the positions are unused and below `span`.
-        unsafe { self.parts.with_window(positions, self.size, visit) }
+    unsafe fn with_chunk<R>(&self, indices: Range<usize>, visit: impl FnOnce(ChunkPtr<T>) -> R) -> R {
+        // SAFETY: the indices are unused and below `index_count`.
+        unsafe { self.parts.with_chunk(indices, self.size, visit) }
     }
 
     #[inline(always)]
-    unsafe fn get(&self, window: Window<T>, (): &mut (), position: usize) -> &'a mut [T] {
-        let first = position * self.size;
+    unsafe fn get(&self, chunk_ptr: ChunkPtr<T>, (): &mut (), index: usize) -> &'a mut [T] {
+        let first = index * self.size;
         let len = if EXACT { self.size } else { self.size.min(self.parts.len - first) };
-        // SAFETY: the chunk is unused and within the window.
-        unsafe { from_raw_parts_mut(window.at(first), len) }
+        // SAFETY: the index is unused, and its elements are among those that `with_chunk` opened.
+        unsafe { from_raw_parts_mut(chunk_ptr.at(first), len) }
     }
 }

@@ -259,7 +259,7 @@ unsafe impl<V: Operands<Item: Send> + Send> Pipeline for ParIter<V> {
 
     #[inline]
     fn exact_len(&self) -> Option<usize> {
-        Some(self.span())
+        Some(self.index_count())
     }
 
     #[inline]
@@ -267,28 +267,28 @@ unsafe impl<V: Operands<Item: Send> + Send> Pipeline for ParIter<V> {
         if C::REPRODUCIBLE || C::MAY_BE_PAIRWISE && consumer.is_pairwise() {
             return drive_indexed(self, call, consumer);
         }
-        RangeIter::<usize, false>::from(0..self.span()).drive(call, InRows { source: self, consumer })
+        RangeIter::<usize, false>::from(0..self.index_count()).drive(call, InRows { source: self, consumer })
     }
 }
 
 // SAFETY: each index stands for the element of that number, and is taken at most once.
 unsafe impl<V: Operands<Item: Send> + Send> Indexed for ParIter<V> {
     type Local = Cursor<V::Each>;
-    type Window = ();
+    type ChunkPtr = ();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.0.walk.len()
     }
 
     #[inline(always)]
-    unsafe fn with_window<R>(&self, _: Range<usize>, visit: impl FnOnce(()) -> R) -> R {
+    unsafe fn with_chunk<R>(&self, _: Range<usize>, visit: impl FnOnce(()) -> R) -> R {
         visit(())
     }
 
     #[inline(always)]
     unsafe fn get(&self, (): (), cursor: &mut Self::Local, index: usize) -> V::Item {
-        // SAFETY: the index is unused and below `span`.
+        // SAFETY: the index is unused and below `index_count`.
         unsafe { self.0.take(cursor, index) }
     }
 }
@@ -355,7 +355,7 @@ impl<V: Operands<Item: Send>, C: Consumer<V::Item>> Consumer<usize> for InRows<V
     }
 
     #[inline]
-    fn verdict(&self, output: &C::Output) -> Flow {
-        self.consumer.verdict(output)
+    fn flow_after(&self, output: &C::Output) -> Flow {
+        self.consumer.flow_after(output)
     }
 }

@@ -151,21 +151,21 @@ indexed_pipeline!([V: AnyView + Send] ParParts<V> => V);
 // SAFETY: each index stands for one of the parts that are left, and is taken at most once.
 unsafe impl<V: AnyView + Send> Indexed for ParParts<V> {
     type Local = ();
-    type Window = ();
+    type ChunkPtr = ();
 
     #[inline]
-    fn span(&self) -> usize {
+    fn index_count(&self) -> usize {
         self.0.numbers.len()
     }
 
     #[inline(always)]
-    unsafe fn with_window<R>(&self, _: Range<usize>, visit: impl FnOnce(()) -> R) -> R {
+    unsafe fn with_chunk<R>(&self, _: Range<usize>, visit: impl FnOnce(()) -> R) -> R {
         visit(())
     }
 
     #[inline(always)]
     unsafe fn get(&self, (): (), (): &mut (), index: usize) -> V {
-        // SAFETY: the index is unused and below `span`.
+        // SAFETY: the index is unused and below `index_count`.
         unsafe { self.0.take_part(self.0.numbers.start + index) }
     }
 }

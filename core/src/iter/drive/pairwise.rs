@@ -1,19 +1,15 @@
-//! Float sums: each of the source's positions is a leaf of the fixed tree. So the sum has the same bits however
+//! Float sums: each of the source's indices is a leaf of the fixed tree. So the sum has the same bits however
 //! the loop was cut, and its error grows with the logarithm of the length only.
 
 use core::iter::once;
 use core::ops::Range;
 
-use super::drive::{while_shared, with_items};
-use super::forest::Forest;
-use super::{Consumer, Indexed};
+use super::items::{while_shared, with_items};
+use super::tree::{GROUP, GROUP_LEVEL, PartialTree, join_group};
+use crate::iter::{Consumer, Indexed};
 use crate::raw::{LoopBody, NextChunk};
 
-/// Nodes of this level are computed in registers, with independent additions.
-const GROUP_LEVEL: u32 = 4;
-const GROUP: usize = 1 << GROUP_LEVEL;
-
-type Sums<T> = Forest<heapless::Vec<T, { 2 * usize::BITS as usize }>>;
+type Sums<T> = PartialTree<heapless::Vec<T, { 2 * usize::BITS as usize }>>;
 
 pub(super) struct Pairwise<S, C> {
     pub(super) source: S,
@@ -21,33 +17,37 @@ pub(super) struct Pairwise<S, C> {
 }
 
 impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
+    /// Adds the items of `chunk` to `tree`, which must end where they start.
+    ///
     /// # Safety
     ///
-    /// As `with_items`; and the piece starts where the forest ends.
+    /// As `with_items`.
     unsafe fn grow(
         &self,
         (source_local, local): &mut (S::Local, C::Local),
-        forest: &mut Sums<C::Output>,
-        piece: Range<usize>,
+        tree: &mut Sums<C::Output>,
+        chunk: Range<usize>,
     ) {
-        let (consumer, end) = (&self.consumer, piece.end);
+        assert!(tree.leaves.end == chunk.start, "a range's chunks are consecutive");
+        let (consumer, end) = (&self.consumer, chunk.end);
         let merge = |left, right| consumer.merge(left, right);
-        // SAFETY: the caller gives us these positions. Each is taken once below, so `next` finds an item.
+        // SAFETY: the caller hands these indices over. The tree ends at the first, as asserted, and grows by a leaf for
+        // each call of `leaf` until it ends at `end`. So there are as many calls as items, and `next` finds one.
         unsafe {
-            with_items(&self.source, source_local, piece, |mut items| {
-                let mut leaf = |position| {
+            with_items(&self.source, source_local, chunk, |mut items| {
+                let mut leaf = |index| {
                     let item = items.next().unwrap_unchecked();
-                    let acc = consumer.feed(local, consumer.start(position), once(item));
+                    let acc = consumer.feed(local, consumer.start(index), once(item));
                     consumer.finish(local, acc)
                 };
-                while let start = forest.leaves.end
+                while let start = tree.leaves.end
                     && start < end
                 {
                     if start.is_multiple_of(GROUP) && end - start >= GROUP {
                         let leaves = core::array::from_fn(|offset| leaf(start + offset));
-                        forest.push(join_group(leaves, merge), GROUP_LEVEL, merge);
+                        tree.push(join_group(leaves, merge), GROUP_LEVEL, merge);
                     } else {
-                        forest.push(leaf(start), 0, merge);
+                        tree.push(leaf(start), 0, merge);
                     }
                 }
             });
@@ -66,16 +66,16 @@ impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
         &self,
         local: &mut Self::Local,
         first: Range<usize>,
-        mut more: impl NextChunk,
+        mut next_chunk: impl NextChunk,
     ) -> Self::Partial {
-        let (mut forest, mut next) = (Forest::starting_at(first.start), Some(first));
-        while let Some(piece) = next {
-            // SAFETY: the caller gives us these positions, and they follow the last.
-            unsafe { self.grow(local, &mut forest, piece) };
+        let (mut tree, mut next) = (PartialTree::starting_at(first.start), Some(first));
+        while let Some(chunk) = next {
+            // SAFETY: the scheduler hands each index over once, so these are unused.
+            unsafe { self.grow(local, &mut tree, chunk) };
             // A sum never ends its loop, but a cancelled token or the like may.
-            next = more(self.consumer.flow(&self.consumer.start(0)));
+            next = next_chunk(self.consumer.flow(&self.consumer.start(0)));
         }
-        forest
+        tree
     }
 
     #[inline]
@@ -84,9 +84,9 @@ impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
     }
 
     #[inline]
-    unsafe fn discard(&self, positions: Range<usize>) {
-        // SAFETY: the caller gives us these positions.
-        unsafe { self.source.discard(positions) }
+    unsafe fn discard(&self, indices: Range<usize>) {
+        // SAFETY: the scheduler hands each index over once, so these are unused.
+        unsafe { self.source.discard(indices) }
     }
 
     fn merge(&self, mut left: Self::Partial, right: Self::Partial) -> Self::Partial {
@@ -99,11 +99,4 @@ impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
         let total = whole.collapse(|left, right| self.consumer.merge(left, right));
         total.unwrap_or_else(|| self.consumer.finish(local, self.consumer.start(0)))
     }
-}
-
-#[inline(always)]
-pub(super) fn join_group<T>(leaves: [T; GROUP], merge: impl Fn(T, T) -> T) -> T {
-    let four = |a, b, c, d| merge(merge(a, b), merge(c, d));
-    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = leaves;
-    four(four(a, b, c, d), four(e, f, g, h), four(i, j, k, l), four(m, n, o, p))
 }

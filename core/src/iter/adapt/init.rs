@@ -1,23 +1,23 @@
-//! Where a participant's state, or a run's accumulator, comes from.
+//! Where a thread's state, or a range's accumulator, comes from.
 
 #![forbid(unsafe_code)]
 
 /// Makes values on any thread.
-pub trait Seed: Send + Sync {
-    /// What it makes.
+pub trait Init: Send + Sync {
+    /// The type of the values.
     type State;
 
     sharing_defaults!();
 
-    /// Makes one.
+    /// Makes a value.
     fn make(&self) -> Self::State;
 }
 
 /// Calls a function.
 #[derive(Clone)]
-pub struct Calling<F>(pub F);
+pub struct FromFn<F>(pub F);
 
-impl<T, F: Fn() -> T + Send + Sync> Seed for Calling<F> {
+impl<T, F: Fn() -> T + Send + Sync> Init for FromFn<F> {
     type State = T;
 
     #[inline]

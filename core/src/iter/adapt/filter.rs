@@ -1,23 +1,23 @@
-//! Adapters that turn each item into any number of others, on the spot.
+//! Adapters that turn each item into any number of others on the same thread, as `filter` and `flat_map_iter` do.
 
 use core::{error, fmt, iter};
 
-use super::Halt;
+use crate::iter::layer::StopFlag;
 use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
 
-/// What a [`Sifted`] does to its items.
-pub trait Sieve<T>: Send + Sync {
+/// The plain iterator adapter that an [`Adapted`] applies to each chunk.
+pub trait ChunkAdapter<T>: Send + Sync {
     /// The new items.
     type Out: Send;
     /// Whether one item may become so many that a stop should not wait for them.
     const EXPANDS: bool = false;
 
     /// Transforms some consecutive items.
-    fn sift(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = Self::Out>;
+    fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = Self::Out>;
 
     /// Whether the whole loop is to stop.
     #[inline]
-    fn is_shut(&self) -> bool {
+    fn is_stopped(&self) -> bool {
         false
     }
 }
@@ -26,11 +26,11 @@ pub trait Sieve<T>: Send + Sync {
 #[derive(Clone)]
 pub struct Filtering<P>(pub P);
 
-impl<T: Send, P: Fn(&T) -> bool + Send + Sync> Sieve<T> for Filtering<P> {
+impl<T: Send, P: Fn(&T) -> bool + Send + Sync> ChunkAdapter<T> for Filtering<P> {
     type Out = T;
 
     #[inline]
-    fn sift(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
         items.filter(&self.0)
     }
 }
@@ -39,11 +39,11 @@ impl<T: Send, P: Fn(&T) -> bool + Send + Sync> Sieve<T> for Filtering<P> {
 #[derive(Clone)]
 pub struct FilterMapping<F>(pub F);
 
-impl<T, R: Send, F: Fn(T) -> Option<R> + Send + Sync> Sieve<T> for FilterMapping<F> {
+impl<T, R: Send, F: Fn(T) -> Option<R> + Send + Sync> ChunkAdapter<T> for FilterMapping<F> {
     type Out = R;
 
     #[inline]
-    fn sift(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = R> {
+    fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = R> {
         items.filter_map(&self.0)
     }
 }
@@ -52,22 +52,22 @@ impl<T, R: Send, F: Fn(T) -> Option<R> + Send + Sync> Sieve<T> for FilterMapping
 #[derive(Clone)]
 pub struct Expanding<F>(pub F);
 
-impl<T, R: IntoIterator<Item: Send>, F: Fn(T) -> R + Send + Sync> Sieve<T> for Expanding<F> {
+impl<T, R: IntoIterator<Item: Send>, F: Fn(T) -> R + Send + Sync> ChunkAdapter<T> for Expanding<F> {
     type Out = R::Item;
     const EXPANDS: bool = true;
 
     #[inline]
-    fn sift(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = R::Item> {
+    fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = R::Item> {
         items.flat_map(&self.0)
     }
 }
 
 /// Unwraps items, and stops the loop at a `None`.
-pub struct UntilNone(Halt);
+pub struct UntilNone(StopFlag);
 
 impl Default for UntilNone {
     fn default() -> Self {
-        Self(Halt::new())
+        Self(StopFlag::new())
     }
 }
 
@@ -77,42 +77,42 @@ impl Clone for UntilNone {
     }
 }
 
-impl<T: Send> Sieve<Option<T>> for UntilNone {
+impl<T: Send> ChunkAdapter<Option<T>> for UntilNone {
     type Out = T;
 
     #[inline]
-    fn sift(&self, items: impl Iterator<Item = Option<T>>) -> impl Iterator<Item = T> {
+    fn adapt(&self, items: impl Iterator<Item = Option<T>>) -> impl Iterator<Item = T> {
         until(&self.0, items).map_while(|item| {
             if item.is_none() {
-                self.0.call();
+                self.0.set();
             }
             item
         })
     }
 
     #[inline]
-    fn is_shut(&self) -> bool {
-        self.0.is_called()
+    fn is_stopped(&self) -> bool {
+        self.0.is_set()
     }
 }
 
 /// Stops the loops that were given it by `cancellable` or `until_cancelled`, from any thread or a signal handler.
-pub struct CancelToken(Halt);
+pub struct CancelToken(StopFlag);
 
 impl CancelToken {
     /// A token that has not been cancelled.
     pub const fn new() -> Self {
-        Self(Halt::new())
+        Self(StopFlag::new())
     }
 
     /// Cancels it for good. This orders no other memory access.
     pub fn cancel(&self) {
-        self.0.call();
+        self.0.set();
     }
 
     /// Whether it has been cancelled. If not, no loop that has returned was cut short by it.
     pub fn is_cancelled(&self) -> bool {
-        self.0.is_called()
+        self.0.is_set()
     }
 }
 
@@ -144,46 +144,46 @@ impl error::Error for Cancelled {}
 #[derive(Clone)]
 pub struct UntilCancelled<'a>(pub &'a CancelToken);
 
-impl<T: Send> Sieve<T> for UntilCancelled<'_> {
+impl<T: Send> ChunkAdapter<T> for UntilCancelled<'_> {
     type Out = T;
 
     #[inline]
-    fn sift(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
         until(&self.0.0, items)
     }
 
     #[inline]
-    fn is_shut(&self) -> bool {
+    fn is_stopped(&self) -> bool {
         self.0.is_cancelled()
     }
 }
 
-/// Looks before it takes each item, since making one may be the work.
+/// The items until `stop` is set. It checks before it takes each item, since making the item may be the expensive part.
 #[inline]
-fn until<T>(halt: &Halt, mut items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
-    iter::from_fn(move || if halt.is_called() { None } else { items.next() })
+fn until<T>(stop: &StopFlag, mut items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    iter::from_fn(move || if stop.is_set() { None } else { items.next() })
 }
 
 /// A parallel iterator that turns each item of another into any number of items.
 #[derive(Clone)]
 #[must_use = "parallel iterators do nothing unless consumed"]
-pub struct Sifted<I, S> {
+pub struct Adapted<I, S> {
     base: I,
-    sieve: S,
+    adapter: S,
 }
 
-impl<I, S> Sifted<I, S> {
-    #[doc(hidden)]
+impl<I, S> Adapted<I, S> {
+    /// Applies `adapter` to each chunk of `base`.
     #[inline]
-    pub fn new(base: I, sieve: S) -> Self {
-        Self { base, sieve }
+    pub fn new(base: I, adapter: S) -> Self {
+        Self { base, adapter }
     }
 }
 
-debug_shows_base!(Sifted<S>);
+debug_shows_base!(Adapted<S>);
 
-// SAFETY: it claims no length.
-unsafe impl<I: Pipeline, S: Sieve<I::Yielded>> Pipeline for Sifted<I, S> {
+// SAFETY: `exact_len` is `None`, so the contract asks nothing.
+unsafe impl<I: Pipeline, S: ChunkAdapter<I::Yielded>> Pipeline for Adapted<I, S> {
     type Yielded = S::Out;
 
     fn exact_len(&self) -> Option<usize> {
@@ -192,43 +192,43 @@ unsafe impl<I: Pipeline, S: Sieve<I::Yielded>> Pipeline for Sifted<I, S> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<S::Out>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        self.base.drive(call, Layer { sieve: self.sieve, halt: Halt::new(), inner: consumer })
+        self.base.drive(call, Layer { adapter: self.adapter, stop: StopFlag::new(), inner: consumer })
     }
 }
 
 struct Layer<S, C> {
-    sieve: S,
+    adapter: S,
     /// Tells other threads of a stop while they are within one item's expansion.
-    halt: Halt,
+    stop: StopFlag,
     inner: C,
 }
 
-impl<T, S: Sieve<T>, C: Consumer<S::Out>> Consumer<T> for Layer<S, C> {
+impl<T, S: ChunkAdapter<T>, C: Consumer<S::Out>> Consumer<T> for Layer<S, C> {
     pass_to_inner!(C, grouping, pairwise, start, finish);
     share_with!(inner: C);
 
     #[inline]
     fn feed(&self, local: &mut C::Local, acc: C::Acc, items: impl Iterator<Item = T>) -> C::Acc {
-        let items = self.sieve.sift(items);
+        let items = self.adapter.adapt(items);
         if const { !(S::EXPANDS && C::MAY_STOP) } {
             return self.inner.feed(local, acc, items);
         }
-        let feed = || self.inner.feed(local, acc, until(&self.halt, items));
-        self.halt.unless(feed, |acc| self.inner.flow(acc) != Flow::Stop)
+        let feed = || self.inner.feed(local, acc, until(&self.stop, items));
+        self.stop.set_unless(feed, |acc| self.inner.flow(acc) != Flow::Stop)
     }
 
     #[inline]
     fn flow(&self, acc: &C::Acc) -> Flow {
-        if self.sieve.is_shut() { Flow::Stop } else { self.inner.flow(acc) }
+        if self.adapter.is_stopped() { Flow::Stop } else { self.inner.flow(acc) }
     }
 
     #[inline]
-    fn is_shut(&self) -> bool {
-        self.sieve.is_shut() || self.inner.is_shut()
+    fn is_stopped(&self) -> bool {
+        self.adapter.is_stopped() || self.inner.is_stopped()
     }
 
     #[inline]
-    fn verdict(&self, output: &C::Output) -> Flow {
-        if self.sieve.is_shut() { Flow::Stop } else { self.inner.verdict(output) }
+    fn flow_after(&self, output: &C::Output) -> Flow {
+        if self.adapter.is_stopped() { Flow::Stop } else { self.inner.flow_after(output) }
     }
 }

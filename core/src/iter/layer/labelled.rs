@@ -1,7 +1,5 @@
 //! Adds a label to the saved key of a loop.
 
-#![forbid(unsafe_code)]
-
 use core::marker::PhantomData;
 
 use crate::iter::Consumer;
@@ -18,7 +16,7 @@ pub(crate) fn labelled<L, C>(inner: C) -> Labelled<L, C> {
 }
 
 impl<T, L, C: Consumer<T>> Consumer<T> for Labelled<L, C> {
-    pass_to_inner!(C, grouping, pairwise, start, flow, finish, verdict);
+    pass_to_inner!(C, grouping, pairwise, start, flow, finish, flow_after);
     share_with!(inner: C);
 
     #[inline]

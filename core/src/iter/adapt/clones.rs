@@ -12,21 +12,21 @@ use core::cell::RefCell;
 use core::ops::DerefMut;
 use core::ptr::NonNull;
 
-use super::Seed;
+use super::Init;
 use crate::iter::Sharing;
 use crate::raw::{Lock, retry};
 
 /// Makes clones of a value, on any thread.
-pub struct Copies<T, B = fn(u32)> {
+pub struct Clones<T, B = fn(u32)> {
     free: Lock<Free<T>>,
-    /// `PoolLocator::back_off` for the pool that the loop runs on.
+    /// `PoolLocator::back_off` for the pool that the loop ranges on.
     back_off: B,
 }
 
 /// The copies that no thread is cloning.
 struct Free<T> {
     original: Option<T>,
-    /// Points to a `Spares<T>`. `Copies::lend` sets it, and clears it before those spares' borrow ends.
+    /// Points to a `Spares<T>`. `Clones::lend` sets it, and clears it before those spares' borrow ends.
     spares: Option<NonNull<()>>,
 }
 
@@ -61,7 +61,7 @@ impl<T> Free<T> {
     }
 }
 
-impl<T, B: Fn(u32)> Copies<T, B> {
+impl<T, B: Fn(u32)> Clones<T, B> {
     /// Clones `value`. A thread that cannot get the lock calls `back_off` with the number of its failures.
     pub fn of(value: T, back_off: B) -> Self {
         Self { free: Lock::new(Free { original: Some(value), spares: None }), back_off }
@@ -71,9 +71,9 @@ impl<T, B: Fn(u32)> Copies<T, B> {
         retry(|| self.free.try_lock(), &self.back_off)
     }
 
-    /// Lets other threads use `spares` while `op` runs.
+    /// Lets other threads use `spares` while `op` ranges.
     fn lend(&self, spares: Spares<'_, T>, op: &mut dyn FnMut()) {
-        struct Withdraw<'a, T, B: Fn(u32)>(&'a Copies<T, B>);
+        struct Withdraw<'a, T, B: Fn(u32)>(&'a Clones<T, B>);
         impl<T, B: Fn(u32)> Drop for Withdraw<'_, T, B> {
             fn drop(&mut self) {
                 self.0.lock().spares = None;
@@ -85,7 +85,7 @@ impl<T, B: Fn(u32)> Copies<T, B> {
     }
 }
 
-impl<T: Clone + Send, B: Fn(u32) + Send + Sync> Copies<T, B> {
+impl<T: Clone + Send, B: Fn(u32) + Send + Sync> Clones<T, B> {
     /// Adds `count` spares on the stack to those in `list`, and lends them all.
     #[inline(never)]
     fn lend_from_stack(&self, count: usize, list: Option<&Spares<'_, T>>, op: &mut dyn FnMut()) {
@@ -96,7 +96,7 @@ impl<T: Clone + Send, B: Fn(u32) + Send + Sync> Copies<T, B> {
 
 /// A copy that one thread is cloning. It goes back when this is dropped, so also if `clone` panics.
 struct Taken<'a, T, B: Fn(u32)> {
-    copies: &'a Copies<T, B>,
+    copies: &'a Clones<T, B>,
     copy: Option<T>,
 }
 
@@ -106,7 +106,7 @@ impl<T, B: Fn(u32)> Drop for Taken<'_, T, B> {
     }
 }
 
-impl<T: Clone + Send, B: Fn(u32) + Send + Sync> Seed for Copies<T, B> {
+impl<T: Clone + Send, B: Fn(u32) + Send + Sync> Init for Clones<T, B> {
     type State = T;
     const CLONES: bool = true;
 
@@ -136,7 +136,7 @@ impl<T: Clone + Send, B: Fn(u32) + Send + Sync> Seed for Copies<T, B> {
     }
 }
 
-impl<T: Clone + Send> Clone for Copies<T> {
+impl<T: Clone + Send> Clone for Clones<T> {
     fn clone(&self) -> Self {
         Self::of(self.make(), self.back_off)
     }

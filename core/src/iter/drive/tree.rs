@@ -1,15 +1,15 @@
 //! Merges along one fixed tree, so that a result has the same bits however its loop was cut.
 //!
 //! A node at level `k` joins two nodes at level `k - 1`, and covers `2^k` leaves from a multiple of `2^k`. The
-//! largest whole nodes that remain, one for each bit of the length, are joined from right to left. Any run of
-//! leaves is a short list of whole nodes, and two such lists join without disturbing the tree, so runs may end
+//! largest whole nodes that remain, one for each bit of the length, are joined from right to left. Any range of
+//! leaves is a short list of whole nodes, and two such lists join without disturbing the tree, so ranges may end
 //! anywhere.
 
 #![forbid(unsafe_code)]
 
 use core::ops::Range;
 
-/// Where a forest keeps its nodes. It needs room for two of each level.
+/// Where a tree keeps its nodes. There must be room for two of each level.
 pub(super) trait Nodes<T>: Default + IntoIterator<Item = T> {
     fn push(&mut self, node: T);
     fn pop(&mut self) -> Option<T>;
@@ -18,7 +18,7 @@ pub(super) trait Nodes<T>: Default + IntoIterator<Item = T> {
 impl<T, const N: usize> Nodes<T> for heapless::Vec<T, N> {
     #[inline]
     fn push(&mut self, node: T) {
-        assert!(Self::push(self, node).is_ok(), "a run has at most two nodes of each level");
+        assert!(Self::push(self, node).is_ok(), "a range has at most two nodes of each level");
     }
 
     #[inline]
@@ -38,15 +38,15 @@ impl<T> Nodes<T> for alloc::vec::Vec<T> {
     }
 }
 
-/// The largest whole nodes of a run: their levels rise, then fall.
-pub(super) struct Forest<N> {
+/// The largest whole nodes of a range: their levels rise, then fall.
+pub(super) struct PartialTree<N> {
     pub(super) leaves: Range<usize>,
     nodes: N,
     /// The loop was stopped and some leaves are missing, so the nodes have been merged in plain order.
     has_gaps: bool,
 }
 
-impl<N> Forest<N> {
+impl<N> PartialTree<N> {
     #[inline]
     pub(super) fn starting_at(leaf: usize) -> Self
     where
@@ -55,7 +55,7 @@ impl<N> Forest<N> {
         Self { leaves: leaf..leaf, nodes: N::default(), has_gaps: false }
     }
 
-    /// Appends the node at `level` that starts where the run ends, joining it to each sibling on its left.
+    /// Appends the node at `level` that starts where the range ends, joining it to each sibling on its left.
     #[inline]
     pub(super) fn push<T>(&mut self, mut node: T, level: u32, merge: impl Fn(T, T) -> T)
     where
@@ -73,7 +73,7 @@ impl<N> Forest<N> {
         self.nodes.push(node);
     }
 
-    /// Appends a later run.
+    /// Appends a later range.
     pub(super) fn append<T>(&mut self, mut right: Self, merge: impl Fn(T, T) -> T)
     where
         N: Nodes<T>,
@@ -103,40 +103,51 @@ impl<N> Forest<N> {
     }
 }
 
+/// Nodes of this level are computed in registers, with independent additions.
+pub(super) const GROUP_LEVEL: u32 = 4;
+pub(super) const GROUP: usize = 1 << GROUP_LEVEL;
+
+/// The node at `GROUP_LEVEL` over these leaves.
+#[inline(always)]
+pub(super) fn join_group<T>(leaves: [T; GROUP], merge: impl Fn(T, T) -> T) -> T {
+    let four = |a, b, c, d| merge(merge(a, b), merge(c, d));
+    let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = leaves;
+    four(four(a, b, c, d), four(e, f, g, h), four(i, j, k, l), four(m, n, o, p))
+}
+
 #[cfg(test)]
 mod tests {
     use std::format;
     use std::string::{String, ToString};
 
     use super::*;
-    use crate::iter::pairwise::join_group;
 
     fn bracket(left: String, right: String) -> String {
         format!("({left} {right})")
     }
 
-    fn run(positions: Range<usize>) -> Forest<heapless::Vec<String, 12>> {
-        let mut forest = Forest::starting_at(positions.start);
-        positions.for_each(|position| forest.push(position.to_string(), 0, bracket));
-        forest
+    fn tree_of(indices: Range<usize>) -> PartialTree<heapless::Vec<String, 12>> {
+        let mut tree = PartialTree::starting_at(indices.start);
+        indices.for_each(|index| tree.push(index.to_string(), 0, bracket));
+        tree
     }
 
     #[test]
     fn the_tree_is_as_described() {
-        assert_eq!(run(0..7).collapse(bracket).unwrap(), "(((0 1) (2 3)) ((4 5) 6))");
+        assert_eq!(tree_of(0..7).collapse(bracket).unwrap(), "(((0 1) (2 3)) ((4 5) 6))");
         assert_eq!(
             Some(join_group(core::array::from_fn(|leaf| leaf.to_string()), bracket)),
-            run(0..16).collapse(bracket)
+            tree_of(0..16).collapse(bracket)
         );
     }
 
     #[test]
     fn any_cuts_give_the_same_tree() {
-        let whole = run(0..37).collapse(bracket);
+        let whole = tree_of(0..37).collapse(bracket);
         for first in 1..36 {
             for second in first + 1..37 {
-                let (mut left, mut right) = (run(0..first), run(first..second));
-                right.append(run(second..37), bracket);
+                let (mut left, mut right) = (tree_of(0..first), tree_of(first..second));
+                right.append(tree_of(second..37), bracket);
                 left.append(right, bracket);
                 assert_eq!(left.collapse(bracket), whole, "cut at {first} and {second}");
             }
@@ -144,9 +155,9 @@ mod tests {
     }
 
     #[test]
-    fn runs_with_gaps_between_keep_every_leaf_in_order() {
-        let (mut left, mut right) = (run(0..3), run(5..7));
-        right.append(run(9..10), bracket);
+    fn ranges_with_gaps_between_keep_every_leaf_in_order() {
+        let (mut left, mut right) = (tree_of(0..3), tree_of(5..7));
+        right.append(tree_of(9..10), bracket);
         left.append(right, bracket);
         assert_eq!(left.collapse(bracket).unwrap(), "(((0 1) 2) ((5 6) 9))");
     }

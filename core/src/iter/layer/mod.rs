@@ -1,0 +1,72 @@
+//! Parts for layers, which are consumers that pass items on to an inner consumer.
+
+#![forbid(unsafe_code)]
+
+/// The `Consumer` items of a layer whose output is that of its field `inner`, of type `$inner`. The words that
+/// follow name further items that it leaves to `inner`.
+macro_rules! pass_to_inner {
+    (@grouping $inner:ty) => {
+        const REPRODUCIBLE: bool = <$inner>::REPRODUCIBLE;
+    };
+    (@pairwise $inner:ty) => {
+        const MAY_BE_PAIRWISE: bool = <$inner>::MAY_BE_PAIRWISE;
+
+        #[inline]
+        fn is_pairwise(&self) -> bool {
+            self.inner.is_pairwise()
+        }
+    };
+    (@start $inner:ty) => {
+        type Acc = <$inner>::Acc;
+
+        #[inline]
+        fn start(&self, index: usize) -> Self::Acc {
+            self.inner.start(index)
+        }
+    };
+    (@finish $inner:ty) => {
+        type Local = <$inner>::Local;
+
+        #[inline]
+        fn finish(&self, local: &mut Self::Local, acc: Self::Acc) -> Self::Output {
+            self.inner.finish(local, acc)
+        }
+    };
+    (@flow $inner:ty) => {
+        #[inline]
+        fn flow(&self, acc: &Self::Acc) -> $crate::iter::Flow {
+            self.inner.flow(acc)
+        }
+    };
+    (@flow_after $inner:ty) => {
+        #[inline]
+        fn flow_after(&self, output: &Self::Output) -> $crate::iter::Flow {
+            self.inner.flow_after(output)
+        }
+
+        #[inline]
+        fn is_stopped(&self) -> bool {
+            self.inner.is_stopped()
+        }
+    };
+    ($inner:ty $(, $more:ident)*) => {
+        type Output = <$inner>::Output;
+        const MERGES: bool = <$inner>::MERGES;
+        const MAY_STOP: bool = <$inner>::MAY_STOP;
+
+        #[inline]
+        fn merge(&self, left: Self::Output, right: Self::Output) -> Self::Output {
+            self.inner.merge(left, right)
+        }
+
+        $(pass_to_inner!(@$more $inner);)*
+    };
+}
+
+mod labelled;
+mod linked;
+mod stop;
+
+pub(super) use self::labelled::labelled;
+pub(super) use self::linked::linked;
+pub(super) use self::stop::StopFlag;
