@@ -31,10 +31,10 @@ pub(crate) fn back_off(failures: u32) {
 /// How many threads can take part in a loop started here, its caller included.
 #[inline]
 pub fn current_num_threads() -> usize {
-    core::cfg_select! {
-        feature = "std" => { use granule_runtime::num_threads; }
-        _ => { let num_threads = raw::RawPool::threads; }
-    }
+    #[cfg(feature = "std")]
+    use granule_runtime::num_threads;
+    #[cfg(not(feature = "std"))]
+    let num_threads = |pool: &raw::RawPool<'_>| pool.threads();
     CURRENT.with_context(|context| context.map_or(1, |context| num_threads(context.pool())))
 }
 
