@@ -156,8 +156,8 @@ fn run_metered<P: PoolLocator>(
 
         let rest = metered.meter.lap();
         let work = metered.max_work.unwrap_or(rest);
-        metered.meter.take_work();
-        metered.meter.finish(work, code != 0);
+        metered.meter.replace_work(work);
+        metered.meter.finish(code != 0);
         site.outliers.learn(timing, predicted, work);
         if has_nested {
             site.history.learn(timing, len, work);
@@ -193,12 +193,12 @@ impl Metered<'_> {
     fn run(&mut self, len: usize, subtasks: usize, body: impl Fn(Range<usize>) -> Code + Sync) -> Code {
         // The time between loops is not their work.
         self.meter.lap();
-        self.meter.take_work();
+        self.meter.replace_work(0);
         let body = Ranges::new(body, Some((len, subtasks)));
         // SAFETY: the body is new, and its indices own nothing.
         let (code, counts) =
             unsafe { raw::run_metered(&mut self.meter, self.first_plan.take(), &body, subtasks) };
-        let work = self.meter.take_work();
+        let work = self.meter.replace_work(0);
         self.max_work = self.max_work.max(Some(work));
         if self.meter.timing().has_clock() {
             self.meter.expect(work);

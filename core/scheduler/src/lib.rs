@@ -7,6 +7,7 @@
 //! `.ci/layers` checks that.
 
 #![no_std]
+#![cfg_attr(not(feature = "alloc"), allow(dead_code, unused_imports, reason = "scopes are left out"))]
 #![cfg_attr(loom, allow(dead_code, reason = "static pools, and their users, are left out"))]
 
 #[cfg(feature = "alloc")]

@@ -5,7 +5,7 @@
 pub use crate::cost::{BodyKey, KappaPrior, LoopKey, LoopPrior, Origin};
 pub use crate::join::{divide, join};
 pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
-pub use crate::meter::{FastPath, Meter, Overrun};
+pub use crate::meter::{FastPath, Meter, Overrun, charge_epilogue};
 pub use crate::policy::{Kind, Plan, UNKNOWN_WORK};
 pub use crate::queue::{Lock, ScratchBuffer};
 pub use crate::state::{
@@ -17,6 +17,5 @@ pub use crate::unwind::after_dropping;
 #[cfg(feature = "alloc")]
 pub use crate::{
     join::{help_until, scope, wake_scope},
-    meter::charge_epilogue,
     state::HeapPool,
 };

@@ -22,6 +22,22 @@ macro_rules! const_unless_loom {
     };
 }
 
+/// Declares a struct whose fields each have an initial value, and a `new` that gives them those.
+macro_rules! with_initial_values {
+    ($(#[$meta:meta])* $vis:vis struct $name:ident {
+        $($(#[$field_meta:meta])* $field_vis:vis $field:ident: $type:ty = $value:expr,)*
+    }) => {
+        $(#[$meta])* $vis struct $name { $($(#[$field_meta])* $field_vis $field: $type,)* }
+
+        impl $name {
+            const_unless_loom! {
+                /// The initial state.
+                $vis fn new() -> Self { Self { $($field: $value,)* } }
+            }
+        }
+    };
+}
+
 macro_rules! relaxed {
     ($name:ident, $atomic:ident, $value:ty) => {
         /// An atomic that affects only speed. It orders nothing, and loom does not explore it, so it must never decide

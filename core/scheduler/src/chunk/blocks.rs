@@ -18,7 +18,6 @@ pub struct Blocks {
 impl Blocks {
     /// Groups the non-empty `indices` into at most `most` blocks. Blocks are single indices unless that
     /// would make too many, break the minimum length, or cut `cheap` items finer than a vector.
-    #[inline]
     pub fn new(indices: Range<usize>, limits: Limits, most: usize, cheap: bool) -> Self {
         let len = indices.len();
         let mut size = len.div_ceil(most);
@@ -36,19 +35,16 @@ impl Blocks {
     }
 
     /// How many blocks there are.
-    #[inline]
     pub fn count(&self) -> usize {
         self.count
     }
 
     /// The whole blocks in `items`, and at least 1.
-    #[inline]
     pub fn covering(&self, items: usize) -> usize {
         if self.size == 1 { items } else { items / self.size }.max(1)
     }
 
     /// About how many indices `blocks` blocks hold.
-    #[inline]
     pub fn items_in(&self, blocks: usize) -> usize {
         blocks.saturating_mul(self.size)
     }

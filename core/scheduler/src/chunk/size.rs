@@ -11,26 +11,22 @@ pub struct Rate {
 
 impl Rate {
     /// `items` took `nanos`. Zeros count as 1.
-    #[inline]
     pub fn new(items: usize, nanos: Nanos) -> Self {
         Self { items: items.max(1), nanos: nanos.max(1) }
     }
 
     /// How long `items` would take.
-    #[inline]
     pub fn time_for(self, items: usize) -> Nanos {
         scale(self.nanos, items as u64, self.items as u64)
     }
 
     /// How many items would take `nanos`.
-    #[inline]
     pub fn items_in(self, nanos: Nanos) -> usize {
         scale(self.items as u64, nanos, self.nanos).try_into().unwrap_or(usize::MAX)
     }
 }
 
 /// `value * numerator / denominator`, approximate or saturated where the product overflows.
-#[inline]
 fn scale(value: u64, numerator: u64, denominator: u64) -> u64 {
     match value.checked_mul(numerator) {
         Some(product) => product / denominator,
@@ -55,45 +51,38 @@ impl ChunkSize {
     pub const ONE_ITEM: Self = Self { full: 1, min: 1 };
 
     /// Chunks of `target` at `rate`, where a steal costs about `steal_cost`.
-    #[inline]
     pub fn new(rate: Rate, target: Nanos, steal_cost: Nanos) -> Self {
         Self { full: rate.items_in(target).max(1), min: rate.items_in(steal_cost).max(1) }
     }
 
     /// Chunks of about `items`, where a steal costs about half of one.
-    #[inline]
     pub(crate) fn fixed(items: usize) -> Self {
         Self { full: items.max(1), min: (items / 2).max(1) }
     }
 
     /// Moves to `measured`: down at once, up by steps.
-    #[inline]
     pub fn towards(self, measured: Self) -> Self {
         let step = |old: usize, new: usize| new.min(old.saturating_mul(Self::GROWTH));
         Self { full: step(self.full, measured.full), min: step(self.min, measured.min) }
     }
 
     /// The smaller of two sizes.
-    #[inline]
     pub fn min(self, other: Self) -> Self {
         Self { full: self.full.min(other.full), min: self.min.min(other.min) }
     }
 
     /// Items in a full chunk.
-    #[inline]
     pub fn full(self) -> usize {
         self.full
     }
 
     /// How many of the `claimed` items to run next. A claim is whole blocks, which can be far longer than a chunk should
     /// be, and a loop can only stop between chunks.
-    #[inline]
     pub fn next_chunk(self, claimed: usize) -> usize {
         if claimed / 2 > self.full { self.full } else { claimed }
     }
 
     /// How many of a range's `left` items to claim. Half stays for thieves, until that is too little to steal.
-    #[inline]
     pub fn claim(self, left: usize) -> usize {
         let claim = self.full.min(left.div_ceil(2)).max(self.min);
         if left.saturating_sub(claim) <= self.min / 2 { left } else { claim }

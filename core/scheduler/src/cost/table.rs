@@ -80,37 +80,24 @@ impl<'a> CostTable<'a> {
     }
 }
 
-/// A key, the fields of a `Cost`, and the site that they belong to, in one cache line.
-#[cfg_attr(target_pointer_width = "64", repr(align(64)))]
-pub(crate) struct CostEntry {
-    key: RelaxedUsize,
-    len_limit: RelaxedU32,
-    max_ticks: RelaxedU32,
-    min_pause: RelaxedU32,
-    work: RelaxedUsize,
-    parallel_time: RelaxedUsize,
-    tuner: RelaxedU32,
-    threads: RelaxedU32,
-    location: StaticRef<Location<'static>>,
-    site: StaticRef<Site>,
+with_initial_values! {
+    /// A key, the fields of a `Cost`, and the site that they belong to, in one cache line.
+    #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
+    pub(crate) struct CostEntry {
+        key: RelaxedUsize = RelaxedUsize::new(0),
+        len_limit: RelaxedU32 = RelaxedU32::new(0),
+        max_ticks: RelaxedU32 = RelaxedU32::new(0),
+        min_pause: RelaxedU32 = RelaxedU32::new(0),
+        work: RelaxedUsize = RelaxedUsize::new(0),
+        parallel_time: RelaxedUsize = RelaxedUsize::new(0),
+        tuner: RelaxedU32 = RelaxedU32::new(0),
+        threads: RelaxedU32 = RelaxedU32::new(0),
+        location: StaticRef<Location<'static>> = StaticRef::none(),
+        site: StaticRef<Site> = StaticRef::none(),
+    }
 }
 
 impl CostEntry {
-    pub(crate) const fn vacant() -> Self {
-        Self {
-            key: RelaxedUsize::new(0),
-            len_limit: RelaxedU32::new(0),
-            max_ticks: RelaxedU32::new(0),
-            min_pause: RelaxedU32::new(0),
-            work: RelaxedUsize::new(0),
-            parallel_time: RelaxedUsize::new(0),
-            tuner: RelaxedU32::new(0),
-            threads: RelaxedU32::new(0),
-            location: StaticRef::none(),
-            site: StaticRef::none(),
-        }
-    }
-
     #[inline(always)]
     pub(crate) fn budget(&self) -> TimeBudget {
         TimeBudget {
@@ -168,13 +155,13 @@ impl CostEntry {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
 
     #[test]
     fn a_cost_scales_within_its_class_and_says_nothing_of_others() {
-        let entries = [const { CostEntry::vacant() }; 8];
+        let entries = [const { CostEntry::new() }; 8];
         let (table, site) = (CostTable(&entries), Origin::of::<u8>(Location::caller(), None));
         table.insert(site, 1_024, 0, None).update(|cost| cost.learn_work(1_024, 8_000));
         assert_eq!(table.find(site, 1_536).and_then(|entry| entry.cost().work_for(1_536)), Some(12_000));
@@ -184,7 +171,7 @@ mod tests {
 
     #[test]
     fn a_full_table_gives_a_blank_entry() {
-        let entries = [CostEntry::vacant()];
+        let entries = [CostEntry::new()];
         let (table, site) = (CostTable(&entries), Origin::of::<u8>(Location::caller(), None));
         table.insert(site, 2, 0, None).update(|cost| cost.learn_work(2, 8_000));
         assert_eq!(table.insert(site, usize::MAX, 3, None).cost().work, 0);

@@ -16,7 +16,7 @@ use core::{mem, ptr};
 use super::steal::{stealing, wake_thieves};
 use super::wake::{Waking, learn_latency, wake, wake_helpers, wake_replacements};
 use crate::platform::Stamp;
-use crate::policy::{Policy, Selected};
+use crate::policy;
 use crate::queue::Parker;
 use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext, Worker};
 use crate::sync::{Ordering, prefetch};
@@ -29,7 +29,6 @@ pub(super) fn worker_loop(context: ThreadContext<'_>, worker: &Worker, is_borrow
 
 /// Waits until `done`, helping with work that was started within `node`. Whoever makes `done` true must then `wake` the
 /// node's parker.
-#[inline]
 pub(crate) fn wait_until(context: ThreadContext<'_>, node: &TaskNode<'_>, done: impl Fn() -> bool) {
     if !done() {
         context.traced_wait(|| Searcher::new(context, Role::Caller(node)).run_until(node.parker, &done));
@@ -111,32 +110,27 @@ impl<'a> Searcher<'a> {
     /// Spins one step, or returns false if it is time to park.
     fn spin_once(&mut self) -> bool {
         let pool = self.context.pool;
-        if cfg!(loom) || self.polls == Selected::MAX_POLLS {
+        if cfg!(loom) || self.polls == policy::MAX_POLLS {
             return false;
         }
         self.polls += 1;
         pool.platform.relax();
-        if !self.polls.is_multiple_of(Selected::POLLS_PER_ROUND) {
+        if !self.polls.is_multiple_of(policy::POLLS_PER_ROUND) {
             return true;
         }
-        let timing = pool.platform.timing();
-        let timeout = match self.role {
-            Role::Caller(_) => Selected::caller_spin(timing),
-            _ => {
-                Selected::worker_spin(&pool.shared.calibration.get(), timing, pool.threads().min(pool.cpus()))
-            }
-        };
-        timeout.is_none_or(|timeout| {
-            let now = pool.now();
-            timing.between(*self.spin_start.get_or_insert(now), now) < timeout
-        })
+        let (timing, threads) = (pool.platform.timing(), pool.threads().min(pool.cpus()));
+        policy::spin_time(&pool.shared.calibration.get(), timing, threads, self.within().is_some())
+            .is_none_or(|timeout| {
+                let now = pool.now();
+                timing.between(*self.spin_start.get_or_insert(now), now) < timeout
+            })
     }
 
     /// Looks for work. While it `is_spinning`, it polls the job queues less often than the loop slots, as each look at a
     /// queue costs its owner a cache miss.
     fn find(&mut self, is_spinning: bool) -> Option<Found<'a>> {
         self.enter_loop().or_else(|| {
-            let is_due = !is_spinning || self.polls.is_multiple_of(Selected::POLLS_PER_ROUND);
+            let is_due = !is_spinning || self.polls.is_multiple_of(policy::POLLS_PER_ROUND);
             let (stealing, within) = (is_due.then(|| stealing(self.context.pool))??, self.within());
             Some(Found((stealing.steal)(self.context, &mut self.cursor, within, is_spinning)?, None))
         })
@@ -156,7 +150,7 @@ impl<'a> Searcher<'a> {
     /// workers that are not needed get to park.
     fn enter_loop(&mut self) -> Option<Found<'a>> {
         let (pool, index) = (self.context.pool, self.context.index());
-        let delay = mem::replace(&mut self.join_delay, Selected::join_delay(index));
+        let delay = mem::replace(&mut self.join_delay, policy::join_delay(index));
         for (number, slot) in pool.loop_slots.iter().enumerate() {
             let header = &*slot.header;
             if header.gate.vacancies() == 0 {

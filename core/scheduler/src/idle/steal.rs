@@ -33,7 +33,6 @@ impl Drop for JobSource<'_> {
 }
 
 /// This module's functions, while there may be jobs to steal.
-#[inline]
 pub(super) fn stealing(pool: &RawPool<'_>) -> Option<&'static Stealing> {
     // Relaxed: see `JobSource::new`.
     (pool.shared.job_sources.load(Ordering::Relaxed) > 0).then(|| pool.shared.stealing.get())?
@@ -88,10 +87,7 @@ fn steal(
     if let Some((queue, oldest)) = to_watch {
         *cursor = StealCursor { next: queue, watched: Some(oldest) };
     }
-    #[cfg(feature = "alloc")]
-    return pool.shared.overflows.take(pool.platform, may_take);
-    #[cfg(not(feature = "alloc"))]
-    None
+    pool.shared.overflows.take(pool.platform, may_take)
 }
 
 fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {
@@ -100,7 +96,6 @@ fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {
 
 /// One if a job seems to be queued anywhere; two if it is among many, so that waking spreads as a tree.
 fn thieves_wanted(pool: &RawPool<'_>) -> usize {
-    #[cfg(feature = "alloc")]
     if pool.shared.overflows.has_jobs(pool.platform) {
         return 1;
     }

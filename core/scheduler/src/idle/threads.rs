@@ -102,7 +102,6 @@ impl RawPool<'_> {
         self.set_tracing(false);
         self.loop_slots.iter().for_each(|slot| slot.header.gate.close());
         self.orphan_job_queues();
-        #[cfg(feature = "alloc")]
         self.shared.overflows.orphan();
         self.shared.active_callers.set(0);
         self.shared.parked.callers.store(0, Relaxed);

@@ -13,7 +13,7 @@
 
 use core::ptr;
 
-use crate::policy::{Policy, Selected};
+use crate::policy;
 use crate::queue::{Parker, Unparked, fence_before_waking};
 use crate::state::{RawPool, SlotHeader, TaskNode};
 use crate::sync::Ordering;
@@ -41,7 +41,6 @@ pub(crate) fn wake(pool: &RawPool<'_>, parker: &Parker) {
 /// Wakes a few of the `wanted` threads, after work has been published. It prefers the lowest-numbered workers, so that the
 /// same ones keep their caches warm, and then the callers that wait for `within` or its ancestors. Returns whether it woke
 /// any thread.
-#[inline]
 pub(crate) fn wake_helpers(
     pool: &RawPool<'_>,
     wanted: impl FnOnce() -> usize,
@@ -82,7 +81,6 @@ pub(super) fn wake_replacements(pool: &RawPool<'_>, entered: Option<&SlotHeader>
 }
 
 /// Returns whether there was a thread to wake. `fence_before_waking` must come first.
-#[inline]
 pub(super) fn unpark(pool: &RawPool<'_>, parker: &Parker) -> bool {
     !parker.is_raised() && unpark_and_time(pool, parker)
 }
@@ -98,7 +96,7 @@ fn unpark_and_time(pool: &RawPool<'_>, parker: &Parker) -> bool {
     let timing = pool.platform.timing();
     if timing.has_clock() {
         let cost = timing.between(start, pool.now());
-        pool.shared.calibration.update(|calibration| Selected::learn_wake_cost(calibration, timing, cost));
+        pool.shared.calibration.update(|calibration| policy::learn_wake_cost(calibration, timing, cost));
     }
     true
 }
@@ -110,7 +108,7 @@ pub(super) fn learn_latency(pool: &RawPool<'_>, parker: &Parker) {
     if timing.has_clock() {
         pool.shared
             .calibration
-            .update(|calibration| Selected::learn_wake_latency(calibration, timing, latency));
+            .update(|calibration| policy::learn_wake_latency(calibration, timing, latency));
     }
 }
 

@@ -43,7 +43,6 @@ pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: 
 
 impl<'a> Recursion<'a> {
     /// Calls `op` in this thread's recursion, or else in a new one, and tells it whether that is new.
-    #[inline]
     pub(super) fn current_or_new(
         context: ThreadContext<'_>,
         origin: Origin,
@@ -58,7 +57,6 @@ impl<'a> Recursion<'a> {
     }
 
     /// Runs `op` as a new recursion, tells it how many threads are likely to take part, and learns what it costs.
-    #[inline]
     fn outermost<R>(
         context: ThreadContext<'a>,
         origin: Origin,
@@ -89,8 +87,8 @@ impl<'a> Recursion<'a> {
 
     fn learn(meter: &mut Meter<'_>, stolen_jobs: usize) {
         meter.lap();
-        meter.set_threads((1 + stolen_jobs).min(meter.context.pool.threads()));
-        meter.finish(0, false);
+        meter.call.threads = (1 + stolen_jobs).min(meter.context.pool.threads());
+        meter.finish(false);
     }
 
     /// Runs `op` as the recursion of a stolen job, and returns its work.
@@ -106,7 +104,6 @@ impl<'a> Recursion<'a> {
     }
 
     /// Also returns how many of the recursion's jobs were stolen.
-    #[inline]
     fn run<R>(
         context: ThreadContext<'a>,
         timing: Timing,
@@ -122,7 +119,6 @@ impl<'a> Recursion<'a> {
 
     /// At a `join` whose countdown has ended: the queue on which to push its second half, if that is to be pushed. The
     /// first join of a recursion needs no reading of the clock.
-    #[inline]
     pub(super) fn poll(&self, is_first: bool) -> Option<usize> {
         let ThreadContext { pool, local } = self.context;
         let has_queued_job = || local.job_queue.get().is_some_and(|queue| pool.deque(queue).peek().is_some());
@@ -137,13 +133,11 @@ impl<'a> Recursion<'a> {
     }
 
     /// The first half of a join that pushed has ended. The second may be as large, so its first join polls at once.
-    #[inline]
     pub(super) fn after_first_half(&self) {
         self.update_budget(|budget| budget.refill(self.timing, || self.context.now()));
         self.context.local.join_countdown.set(0);
     }
 
-    #[inline]
     pub(super) fn inherited(&self) -> Inherited {
         self.state.get()
     }
@@ -157,7 +151,6 @@ impl<'a> Recursion<'a> {
     }
 
     /// Lets `change` edit the budget, and acts on it if the recursion has turned out longer than predicted.
-    #[inline]
     fn update_budget<R>(&self, change: impl FnOnce(&mut SpawnBudget) -> R) -> R {
         let mut state = self.state.get();
         let woke_before = state.budget.wakes();

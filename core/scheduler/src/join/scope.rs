@@ -102,7 +102,7 @@ fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*con
         signal_mask: SignalMask::for_call(pool.platform, UNKNOWN_WORK),
         pending: AtomicUsize::new(0),
         helpers_work: RelaxedUsize::new(0),
-        overflow: Overflow::empty(),
+        overflow: Overflow::new(),
         panic: FirstPanic::none(),
     };
     context.traced(origin, || {

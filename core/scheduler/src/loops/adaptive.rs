@@ -5,7 +5,7 @@ use super::parallel::run_parallel;
 use crate::chunk::{Schedule, take_front};
 use crate::cost::Origin;
 use crate::meter::Meter;
-use crate::policy::{Kind, Plan, Policy, Selected, UNKNOWN_WORK};
+use crate::policy::{self, Kind, Plan, UNKNOWN_WORK};
 use crate::state::{Counts, ThreadContext};
 
 /// Finishes a loop.
@@ -21,20 +21,19 @@ pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &m
         }
         let mut meter = Meter::begin(context, origin, Kind::Loop, len, untimed_items);
         let (flow, counts) = run_metered(&mut meter, cursor, None);
-        meter.finish(0, flow != Flow::Continue);
+        meter.finish(flow != Flow::Continue);
         ((), counts)
     });
 }
 
 /// Finishes a loop under `meter`, which may have made a `plan` for it already.
-#[inline]
 pub(super) fn run_metered(
     meter: &mut Meter<'_>,
     cursor: &mut LoopCursor<'_>,
     mut plan: Option<Plan>,
 ) -> (Flow, Counts) {
     let (limits, len) = (cursor.limits, cursor.remaining.end);
-    let mut step = meter.first_step(len);
+    let mut step = meter.planner.first_step(&meter.call, len, meter.context.pool.threads());
     if limits.schedule() != Schedule::Auto {
         step.work = Some(UNKNOWN_WORK);
     }
@@ -46,16 +45,14 @@ pub(super) fn run_metered(
             if let Some(ended) = run_parallel(meter, cursor, plan) {
                 return ended;
             }
-            if plan.work != UNKNOWN_WORK {
-                step.chunk = step.chunk.min(Selected::items_before_retry(plan, cursor.remaining.len()));
-            }
+            step.chunk = step.chunk.min(policy::items_before_retry(plan, cursor.remaining.len()));
         }
         let flow = run_chunks(cursor, step.chunk, |items, left| {
             let lap = meter.lap();
             if left == 0 {
                 return None;
             }
-            step = meter.next_step(len, items, lap, left);
+            step = meter.planner.next_step(&meter.call, len, items, lap, left);
             plan = step.work.and_then(|work| meter.plan(limits, left, work));
             plan.is_none().then_some(step.chunk)
         });
@@ -76,7 +73,6 @@ fn run_untimed(cursor: &mut LoopCursor<'_>) {
 
 /// Runs about `wanted` items on the caller, and goes on while `after_chunk` gives the length of another chunk. That is
 /// told how many items ran, and how many are still to run.
-#[inline]
 fn run_chunks(
     cursor: &mut LoopCursor<'_>,
     wanted: usize,
@@ -97,7 +93,6 @@ fn run_chunks(
 }
 
 /// The counts of a caller that has run every index up to the cursor's. Only a tracer needs the items.
-#[inline]
 fn counts_alone(context: ThreadContext<'_>, cursor: &LoopCursor<'_>) -> Counts {
     Counts::of_caller(
         context.pool.tracer().map_or(0, |_| cursor.body.items_in(0..cursor.remaining.start)),

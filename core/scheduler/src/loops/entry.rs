@@ -5,7 +5,7 @@ use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
 use crate::chunk::{Limits, Schedule};
 use crate::cost::Origin;
 use crate::meter::{FastPath, Meter};
-use crate::policy::{Plan, Policy, Selected};
+use crate::policy::{self, Plan};
 use crate::state::{CallSite, Counts, PoolLocator};
 use crate::unwind::after_dropping;
 
@@ -19,7 +19,7 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
     // SAFETY: our own contract says that these are unused.
     let mut remaining = unsafe { Remaining::new(body, 0..len) };
     let (origin, limits) = (call.origin::<B>(), call.options.limits);
-    if !Selected::HAS_FAST_PATH {
+    if !policy::HAS_FAST_PATH {
         let folder = Folder::new(body, B::Local::default(), None);
         // SAFETY: nothing has run yet.
         return unsafe {

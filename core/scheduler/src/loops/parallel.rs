@@ -19,7 +19,7 @@ use crate::chunk::{Blocks, Schedule};
 use crate::idle::{Waking, wait_until, wake_helpers};
 use crate::meter::Meter;
 use crate::platform::{FloatMode, Nanos, Panic};
-use crate::policy::{Outcome, Plan, Policy, Selected};
+use crate::policy::{self, Availability, Outcome, Plan};
 use crate::queue::{FirstPanic, Partition};
 use crate::state::{Counts, JobHeader, SlotGuard, TaskNode};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
@@ -76,7 +76,7 @@ unsafe fn publish(
     results: Option<&PartialResults<'_>>,
 ) -> Result<(Flow, Counts), Panic> {
     let (context, header, indices) = (meter.context, &*slot.slot.header, cursor.remaining.clone());
-    let (first_chunk_size, items_are_cheap) = Selected::first_chunk_size(plan, indices.len());
+    let (first_chunk_size, items_are_cheap) = policy::first_chunk_size(plan, indices.len());
     let blocks = match cursor.limits.schedule() {
         Schedule::Static => Blocks::even(indices.clone(), max_threads),
         _ => Blocks::new(indices.clone(), cursor.limits, Partition::MAX_BLOCKS, items_are_cheap),
@@ -90,7 +90,7 @@ unsafe fn publish(
         body: cursor.body,
         results,
         origin: meter.origin,
-        plan: plan.with_max_threads(max_threads),
+        plan: Plan { available: Availability { max_threads, ..plan.available }, ..*plan },
         blocks,
         partition: Partition::new(slot.next_epoch(context), blocks.count(), width),
         limits: cursor.limits,
@@ -133,7 +133,7 @@ unsafe fn publish(
     }
     let work = worker.work.saturating_add(header.helpers_work.get() as Nanos);
     let (threads, grew) = (parallel.width() - header.gate.unfilled(), parallel.width() > width);
-    meter.parallel_lap(cursor.limits, indices.len(), &Outcome { work, threads, woke, grew });
+    meter.parallel_lap(cursor.limits, &Outcome { items: indices.len(), work, threads, woke, grew });
     worker.count(0..indices.start);
     let counts = Counts { steals: worker.steals, ..Counts::of_caller(worker.items, threads > 1) };
     Ok((if is_stopped { Flow::Stop } else { Flow::Continue }, counts))

@@ -42,13 +42,11 @@ struct State {
 
 impl<'a> PartialResults<'a> {
     /// The bytes that so many `threads` need, at any alignment.
-    #[inline]
     pub(super) fn bytes_for(layout: Layout, threads: usize) -> usize {
         layout.size().saturating_mul(threads + 1).saturating_add(layout.align())
     }
 
     /// A table in `memory` for results of `layout`, whose size is not 0 as each has a range.
-    #[inline]
     pub(super) fn new(platform: &'a dyn Platform, layout: Layout, memory: &'a mut [MaybeUninit<u8>]) -> Self {
         let padding = memory.as_ptr().addr().wrapping_neg() & (layout.align() - 1);
         let memory = memory.get_mut(padding..).unwrap_or_default();
@@ -62,7 +60,6 @@ impl<'a> PartialResults<'a> {
     }
 
     /// How many threads the table can serve.
-    #[inline]
     pub(super) fn max_threads(&self) -> usize {
         self.capacity.saturating_sub(1)
     }

@@ -16,7 +16,7 @@ use crate::cost::Origin;
 use crate::idle::{Waking, wake_helpers};
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask};
-use crate::policy::{self, Plan, Policy, Selected};
+use crate::policy::{self, Plan};
 use crate::queue::{AtomicRange, FirstPanic, Partition};
 use crate::state::{Counts, Job, JobHeader, Role, SlotHeader, TaskNode, ThreadContext};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
@@ -75,7 +75,7 @@ pub(super) unsafe fn help(job: Job, context: ThreadContext<'_>) {
     // The waker may have counted this thread twice, as inside the gate and as free. `seek_help` puts that right, but it
     // runs only in some loops, and only after a chunk.
     let will_seek_help =
-        Selected::REPLANS && worker.unclaimed > 0 && parallel.limits.schedule() == Schedule::Auto;
+        policy::GROWS && worker.unclaimed > 0 && parallel.limits.schedule() == Schedule::Auto;
     if parallel.plan.width.wakes && !will_seek_help {
         worker.wake_helpers();
     }
@@ -223,15 +223,16 @@ impl<'a> LoopWorker<'a> {
         self.work = self.work.saturating_add(lap);
         self.count(self.claimed.start - items..self.claimed.start);
         let has_more = self.unclaimed > 0 || !self.claimed.is_empty();
-        if Selected::REPLANS && has_more && self.parallel.limits.schedule() != Schedule::Dynamic {
+        if has_more && self.parallel.limits.schedule() != Schedule::Dynamic {
             let rate = Rate::new(items, lap);
             self.chunk_size = policy::next_chunk_size(&self.parallel.plan, self.chunk_size, rate, self.work);
-            self.seek_help(rate, timer);
+            if policy::GROWS {
+                self.seek_help(rate, timer);
+            }
         }
     }
 
     /// Counts the items of `indices`, if a tracer wants that.
-    #[inline]
     pub(super) fn count(&mut self, indices: Range<usize>) {
         if self.context.pool.tracer().is_some() {
             self.items += self.parallel.body.items_in(indices);

@@ -1,14 +1,13 @@
 //! Predicts, times and learns one call: `begin`, then any number of `plan`s and `lap`s, then `finish`.
 
+use core::ptr;
+
 use super::fast_path::check_untimed;
 use super::timer::WorkTimer;
 use crate::chunk::{Limits, Schedule};
 use crate::cost::{CostEntry, Origin};
-use crate::platform::{Local, Nanos, SignalMask, Timing};
-use crate::policy::{
-    Availability, Call, History, Kind, Measurement, Outcome, Plan, Policy, Selected, Step, UNKNOWN_WORK,
-    class,
-};
+use crate::platform::{Nanos, ParallelCall, SignalMask, Timing};
+use crate::policy::{self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, UNKNOWN_WORK};
 use crate::state::ThreadContext;
 
 /// One timed call.
@@ -16,10 +15,9 @@ pub struct Meter<'a> {
     pub(crate) context: ThreadContext<'a>,
     pub(crate) origin: Origin,
     pub(crate) call: Call,
+    pub(crate) planner: Planner,
     entry: &'a CostEntry,
-    policy: Selected,
     timer: WorkTimer<'a>,
-    measured: Measurement,
     /// Whether this meter has counted its thread among the pool's active callers. A helper that has to share a CPU with
     /// one of those gains nothing, and holds up its loop when it is preempted.
     is_active_caller: bool,
@@ -27,41 +25,43 @@ pub struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     /// Whether a call is too small to need a meter, because an enclosing loop keeps every thread busy.
-    #[inline]
     pub fn is_needless(context: ThreadContext<'_>, origin: Origin, len: usize) -> bool {
-        let pool = context.pool;
-        let thresholds = || Selected::thresholds(&pool.shared.calibration.get(), pool.platform.timing());
-        let is_negligible = |entry: &CostEntry| {
-            entry.cost().work_for(len).is_some_and(|work| thresholds().is_negligible(work))
-        };
-        Selected::HAS_FAST_PATH
-            && context.is_saturated()
-            && context.costs().find(origin, len).is_some_and(is_negligible)
+        let predicted = || context.costs().find(origin, len)?.cost().work_for(len);
+        let is_negligible =
+            |work| context.pool.thresholds(context.pool.platform.timing()).is_negligible(work);
+        policy::HAS_FAST_PATH && context.is_saturated() && predicted().is_some_and(is_negligible)
     }
 
-    /// Starts timing a call of `len` items, at least 2, of which `untimed_items` have run on the fast path.
-    pub fn begin(
-        context: ThreadContext<'a>,
-        origin: Origin,
-        kind: Kind,
-        len: usize,
-        untimed_items: usize,
-    ) -> Self {
-        let (pool, local) = (context.pool, context.local);
-        let entry = context.costs().find(origin, len).unwrap_or_else(|| insert_entry(context, origin, len));
-        let timing = pool.platform.timing();
-        let thresholds =
-            Call::thresholds_for(kind, Selected::thresholds(&pool.shared.calibration.get(), timing));
-        let timer = WorkTimer::start(context, timing);
-        let (start, gap) = (timer.last, timing.between(local.last_reading.get(), timer.last));
-        if Selected::HAS_FAST_PATH && local.untimed_entry.get() != 0 {
-            check_untimed(context, local.untimed_entry.replace(0), gap);
+    /// Starts timing a call of `len` items, at least 2, of which the first `untimed` have run on the fast path.
+    pub fn begin(context: ThreadContext<'a>, origin: Origin, kind: Kind, len: usize, untimed: usize) -> Self {
+        let (pool, local, timing) = (context.pool, context.local, context.pool.platform.timing());
+        let entry = context.costs().find(origin, len).unwrap_or_else(|| {
+            let prior = pool.priors.find(origin, policy::class(len) as u8, pool.threads());
+            // The clock's low bits are random enough to pick an entry to replace.
+            let ticks = local.last_reading.get().0 as usize;
+            context.costs().insert(origin, len, ticks ^ ticks >> 7, prior.as_ref())
+        });
+        let (thresholds, timer) =
+            (kind.thresholds(pool.thresholds(timing)), WorkTimer::start(context, timing));
+        let call = Call {
+            kind,
+            timing,
+            thresholds,
+            len,
+            untimed_items: untimed,
+            start: timer.last,
+            gap: timing.between(local.last_reading.get(), timer.last),
+            now: timer.last,
+            work: 0,
+            threads: 0,
+            grew: false,
+            is_stopped: false,
+        };
+        if policy::HAS_FAST_PATH && local.untimed_entry.get() != 0 {
+            check_untimed(context, local.untimed_entry.replace(0), call.gap);
         }
-        let call = Call { kind, timing, thresholds, len, untimed_items, start, gap };
-        let measured =
-            Measurement { work: 0, known_items: 1, threads: 0, grew: false, is_stopped: false, end: start };
-        let policy = Selected::begin(&call, &entry.cost());
-        Self { context, origin, call, entry, policy, timer, measured, is_active_caller: false }
+        let planner = Planner::new(&call, &entry.cost());
+        Self { context, origin, call, planner, entry, timer, is_active_caller: false }
     }
 
     /// The pool's clock and hand-off.
@@ -75,75 +75,50 @@ impl<'a> Meter<'a> {
     }
 
     /// The work that the site's earlier calls predict for this one, or [`UNKNOWN_WORK`].
-    #[inline]
     pub fn predicted_work(&self) -> Nanos {
         self.entry.cost().work_for(self.call.len).unwrap_or(UNKNOWN_WORK)
     }
 
-    /// The first step of a loop over `len` indices.
-    #[inline]
-    pub(crate) fn first_step(&self, len: usize) -> Step {
-        self.policy.first_step(&self.call, len, self.context.pool.threads())
-    }
-
-    /// The step after the caller has run `items` of those in the time `lap`, with `left` still to run.
-    #[inline]
-    pub(crate) fn next_step(&mut self, len: usize, items: usize, lap: Nanos, left: usize) -> Step {
-        self.measured.known_items += items;
-        self.policy.next_step(&self.call, len, items, lap, left)
-    }
-
     /// How to share `work` in so many `items`, if that pays or the `limits` demand it.
-    #[inline]
     pub fn plan(&mut self, limits: Limits, items: usize, work: Nanos) -> Option<Plan> {
-        (limits.schedule() != Schedule::Auto || work >= self.min_work())
-            .then(|| self.plan_width(limits, items, work))?
+        let is_explicit = limits.schedule() != Schedule::Auto;
+        if !is_explicit && work < self.call.min_work() {
+            return None;
+        }
+        let available = self.availability(limits, items, work);
+        if is_explicit {
+            return self.call.plan_all(available, UNKNOWN_WORK);
+        }
+        update_knowledge(self.context, |known| self.planner.plan(&self.call, available, work, items, known))
     }
 
-    #[inline(never)]
-    fn plan_width(&mut self, limits: Limits, items: usize, work: Nanos) -> Option<Plan> {
+    /// The threads that `work` could get. This also counts the caller as active, if the work is large enough for that.
+    fn availability(&mut self, limits: Limits, items: usize, work: Nanos) -> Availability {
         let ThreadContext { pool, local } = self.context;
-        let is_explicit = limits.schedule() != Schedule::Auto;
-        let is_nested = self.context.node().is_some();
-        let counts_callers = !is_explicit && Selected::COUNTS_CALLERS;
-        if counts_callers
-            && !is_nested
-            && !local.is_active_caller.get()
-            && self.call.occupies_cpu(work, items)
-        {
-            local.is_active_caller.set(true);
-            self.is_active_caller = true;
-            pool.shared.active_callers.add(1);
+        let (is_nested, mut other_callers) = (self.context.node().is_some(), 0);
+        if policy::COUNTS_CALLERS && limits.schedule() == Schedule::Auto {
+            // A thread in nested work is counted already, as the caller of the enclosing work.
+            let mut is_counted = is_nested || local.is_active_caller.get();
+            if !is_counted && policy::occupies_cpu(&self.call, work, items) {
+                (is_counted, self.is_active_caller) = (true, true);
+                local.is_active_caller.set(true);
+                pool.shared.active_callers.add(1);
+            }
+            other_callers = pool.shared.active_callers.get().saturating_sub(is_counted.into());
         }
         pool.reconsider_limit();
-        let threads = pool.threads();
-        // The caller of the enclosing work stands for this thread, if there is any.
-        let own_count = usize::from(local.is_active_caller.get() || is_nested);
-        let other_callers =
-            if counts_callers { pool.shared.active_callers.get().saturating_sub(own_count) } else { 0 };
-        let available = Availability {
-            max_threads: threads.min(self.call.max_threads(limits, items)),
-            cpus: pool.cpus().saturating_sub(other_callers).min(threads).max(1),
-            awake: (threads - 1)
-                .saturating_sub(pool.parked_workers() + if is_nested { pool.parked_callers() } else { 0 }),
+        // Callers that wait can help only with nested work.
+        let parked = pool.parked_workers() + if is_nested { pool.parked_callers() } else { 0 };
+        Availability {
+            max_threads: pool.threads().min(self.call.max_threads(limits, items)),
+            cpus: pool.cpus().saturating_sub(other_callers).min(pool.threads()).max(1),
+            awake: (pool.threads() - 1).saturating_sub(parked),
             is_saturated: self.context.is_saturated(),
-        };
-        if is_explicit {
-            return self.call.plan_all(available, self.timer.last);
+            is_nested,
         }
-        let history = history(local);
-        let plan = self.policy.plan(&self.call, available, &history, work, items, self.timer.last)?;
-        // Only an outermost call shows how long the workers had been idle.
-        if plan.width.wakes && !is_nested {
-            pool.shared
-                .calibration
-                .update(|calibration| Selected::learn_waking(calibration, &self.call, &history));
-        }
-        Some(plan)
     }
 
     /// The signal mask that the helpers of `plan` should take.
-    #[inline]
     pub(crate) fn signal_mask(&self, plan: &Plan) -> SignalMask {
         // An explicit schedule is planned without a prediction, but the site may have one.
         let work = if plan.work == UNKNOWN_WORK { self.predicted_work() } else { plan.work };
@@ -151,83 +126,59 @@ impl<'a> Meter<'a> {
     }
 
     /// Ends a lap on this thread, adds it to the call's work, and returns it.
-    #[inline]
     pub fn lap(&mut self) -> Nanos {
         let lap = self.timer.lap();
-        self.measured.work = self.measured.work.saturating_add(lap);
+        (self.call.now, self.call.work) = (self.timer.last, self.call.work.saturating_add(lap));
         lap
     }
 
-    /// Ends a lap in which so many `items` were shared under `limits`.
-    #[inline]
-    pub(crate) fn parallel_lap(&mut self, limits: Limits, items: usize, outcome: &Outcome) {
-        let elapsed = self.timer.parallel_lap(outcome.work);
+    /// Ends a lap in which a loop was shared under `limits`.
+    pub(crate) fn parallel_lap(&mut self, limits: Limits, outcome: &Outcome) {
+        let (elapsed, Call { timing, thresholds, .. }) = (self.timer.parallel_lap(outcome.work), self.call);
         // An explicit schedule has overheads of its own, which say nothing of other loops'.
-        if limits.schedule() == Schedule::Auto && self.call.timing.has_clock() {
-            let learn = |calibration: &mut _| {
-                Selected::learn_sharing(calibration, &self.call, outcome, items, elapsed)
-            };
+        if limits.schedule() == Schedule::Auto && timing.has_clock() {
+            let learn = |known: &mut _| policy::learn_sharing(known, timing, thresholds, outcome, elapsed);
             self.context.pool.shared.calibration.update(learn);
         }
-        self.measured.work = self.measured.work.saturating_add(outcome.work);
-        self.set_threads(outcome.threads);
-        self.measured.grew = outcome.grew;
+        (self.call.now, self.call.work) = (self.timer.last, self.call.work.saturating_add(outcome.work));
+        (self.call.threads, self.call.grew) = (outcome.threads, outcome.grew);
     }
 
-    /// Says how many threads took part.
-    pub(crate) fn set_threads(&mut self, threads: usize) {
-        self.measured.threads = threads;
-    }
-
-    /// For a call of several loops: returns the work since the start or the last call of this, and starts again from 0.
-    pub fn take_work(&mut self) -> Nanos {
-        core::mem::take(&mut self.measured.work)
+    /// For a call of several loops: replaces the work measured so far with `work`, and returns it.
+    pub fn replace_work(&mut self, work: Nanos) -> Nanos {
+        core::mem::replace(&mut self.call.work, work)
     }
 
     /// For a call of several loops: says that the next is expected to be `work`.
     pub fn expect(&mut self, work: Nanos) {
-        self.policy.expect(work);
+        self.planner.expect(work);
     }
 
-    /// Learns from the call, whose work is `extra_work` more than the laps since `take_work`. Nothing is timed after the
-    /// last lap. A call that `is_stopped` ended before all its items had run.
-    pub fn finish(&mut self, extra_work: Nanos, is_stopped: bool) {
-        let ThreadContext { pool, local } = self.context;
-        let (work, end) = (self.measured.work.saturating_add(extra_work), self.timer.last);
-        let measured = Measurement { work, is_stopped, end, ..self.measured };
-        local.last_reading.set(end);
-        if !self.call.timing.has_clock() {
+    /// Learns from the call, up to its last lap. A call that `is_stopped` ended before all its items had run.
+    pub fn finish(&mut self, is_stopped: bool) {
+        self.call.is_stopped = is_stopped;
+        let (context, call, entry) = (self.context, &self.call, self.entry);
+        context.local.last_reading.set(call.now);
+        if !call.timing.has_clock() {
             return;
         }
-        let mut history = history(local);
-        let (before, len_limit, _is_full_width) = self.entry.update(|cost| {
-            let before = *cost;
-            let learn = |calibration: &mut _| {
-                self.policy.learn(&self.call, &measured, cost, &mut history, calibration)
-            };
-            let is_full_width = pool.shared.calibration.update(learn);
-            (before, cost.budget.len_limit, is_full_width)
-        });
-        local.burst_start.set(history.burst_start);
-        local.wake_debt.set(history.wake_debt);
-        local.last_shareable_end.set(history.last_shareable_end);
-        if len_limit != before.budget.len_limit && len_limit != 0 {
-            pool.confirm_fast_path(self.entry);
+        let learn = |cost: &mut _| update_knowledge(context, |known| self.planner.learn(call, cost, known));
+        let (before, is_full_width, after) = entry.update(|cost| (*cost, learn(cost), *cost));
+        if after.budget.len_limit != before.budget.len_limit {
+            context.pool.confirm_fast_path(entry);
         }
-        #[cfg(feature = "alloc")]
-        local.last_parallel_call.set(_is_full_width.then(|| crate::platform::ParallelCall {
-            entry: core::ptr::from_ref(self.entry).addr(),
-            len: self.call.len,
+        context.local.last_parallel_call.set(is_full_width.then(|| ParallelCall {
+            entry: ptr::from_ref(entry).addr(),
+            len: call.len,
             time_before: before.parallel_time,
-            elapsed: self.call.timing.between(self.call.start, end),
+            elapsed: call.timing.between(call.start, call.now),
         }));
     }
 }
 
 impl Drop for Meter<'_> {
-    #[inline]
     fn drop(&mut self) {
-        if Selected::COUNTS_CALLERS && self.is_active_caller {
+        if policy::COUNTS_CALLERS && self.is_active_caller {
             self.context.local.is_active_caller.set(false);
             // The count restarts from 0 after a `fork`.
             self.context.pool.shared.active_callers.decrement_unless_zero();
@@ -235,19 +186,11 @@ impl Drop for Meter<'_> {
     }
 }
 
-#[cold]
-fn insert_entry<'a>(context: ThreadContext<'a>, origin: Origin, len: usize) -> &'a CostEntry {
-    let prior = context.pool.priors.find(origin, class(len) as u8, context.pool.threads());
-    // The clock's low bits are random enough to pick an entry to replace.
-    let ticks = context.local.last_reading.get().0 as usize;
-    context.costs().insert(origin, len, ticks ^ ticks >> 7, prior.as_ref())
-}
-
-#[inline]
-fn history(local: &Local) -> History {
-    History {
-        burst_start: local.burst_start.get(),
-        wake_debt: local.wake_debt.get(),
-        last_shareable_end: local.last_shareable_end.get(),
-    }
+/// Lets `change` edit copies of the thread's history and the pool's calibration, and stores them.
+#[inline(always)]
+fn update_knowledge<R>(context: ThreadContext<'_>, change: impl FnOnce(Knowledge<'_>) -> R) -> R {
+    let mut history = context.local.history.get();
+    let result = context.pool.shared.calibration.update(|calibration| change((&mut history, calibration)));
+    context.local.history.set(history);
+    result
 }

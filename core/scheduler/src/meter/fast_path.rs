@@ -10,8 +10,8 @@
 
 use crate::chunk::{Limits, eighth};
 use crate::cost::{CostEntry, Origin};
-use crate::platform::{Nanos, Stamp};
-use crate::policy::{Policy, Selected, TimeBudget};
+use crate::platform::{History, Nanos, Stamp};
+use crate::policy::TimeBudget;
 use crate::state::{PoolLocator, ThreadContext};
 
 /// One call on the fast path.
@@ -72,11 +72,11 @@ impl<'a> FastPath<'a> {
         if is_from_start {
             let now = pool.now(context);
             if now.wrapping_sub(before) >= budget.min_pause.into() {
-                local.burst_start.set(Stamp(now));
+                local.history.set(History { burst_start: Stamp(now), ..local.history.get() });
             }
             // A long burst may deserve sharing, and an untimed loop before this one may be the cause of the pause. A meter
             // looks into both.
-            let burst = now.wrapping_sub(local.burst_start.get().0);
+            let burst = now.wrapping_sub(local.history.get().burst_start.0);
             if burst >= budget.max_ticks.into() || local.untimed_entry.get() != 0 {
                 return None;
             }
@@ -153,10 +153,8 @@ impl Check<'_> {
 /// Invalidates the budget of the entry at `address`, if the `gap` that holds the untimed part of its last call is long
 /// enough to have been worth waking a thread for.
 pub(super) fn check_untimed(context: ThreadContext<'_>, address: usize, gap: Nanos) {
-    let pool = context.pool;
-    if let Some(entry) = context.costs().at(address)
-        && gap >= Selected::thresholds(&pool.shared.calibration.get(), pool.platform.timing()).parked
-    {
+    let is_long = |_: &_| !context.pool.thresholds(context.pool.platform.timing()).is_negligible(gap);
+    if let Some(entry) = context.costs().at(address).filter(is_long) {
         entry.end_fast_path(TimeBudget::INVALID);
     }
 }

@@ -6,13 +6,11 @@
 #![forbid(unsafe_code)]
 
 mod call;
-#[cfg(feature = "alloc")]
 mod epilogue;
 mod fast_path;
 mod timer;
 
 pub use self::call::Meter;
-#[cfg(feature = "alloc")]
 pub use self::epilogue::charge_epilogue;
 pub use self::fast_path::{FastPath, Overrun};
 pub(crate) use self::timer::WorkTimer;

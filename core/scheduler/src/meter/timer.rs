@@ -15,7 +15,6 @@ pub(crate) struct WorkTimer<'a> {
 }
 
 impl<'a> WorkTimer<'a> {
-    #[inline]
     pub(crate) fn start(context: ThreadContext<'a>, timing: Timing) -> Self {
         Self { context, timing, last: context.now(), nested_work: context.local.nested_work.get() }
     }

@@ -6,55 +6,65 @@ use core::{fmt, ptr};
 use super::timing::{Nanos, Stamp};
 use crate::sync::RelaxedU32;
 
-/// The scheduler's state for one thread. A [`Platform`](super::Platform) keeps one for each.
-// Each pointer is null, or was set by a call further up this thread's stack, which restores it before it returns. Only
-// `pool` and `costs` can be set for good. The fields up to `burst_start` are all that the fast path touches, and fill
-// one cache line.
+with_initial_values! {
+    /// The scheduler's state for one thread. A [`Platform`](super::Platform) keeps one for each.
+    // Each pointer is null, or was set by a call further up this thread's stack, which restores it before it returns. Only
+    // `pool` and `costs` can be set for good. The fields up to `history.burst_start` are all that the fast path touches, and fill
+    // one cache line.
+    #[repr(C)]
+    #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
+    pub struct Local {
+        /// The current `RawPool`.
+        pub(crate) pool: Cell<*const ()> = Cell::new(ptr::null()),
+        /// That pool's `[CostEntry]`, copied here to spare the fast path a cache miss.
+        pub(crate) costs: Cell<*const [()]> = Cell::new(ptr::slice_from_raw_parts(ptr::null(), 0)),
+        /// The `TaskNode` of the innermost parallel work that the thread is inside.
+        pub(crate) node: Cell<*const ()> = Cell::new(ptr::null()),
+        /// The `JoinGate` of an enclosing loop that has all the threads that it can use.
+        pub(crate) saturated_gate: Cell<*const ()> = Cell::new(ptr::null()),
+        /// The last reading of the clock by a meter or the fast path.
+        pub(crate) last_reading: Cell<Stamp> = Cell::new(Stamp(0)),
+        /// The address of the `CostEntry` whose loop went on after `last_reading` without being timed, or 0.
+        pub(crate) untimed_entry: Cell<usize> = Cell::new(0),
+        /// What it remembers of its recent calls.
+        pub(crate) history: Cell<History> = Cell::new(History { burst_start: Stamp(0), wake_debt: 0, last_shareable_end: Stamp(0) }),
+        /// The thread's index in its pool.
+        pub(crate) index: Cell<usize> = Cell::new(0),
+        /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
+        pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
+        /// The thread's last measured call, if that was timed at full width.
+        pub(crate) last_parallel_call: Cell<Option<ParallelCall>> = Cell::new(None),
+        /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for another.
+        pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
+        /// The `Recursion` that the thread's joins belong to.
+        pub(crate) recursion: Cell<*const ()> = Cell::new(ptr::null()),
+        /// The number of the `JobQueue` that the thread owns.
+        pub(crate) job_queue: Cell<Option<usize>> = Cell::new(None),
+        /// The scope whose jobs may go on that queue, because no job of a `join` lies above them there.
+        pub(crate) scope: Cell<*const ()> = Cell::new(ptr::null()),
+        /// Whether the thread is in a parallel region that the pointers above do not show, such as another pool's.
+        pub(crate) is_in_outer_region: Cell<bool> = Cell::new(false),
+        /// Whether the thread is counted among its pool's active callers.
+        pub(crate) is_active_caller: Cell<bool> = Cell::new(false),
+        /// Running totals for a tracer: the time spent waiting, and the time within any span or wait.
+        pub(crate) traced_waits: Cell<Nanos> = Cell::new(0),
+        pub(crate) traced_time: Cell<Nanos> = Cell::new(0),
+    }
+}
+
+/// What a thread remembers of its recent calls. Calls are *back to back* if a worker would spin through the gap.
+#[derive(Clone, Copy)]
 #[repr(C)]
-#[cfg_attr(target_pointer_width = "64", repr(align(64)))]
-pub struct Local {
-    /// The current `RawPool`.
-    pub(crate) pool: Cell<*const ()>,
-    /// That pool's `[CostEntry]`, copied here to spare the fast path a cache miss.
-    pub(crate) costs: Cell<*const [()]>,
-    /// The `TaskNode` of the innermost parallel work that the thread is inside.
-    pub(crate) node: Cell<*const ()>,
-    /// The `JoinGate` of an enclosing loop that has all the threads that it can use.
-    pub(crate) saturated_gate: Cell<*const ()>,
-    /// The last reading of the clock by a meter or the fast path.
-    pub(crate) last_reading: Cell<Stamp>,
-    /// The address of the `CostEntry` whose loop went on after `last_reading` without being timed, or 0.
-    pub(crate) untimed_entry: Cell<usize>,
-    /// This and the next two are the thread's `policy::History`.
-    pub(crate) burst_start: Cell<Stamp>,
-    pub(crate) wake_debt: Cell<Nanos>,
-    pub(crate) last_shareable_end: Cell<Stamp>,
-    /// The thread's index in its pool.
-    pub(crate) index: Cell<usize>,
-    /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
-    pub(crate) nested_work: Cell<Nanos>,
-    /// The thread's last measured call, if that was timed at full width.
-    #[cfg(feature = "alloc")]
-    pub(crate) last_parallel_call: Cell<Option<ParallelCall>>,
-    /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for another.
-    pub(crate) join_countdown: RelaxedU32,
-    /// The `Recursion` that the thread's joins belong to.
-    pub(crate) recursion: Cell<*const ()>,
-    /// The number of the `JobQueue` that the thread owns.
-    pub(crate) job_queue: Cell<Option<usize>>,
-    /// The scope whose jobs may go on that queue, because no job of a `join` lies above them there.
-    pub(crate) scope: Cell<*const ()>,
-    /// Whether the thread is in a parallel region that the pointers above do not show, such as another pool's.
-    pub(crate) is_in_outer_region: Cell<bool>,
-    /// Whether the thread is counted among its pool's active callers.
-    pub(crate) is_active_caller: Cell<bool>,
-    /// Running totals for a tracer: the time spent waiting, and the time within any span or wait.
-    pub(crate) traced_waits: Cell<Nanos>,
-    pub(crate) traced_time: Cell<Nanos>,
+pub(crate) struct History {
+    /// The start of the last loop that followed a pause. The loops since then are a *burst*.
+    pub(crate) burst_start: Stamp,
+    /// The time that parked threads would have saved the back-to-back calls up to `last_shareable_end`.
+    pub(crate) wake_debt: Nanos,
+    /// The end of the last call that could have used more than one thread.
+    pub(crate) last_shareable_end: Stamp,
 }
 
 /// What is needed to learn a call's parallel time again, with its epilogue added.
-#[cfg(feature = "alloc")]
 #[derive(Clone, Copy)]
 pub(crate) struct ParallelCall {
     /// The address of its `CostEntry`.
@@ -66,33 +76,6 @@ pub(crate) struct ParallelCall {
 }
 
 impl Local {
-    /// The state of a thread that is in no pool.
-    pub const fn new() -> Self {
-        Self {
-            pool: Cell::new(ptr::null()),
-            costs: Cell::new(ptr::slice_from_raw_parts(ptr::null(), 0)),
-            node: Cell::new(ptr::null()),
-            saturated_gate: Cell::new(ptr::null()),
-            last_reading: Cell::new(Stamp(0)),
-            untimed_entry: Cell::new(0),
-            burst_start: Cell::new(Stamp(0)),
-            wake_debt: Cell::new(0),
-            last_shareable_end: Cell::new(Stamp(0)),
-            index: Cell::new(0),
-            nested_work: Cell::new(0),
-            #[cfg(feature = "alloc")]
-            last_parallel_call: Cell::new(None),
-            join_countdown: RelaxedU32::new(0),
-            recursion: Cell::new(ptr::null()),
-            job_queue: Cell::new(None),
-            scope: Cell::new(ptr::null()),
-            is_in_outer_region: Cell::new(false),
-            is_active_caller: Cell::new(false),
-            traced_waits: Cell::new(0),
-            traced_time: Cell::new(0),
-        }
-    }
-
     /// Whether the thread is inside a parallel loop, a scope or a `join`, so that others may be waiting for it.
     pub(crate) fn is_in_parallel_region(&self) -> bool {
         self.is_in_outer_region.get() || !self.node.get().is_null() || !self.recursion.get().is_null()

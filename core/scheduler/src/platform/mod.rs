@@ -11,8 +11,7 @@ use core::time::Duration;
 
 pub use self::float_mode::FloatMode;
 pub use self::local::Local;
-#[cfg(feature = "alloc")]
-pub(crate) use self::local::ParallelCall;
+pub(crate) use self::local::{History, ParallelCall};
 pub use self::signal::Signal;
 pub(crate) use self::signal_mask::SignalMask;
 pub use self::timing::{Nanos, Stamp, Timing};
@@ -105,11 +104,9 @@ pub(crate) fn back_off(platform: &dyn Platform, failures: u32) {
 }
 
 /// The platform of a thread that has no pool.
-#[cfg(any(test, feature = "alloc"))]
 pub(crate) struct Unported;
 
 // SAFETY: no thread has a `Local`.
-#[cfg(any(test, feature = "alloc"))]
 unsafe impl Platform for Unported {
     unsafe fn local(&self) -> Option<&Local> {
         None

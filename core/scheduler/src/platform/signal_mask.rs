@@ -19,7 +19,6 @@ impl SignalMask {
     const LEAST_WORK: Nanos = 100_000;
 
     /// This thread's mask, for a call that is expected to be `work`.
-    #[inline]
     pub(crate) fn for_call(platform: &dyn Platform, work: Nanos) -> Self {
         if work < Self::LEAST_WORK {
             Self::NONE
@@ -29,7 +28,6 @@ impl SignalMask {
     }
 
     /// Calls `op`, which must not unwind, with this mask.
-    #[inline]
     pub(crate) fn run<R>(self, platform: &dyn Platform, op: impl FnOnce() -> R) -> R {
         let swap = |mask: Option<u64>| platform.swap_signal_mask(mask?);
         let own = self.0.map(swap);

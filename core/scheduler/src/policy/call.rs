@@ -20,6 +20,12 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The kappas for this kind, given those at which a loop breaks even. An operation also has scratch memory to allocate
+    /// and merge, and leaves its results in other caches. A recursion pays for each thread with a steal.
+    pub(crate) fn thresholds(self, of_loop: Thresholds) -> Thresholds {
+        Thresholds { spinning: of_loop.spinning << u32::from(self != Self::Loop), ..of_loop }
+    }
+
     pub(super) fn is_recursion(self) -> bool {
         matches!(self, Self::Join | Self::Sort)
     }
@@ -41,7 +47,23 @@ impl Thresholds {
     }
 }
 
-/// What is known of a call at its start.
+/// A pool's running estimates, from which its kappas follow. Each time is 0 until its first sample, and a guess from the
+/// hand-off stands in.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Calibration {
+    /// The least work worth sharing with spinning threads.
+    pub(crate) spinning: usize,
+    /// The time from unparking a thread to its running.
+    pub(crate) wake_latency: usize,
+    /// What unparking costs the waker.
+    pub(crate) wake_cost: usize,
+    /// Rises with wakes that did not pay, and raises the parked kappa.
+    pub(crate) penalty: usize,
+    /// How often idle workers' spin has been halved, because calls came too far apart for spinning to help.
+    pub(crate) spin_halvings: usize,
+}
+
+/// What is known of one call. Its meter keeps the second half up to date.
 #[derive(Clone, Copy)]
 pub(crate) struct Call {
     pub(crate) kind: Kind,
@@ -53,15 +75,34 @@ pub(crate) struct Call {
     pub(crate) start: Stamp,
     /// The time from the thread's last reading of the clock to `start`.
     pub(crate) gap: Nanos,
+
+    /// The latest reading of the clock.
+    pub(crate) now: Stamp,
+    /// The time that it would have taken so far on one thread.
+    pub(crate) work: Nanos,
+    /// How many threads have taken part, or 0 if it has not been shared.
+    pub(crate) threads: usize,
+    /// Whether threads were added on the way.
+    pub(crate) grew: bool,
+    /// Whether it has ended before all its items had run.
+    pub(crate) is_stopped: bool,
+}
+
+/// What a loop that is still on its caller does next.
+pub(crate) struct Step {
+    /// The predicted work of the remaining items, if there are grounds to make a plan for them.
+    pub(crate) work: Option<Nanos>,
+    /// How many items to run on the caller, if no plan shares them.
+    pub(crate) chunk: usize,
+}
+
+/// The chunk to time on the caller after one of `items`, while nothing is known of a loop of `len`. It is an eighth at
+/// most, so that a loop that turns expensive midway is caught.
+pub(super) fn next_probe(items: usize, len: usize) -> usize {
+    items.saturating_mul(4).min(len.div_ceil(8))
 }
 
 impl Call {
-    /// The thresholds for a call of `kind`, given those at which a loop breaks even. An operation also has scratch memory
-    /// to allocate and merge, and leaves its results in other caches. A recursion pays for each thread with a steal.
-    pub(crate) fn thresholds_for(kind: Kind, of_loop: Thresholds) -> Thresholds {
-        Thresholds { spinning: of_loop.spinning << u32::from(kind != Kind::Loop), ..of_loop }
-    }
-
     /// The least work worth sharing. The first steal takes longer than entering a loop, as its thief watches the job
     /// first; and a sort's items also go to the thief's cache and back.
     pub(crate) fn min_work(&self) -> Nanos {
@@ -88,16 +129,24 @@ impl Call {
         lap >= self.timing.hand_off() / 4 && lap > self.timing.nanos(1)
     }
 
-    /// The plan that shares `work` at `width` from `start` on.
-    pub(super) fn plan(&self, width: Width, available: Availability, work: Nanos, start: Stamp) -> Plan {
-        let Self { timing, thresholds, .. } = *self;
-        Plan { width, available, work, timing, thresholds, start, keeps_width_for: 0 }
+    /// The plan that shares `work` at `width` from now on, unless that is one thread.
+    pub(super) fn plan(&self, width: Width, available: Availability, work: Nanos) -> Option<Plan> {
+        let Self { timing, thresholds, now: start, .. } = *self;
+        (width.threads > 1).then_some(Plan {
+            width,
+            available,
+            work,
+            timing,
+            thresholds,
+            start,
+            keeps_width_for: 0,
+        })
     }
 
-    /// The plan for an explicit schedule: every thread, whatever the work.
-    pub(crate) fn plan_all(&self, available: Availability, start: Stamp) -> Option<Plan> {
-        let width = Width::waking(available.max_threads);
-        (width.threads > 1).then(|| self.plan(width, available, UNKNOWN_WORK, start))
+    /// The plan for every thread that is available, as under an explicit schedule.
+    pub(crate) fn plan_all(&self, available: Availability, work: Nanos) -> Option<Plan> {
+        let threads = available.max_threads;
+        self.plan(Width { useful: threads, wanted: threads, threads, wakes: true }, available, work)
     }
 }
 
@@ -112,6 +161,8 @@ pub(crate) struct Availability {
     pub(crate) awake: usize,
     /// Whether an enclosing loop still has work for every thread that it can use.
     pub(crate) is_saturated: bool,
+    /// Whether the call is inside other parallel work.
+    pub(crate) is_nested: bool,
 }
 
 /// How many threads a call gets.
@@ -125,12 +176,6 @@ pub(crate) struct Width {
     pub(crate) threads: usize,
     /// Whether parked threads are woken for it.
     pub(crate) wakes: bool,
-}
-
-impl Width {
-    pub(super) fn waking(threads: usize) -> Self {
-        Self { useful: threads, wanted: threads, threads, wakes: true }
-    }
 }
 
 /// How a call is to be shared.
@@ -153,13 +198,6 @@ impl Plan {
         self.width.threads
     }
 
-    /// This plan, where there is room for only so many threads' partial results. It is copied field by field, which spares
-    /// firmware `memcpy`.
-    #[inline(always)]
-    pub(crate) fn with_max_threads(&self, max_threads: usize) -> Self {
-        Self { available: Availability { max_threads, ..self.available }, ..*self }
-    }
-
     /// Whether the loop has all the threads that it can use or get, so that small inner loops should ask for none.
     pub(crate) fn is_saturating(&self) -> bool {
         self.width.useful < self.available.max_threads || self.width.threads >= self.available.cpus
@@ -167,8 +205,8 @@ impl Plan {
 }
 
 /// What came of sharing a loop.
-#[derive(Clone, Copy)]
 pub(crate) struct Outcome {
+    pub(crate) items: usize,
     /// The sum of all its threads' work.
     pub(crate) work: Nanos,
     /// How many threads took part.
@@ -177,31 +215,4 @@ pub(crate) struct Outcome {
     pub(crate) woke: bool,
     /// Whether threads were added on the way.
     pub(crate) grew: bool,
-}
-
-/// What has been measured of a call.
-#[derive(Clone, Copy)]
-pub(crate) struct Measurement {
-    /// The time that it would have taken on one thread.
-    pub(crate) work: Nanos,
-    /// How many timed items are known to have run. Of a chunk that stops the loop, only the first is.
-    pub(crate) known_items: usize,
-    /// How many threads took part, or 0 if it was not shared.
-    pub(crate) threads: usize,
-    /// Whether threads were added on the way.
-    pub(crate) grew: bool,
-    /// Whether it ended before all its items had run.
-    pub(crate) is_stopped: bool,
-    pub(crate) end: Stamp,
-}
-
-/// What a thread remembers of its recent calls. Calls are *back to back* if a worker would spin through the gap.
-#[derive(Clone, Copy)]
-pub(crate) struct History {
-    /// The start of the last loop that followed a pause. The loops since then are a *burst*.
-    pub(crate) burst_start: Stamp,
-    /// The time that parked threads would have saved the back-to-back calls up to `last_shareable_end`.
-    pub(crate) wake_debt: Nanos,
-    /// The end of the last call that could have used more than one thread.
-    pub(crate) last_shareable_end: Stamp,
 }

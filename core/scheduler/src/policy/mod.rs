@@ -7,36 +7,29 @@
 //! figures in brackets are for that default.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code, reason = "both policies are compiled, so that both are checked, but only one is used")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "both policies are compiled, so both are checked, but one is used"
+)]
 
 mod call;
-mod chunks;
 mod cost;
 mod full;
-mod interface;
 mod small;
 mod spawn;
-mod thresholds;
 mod tuner;
-mod width;
 
-pub(crate) use self::call::{Availability, Call, History, Measurement, Outcome};
 pub use self::call::{Kind, Plan, UNKNOWN_WORK};
-pub(crate) use self::chunks::{needs_help, next_chunk_size};
-pub(crate) use self::cost::{Cost, TimeBudget, class};
-pub(crate) use self::interface::{Policy, Step};
-pub(crate) use self::spawn::{SpawnBudget, WAKING_JOBS};
-pub(crate) use self::thresholds::Calibration;
-pub(crate) use self::tuner::Tuner;
-pub(crate) use self::width::grown_width;
+pub(crate) use self::{call::*, cost::*, spawn::*, tuner::Tuner};
 
 // The one place where the policy is chosen. It depends on the target alone, so that no crate can change it by switching
 // on a feature. The `cfg` flag lets tests and loom run the small policy on a host.
 core::cfg_select! {
     any(all(target_os = "none", target_pointer_width = "32"), granule_small_policy) => {
-        pub(crate) use self::small::Small as Selected;
+        pub(crate) use self::small::*;
     }
     _ => {
-        pub(crate) use self::full::Full as Selected;
+        pub(crate) use self::full::*;
     }
 }

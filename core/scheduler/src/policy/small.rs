@@ -1,50 +1,54 @@
-//! The policy for microcontrollers, which must take little flash. It divides nothing wider than a word.
+//! The policy for microcontrollers, which must take little flash. It divides nothing wider than a word. `full`
+//! documents each item.
 //!
 //! It leaves out what only a large machine needs. Waking costs a core as little as spinning does, so there is one kappa.
 //! No cache is contended, so fewer threads are never tried. Chunks keep the size that the estimate gave them. Times
 //! saturate at a word of nanoseconds, which is 4 s.
 
-use super::call::{Availability, Call, History, Measurement, Outcome, Plan, Thresholds, UNKNOWN_WORK, Width};
-use super::chunks::next_probe;
+use super::call::{
+    Availability, Calibration, Call, Outcome, Plan, Step, Thresholds, UNKNOWN_WORK, next_probe,
+};
 use super::cost::{Cost, class};
-use super::interface::{Policy, Step};
-use super::thresholds::Calibration;
-use crate::chunk::{ChunkSize, eighth};
-use crate::platform::{Nanos, Stamp, Timing};
+// The constants below keep the three decisions here from being asked for.
+pub(crate) use super::full::{Knowledge, grown_width, needs_help, occupies_cpu, resume};
+use crate::chunk::{ChunkSize, Rate, eighth};
+use crate::platform::{Nanos, Timing};
 
-/// The small policy's state for one call.
-pub(crate) struct Small {
-    /// The predicted work of the least length in the call's class, or 0.
+pub(crate) const HAS_FAST_PATH: bool = false;
+pub(crate) const COUNTS_CALLERS: bool = false;
+pub(crate) const GROWS: bool = false;
+pub(crate) const POLLS_PER_ROUND: u32 = 16;
+/// This is a few hand-offs.
+pub(crate) const MAX_POLLS: u32 = 1 << 8;
+
+/// The policy's state for one call: so many `items` are predicted to be so much `work`, or that is 0.
+pub(crate) struct Planner {
     work: usize,
-    /// The length to which that applies.
     items: usize,
 }
 
-impl Policy for Small {
-    const HAS_FAST_PATH: bool = false;
-    const REPLANS: bool = false;
-    const COUNTS_CALLERS: bool = false;
-    const POLLS_PER_ROUND: u32 = 16;
-    /// This is a few hand-offs.
-    const MAX_POLLS: u32 = 1 << 8;
-
-    fn thresholds(calibration: &Calibration, timing: Timing) -> Thresholds {
-        let kappa = kappa(calibration, timing) as Nanos;
-        Thresholds { spinning: kappa, parked: kappa }
-    }
-
-    fn begin(call: &Call, cost: &Cost) -> Self {
+impl Planner {
+    pub(crate) fn new(call: &Call, cost: &Cost) -> Self {
         Self { work: cost.work, items: 1 << class(call.len) }
     }
 
-    fn first_step(&self, call: &Call, len: usize, pool_threads: usize) -> Step {
+    pub(crate) fn expect(&mut self, _work: Nanos) {}
+
+    pub(crate) fn first_step(&self, call: &Call, len: usize, pool_threads: usize) -> Step {
         match self.work {
             0 => Step { work: call.shares_unseen(len, pool_threads).then_some(UNKNOWN_WORK), chunk: 1 },
             work => Step { work: Some(scale(work, call.len, self.items) as Nanos), chunk: eighth(len) },
         }
     }
 
-    fn next_step(&mut self, call: &Call, len: usize, items: usize, lap: Nanos, left: usize) -> Step {
+    pub(crate) fn next_step(
+        &mut self,
+        call: &Call,
+        len: usize,
+        items: usize,
+        lap: Nanos,
+        left: usize,
+    ) -> Step {
         if call.is_evidence(lap) {
             (self.work, self.items) = (word(lap), items);
         }
@@ -53,60 +57,76 @@ impl Policy for Small {
         Step { work, chunk: if is_tiny { left } else { next_probe(items, len) } }
     }
 
-    fn plan(
+    pub(crate) fn plan(
         &mut self,
         call: &Call,
         available: Availability,
-        _: &History,
         work: Nanos,
         _: usize,
-        now: Stamp,
+        _: Knowledge<'_>,
     ) -> Option<Plan> {
         let kappa = word(call.thresholds.spinning);
         // While an enclosing loop has work for every thread, only a large loop is worth sharing too.
         let work_per_thread = if available.is_saturated { 16 * kappa } else { kappa / 2 };
-        let threads = available.max_threads.min(word(work) / work_per_thread.max(1));
-        let available = Availability { max_threads: threads, ..available };
-        (threads > 1).then(|| call.plan(Width::waking(threads), available, work, now))
+        let max_threads = available.max_threads.min(word(work) / work_per_thread.max(1));
+        call.plan_all(Availability { max_threads, ..available }, work)
     }
 
-    /// Chunks take one kappa.
-    fn first_chunk_size(plan: &Plan, len: usize) -> (ChunkSize, bool) {
-        let items = scale(len, word(plan.thresholds.spinning), word(plan.work));
-        (ChunkSize::fixed(if plan.work == UNKNOWN_WORK { 1 } else { items }), false)
-    }
-
-    fn learn_sharing(
-        calibration: &mut Calibration,
-        call: &Call,
-        outcome: &Outcome,
-        _: usize,
-        elapsed: Nanos,
-    ) {
-        if outcome.threads > 1 && outcome.work / 8 < call.thresholds.spinning {
-            // Two threads break even when half the work equals the overhead.
-            let overhead = word(elapsed).saturating_sub(word(outcome.work) / outcome.threads);
-            follow_median(calibration, call.timing, overhead.saturating_mul(2));
-        }
-    }
-
-    fn learn(
-        &self,
-        call: &Call,
-        measured: &Measurement,
-        cost: &mut Cost,
-        _: &mut History,
-        calibration: &mut Calibration,
-    ) -> bool {
-        let (work, kappa) = (word(measured.work), kappa(calibration, call.timing));
+    pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (_, calibration): Knowledge<'_>) -> bool {
+        let (work, kappa) = (word(call.work), kappa(calibration, call.timing));
         // The estimate rises at once and falls by halves.
         cost.work = scale(work, 1 << class(call.len), call.len).max(cost.work / 2).max(1);
-        cost.threads = measured.threads as u32;
+        cost.threads = call.threads as u32;
         // Only sharing measures kappa, so one that has risen above a plausible loop falls until that is tried again.
-        if measured.threads <= 1 && (word(call.timing.hand_off()) / 2..kappa).contains(&work) {
+        if call.threads <= 1 && (word(call.timing.hand_off()) / 2..kappa).contains(&work) {
             follow_median(calibration, call.timing, kappa - kappa / 32);
         }
         false
+    }
+}
+
+/// Chunks take one kappa.
+pub(crate) fn first_chunk_size(plan: &Plan, len: usize) -> (ChunkSize, bool) {
+    let items = scale(len, word(plan.thresholds.spinning), word(plan.work));
+    (ChunkSize::fixed(if plan.work == UNKNOWN_WORK { 1 } else { items }), false)
+}
+
+pub(crate) fn next_chunk_size(_: &Plan, last: ChunkSize, _: Rate, _worked: Nanos) -> ChunkSize {
+    last
+}
+
+pub(crate) fn items_before_retry(_: &Plan, left: usize) -> usize {
+    left
+}
+
+pub(crate) fn spin_time(_: &Calibration, _: Timing, _threads: usize, _is_caller: bool) -> Option<Nanos> {
+    None
+}
+
+pub(crate) fn join_delay(_index: usize) -> usize {
+    0
+}
+
+pub(crate) fn thresholds(calibration: &Calibration, timing: Timing) -> Thresholds {
+    let kappa = kappa(calibration, timing) as Nanos;
+    Thresholds { spinning: kappa, parked: kappa }
+}
+
+pub(crate) fn learn_wake_latency(_: &mut Calibration, _: Timing, _latency: Nanos) {}
+
+pub(crate) fn learn_wake_cost(_: &mut Calibration, _: Timing, _cost: Nanos) {}
+
+pub(crate) fn learn_sharing(
+    calibration: &mut Calibration,
+    timing: Timing,
+    kappas: Thresholds,
+    outcome: &Outcome,
+    elapsed: Nanos,
+) {
+    if outcome.threads > 1 && outcome.work / 8 < kappas.spinning {
+        // Two threads break even when half the work equals the overhead.
+        let overhead = word(elapsed).saturating_sub(word(outcome.work) / outcome.threads);
+        follow_median(calibration, timing, overhead.saturating_mul(2));
     }
 }
 

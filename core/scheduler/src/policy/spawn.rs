@@ -51,7 +51,6 @@ pub(crate) struct SpawnBudget {
 
 impl SpawnBudget {
     /// The budget of an outermost join, which is shared by `plan` if there is one.
-    #[inline]
     pub(crate) fn new(call: &Call, plan: Option<&Plan>) -> Self {
         let mut budget = Self {
             mode: WakeMode::Sequential,
@@ -75,13 +74,11 @@ impl SpawnBudget {
         Self { tokens, countdown: FIRST_COUNTDOWN, start, paid_until: start, ..self }
     }
 
-    #[inline]
     pub(crate) fn is_sequential(&self) -> bool {
         self.mode == WakeMode::Sequential
     }
 
     /// Whether a push should wake a thread.
-    #[inline]
     pub(crate) fn wakes(&self) -> bool {
         self.mode == WakeMode::Parked
     }
@@ -92,7 +89,6 @@ impl SpawnBudget {
     }
 
     /// Polls: says whether to push this join, and pays for that. It calls each closure only if it needs the answer.
-    #[inline]
     pub(crate) fn spend(
         &mut self,
         timing: Timing,
@@ -116,7 +112,6 @@ impl SpawnBudget {
     }
 
     /// How many joins run as plain calls after a poll.
-    #[inline]
     pub(crate) fn next_countdown(&mut self, has_pushed: bool) -> u32 {
         let countdown = if has_pushed { 0 } else { self.countdown };
         self.countdown = (4 * countdown).clamp(FIRST_COUNTDOWN, MAX_COUNTDOWN);
@@ -124,7 +119,6 @@ impl SpawnBudget {
     }
 
     /// After the first half of a join that pushed. The second may be as large, so it gets the tokens that the first earned.
-    #[inline]
     pub(crate) fn refill(&mut self, timing: Timing, now: impl FnOnce() -> Stamp) {
         if self.tokens <= RESERVE {
             self.advance(timing, now());

@@ -62,25 +62,21 @@ pub struct Deque<'a> {
 
 impl<'a> Deque<'a> {
     /// The number of cells must be a power of two.
-    #[inline]
     pub fn new(ends: &'a DequeEnds, cells: &'a [DequeCell]) -> Self {
         Self { ends, cells }
     }
 
-    #[inline]
     fn cell(self, position: usize) -> &'a AtomicPtr<()> {
         &self.cells[position & (self.cells.len() - 1)].0
     }
 
     /// For the owner: where the next entry goes.
-    #[inline]
     pub fn mark(self) -> Mark {
         // Relaxed: only the owner writes it.
         Mark(self.ends.bottom.load(Relaxed))
     }
 
     /// For the owner: adds an entry and returns the new length, or `None` if the deque is full.
-    #[inline]
     pub fn push(self, entry: *mut ()) -> Option<usize> {
         let Mark(bottom) = self.mark();
         // Acquire: pairs with `take_oldest`, so that a thief has read a cell before it is used again.
@@ -94,7 +90,6 @@ impl<'a> Deque<'a> {
     }
 
     /// For the owner: takes the newest entry, unless it was there before `mark`.
-    #[inline]
     pub fn pop(self, platform: &dyn Platform, mark: Mark) -> Option<*mut ()> {
         let Mark(bottom) = self.mark();
         // Relaxed: a thief that has moved the top to the bottom has its entry for good. Finding that without the
@@ -126,7 +121,6 @@ impl<'a> Deque<'a> {
     }
 
     /// Under the lock.
-    #[inline]
     fn take_oldest(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
         let top = self.ends.top.load(Relaxed);
         // Acquire: pairs with `push`.
@@ -142,7 +136,6 @@ impl<'a> Deque<'a> {
     }
 
     /// `None` if the deque looks empty.
-    #[inline]
     pub fn peek(self) -> Option<Peek> {
         // Relaxed: a taker looks again under the lock, and a parking thread after its fence.
         let oldest = self.ends.top.load(Relaxed);

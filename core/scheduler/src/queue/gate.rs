@@ -49,7 +49,6 @@ impl JoinGate {
     }
 
     /// For the caller, while the gate is drained: admits up to `helpers`.
-    #[inline]
     pub fn open(&self, helpers: usize) {
         // Release: pairs with `enter` and `vacancies`, publishing the loop and its ranges.
         self.0.store(OPEN | (helpers * VACANCY), Release);
@@ -69,14 +68,12 @@ impl JoinGate {
     }
 
     /// How many more helpers it would admit now.
-    #[inline]
     pub fn vacancies(&self) -> usize {
         // Acquire: pairs with `open`, so that the fields beside the gate describe this loop.
         vacancies(self.0.load(Acquire))
     }
 
     /// Tries to get inside.
-    #[inline]
     pub fn enter(&self) -> bool {
         let admit = |state| (vacancies(state) > 0).then(|| state - VACANCY + INSIDE);
         // Acquire: pairs with `open` and `add_vacancies`.
@@ -85,7 +82,6 @@ impl JoinGate {
 
     /// For a helper that has found no more work: closes the gate and leaves. The loop may be gone as soon as this takes
     /// effect. Returns whether the gate is now drained.
-    #[inline]
     pub fn leave(&self) -> bool {
         // Release: pairs with `is_drained`, publishing the helper's writes.
         let before = self.0.fetch_update(Release, Relaxed, |state| Some((state & !OPEN) - INSIDE));
@@ -99,7 +95,6 @@ impl JoinGate {
     }
 
     /// For the caller, once it has found no more work: closes the gate, unless a helper has.
-    #[inline]
     pub fn close(&self) {
         if self.is_open() {
             // Relaxed: it publishes nothing, and `is_drained` follows.
@@ -108,14 +103,12 @@ impl JoinGate {
     }
 
     /// Whether the gate is closed with nobody inside, which lasts until the next `open`.
-    #[inline]
     pub fn is_drained(&self) -> bool {
         // Acquire: pairs with every `leave` and `back_out`, which form one release sequence.
         is_drained(self.0.load(Acquire))
     }
 
     /// For the caller, once the gate is drained: the vacancies that nobody filled.
-    #[inline]
     pub fn unfilled(&self) -> usize {
         // Relaxed: nobody else writes a drained gate.
         unfilled(self.0.load(Relaxed))

@@ -50,7 +50,6 @@ pub(crate) enum Unparked {
 }
 
 /// The waker's fence. It comes after publishing work, and before looking for parked threads.
-#[inline]
 pub(crate) fn fence_before_waking() {
     fence(Ordering::SeqCst);
 }
@@ -106,7 +105,6 @@ impl Parker {
     }
 
     /// Whether `unpark` would do nothing.
-    #[inline]
     pub(crate) fn is_raised(&self) -> bool {
         self.signal.0.load(Ordering::Relaxed) == Signal::RAISED
     }

@@ -39,7 +39,6 @@ impl Epoch {
 
     /// The next loop's epoch. On a wrap, `clear_ranges` must clear every range of the slot. One that was not
     /// used for a whole cycle would otherwise look current and empty, and its initial blocks would be lost.
-    #[inline]
     pub fn next(self, clear_ranges: impl FnOnce()) -> Self {
         if self.0 < Self::LAST {
             return Self(self.0 + 1);
@@ -62,7 +61,6 @@ impl Partition {
     pub const MAX_BLOCKS: usize = INDEX_MASK;
 
     /// A loop of `blocks` blocks, divided among the first `ranges` ranges.
-    #[inline]
     pub fn new(epoch: Epoch, blocks: usize, ranges: usize) -> Self {
         assert!(blocks <= Self::MAX_BLOCKS && ranges > 0);
         Self { epoch, blocks, ranges }
@@ -73,7 +71,6 @@ impl Partition {
         even_range(self.blocks, self.ranges, number)
     }
 
-    #[inline]
     fn pack(self, is_owned: bool, blocks: Range<usize>) -> usize {
         self.epoch.0 << EPOCH_SHIFT
             | if is_owned { OWNED } else { 0 }
@@ -107,7 +104,6 @@ impl AtomicRange {
     }
 
     /// Becomes the owner of this range, which has this `number`, unless it has one.
-    #[inline]
     pub fn acquire(&self, partition: Partition, number: usize) -> bool {
         self.update(partition, number, |is_owned, blocks| {
             (!is_owned).then(|| (partition.pack(true, blocks), ()))
@@ -116,13 +112,11 @@ impl AtomicRange {
     }
 
     /// For the owner: replaces the range's blocks, when it has none or before the loop opens.
-    #[inline]
     pub fn fill(&self, partition: Partition, blocks: Range<usize>) {
         self.0.store(partition.pack(true, blocks), Relaxed);
     }
 
     /// For the owner: claims `count(left)` blocks from the front. Also returns how many stay.
-    #[inline]
     pub fn claim(
         &self,
         partition: Partition,
@@ -137,7 +131,6 @@ impl AtomicRange {
     }
 
     /// Takes the back half of this range, which has this `number`. It takes all if it has no owner and at most `few` blocks.
-    #[inline]
     pub fn steal(&self, partition: Partition, number: usize, few: usize) -> Option<Range<usize>> {
         self.update(partition, number, |is_owned, blocks| {
             let kept = if !is_owned && blocks.len() <= few { 0 } else { blocks.len() / 2 };
@@ -146,7 +139,6 @@ impl AtomicRange {
         })
     }
 
-    #[inline]
     fn update<R>(
         &self,
         partition: Partition,

@@ -20,7 +20,6 @@ pub(crate) struct JobHeader {
 unsafe impl Sync for JobHeader {}
 
 impl JobHeader {
-    #[inline]
     pub(crate) fn new(node: &TaskNode<'_>, run: unsafe fn(Job, ThreadContext<'_>)) -> Self {
         Self { node: core::ptr::from_ref(node).cast(), run }
     }
@@ -40,7 +39,6 @@ impl Job {
     /// # Safety
     ///
     /// This thread holds the job for as long as it uses the result.
-    #[inline]
     pub(crate) unsafe fn node<'a>(self) -> &'a TaskNode<'a> {
         // SAFETY: the job is alive, and its node lives at least as long.
         unsafe { &*self.0.cast::<JobHeader>().as_ref().node.cast() }

@@ -10,34 +10,24 @@ use crate::platform::Signal;
 use crate::queue::{Deque, DequeEnds, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering};
 
-/// A deque of jobs, and where its owner parks. Queue `i` is meant for thread `i`; those beyond serve further callers.
-pub(crate) struct JobQueue {
-    ends: DequeEnds,
-    /// In another cache line, as thieves never look at it.
-    is_taken: CachePadded<AtomicBool>,
-    /// Whether its jobs or its lock belong to a thread that `fork` left behind. `Relaxed`: it is set while the process has
-    /// one thread.
-    is_orphaned: AtomicBool,
-    /// The union of the ancestor masks of all jobs since the queue was taken. The owner writes it before a push.
-    /// `Relaxed`: a parking thread's fence pairs with that of the owner, who wakes threads after the push.
-    ancestor_masks: AtomicUsize,
-    /// In another cache line than the busy ends, as every push within the owner's work looks at it.
-    pub(crate) parker: CachePadded<Parker>,
+with_initial_values! {
+    /// A deque of jobs, and where its owner parks. Queue `i` is meant for thread `i`; those beyond serve further callers.
+    pub(crate) struct JobQueue {
+        ends: DequeEnds = DequeEnds::empty(),
+        /// In another cache line, as thieves never look at it.
+        is_taken: CachePadded<AtomicBool> = CachePadded(AtomicBool::new(false)),
+        /// Whether its jobs or its lock belong to a thread that `fork` left behind. `Relaxed`: it is set while the process has
+        /// one thread.
+        is_orphaned: AtomicBool = AtomicBool::new(false),
+        /// The union of the ancestor masks of all jobs since the queue was taken. The owner writes it before a push.
+        /// `Relaxed`: a parking thread's fence pairs with that of the owner, who wakes threads after the push.
+        ancestor_masks: AtomicUsize = AtomicUsize::new(0),
+        /// In another cache line than the busy ends, as every push within the owner's work looks at it.
+        pub(crate) parker: CachePadded<Parker> = CachePadded(Parker::new(Signal::LOWERED)),
+    }
 }
 
 impl JobQueue {
-    const_unless_loom! {
-        pub(super) fn new() -> Self {
-            Self {
-                ends: DequeEnds::empty(),
-                is_taken: CachePadded(AtomicBool::new(false)),
-                is_orphaned: AtomicBool::new(false),
-                ancestor_masks: AtomicUsize::new(0),
-                parker: CachePadded(Parker::new(Signal::LOWERED)),
-            }
-        }
-    }
-
     pub(crate) fn is_orphaned(&self) -> bool {
         self.is_orphaned.load(Ordering::Relaxed)
     }
@@ -58,7 +48,6 @@ impl JobQueue {
 }
 
 impl<'a> RawPool<'a> {
-    #[inline]
     pub(crate) fn deque(&self, queue: usize) -> Deque<'a> {
         let cells = &self.job_cells[queue * self.cells_per_queue..][..self.cells_per_queue];
         Deque::new(&self.job_queues[queue].ends, cells)
@@ -66,7 +55,6 @@ impl<'a> RawPool<'a> {
 
     /// For the queue's owner: as `Deque::push`, for a job that is part of `node`. An orphaned queue counts as full, since
     /// its lock may be held for good.
-    #[inline]
     pub(crate) fn push_job(&self, queue: usize, job: Job, node: &TaskNode<'_>) -> Option<usize> {
         if self.job_queues[queue].is_orphaned() {
             return None;
@@ -118,7 +106,6 @@ impl<'a> QueueGuard<'a> {
 }
 
 impl Drop for QueueGuard<'_> {
-    #[inline]
     fn drop(&mut self) {
         if self.is_outermost {
             self.context.local.job_queue.set(None);

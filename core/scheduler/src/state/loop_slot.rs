@@ -2,68 +2,52 @@
 
 #![forbid(unsafe_code)]
 
+use core::ptr;
+
 use super::context::ThreadContext;
 use crate::platform::Signal;
 use crate::queue::{Epoch, JoinGate, Parker, ScratchBuffer};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, CachePadded, Ordering, RelaxedUsize};
 
-/// A place for one parallel loop. Its ranges are `RawPool::ranges` of its number.
-pub(crate) struct LoopSlot {
-    pub(crate) header: CachePadded<SlotHeader>,
-    /// In another cache line, so that taking a slot does not disturb the threads that poll it.
-    owner: CachePadded<SlotOwner>,
+with_initial_values! {
+    /// A place for one parallel loop. Its ranges are `RawPool::ranges` of its number.
+    pub(crate) struct LoopSlot {
+        pub(crate) header: CachePadded<SlotHeader> = CachePadded(SlotHeader::new()),
+        /// In another cache line, so that taking a slot does not disturb the threads that poll it.
+        owner: CachePadded<SlotOwner> = CachePadded(SlotOwner::new()),
+    }
 }
 
-/// What idle threads poll. The slot's owner writes each field before it opens the gate. The gate's orderings cover them
-/// all, so their own accesses are `Relaxed`.
-#[repr(C)]
-pub(crate) struct SlotHeader {
-    pub(crate) gate: JoinGate,
-    /// The loop's `Job`, which may be followed only from inside the gate.
-    pub(crate) job: AtomicPtr<()>,
-    /// The address of the loop's body, to prefetch.
-    pub(crate) body_address: RelaxedUsize,
-    /// The loop's `TaskNode::ancestor_mask`.
-    pub(crate) ancestor_mask: AtomicUsize,
-    /// The loop's width, for threads outside the gate. Helpers raise it when they add threads.
-    pub(crate) width: RelaxedUsize,
-    /// The nanoseconds of work that helpers add as they leave.
-    pub(crate) helpers_work: RelaxedUsize,
-    /// Where the owner parks until the gate is drained.
-    pub(crate) parker: Parker,
-    /// Whether the loop is worth waking threads for. It is seldom read, so it may fall in the second cache line.
-    pub(crate) wakes: AtomicBool,
+with_initial_values! {
+    /// What idle threads poll. The slot's owner writes each field before it opens the gate. The gate's orderings cover them
+    /// all, so their own accesses are `Relaxed`.
+    #[repr(C)]
+    pub(crate) struct SlotHeader {
+        pub(crate) gate: JoinGate = JoinGate::drained(),
+        /// The loop's `Job`, which may be followed only from inside the gate.
+        pub(crate) job: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut()),
+        /// The address of the loop's body, to prefetch.
+        pub(crate) body_address: RelaxedUsize = RelaxedUsize::new(0),
+        /// The loop's `TaskNode::ancestor_mask`.
+        pub(crate) ancestor_mask: AtomicUsize = AtomicUsize::new(0),
+        /// The loop's width, for threads outside the gate. Helpers raise it when they add threads.
+        pub(crate) width: RelaxedUsize = RelaxedUsize::new(0),
+        /// The nanoseconds of work that helpers add as they leave.
+        pub(crate) helpers_work: RelaxedUsize = RelaxedUsize::new(0),
+        /// Where the owner parks until the gate is drained.
+        pub(crate) parker: Parker = Parker::new(Signal::LOWERED),
+        /// Whether the loop is worth waking threads for. It is seldom read, so it may fall in the second cache line.
+        pub(crate) wakes: AtomicBool = AtomicBool::new(false),
+    }
 }
 
-/// What only the slot's owner touches.
-struct SlotOwner {
-    is_taken: AtomicBool,
-    /// `Relaxed`: `is_taken` orders it.
-    epoch: AtomicUsize,
-    scratch: ScratchBuffer,
-}
-
-impl LoopSlot {
-    const_unless_loom! {
-        pub(super) fn new() -> Self {
-            Self {
-                header: CachePadded(SlotHeader {
-                    gate: JoinGate::drained(),
-                    job: AtomicPtr::new(core::ptr::null_mut()),
-                    body_address: RelaxedUsize::new(0),
-                    ancestor_mask: AtomicUsize::new(0),
-                    width: RelaxedUsize::new(0),
-                    helpers_work: RelaxedUsize::new(0),
-                    parker: Parker::new(Signal::LOWERED),
-                    wakes: AtomicBool::new(false),
-                }),
-                owner: CachePadded(SlotOwner {
-                    is_taken: AtomicBool::new(false),
-                    epoch: AtomicUsize::new(Epoch::CLEARED.0),
-                    scratch: ScratchBuffer::empty(),
-                }),
-            }
-        }
+with_initial_values! {
+    /// What only the slot's owner touches.
+    struct SlotOwner {
+        is_taken: AtomicBool = AtomicBool::new(false),
+        /// `Relaxed`: `is_taken` orders it.
+        epoch: AtomicUsize = AtomicUsize::new(Epoch::CLEARED.0),
+        scratch: ScratchBuffer = ScratchBuffer::empty(),
     }
 }
 
@@ -75,7 +59,6 @@ pub(crate) struct SlotGuard<'a> {
 
 impl<'a> SlotGuard<'a> {
     /// Takes a free slot, if there is one.
-    #[inline]
     pub(crate) fn take(context: ThreadContext<'a>) -> Option<Self> {
         let slots = context.pool.loop_slots;
         // Threads start their searches apart, so that each tends to keep its own slot in cache.
@@ -89,7 +72,6 @@ impl<'a> SlotGuard<'a> {
     }
 
     /// Starts a new epoch, in which all the slot's ranges are untouched.
-    #[inline]
     pub(crate) fn next_epoch(&self, context: ThreadContext<'_>) -> Epoch {
         let epoch = &self.slot.owner.epoch;
         let clear_ranges = || context.pool.ranges(self.number).iter().for_each(|range| range.clear());
@@ -104,7 +86,6 @@ impl<'a> SlotGuard<'a> {
 }
 
 impl Drop for SlotGuard<'_> {
-    #[inline]
     fn drop(&mut self) {
         // Release: pairs with `take`.
         self.slot.owner.is_taken.store(false, Ordering::Release);

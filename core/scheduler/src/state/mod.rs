@@ -5,7 +5,6 @@ mod context;
 mod job;
 mod job_queue;
 mod loop_slot;
-#[cfg(feature = "alloc")]
 mod overflow;
 mod pool;
 mod storage;
@@ -17,7 +16,6 @@ pub use self::context::{ThreadContext, has_pool, set_default_pool, skips_join, w
 pub(crate) use self::job::{Job, JobHeader};
 pub(crate) use self::job_queue::{QueueGuard, StealCursor, Stealing};
 pub(crate) use self::loop_slot::{SlotGuard, SlotHeader};
-#[cfg(feature = "alloc")]
 pub(crate) use self::overflow::{HeapJob, Overflow};
 pub(crate) use self::pool::Worker;
 pub use self::pool::{MAX_THREADS, RawPool, ThreadSource};

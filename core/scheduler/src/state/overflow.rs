@@ -13,6 +13,8 @@ use crate::platform::Platform;
 use crate::queue::Lock;
 use crate::sync::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
+type Link = AtomicPtr<Overflow>;
+
 /// The start of a job on the heap.
 #[repr(C)]
 pub(crate) struct HeapJob {
@@ -21,15 +23,17 @@ pub(crate) struct HeapJob {
     pub(crate) next: Option<NonNull<HeapJob>>,
 }
 
-/// One scope's overflow queue.
-pub(crate) struct Overflow {
-    jobs: Lock<Jobs>,
-    /// Follows `jobs`. `Relaxed`: a thread sees its own changes, and a parking thread looks after its fence.
-    has_jobs: AtomicBool,
-    /// `Relaxed`: the scope's count of pending jobs orders its last reading.
-    is_listed: AtomicBool,
-    /// The next queue in the pool's list. `Relaxed`: it is touched only under the list's lock.
-    next: AtomicPtr<Overflow>,
+with_initial_values! {
+    /// One scope's overflow queue.
+    pub(crate) struct Overflow {
+        jobs: Lock<Jobs> = Lock::new(Jobs { oldest: None, newest: NonNull::dangling(), len: 0 }),
+        /// Follows `jobs`. `Relaxed`: a thread sees its own changes, and a parking thread looks after its fence.
+        has_jobs: AtomicBool = AtomicBool::new(false),
+        /// `Relaxed`: the scope's count of pending jobs orders its last reading.
+        is_listed: AtomicBool = AtomicBool::new(false),
+        /// The next queue in the pool's list. `Relaxed`: it is touched only under the list's lock.
+        next: Link = AtomicPtr::new(ptr::null_mut()),
+    }
 }
 
 struct Jobs {
@@ -43,15 +47,6 @@ struct Jobs {
 unsafe impl Send for Jobs {}
 
 impl Overflow {
-    pub(crate) fn empty() -> Self {
-        Self {
-            jobs: Lock::new(Jobs { oldest: None, newest: NonNull::dangling(), len: 0 }),
-            has_jobs: AtomicBool::new(false),
-            is_listed: AtomicBool::new(false),
-            next: AtomicPtr::new(ptr::null_mut()),
-        }
-    }
-
     /// Adds a job, and returns how many there are.
     ///
     /// # Safety
@@ -73,10 +68,8 @@ impl Overflow {
         self.has_jobs.store(true, Relaxed);
         drop(jobs);
         if !self.is_listed.load(Relaxed) && !self.is_listed.swap(true, Relaxed) {
-            list.with_first(platform, |first| {
-                self.next.store(first, Relaxed);
-                list.first.store(ptr::from_ref(self).cast_mut(), Relaxed);
-            });
+            let _lock = list.lock(platform);
+            self.next.store(list.first.swap(ptr::from_ref(self).cast_mut(), Relaxed), Relaxed);
         }
         len
     }
@@ -101,48 +94,34 @@ impl Overflow {
     }
 }
 
-/// A pool's list of overflow queues. Its atomics are `Relaxed`: the lock orders their changes, and a parking thread looks
-/// after its fence.
-pub(crate) struct OverflowList {
-    lock: Lock<()>,
-    first: AtomicPtr<Overflow>,
-    /// Whether `fork` caught the lock held. The list is then not touched again, and each scope runs its own overflow.
-    is_orphaned: AtomicBool,
+with_initial_values! {
+    /// A pool's list of overflow queues. Its atomics are `Relaxed`: the lock orders their changes, and a parking thread looks
+    /// after its fence.
+    pub(crate) struct OverflowList {
+        lock: Lock<()> = Lock::new(()),
+        first: Link = AtomicPtr::new(ptr::null_mut()),
+        /// Whether `fork` caught the lock held. The list is then never read again, and each scope runs its own overflow.
+        is_orphaned: AtomicBool = AtomicBool::new(false),
+    }
 }
 
 impl OverflowList {
-    const_unless_loom! {
-        pub(super) fn new() -> Self {
-            Self { lock: Lock::new(()), first: AtomicPtr::new(ptr::null_mut()), is_orphaned: AtomicBool::new(false) }
-        }
-    }
-
-    /// Calls `op` under the lock with the first queue, unless the list is orphaned.
-    fn with_first<R>(&self, platform: &dyn Platform, op: impl FnOnce(*mut Overflow) -> R) -> Option<R> {
-        let _lock = (!self.is_orphaned.load(Relaxed)).then(|| self.lock.lock(platform))?;
-        Some(op(self.first.load(Relaxed)))
+    fn lock(&self, platform: &dyn Platform) -> Option<impl Sized> {
+        (!self.is_orphaned.load(Relaxed)).then(|| self.lock.lock(platform))
     }
 
     /// Calls `visit` on each queue with the link that points to it, until it returns something.
-    fn find<T>(
-        &self,
-        platform: &dyn Platform,
-        visit: impl Fn(&AtomicPtr<Overflow>, &Overflow) -> Option<T>,
-    ) -> Option<T> {
-        if self.first.load(Relaxed).is_null() {
-            return None;
-        }
-        self.with_first(platform, |_| {
-            let mut link = &self.first;
-            loop {
-                // SAFETY: a listed queue is alive until it has been removed, which needs the lock that we hold.
-                let queue = unsafe { link.load(Relaxed).as_ref() }?;
-                if let Some(found) = visit(link, queue) {
-                    return Some(found);
-                }
-                link = &queue.next;
+    fn find<T>(&self, platform: &dyn Platform, visit: impl Fn(&Link, &Overflow) -> Option<T>) -> Option<T> {
+        let mut link = Some(&self.first).filter(|first| !first.load(Relaxed).is_null())?;
+        let _lock = self.lock(platform)?;
+        loop {
+            // SAFETY: a listed queue is alive until it has been removed, which needs the lock that we hold.
+            let queue = unsafe { link.load(Relaxed).as_ref() }?;
+            if let Some(found) = visit(link, queue) {
+                return Some(found);
             }
-        })?
+            link = &queue.next;
+        }
     }
 
     pub(crate) fn take(

@@ -5,9 +5,11 @@ use core::{fmt, ptr};
 
 use super::job_queue::{JobQueue, Stealing};
 use super::loop_slot::LoopSlot;
+use super::overflow::OverflowList;
 use super::trace::Tracer;
 use crate::cost::{CostTable, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
-use crate::platform::{Local, Platform, Signal, Stamp};
+use crate::platform::{Local, Platform, Signal, Stamp, Timing};
+use crate::policy::{self, Thresholds};
 use crate::queue::{AtomicRange, DequeCell, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
 
@@ -34,43 +36,48 @@ pub struct RawPool<'a> {
     pub(crate) thread_source: Option<&'a dyn ThreadSource>,
 }
 
-/// The state that belongs to no one worker, loop slot or job queue. It starts as zeros, so that a static pool takes no
-/// flash; that is why the two limits are stored complemented.
-pub(crate) struct Shared {
-    not_thread_limit: RelaxedUsize,
-    not_cpus: RelaxedUsize,
-    /// Written by `shut_down` and `reopen` only.
-    pub(crate) is_stopping: AtomicBool,
-    /// Not 0 while the tracer is switched on.
-    pub(super) is_tracing: RelaxedUsize,
-    pub(crate) parked: CachePadded<Parked>,
-    /// How many callers keep a CPU busy with a call of their own.
-    pub(crate) active_callers: CachePadded<RelaxedUsize>,
-    /// How many recursions and scopes may have jobs queued. While it is 0, idle threads leave the job queues alone.
-    pub(crate) job_sources: CachePadded<AtomicUsize>,
-    /// Set by the first of them.
-    pub(crate) stealing: StaticRef<Stealing>,
-    #[cfg(feature = "alloc")]
-    pub(crate) overflows: super::overflow::OverflowList,
-    pub(crate) calibration: CachePadded<SharedCalibration>,
+with_initial_values! {
+    /// The state that belongs to no one worker, loop slot or job queue. It starts as zeros, so that a static pool takes no
+    /// flash; that is why the two limits are stored complemented.
+    pub(crate) struct Shared {
+        not_thread_limit: RelaxedUsize = RelaxedUsize::new(0),
+        not_cpus: RelaxedUsize = RelaxedUsize::new(0),
+        /// Written by `shut_down` and `reopen` only.
+        pub(crate) is_stopping: AtomicBool = AtomicBool::new(false),
+        /// Not 0 while the tracer is switched on.
+        pub(super) is_tracing: RelaxedUsize = RelaxedUsize::new(0),
+        pub(crate) parked: CachePadded<Parked> = CachePadded(Parked::new()),
+        /// How many callers keep a CPU busy with a call of their own.
+        pub(crate) active_callers: CachePadded<RelaxedUsize> = CachePadded(RelaxedUsize::new(0)),
+        /// How many recursions and scopes may have jobs queued. While it is 0, idle threads leave the job queues alone.
+        pub(crate) job_sources: CachePadded<AtomicUsize> = CachePadded(AtomicUsize::new(0)),
+        /// Set by the first of them.
+        pub(crate) stealing: StaticRef<Stealing> = StaticRef::none(),
+        pub(crate) overflows: OverflowList = OverflowList::new(),
+        pub(crate) calibration: CachePadded<SharedCalibration> = CachePadded(SharedCalibration::new()),
+    }
 }
 
-/// How many threads are parked. `Parker` has the argument for the orderings.
-pub(crate) struct Parked {
-    /// Workers with nothing to do, and those without a thread.
-    pub(crate) workers: AtomicUsize,
-    /// Callers that wait for their helpers.
-    pub(crate) callers: AtomicUsize,
+with_initial_values! {
+    /// How many threads are parked. `Parker` has the argument for the orderings.
+    pub(crate) struct Parked {
+        /// Workers with nothing to do, and those without a thread.
+        pub(crate) workers: AtomicUsize = AtomicUsize::new(0),
+        /// Callers that wait for their helpers.
+        pub(crate) callers: AtomicUsize = AtomicUsize::new(0),
+    }
 }
 
-/// One worker. Its flags are `Relaxed`: they publish nothing, and `is_free` is set before the fence of parking, so any
-/// waker that must see it does.
-pub(crate) struct Worker {
-    pub(crate) parker: Parker,
-    /// Whether a thread serves as this worker, or will be requested for it.
-    pub(crate) is_assigned: AtomicBool,
-    /// Whether it is assigned, and not running any work.
-    pub(crate) is_free: AtomicBool,
+with_initial_values! {
+    /// One worker. Its flags are `Relaxed`: they publish nothing, and `is_free` is set before the fence of parking, so any
+    /// waker that must see it does.
+    pub(crate) struct Worker {
+        pub(crate) parker: Parker = Parker::new(Signal::LOWERED),
+        /// Whether a thread serves as this worker, or will be requested for it.
+        pub(crate) is_assigned: AtomicBool = AtomicBool::new(false),
+        /// Whether it is assigned, and not running any work.
+        pub(crate) is_free: AtomicBool = AtomicBool::new(false),
+    }
 }
 
 /// Finds threads for a pool whose workers start on demand. No method may unwind.
@@ -87,35 +94,6 @@ pub trait ThreadSource: Send + Sync {
 impl<F: Fn(usize) + Send + Sync> ThreadSource for F {
     fn request(&self, index: usize) {
         self(index);
-    }
-}
-
-impl Shared {
-    const_unless_loom! {
-        pub(super) fn new() -> Self {
-            Self {
-                not_thread_limit: RelaxedUsize::new(0),
-                not_cpus: RelaxedUsize::new(0),
-                is_stopping: AtomicBool::new(false),
-                is_tracing: RelaxedUsize::new(0),
-                parked: CachePadded(Parked { workers: AtomicUsize::new(0), callers: AtomicUsize::new(0) }),
-                active_callers: CachePadded(RelaxedUsize::new(0)),
-                job_sources: CachePadded(AtomicUsize::new(0)),
-                stealing: StaticRef::none(),
-                #[cfg(feature = "alloc")]
-                overflows: super::overflow::OverflowList::new(),
-                calibration: CachePadded(SharedCalibration::new()),
-            }
-        }
-    }
-}
-
-impl Worker {
-    const_unless_loom! {
-        pub(super) fn new() -> Self {
-            let parker = Parker::new(Signal::LOWERED);
-            Self { parker, is_assigned: AtomicBool::new(false), is_free: AtomicBool::new(false) }
-        }
     }
 }
 
@@ -162,6 +140,11 @@ impl<'a> RawPool<'a> {
         Self { priors: Priors::new(priors), ..self }
     }
 
+    /// The kappas of a loop.
+    pub(crate) fn thresholds(&self, timing: Timing) -> Thresholds {
+        policy::thresholds(&self.shared.calibration.get(), timing)
+    }
+
     /// The measurements behind the kappas so far.
     pub fn kappa(&self) -> KappaPrior {
         let now = self.shared.calibration.get();
@@ -175,7 +158,9 @@ impl<'a> RawPool<'a> {
     /// Goes on from earlier measurements of the kappas.
     pub fn set_kappa(&self, prior: KappaPrior) {
         let saved = [prior.awake, prior.wake_latency, prior.wake_cost];
-        self.shared.calibration.update(|calibration| calibration.resume(self.platform.timing(), saved));
+        self.shared
+            .calibration
+            .update(|calibration| policy::resume(calibration, self.platform.timing(), saved));
     }
 
     /// Whether the calling thread is inside work that others may be waiting for.

@@ -74,7 +74,7 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
             ranges: [const { [const { CachePadded(AtomicRange::cleared()) }; THREADS] }; LOOPS],
             job_queues: [const { CachePadded(JobQueue::new()) }; THREADS],
             job_cells: [const { [const { DequeCell::vacant() }; STATIC_CELLS] }; THREADS],
-            costs: [const { CostEntry::vacant() }; SITES],
+            costs: [const { CostEntry::new() }; SITES],
         }
     }
 
@@ -144,7 +144,7 @@ impl<P: Platform> HeapPool<P> {
             workers: filled(threads, || CachePadded(Worker::new())),
             loop_slots: filled(loop_slots, LoopSlot::new),
             ranges: filled(loop_slots * threads, || CachePadded(AtomicRange::cleared())),
-            costs: filled(Self::SITES, CostEntry::vacant),
+            costs: filled(Self::SITES, CostEntry::new),
             job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
             job_cells: filled(job_queues * Self::CELLS, DequeCell::vacant),
             priors: Box::default(),

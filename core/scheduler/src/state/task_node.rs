@@ -19,14 +19,12 @@ pub(crate) struct TaskNode<'a> {
 
 impl<'a> TaskNode<'a> {
     /// A child of `parent`. Any `seed` will do, but nodes with different ones are told apart more cheaply.
-    #[inline]
     pub(crate) fn new(parent: Option<&'a TaskNode<'a>>, seed: usize, parker: &'a Parker) -> Self {
         let inherited = parent.map_or(0, |parent| parent.ancestor_mask);
         Self { parent, ancestor_mask: inherited | 1 << (seed % usize::BITS as usize), parker }
     }
 
     /// False if work with this `ancestor_mask` is surely no descendant. Unlike `is_within`, this does not touch that work.
-    #[inline]
     pub(crate) fn may_contain(&self, ancestor_mask: usize) -> bool {
         ancestor_mask & self.ancestor_mask == self.ancestor_mask
     }

@@ -4,26 +4,34 @@
 //! the time that help would have saved adds up as *wake debt*, and the workers are woken once that covers the cost of
 //! waking. This is the rule of the ski-rental problem, and never costs more than twice the best choice.
 
-use super::call::{Availability, Call, History, Plan, Thresholds, Width};
-use super::thresholds::is_back_to_back;
+use super::spin::longest_spin;
 use crate::chunk::Rate;
-use crate::platform::{Nanos, Stamp, Timing};
+use crate::platform::{History, Nanos, Stamp, Timing};
+use crate::policy::call::{Availability, Call, Plan, Thresholds, Width};
 
-/// The width for `work` in `items` items, where the tuner halves the useful threads so many times.
+/// Whether a call leaves other busy callers their CPUs.
+pub(crate) const COUNTS_CALLERS: bool = true;
+/// Whether the threads of a parallel loop can add more threads as they run.
+pub(crate) const GROWS: bool = true;
+
+/// The width for `work` that could use so many threads, where the tuner halves those so many times.
 pub(super) fn choose(
     call: &Call,
     available: Availability,
+    useful: usize,
     halvings: u32,
-    wake_debt: Nanos,
+    debt: Nanos,
     work: Nanos,
-    items: usize,
 ) -> Width {
-    let useful = useful_threads(call.timing, call.thresholds, available, work, items);
-    let wanted = useful.div_ceil(1 << halvings);
-    let is_owed = wake_debt >= call.thresholds.parked / 2;
-    let is_served = is_owed || wanted <= available.awake + 1;
-    let threads = if is_served { wanted } else { wanted.min(affordable(call.thresholds, available, work)) };
+    let (wanted, is_owed) = (useful.div_ceil(1 << halvings), debt >= call.thresholds.parked / 2);
+    let threads = if is_owed { wanted } else { wanted.min(affordable(call.thresholds, available, work)) };
     Width { useful, wanted, threads, wakes: is_owed || work >= call.thresholds.parked }
+}
+
+/// Whether a thread with so much work `ahead` in its own range should look for more threads. Help that comes after the
+/// range has been emptied is no use.
+pub(crate) fn needs_help(plan: &Plan, ahead: Nanos) -> bool {
+    ahead >= plan.thresholds.parked / 2
 }
 
 /// The width that a running loop of `threads` deserves `now`, when one of them sees so much work `ahead` in its range.
@@ -46,7 +54,7 @@ fn work_left(predicted: Nanos, ahead: Nanos, threads: usize) -> Nanos {
 
 /// The threads, parked or not, that `work` can keep busy. Each adds about a quarter of kappa to the loop's time, as they
 /// pass its gate one by one; so the best number grows as the root of the work.
-fn useful_threads(
+pub(super) fn useful_threads(
     timing: Timing,
     kappas: Thresholds,
     available: Availability,
@@ -73,32 +81,25 @@ fn may_block(timing: Timing, work: Nanos, items: usize) -> bool {
     work >= 10_000 * timing.hand_off() || work / items.max(1) as u64 >= 100 * timing.hand_off()
 }
 
-impl Call {
-    /// Whether a caller with this work keeps its CPU busy for long enough that other callers should count it.
-    pub(crate) fn occupies_cpu(&self, work: Nanos, items: usize) -> bool {
-        work >= self.thresholds.parked && !may_block(self.timing, work, items)
-    }
+/// Whether a caller with this work keeps its CPU busy for long enough that other callers should count it.
+pub(crate) fn occupies_cpu(call: &Call, work: Nanos, items: usize) -> bool {
+    work >= call.thresholds.parked && !may_block(call.timing, work, items)
 }
 
-impl History {
-    /// The wake debt that `call` inherits, or `None` if it follows a pause.
-    pub(super) fn debt_at(&self, call: &Call) -> Option<Nanos> {
-        let gap = call.timing.between(self.last_shareable_end, call.start);
-        is_back_to_back(call.timing, gap).then_some(self.wake_debt)
-    }
+/// The wake debt that `call` inherits, or `None` if it follows a pause.
+pub(super) fn debt_at(history: &History, call: &Call) -> Option<Nanos> {
+    let gap = call.timing.between(history.last_shareable_end, call.start);
+    (gap < longest_spin(call.timing)).then_some(history.wake_debt)
+}
 
-    /// Adds what parked threads cost a call of `work` that got `width`. Waking them all clears the debt.
-    pub(super) fn add_debt(&mut self, call: &Call, width: Width, work: Nanos, end: Stamp) {
-        let mut debt = self.debt_at(call).unwrap_or(0);
-        if width.threads < width.wanted {
-            // Only half of kappa is deducted as the cost of sharing: it may be stale, and only sharing measures it.
-            let saving = work / width.threads as u64 - work / width.wanted as u64;
-            debt = debt.saturating_add(saving - saving.min(call.thresholds.spinning) / 2);
-        } else if width.wakes {
-            debt = 0;
-        }
-        (self.wake_debt, self.last_shareable_end) = (debt, end);
-    }
+/// Adds what parked threads cost a call that has ended, and that got `width`. Waking them all clears the debt.
+pub(super) fn add_debt(history: &mut History, call: &Call, width: Width) {
+    // Only half of kappa is deducted as the cost of sharing: it may be stale, and only sharing measures it.
+    let saving = call.work / width.threads as u64 - call.work / width.wanted as u64;
+    let debt =
+        debt_at(history, call).unwrap_or(0).saturating_add(saving - saving.min(call.thresholds.spinning) / 2);
+    history.wake_debt = if width.wakes && width.threads == width.wanted { 0 } else { debt };
+    history.last_shareable_end = call.now;
 }
 
 #[cfg(test)]

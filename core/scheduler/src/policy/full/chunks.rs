@@ -1,0 +1,32 @@
+//! How large the chunks of a parallel loop are.
+
+use crate::chunk::{ChunkSize, Rate};
+use crate::platform::Nanos;
+use crate::policy::call::{Plan, UNKNOWN_WORK};
+
+/// The size of the first chunks when `len` items are shared by `plan`. Also says whether the items are so cheap that a
+/// scalar remainder after each chunk would show [8 ns].
+pub(crate) fn first_chunk_size(plan: &Plan, len: usize) -> (ChunkSize, bool) {
+    if plan.work == UNKNOWN_WORK {
+        return (ChunkSize::ONE_ITEM, false);
+    }
+    let rate = Rate::new(len, plan.work);
+    (chunk_size(plan, rate, 0), rate.time_for(256) < plan.timing.hand_off())
+}
+
+/// The size after a chunk of the size `last`, for a thread that ran it at `rate` and has `worked` so long in this loop.
+pub(crate) fn next_chunk_size(plan: &Plan, last: ChunkSize, rate: Rate, worked: Nanos) -> ChunkSize {
+    last.towards(chunk_size(plan, rate, worked))
+}
+
+/// Chunks start near kappa, for balance, and lengthen in a long loop, where claiming then costs a thousandth [2 to 20 µs].
+fn chunk_size(plan: &Plan, rate: Rate, worked: Nanos) -> ChunkSize {
+    let (hand_off, kappa) = (plan.timing.hand_off(), plan.thresholds.spinning);
+    ChunkSize::new(rate, (worked / 4).min(10 * hand_off).max(hand_off).max(kappa), kappa / 2)
+}
+
+/// The most items to run on the caller before trying `plan` again, after the pool had no slot for the `left` items. It may
+/// have one again long before an eighth of a large loop has run.
+pub(crate) fn items_before_retry(plan: &Plan, left: usize) -> usize {
+    if plan.work == UNKNOWN_WORK { left } else { Rate::new(left, plan.work).items_in(plan.thresholds.parked) }
+}

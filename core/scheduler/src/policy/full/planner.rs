@@ -1,0 +1,208 @@
+//! The decisions within one call, and what is learned from it.
+
+use super::kappa::learn_declining;
+use super::spin::{learn_waking, longest_spin};
+use super::width::{add_debt, choose, debt_at, useful_threads};
+use crate::chunk::{Rate, eighth};
+use crate::platform::{History, Nanos};
+use crate::policy::call::{
+    Availability, Calibration, Call, Kind, Plan, Step, UNKNOWN_WORK, Width, next_probe,
+};
+use crate::policy::cost::{Cost, TimeBudget};
+use crate::policy::tuner::{Tuner, keeps_up, trial_allowance};
+
+/// Whether each loop in a program gets the code for the fast path.
+pub(crate) const HAS_FAST_PATH: bool = true;
+
+/// What is known apart from the call, and what the call adds to.
+pub(crate) type Knowledge<'a> = (&'a mut History, &'a mut Calibration);
+
+/// The policy's state for one call.
+pub(crate) struct Planner {
+    predicted: Option<Nanos>,
+    /// Whether the call may cost anything, because it left the fast path midway or its budget was invalidated.
+    is_doubted: bool,
+    parallel_time: Option<Nanos>,
+    /// How many timed items are known to have run. Of a chunk that stops the loop, only the first is.
+    known_items: usize,
+    /// The site's tuner, for as long as it limits this call.
+    tuner: Tuner,
+    /// The site's next tuner, if a trial on fewer threads has been given up during this call.
+    after_failed_trial: Option<Tuner>,
+    /// The last width that was considered, if more than one thread was useful.
+    considered: Option<Width>,
+}
+
+impl Planner {
+    /// Begins `call`, at a site that has learned `cost`.
+    pub(crate) fn new(call: &Call, cost: &Cost) -> Self {
+        let is_doubted = call.untimed_items > 0 || cost.budget.max_ticks == TimeBudget::INVALID.max_ticks;
+        Self {
+            predicted: cost.work_for(call.len),
+            is_doubted,
+            parallel_time: cost.parallel_time_for(call.len),
+            known_items: 1,
+            tuner: if is_doubted || cost.work == 0 || call.kind.is_recursion() {
+                Tuner::INITIAL
+            } else {
+                cost.tuner
+            },
+            after_failed_trial: None,
+            considered: None,
+        }
+    }
+
+    /// Says that the call's next loop is expected to be `work`.
+    pub(crate) fn expect(&mut self, work: Nanos) {
+        self.predicted = Some(work);
+    }
+
+    /// The first step of a loop over `len` indices.
+    pub(crate) fn first_step(&self, call: &Call, len: usize, pool_threads: usize) -> Step {
+        match self.predicted {
+            Some(work) if !self.is_doubted => Step { work: Some(work), chunk: eighth(len) },
+            None if call.shares_unseen(len, pool_threads) => Step { work: Some(UNKNOWN_WORK), chunk: 1 },
+            _ => Step { work: None, chunk: 1 },
+        }
+    }
+
+    /// The step after the caller has run `items` of those in the time `lap`, with `left` still to run.
+    pub(crate) fn next_step(
+        &mut self,
+        call: &Call,
+        len: usize,
+        items: usize,
+        lap: Nanos,
+        left: usize,
+    ) -> Step {
+        self.known_items += items;
+        let rate = Rate::new(items, lap);
+        let chunk = match self.predicted {
+            // A loop that runs as predicted reads the clock no more often than this [8 µs].
+            Some(_) if !self.is_doubted => rate.items_in(4 * call.timing.hand_off()).max(eighth(len)),
+            _ => next_probe(items, len),
+        };
+        Step { work: call.is_evidence(lap).then(|| rate.time_for(left)), chunk }
+    }
+
+    /// How to share `work` in so many `items`, if that pays. The work is at least `Call::min_work`.
+    pub(crate) fn plan(
+        &mut self,
+        call: &Call,
+        available: Availability,
+        work: Nanos,
+        items: usize,
+        (history, calibration): Knowledge<'_>,
+    ) -> Option<Plan> {
+        let useful = useful_threads(call.timing, call.thresholds, available, work, items);
+        let elapsed = call.timing.between(call.start, call.now);
+        let allowance = trial_allowance(call.timing, self.parallel_time);
+        let is_behind = elapsed > 0 && elapsed.saturating_add(work) > allowance;
+        // An operation cannot add subtasks midway, so its first trial is not begun if it looks like falling behind. Later
+        // trials are rare enough to risk, and must be risked: threads that slow each other inflate `work` too.
+        let is_hopeless = call.kind == Kind::Operation
+            && self.tuner.is_first_trial()
+            && useful > 1
+            && work / useful.div_ceil(1 << self.tuner.halvings()) as u64 > allowance;
+        if self.tuner.halvings() > 0 && (is_behind || is_hopeless) {
+            (self.after_failed_trial, self.tuner) = (Some(self.tuner.after_failure()), Tuner::INITIAL);
+        }
+        let (halvings, debt) = (self.tuner.halvings(), debt_at(history, call));
+        let width = choose(call, available, useful, halvings, debt.unwrap_or(0), work);
+        self.considered = Some(width).filter(|_| useful > 1).or(self.considered);
+        let is_crowded_out = available.is_saturated && call.thresholds.is_negligible(work);
+        let plan = call.plan(width, available, work).filter(|_| !is_crowded_out)?;
+        // Only an outermost call shows how long the workers had been idle.
+        if width.wakes && !available.is_nested {
+            learn_waking(calibration, debt.is_some());
+        }
+        Some(Plan {
+            keeps_width_for: if halvings > 0 { allowance.saturating_sub(elapsed) } else { 0 },
+            ..plan
+        })
+    }
+
+    /// Learns from the call, which has ended. Returns whether that included its parallel time.
+    pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (history, calibration): Knowledge<'_>) -> bool {
+        cost.tuner = self.after_failed_trial.unwrap_or(cost.tuner);
+        let timed_items = if call.is_stopped { self.known_items } else { call.len - call.untimed_items };
+        let is_whole = !call.is_stopped && call.untimed_items == 0;
+        let work = if is_whole { call.work } else { Rate::new(timed_items, call.work).time_for(call.len) };
+        // A loop that stopped early gives only an upper bound on its work. Its own time would make the next call's chunks
+        // far too long; and the bound, unless it is small, would share a search that ends at once.
+        if call.is_stopped && work >= call.thresholds.spinning {
+            cost.budget = TimeBudget::INVALID;
+            return false;
+        }
+        let estimate = cost.learn_work(call.len, work);
+        cost.threads = call.threads as u32;
+        self.considered.inspect(|&width| add_debt(history, call, width));
+        if call.kind.is_recursion() {
+            return false;
+        }
+        // A tiny loop starts no burst, so that the loop after it is measured at once: that may need fewer readings.
+        if estimate >= call.thresholds.spinning && call.gap >= longest_spin(call.timing) {
+            history.burst_start = call.start;
+        }
+        let mut burst = Nanos::MAX;
+        if call.threads == 0 {
+            burst = call.timing.between(history.burst_start, call.start);
+            learn_declining(calibration, call.timing, call.thresholds, work);
+        }
+        cost.budget = self.time_budget(call, estimate, burst);
+        self.considered.is_some_and(|width| is_whole && self.learn_width(call, width, cost))
+    }
+
+    /// The fast path's budget for later calls like this one, which was `work`. `burst` is how long the thread had been
+    /// running loops alone since its last pause.
+    fn time_budget(&self, call: &Call, work: Nanos, burst: Nanos) -> TimeBudget {
+        let (timing, kappas) = (call.timing, call.thresholds);
+        let longest_burst = kappas.parked / 8;
+        // A loop that has proved no faster on more threads stays on the fast path above kappa too. Beyond four hand-offs,
+        // measuring it costs only a hundredth [8 µs].
+        let prefers_one_thread =
+            self.considered.is_some_and(|width| width.wanted == 1) && self.tuner.has_settled();
+        let tolerated =
+            if prefers_one_thread { work.saturating_add(work / 4).min(4 * timing.hand_off()) } else { 0 };
+        let tiny = kappas.spinning.max(tolerated);
+        // After a pause the workers are parked, and a loop below this is far from worth waking them [40 µs].
+        let small = (kappas.parked / 2).min(20 * timing.hand_off());
+        let (max_work, max_time, min_pause) = if work < tiny {
+            // Twice this between two readings cannot hide much work [4 µs].
+            let gap = tiny.max(timing.hand_off());
+            if call.gap < gap { (tiny, 2 * gap, 0) } else { (tiny, longest_burst, gap) }
+        } else if work < small && (call.gap >= longest_spin(timing) || burst < longest_burst) {
+            (small, longest_burst, longest_spin(timing))
+        } else {
+            return TimeBudget::NONE;
+        };
+        let len_limit = Rate::new(call.len, work).items_in(max_work).max(call.len.saturating_add(1));
+        let word = |value: u64| value.min(u64::from(TimeBudget::INVALID.max_ticks - 1)) as u32;
+        TimeBudget {
+            len_limit: word(len_limit as u64),
+            max_ticks: word(timing.ticks(max_time)),
+            min_pause: word(timing.ticks(min_pause)),
+        }
+    }
+
+    /// Tells the tuner of a whole call at `width`. Returns whether it was one at full width.
+    fn learn_width(&self, call: &Call, width: Width, cost: &mut Cost) -> bool {
+        let elapsed = call.timing.between(call.start, call.now);
+        let is_trial = self.tuner.halvings() > 0;
+        let is_full_width = !is_trial && width.threads == width.useful && call.threads > 1;
+        if is_full_width {
+            cost.learn_parallel_time(call.len, elapsed);
+            cost.tuner = cost.tuner.after_wide_call();
+        } else if is_trial {
+            // An operation that fell far behind could not add threads, and gets no second call.
+            let overran =
+                call.kind == Kind::Operation && elapsed > trial_allowance(call.timing, self.parallel_time);
+            cost.tuner = if call.grew || overran {
+                self.tuner.after_failure()
+            } else {
+                self.tuner.after_narrow_call(keeps_up(elapsed, self.parallel_time), width.threads > 1)
+            };
+        }
+        is_full_width
+    }
+}
