@@ -102,8 +102,8 @@ impl<'scope, T: Pod> Handle<'scope, T> {
 impl<T: Pod> Acquired<'_, '_, T> {
     /// The elements.
     pub fn view(&self) -> View<'_, T> {
-        // SAFETY: earlier writers have ended, and the handle's borrow state refuses later ones. A valid replica is no transfer's
-        // destination.
+        // SAFETY: earlier writers have ended, and the handle's borrow state refuses later ones. A valid replica
+        // is no transfer's destination.
         unsafe { Read::<T>::view(&self.region) }
     }
 }

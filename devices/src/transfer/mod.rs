@@ -22,7 +22,8 @@ use crate::Error;
 use crate::node::scatter::Scatter;
 use crate::node::{Device, Limits, Memory, Rect, Region, Stream};
 
-/// The bytes in one packed piece, and so the most in one element. Copying so many takes far longer than a call to the driver.
+/// The bytes in one packed piece, and so the most in one element. Copying so many takes far longer than a call to
+/// the driver.
 pub(crate) const PIECE: usize = 1 << 20;
 
 /// The limits for a copy between peers, if `to` can take this one straight from `from`.
