@@ -61,8 +61,6 @@ enum Mode<'p, 'c> {
 /// The state of an operation between its loops.
 struct Metered<'c> {
     meter: Meter<'c>,
-    /// How to share its first loop.
-    first_plan: Option<raw::Plan>,
     /// The work of its most expensive loop so far. Each loop pays for being shared by itself, and a second pass exists only
     /// because of the subtasks, so this stands for the operation's work.
     max_work: Option<Nanos>,
@@ -134,20 +132,20 @@ fn run_metered<P: PoolLocator>(
         let mut meter = Meter::begin(context, origin, Kind::Operation, len.max(2), 0);
         let (timing, predicted) = (meter.timing(), meter.predicted_work());
         let most = if schedule == Schedule::Single { 1 } else { max_subtasks.get() };
-        let first_plan =
+        let threads =
             meter.plan(Limits::NONE, if reproducible { subtasks } else { len.min(most) }, predicted);
         if !reproducible {
-            subtasks = most.min(match first_plan {
-                Some(plan) => schedule.subtasks(timing, len, predicted, plan.threads()),
-                None if site.outliers.splits_tiny_calls() => schedule.subtasks_after_outlier(len),
-                None => 1,
+            subtasks = most.min(match threads {
+                1 if site.outliers.splits_tiny_calls() => schedule.subtasks_after_outlier(len),
+                1 => 1,
+                _ => schedule.subtasks(timing, len, predicted, threads),
             });
         }
         let is_nested = may_nest
             && !context.is_saturated()
             && site.history.favours_nested(timing, meter.min_work(), len, predicted);
 
-        let mut metered = Metered { meter, first_plan, max_work: None, counts: Counts::of_caller(0, false) };
+        let mut metered = Metered { meter, max_work: None, counts: Counts::of_caller(0, false) };
         let mode = if subtasks > 1 { Mode::Metered(&mut metered) } else { Mode::Sequential };
         let code = run(
             if is_nested { Version::Nested } else { Version::Outer },
@@ -196,8 +194,7 @@ impl Metered<'_> {
         self.meter.replace_work(0);
         let body = Ranges::new(body, Some((len, subtasks)));
         // SAFETY: the body is new, and its indices own nothing.
-        let (code, counts) =
-            unsafe { raw::run_metered(&mut self.meter, self.first_plan.take(), &body, subtasks) };
+        let (code, counts) = unsafe { raw::run_metered(&mut self.meter, &body, subtasks) };
         let work = self.meter.replace_work(0);
         self.max_work = self.max_work.max(Some(work));
         if self.meter.timing().has_clock() {

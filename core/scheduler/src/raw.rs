@@ -6,7 +6,7 @@ pub use crate::cost::{BodyKey, KappaPrior, LoopKey, LoopPrior, Origin};
 pub use crate::join::{divide, join};
 pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
 pub use crate::meter::{FastPath, Meter, Overrun, charge_epilogue};
-pub use crate::policy::{Kind, Plan, UNKNOWN_WORK};
+pub use crate::policy::{Kind, UNKNOWN_WORK};
 pub use crate::queue::{Lock, ScratchBuffer};
 pub use crate::state::{
     CallSite, Counts, MAX_THREADS, Options, PoolLocator, RawPool, Role, Span, ThreadContext, ThreadSource,

@@ -97,7 +97,8 @@ impl Limits {
 
     /// The length of the next chunk: near `wanted`, and leaving no rest below the minimum. It exceeds the maximum only
     /// if `left` cannot be cut into two chunks of the minimum.
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub(crate) fn chunk_len(self, wanted: usize, left: usize) -> usize {
         let len = wanted.min(self.max_len).max(self.min_len);
         match left.saturating_sub(self.min_len) {

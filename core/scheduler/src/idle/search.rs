@@ -65,6 +65,7 @@ impl<'a> Searcher<'a> {
         if let Role::Caller(node) = self.role { Some(node) } else { None }
     }
 
+    #[inline(never)]
     fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool) {
         let pool = self.context.pool;
         let parked =
@@ -184,7 +185,7 @@ impl<'a> Searcher<'a> {
                 wake(pool, &header.parker);
             } else if header.wakes.load(Ordering::Relaxed) {
                 // A waker may have taken the vacancy for filled.
-                wake_helpers(pool, || header.gate.vacancies(), None, Waking::Count);
+                wake_helpers(pool, &|| header.gate.vacancies(), None, Waking::Count);
             }
         }
         None
@@ -198,7 +199,7 @@ impl<'a> Searcher<'a> {
         // A waker leaves the further wakes for its loop to the threads that it woke.
         if let Some(header) = entered.filter(|header| was_woken && header.wakes.load(Ordering::Relaxed)) {
             // SAFETY: we hold the job, as we are inside its gate.
-            wake_helpers(pool, || header.gate.vacancies(), unsafe { job.node() }.parent, Waking::Count);
+            wake_helpers(pool, &|| header.gate.vacancies(), unsafe { job.node() }.parent, Waking::Count);
         }
         // SAFETY: `find` took the job or entered its gate, in this pool.
         unsafe { job.run(self.context) };

@@ -41,7 +41,7 @@ pub(super) fn stealing(pool: &RawPool<'_>) -> Option<&'static Stealing> {
 /// Wakes threads for the jobs that are queued already.
 pub(crate) fn wake_thieves(pool: &RawPool<'_>) {
     if let Some(stealing) = stealing(pool) {
-        wake_helpers(pool, || (stealing.thieves_wanted)(pool), None, Waking::Skip);
+        wake_helpers(pool, &|| (stealing.thieves_wanted)(pool), None, Waking::Skip);
     }
 }
 

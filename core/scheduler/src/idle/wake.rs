@@ -41,19 +41,19 @@ pub(crate) fn wake(pool: &RawPool<'_>, parker: &Parker) {
 /// Wakes a few of the `wanted` threads, after work has been published. It prefers the lowest-numbered workers, so that the
 /// same ones keep their caches warm, and then the callers that wait for `within` or its ancestors. Returns whether it woke
 /// any thread.
+#[inline(never)]
 pub(crate) fn wake_helpers(
     pool: &RawPool<'_>,
-    wanted: impl FnOnce() -> usize,
+    wanted: &dyn Fn() -> usize,
     within: Option<&TaskNode<'_>>,
     waking: Waking,
 ) -> bool {
     fence_before_waking();
     let within = within.filter(|_| pool.parked_callers() > 0);
-    (pool.parked_workers() > 0 || within.is_some()) && unpark_some(pool, wanted(), within, waking)
-}
-
-#[inline(never)]
-fn unpark_some(pool: &RawPool<'_>, wanted: usize, within: Option<&TaskNode<'_>>, waking: Waking) -> bool {
+    if pool.parked_workers() == 0 && within.is_none() {
+        return false;
+    }
+    let wanted = wanted();
     let free = pool.workers.iter().filter(|worker| worker.is_free.load(Ordering::Relaxed));
     let workers =
         free.map(|worker| &worker.parker).filter(|parker| waking == Waking::Count || !parker.is_waking());
@@ -77,7 +77,12 @@ pub(super) fn wake_replacements(pool: &RawPool<'_>, entered: Option<&SlotHeader>
         _ if entered.is_some_and(|entered| ptr::eq(entered, header)) => 0,
         vacancies => vacancies * usize::from(header.wakes.load(Ordering::Relaxed)),
     };
-    wake_helpers(pool, || pool.loop_slots.iter().map(|slot| wanted(&slot.header)).sum(), None, Waking::Count);
+    wake_helpers(
+        pool,
+        &|| pool.loop_slots.iter().map(|slot| wanted(&slot.header)).sum(),
+        None,
+        Waking::Count,
+    );
 }
 
 /// Returns whether there was a thread to wake. `fence_before_waking` must come first.

@@ -105,7 +105,7 @@ fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b
     let no_scope = Restore::set(&context.local.scope, ptr::null());
     let queued = pool.push_job(queue, Job(NonNull::from(&job).cast()), &node);
     if queued.is_some_and(|queued| queued <= WAKING_JOBS) && job.inherited.budget.wakes() {
-        wake_helpers(pool, || 1, node.parent, Waking::Skip);
+        wake_helpers(pool, &|| 1, node.parent, Waking::Skip);
     }
     let a_outcome = platform.catch_panic(a);
     drop(no_scope);

@@ -75,13 +75,11 @@ impl<'a> Recursion<'a> {
     }
 
     fn plan(meter: &mut Meter<'_>) -> (Inherited, usize) {
-        let plan = meter.plan(Limits::NONE, 1, meter.predicted_work());
-        let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(&plan));
-        let state = Inherited {
-            origin: meter.origin,
-            budget: SpawnBudget::new(&meter.call, plan.as_ref()),
-            signal_mask,
-        };
+        meter.plan(Limits::NONE, 1, meter.predicted_work());
+        let plan = meter.plan.as_ref();
+        let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
+        let state =
+            Inherited { origin: meter.origin, budget: SpawnBudget::new(&meter.call, plan), signal_mask };
         (state, plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus)))
     }
 
@@ -157,7 +155,7 @@ impl<'a> Recursion<'a> {
         let result = change(&mut state.budget);
         if state.budget.wakes() && state.signal_mask == SignalMask::NONE {
             state.signal_mask =
-                SignalMask::for_call(self.context.pool.platform, state.budget.elapsed(self.timing));
+                SignalMask::for_call(self.context.pool.platform, || state.budget.elapsed(self.timing));
         }
         self.state.set(state);
         // Many jobs may be queued already, and further pushes would then wake nobody.

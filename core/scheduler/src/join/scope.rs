@@ -99,7 +99,7 @@ fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*con
         node: TaskNode::new(context.node(), Arc::as_ptr(parker).addr() / 16, parker),
         parker,
         origin,
-        signal_mask: SignalMask::for_call(pool.platform, UNKNOWN_WORK),
+        signal_mask: SignalMask::for_call(pool.platform, || UNKNOWN_WORK),
         pending: AtomicUsize::new(0),
         helpers_work: RelaxedUsize::new(0),
         overflow: Overflow::new(),
@@ -199,7 +199,7 @@ impl State<'_> {
         let queued = queued
             .unwrap_or_else(|| unsafe { self.overflow.push(&pool.shared.overflows, pool.platform, task) });
         // Threads are woken however small the task is, as its spawner may go on to wait for it.
-        wake_helpers(pool, || queued, Some(&self.node), Waking::Count);
+        wake_helpers(pool, &|| queued, Some(&self.node), Waking::Count);
     }
 
     /// Calls `first`, and then runs the scope's tasks that it finds on this thread's queue or the overflow queue. Returns

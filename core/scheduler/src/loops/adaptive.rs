@@ -5,7 +5,7 @@ use super::parallel::run_parallel;
 use crate::chunk::{Schedule, take_front};
 use crate::cost::Origin;
 use crate::meter::Meter;
-use crate::policy::{self, Kind, Plan, UNKNOWN_WORK};
+use crate::policy::{self, Kind, UNKNOWN_WORK};
 use crate::state::{Counts, ThreadContext};
 
 /// Finishes a loop.
@@ -20,44 +20,41 @@ pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &m
             return ((), counts_alone(context, cursor));
         }
         let mut meter = Meter::begin(context, origin, Kind::Loop, len, untimed_items);
-        let (flow, counts) = run_metered(&mut meter, cursor, None);
-        meter.finish(flow != Flow::Continue);
+        let (is_stopped, counts) = run_metered(&mut meter, cursor);
+        meter.finish(is_stopped);
         ((), counts)
     });
 }
 
-/// Finishes a loop under `meter`, which may have made a `plan` for it already.
-pub(super) fn run_metered(
-    meter: &mut Meter<'_>,
-    cursor: &mut LoopCursor<'_>,
-    mut plan: Option<Plan>,
-) -> (Flow, Counts) {
+/// Finishes a loop under `meter`, which may have a plan for it already. Returns whether the loop was stopped, and
+/// the caller's counts.
+pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) -> (bool, Counts) {
     let (limits, len) = (cursor.limits, cursor.remaining.end);
     let mut step = meter.planner.first_step(&meter.call, len, meter.context.pool.threads());
-    if limits.schedule() != Schedule::Auto {
-        step.work = Some(UNKNOWN_WORK);
-    }
-    if plan.is_none() {
-        plan = step.work.and_then(|work| meter.plan(limits, cursor.remaining.len(), work));
+    let is_explicit = limits.schedule() != Schedule::Auto;
+    if let Some(work) = step.work.or(is_explicit.then_some(UNKNOWN_WORK)).filter(|_| meter.plan.is_none()) {
+        meter.plan(limits, cursor.remaining.len(), work);
     }
     loop {
-        if let Some(plan) = &plan {
-            if let Some(ended) = run_parallel(meter, cursor, plan) {
-                return ended;
+        if let Some(plan) = &meter.plan {
+            let mut counts = Counts::of_caller(0, false);
+            if let Some(outcome) = run_parallel(meter, cursor, plan, &mut counts) {
+                meter.parallel_lap(limits, &outcome);
+                return (outcome.is_stopped, counts);
             }
             step.chunk = step.chunk.min(policy::items_before_retry(plan, cursor.remaining.len()));
+            meter.plan = None;
         }
-        let flow = run_chunks(cursor, step.chunk, |items, left| {
+        let flow = run_chunks(cursor, step.chunk, &mut |items, left| {
             let lap = meter.lap();
             if left == 0 {
                 return None;
             }
             step = meter.planner.next_step(&meter.call, len, items, lap, left);
-            plan = step.work.and_then(|work| meter.plan(limits, left, work));
-            plan.is_none().then_some(step.chunk)
+            step.work.is_none_or(|work| meter.plan(limits, left, work) == 1).then_some(step.chunk)
         });
         if flow != Flow::Continue || cursor.remaining.start == len {
-            return (flow, counts_alone(meter.context, cursor));
+            return (flow != Flow::Continue, counts_alone(meter.context, cursor));
         }
     }
 }
@@ -66,7 +63,7 @@ fn run_untimed(cursor: &mut LoopCursor<'_>) {
     // An empty loop runs one empty chunk, which gives its result.
     let mut goes_on = cursor.remaining.start < cursor.remaining.end || cursor.remaining.end == 0;
     while goes_on {
-        let flow = run_chunks(cursor, usize::MAX, |_, _| None);
+        let flow = run_chunks(cursor, usize::MAX, &mut |_, _| None);
         goes_on = flow == Flow::Continue && cursor.remaining.start < cursor.remaining.end;
     }
 }
@@ -76,7 +73,7 @@ fn run_untimed(cursor: &mut LoopCursor<'_>) {
 fn run_chunks(
     cursor: &mut LoopCursor<'_>,
     wanted: usize,
-    mut after_chunk: impl FnMut(usize, usize) -> Option<usize>,
+    after_chunk: &mut dyn FnMut(usize, usize) -> Option<usize>,
 ) -> Flow {
     let (limits, remaining) = (cursor.limits, &mut *cursor.remaining);
     let first = take_front(remaining, limits.chunk_len(wanted, remaining.len()));
@@ -87,8 +84,9 @@ fn run_chunks(
         items = limits.chunk_len(after_chunk(items, left)?, left);
         (left > 0 && !limits.ends_range_at_each_chunk(remaining.end)).then(|| take_front(remaining, items))
     };
+    // The second reference keeps the trait object's `call_once` from being another copy of the closure, in firmware.
     // SAFETY: the chunks come from the front of `remaining`, which is unused and follows what the folder has run.
-    unsafe { cursor.folder.run(first, &mut next) };
+    unsafe { cursor.folder.run(first, &mut &mut next) };
     last_flow
 }
 

@@ -5,7 +5,7 @@ use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
 use crate::chunk::{Limits, Schedule};
 use crate::cost::Origin;
 use crate::meter::{FastPath, Meter};
-use crate::policy::{self, Plan};
+use crate::policy;
 use crate::state::{CallSite, Counts, PoolLocator};
 use crate::unwind::after_dropping;
 
@@ -52,20 +52,15 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
     })
 }
 
-/// Runs one of the loops of a call that has its own `meter`. It is shared at once if there is a `plan`. Also returns the
+/// Runs one of the loops of a call that has its own `meter`. It is shared at once if the meter has a plan. Also returns the
 /// caller's counts, for a span.
 ///
 /// # Safety
 ///
 /// The body's indices are `0..len`, and none has been used.
-pub unsafe fn run_metered<B: LoopBody>(
-    meter: &mut Meter<'_>,
-    plan: Option<Plan>,
-    body: &B,
-    len: usize,
-) -> (B::Output, Counts) {
+pub unsafe fn run_metered<B: LoopBody>(meter: &mut Meter<'_>, body: &B, len: usize) -> (B::Output, Counts) {
     let (folder, mut counts) = (Folder::new(body, B::Local::default(), None), Counts::of_caller(0, false));
-    let drive = |cursor: &mut LoopCursor<'_>| counts = adaptive::run_metered(meter, cursor, plan).1;
+    let drive = |cursor: &mut LoopCursor<'_>| counts = adaptive::run_metered(meter, cursor).1;
     // SAFETY: our own contract says that the indices are unused, and the folder has run nothing.
     let output = unsafe { finish(Remaining::new(body, 0..len), folder, Limits::NONE, drive) };
     (output, counts)

@@ -12,70 +12,71 @@
 use core::mem;
 use core::ptr;
 
-use super::body::{Flow, LoopCursor};
+use super::body::LoopCursor;
 use super::results::PartialResults;
 use super::worker::{LoopWorker, ParallelLoop};
 use crate::chunk::{Blocks, Schedule};
 use crate::idle::{Waking, wait_until, wake_helpers};
 use crate::meter::Meter;
-use crate::platform::{FloatMode, Nanos, Panic};
+use crate::platform::{FloatMode, Nanos};
 use crate::policy::{self, Availability, Outcome, Plan};
 use crate::queue::{FirstPanic, Partition};
 use crate::state::{Counts, JobHeader, SlotGuard, TaskNode};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
 use crate::unwind::AbortOnUnwind;
 
-/// Runs the rest of a loop with other threads' help. Returns `None`, having done nothing, if no slot is free or there is
-/// no room for two threads' partial results.
-#[inline(never)]
+/// Runs the rest of a loop with other threads' help, and adds the caller's part to `counts`. Returns `None`, having done
+/// nothing, if no slot is free or there is no room for two threads' partial results.
 pub(super) fn run_parallel(
-    meter: &mut Meter<'_>,
+    meter: &Meter<'_>,
     cursor: &mut LoopCursor<'_>,
     plan: &Plan,
-) -> Option<(Flow, Counts)> {
+    counts: &mut Counts,
+) -> Option<Outcome> {
     let (pool, body, layout) = (meter.context.pool, cursor.body, cursor.body.result_layout());
-    let slot = SlotGuard::take(meter.context)?;
-    let (mut max_threads, mut ended) = (plan.available.max_threads, None);
-    body.while_shared(pool.threads(), &mut || {
-        let Some(layout) = layout else {
-            // SAFETY: the body needs no table.
-            return ended = Some(unsafe { publish(meter, cursor, plan, &slot, max_threads, None) });
-        };
-        slot.scratch().with(PartialResults::bytes_for(layout, max_threads), &mut |memory| {
-            let results = CachePadded(PartialResults::new(pool.platform, layout, memory));
-            max_threads = max_threads.min(results.max_threads());
-            if max_threads > 1 {
-                // SAFETY: the table is made for this body, and has room for that many threads.
-                unsafe {
-                    ended = Some(publish(meter, cursor, plan, &slot, max_threads, Some(&results)));
-                    cursor.folder.gather(&results);
-                }
+    let (slot, panic, mut outcome) = (SlotGuard::take(meter.context)?, FirstPanic::none(), None);
+    let mut with_memory = |memory: &mut _| {
+        let results = layout.map(|layout| CachePadded(PartialResults::new(pool.platform, layout, memory)));
+        let results = results.as_deref();
+        if results.is_none_or(|results| results.max_threads() > 1) {
+            // SAFETY: the table is made for this body, if it needs one.
+            unsafe {
+                outcome = Some(publish(meter, cursor, plan, &slot, results, &panic, counts));
+                results.inspect(|results| cursor.folder.gather(results));
             }
-        });
-    });
+        }
+    };
+    let bytes = layout.map_or(0, |layout| PartialResults::bytes_for(layout, plan.available.max_threads));
+    body.while_shared(pool.threads(), &mut || slot.scratch().with(bytes, &mut with_memory));
     drop(slot);
-    let (flow, counts) = ended?.unwrap_or_else(|panic| pool.platform.resume_panic(panic));
-    // Partial results that are not merged stay with their threads, and a helper may have stopped the loop before the caller
-    // ran anything. The caller needs one to conclude with.
-    if flow != Flow::Continue && layout.is_none() {
-        // SAFETY: an empty chunk holds no index.
-        unsafe { cursor.folder.run(0..0, &mut |_| None) };
+    if outcome.as_ref()?.is_stopped {
+        if let Some(panic) = panic.take(pool.platform) {
+            pool.platform.resume_panic(panic);
+        }
+        // Partial results that are not merged stay with their threads, and a helper may have stopped the loop before the
+        // caller ran anything. The caller needs one to conclude with.
+        if layout.is_none() {
+            // SAFETY: an empty chunk holds no index.
+            unsafe { cursor.folder.run(0..0, &mut |_| None) };
+        }
     }
-    Some((flow, counts))
+    outcome
 }
 
 /// # Safety
 ///
-/// `results` is made for the body's `result_layout`, if it has one, and has room for `max_threads`.
+/// `results` is made for the body's `result_layout`, and is `None` only if that is.
 unsafe fn publish(
-    meter: &mut Meter<'_>,
+    meter: &Meter<'_>,
     cursor: &mut LoopCursor<'_>,
     plan: &Plan,
     slot: &SlotGuard<'_>,
-    max_threads: usize,
     results: Option<&PartialResults<'_>>,
-) -> Result<(Flow, Counts), Panic> {
+    panic: &FirstPanic,
+    counts: &mut Counts,
+) -> Outcome {
     let (context, header, indices) = (meter.context, &*slot.slot.header, cursor.remaining.clone());
+    let max_threads = results.map_or(usize::MAX, PartialResults::max_threads).min(plan.available.max_threads);
     let (first_chunk_size, items_are_cheap) = policy::first_chunk_size(plan, indices.len());
     let blocks = match cursor.limits.schedule() {
         Schedule::Static => Blocks::even(indices.clone(), max_threads),
@@ -101,7 +102,7 @@ unsafe fn publish(
         caller_index: context.index(),
         width: AtomicUsize::new(width),
         stop_at: AtomicUsize::new(usize::MAX),
-        panic: FirstPanic::none(),
+        panic,
     };
     // From here the loop's workers own every index, and this stack frame must stay until they have all left.
     cursor.remaining.start = indices.end;
@@ -120,21 +121,22 @@ unsafe fn publish(
     }
     header.gate.open(width - 1);
     let woke = plan.width.wakes
-        && wake_helpers(context.pool, || header.gate.vacancies(), node.parent, Waking::Count);
+        && wake_helpers(context.pool, &|| header.gate.vacancies(), node.parent, Waking::Count);
 
     worker.run(Some(cursor.folder));
     header.gate.close();
     wait_until(context, &node, || header.gate.is_drained());
     mem::forget(guard);
 
-    let is_stopped = parallel.stop_at.load(Ordering::Relaxed) != usize::MAX;
-    if is_stopped && let Some(panic) = parallel.panic.take(context.pool.platform) {
-        return Err(panic);
-    }
-    let work = worker.work.saturating_add(header.helpers_work.get() as Nanos);
-    let (threads, grew) = (parallel.width() - header.gate.unfilled(), parallel.width() > width);
-    meter.parallel_lap(cursor.limits, &Outcome { items: indices.len(), work, threads, woke, grew });
+    let threads = parallel.width() - header.gate.unfilled();
     worker.count(0..indices.start);
-    let counts = Counts { steals: worker.steals, ..Counts::of_caller(worker.items, threads > 1) };
-    Ok((if is_stopped { Flow::Stop } else { Flow::Continue }, counts))
+    *counts = Counts { steals: worker.steals, ..Counts::of_caller(worker.items, threads > 1) };
+    Outcome {
+        items: indices.len(),
+        work: worker.work.saturating_add(header.helpers_work.get() as Nanos),
+        threads,
+        woke,
+        grew: parallel.width() > width,
+        is_stopped: parallel.stop_at.load(Ordering::Relaxed) != usize::MAX,
+    }
 }

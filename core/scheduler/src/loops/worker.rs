@@ -44,7 +44,7 @@ pub(super) struct ParallelLoop<'a> {
     pub(super) width: AtomicUsize,
     /// Indices from here on are discarded. `Relaxed`: seeing it late only runs a few more items.
     pub(super) stop_at: AtomicUsize,
-    pub(super) panic: FirstPanic,
+    pub(super) panic: &'a FirstPanic,
     pub(super) float_mode: FloatMode,
     pub(super) ends_range_at_each_chunk: bool,
 }
@@ -112,7 +112,7 @@ pub(super) struct LoopWorker<'a> {
 
 impl<'a> LoopWorker<'a> {
     /// A worker that has yet to take its range.
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn new(context: ThreadContext<'a>, parallel: &'a ParallelLoop<'a>) -> Self {
         Self {
             context,
@@ -213,6 +213,7 @@ impl<'a> LoopWorker<'a> {
         None
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     fn after_chunk(&mut self, items: usize, flow: Flow, timer: &mut WorkTimer<'_>) {
         match flow {
             Flow::Continue => {}
@@ -270,7 +271,7 @@ impl<'a> LoopWorker<'a> {
     fn wake_helpers(&self) {
         wake_helpers(
             self.context.pool,
-            || self.header.gate.vacancies(),
+            &|| self.header.gate.vacancies(),
             self.parallel.node.parent,
             Waking::Count,
         );

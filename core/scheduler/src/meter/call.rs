@@ -7,7 +7,7 @@ use super::timer::WorkTimer;
 use crate::chunk::{Limits, Schedule};
 use crate::cost::{CostEntry, Origin};
 use crate::platform::{Nanos, ParallelCall, SignalMask, Timing};
-use crate::policy::{self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, UNKNOWN_WORK};
+use crate::policy::{self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, UNKNOWN_WORK, Width};
 use crate::state::ThreadContext;
 
 /// One timed call.
@@ -16,6 +16,8 @@ pub struct Meter<'a> {
     pub(crate) origin: Origin,
     pub(crate) call: Call,
     pub(crate) planner: Planner,
+    /// How to share the rest of the call, if the last `plan` found that it pays.
+    pub(crate) plan: Option<Plan>,
     entry: &'a CostEntry,
     timer: WorkTimer<'a>,
     /// Whether this meter has counted its thread among the pool's active callers. A helper that has to share a CPU with
@@ -61,7 +63,7 @@ impl<'a> Meter<'a> {
             check_untimed(context, local.untimed_entry.replace(0), call.gap);
         }
         let planner = Planner::new(&call, &entry.cost());
-        Self { context, origin, call, planner, entry, timer, is_active_caller: false }
+        Self { context, origin, call, planner, plan: None, entry, timer, is_active_caller: false }
     }
 
     /// The pool's clock and hand-off.
@@ -79,17 +81,25 @@ impl<'a> Meter<'a> {
         self.entry.cost().work_for(self.call.len).unwrap_or(UNKNOWN_WORK)
     }
 
-    /// How to share `work` in so many `items`, if that pays or the `limits` demand it.
-    pub fn plan(&mut self, limits: Limits, items: usize, work: Nanos) -> Option<Plan> {
+    /// Plans to share `work` in so many `items`, if that pays or the `limits` demand it. Returns with how many threads.
+    #[inline(never)]
+    pub fn plan(&mut self, limits: Limits, items: usize, work: Nanos) -> usize {
         let is_explicit = limits.schedule() != Schedule::Auto;
+        self.plan = None;
         if !is_explicit && work < self.call.min_work() {
-            return None;
+            return 1;
         }
-        let available = self.availability(limits, items, work);
-        if is_explicit {
-            return self.call.plan_all(available, UNKNOWN_WORK);
+        let (available, call) = (self.availability(limits, items, work), &self.call);
+        let choose = |known: Knowledge<'_>| self.planner.width(call, available, work, items, known);
+        let (width, work) = match is_explicit {
+            true => (Width::exactly(available.max_threads), UNKNOWN_WORK),
+            false => (update_knowledge(self.context, choose), work),
+        };
+        if width.threads > 1 {
+            let Call { timing, thresholds, now: start, .. } = *call;
+            self.plan = Some(Plan { width, available, work, timing, thresholds, start });
         }
-        update_knowledge(self.context, |known| self.planner.plan(&self.call, available, work, items, known))
+        width.threads.max(1)
     }
 
     /// The threads that `work` could get. This also counts the caller as active, if the work is large enough for that.
@@ -121,7 +131,7 @@ impl<'a> Meter<'a> {
     /// The signal mask that the helpers of `plan` should take.
     pub(crate) fn signal_mask(&self, plan: &Plan) -> SignalMask {
         // An explicit schedule is planned without a prediction, but the site may have one.
-        let work = if plan.work == UNKNOWN_WORK { self.predicted_work() } else { plan.work };
+        let work = || if plan.work == UNKNOWN_WORK { self.predicted_work() } else { plan.work };
         SignalMask::for_call(self.context.pool.platform, work)
     }
 
@@ -142,6 +152,7 @@ impl<'a> Meter<'a> {
         }
         (self.call.now, self.call.work) = (self.timer.last, self.call.work.saturating_add(outcome.work));
         (self.call.threads, self.call.grew) = (outcome.threads, outcome.grew);
+        self.plan = None;
     }
 
     /// For a call of several loops: replaces the work measured so far with `work`, and returns it.

@@ -19,12 +19,8 @@ impl SignalMask {
     const LEAST_WORK: Nanos = 100_000;
 
     /// This thread's mask, for a call that is expected to be `work`.
-    pub(crate) fn for_call(platform: &dyn Platform, work: Nanos) -> Self {
-        if work < Self::LEAST_WORK {
-            Self::NONE
-        } else {
-            Self(core::array::from_fn(|_| platform.signal_mask()))
-        }
+    pub(crate) fn for_call(platform: &dyn Platform, work: impl Fn() -> Nanos) -> Self {
+        Self(core::array::from_fn(|_| (work() >= Self::LEAST_WORK).then(|| platform.signal_mask())?))
     }
 
     /// Calls `op`, which must not unwind, with this mask.

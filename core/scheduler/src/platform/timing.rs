@@ -76,7 +76,8 @@ impl Timing {
 
     /// The time from `start` to `end`, across a wrap too. A step back, as between two cores' counters, is 0.
     #[doc(hidden)]
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub fn between(self, start: Stamp, end: Stamp) -> Nanos {
         let ticks = end.0.wrapping_sub(start.0) & self.counter_mask;
         if ticks > self.counter_mask / 2 { 0 } else { self.nanos(ticks) }

@@ -128,26 +128,6 @@ impl Call {
     pub(super) fn is_evidence(&self, lap: Nanos) -> bool {
         lap >= self.timing.hand_off() / 4 && lap > self.timing.nanos(1)
     }
-
-    /// The plan that shares `work` at `width` from now on, unless that is one thread.
-    pub(super) fn plan(&self, width: Width, available: Availability, work: Nanos) -> Option<Plan> {
-        let Self { timing, thresholds, now: start, .. } = *self;
-        (width.threads > 1).then_some(Plan {
-            width,
-            available,
-            work,
-            timing,
-            thresholds,
-            start,
-            keeps_width_for: 0,
-        })
-    }
-
-    /// The plan for every thread that is available, as under an explicit schedule.
-    pub(crate) fn plan_all(&self, available: Availability, work: Nanos) -> Option<Plan> {
-        let threads = available.max_threads;
-        self.plan(Width { useful: threads, wanted: threads, threads, wakes: true }, available, work)
-    }
 }
 
 /// The threads that a call could get.
@@ -176,11 +156,20 @@ pub(crate) struct Width {
     pub(crate) threads: usize,
     /// Whether parked threads are woken for it.
     pub(crate) wakes: bool,
+    /// No thread is added while the loop looks like ending within this time of being shared.
+    pub(crate) kept_for: Nanos,
+}
+
+impl Width {
+    /// So many threads, whether they are parked or not.
+    pub(crate) fn exactly(threads: usize) -> Self {
+        Self { useful: threads, wanted: threads, threads, wakes: true, kept_for: 0 }
+    }
 }
 
 /// How a call is to be shared.
 #[derive(Clone, Copy)]
-pub struct Plan {
+pub(crate) struct Plan {
     pub(crate) width: Width,
     pub(crate) available: Availability,
     /// The predicted work, or `UNKNOWN_WORK`.
@@ -188,16 +177,9 @@ pub struct Plan {
     pub(crate) timing: Timing,
     pub(crate) thresholds: Thresholds,
     pub(crate) start: Stamp,
-    /// No thread is added while the loop looks like ending within this time of `start`.
-    pub(crate) keeps_width_for: Nanos,
 }
 
 impl Plan {
-    /// How many threads the call starts with, its caller included.
-    pub fn threads(&self) -> usize {
-        self.width.threads
-    }
-
     /// Whether the loop has all the threads that it can use or get, so that small inner loops should ask for none.
     pub(crate) fn is_saturating(&self) -> bool {
         self.width.useful < self.available.max_threads || self.width.threads >= self.available.cpus
@@ -215,4 +197,6 @@ pub(crate) struct Outcome {
     pub(crate) woke: bool,
     /// Whether threads were added on the way.
     pub(crate) grew: bool,
+    /// Whether it ended before all its items had run.
+    pub(crate) is_stopped: bool,
 }

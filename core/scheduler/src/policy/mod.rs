@@ -20,7 +20,7 @@ mod small;
 mod spawn;
 mod tuner;
 
-pub use self::call::{Kind, Plan, UNKNOWN_WORK};
+pub use self::call::{Kind, UNKNOWN_WORK};
 pub(crate) use self::{call::*, cost::*, spawn::*, tuner::Tuner};
 
 // The one place where the policy is chosen. It depends on the target alone, so that no crate can change it by switching

@@ -6,7 +6,7 @@
 //! saturate at a word of nanoseconds, which is 4 s.
 
 use super::call::{
-    Availability, Calibration, Call, Outcome, Plan, Step, Thresholds, UNKNOWN_WORK, next_probe,
+    Availability, Calibration, Call, Outcome, Plan, Step, Thresholds, UNKNOWN_WORK, Width, next_probe,
 };
 use super::cost::{Cost, class};
 // The constants below keep the three decisions here from being asked for.
@@ -17,6 +17,7 @@ use crate::platform::{Nanos, Timing};
 pub(crate) const HAS_FAST_PATH: bool = false;
 pub(crate) const COUNTS_CALLERS: bool = false;
 pub(crate) const GROWS: bool = false;
+pub(crate) const CALIBRATION_WORDS: usize = 1;
 pub(crate) const POLLS_PER_ROUND: u32 = 16;
 /// This is a few hand-offs.
 pub(crate) const MAX_POLLS: u32 = 1 << 8;
@@ -57,19 +58,18 @@ impl Planner {
         Step { work, chunk: if is_tiny { left } else { next_probe(items, len) } }
     }
 
-    pub(crate) fn plan(
+    pub(crate) fn width(
         &mut self,
         call: &Call,
         available: Availability,
         work: Nanos,
         _: usize,
         _: Knowledge<'_>,
-    ) -> Option<Plan> {
+    ) -> Width {
         let kappa = word(call.thresholds.spinning);
         // While an enclosing loop has work for every thread, only a large loop is worth sharing too.
         let work_per_thread = if available.is_saturated { 16 * kappa } else { kappa / 2 };
-        let max_threads = available.max_threads.min(word(work) / work_per_thread.max(1));
-        call.plan_all(Availability { max_threads, ..available }, work)
+        Width::exactly(available.max_threads.min(word(work) / work_per_thread.max(1)))
     }
 
     pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (_, calibration): Knowledge<'_>) -> bool {

@@ -33,6 +33,9 @@ impl ScratchBuffer {
 
     /// Calls `user` with `bytes` bytes or more, or else with as many as can be had.
     pub fn with(&self, bytes: usize, user: User<'_>) {
+        if bytes == 0 {
+            return user(&mut []);
+        }
         if bytes <= SMALL {
             return on_stack::<SMALL>(user);
         }

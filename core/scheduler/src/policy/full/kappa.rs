@@ -4,6 +4,9 @@ use crate::chunk::Rate;
 use crate::platform::{Nanos, Timing};
 use crate::policy::call::{Calibration, Outcome, Thresholds};
 
+/// How many of the fields of a `Calibration` this policy uses, from the first on. A pool keeps only those.
+pub(crate) const CALIBRATION_WORDS: usize = 5;
+
 /// So much penalty doubles the parked kappa.
 const DOUBLING: usize = 8;
 /// The penalty for a wake that did not pay. One late thread doubles nothing: a needless wake costs far less than a missed
@@ -112,7 +115,7 @@ mod tests {
     const TIMING: Timing = Timing::new(1_000_000_000, 64);
 
     fn share(calibration: &mut Calibration, items: usize, work: Nanos, elapsed: Nanos, woke: bool) {
-        let outcome = Outcome { items, work, threads: 2, woke, grew: false };
+        let outcome = Outcome { items, work, threads: 2, woke, grew: false, is_stopped: false };
         let kappas = thresholds(calibration, TIMING);
         learn_sharing(calibration, TIMING, kappas, &outcome, elapsed);
     }

@@ -5,9 +5,7 @@ use super::spin::{learn_waking, longest_spin};
 use super::width::{add_debt, choose, debt_at, useful_threads};
 use crate::chunk::{Rate, eighth};
 use crate::platform::{History, Nanos};
-use crate::policy::call::{
-    Availability, Calibration, Call, Kind, Plan, Step, UNKNOWN_WORK, Width, next_probe,
-};
+use crate::policy::call::{Availability, Calibration, Call, Kind, Step, UNKNOWN_WORK, Width, next_probe};
 use crate::policy::cost::{Cost, TimeBudget};
 use crate::policy::tuner::{Tuner, keeps_up, trial_allowance};
 
@@ -85,15 +83,15 @@ impl Planner {
         Step { work: call.is_evidence(lap).then(|| rate.time_for(left)), chunk }
     }
 
-    /// How to share `work` in so many `items`, if that pays. The work is at least `Call::min_work`.
-    pub(crate) fn plan(
+    /// The width for `work` in so many `items`. The work is at least `Call::min_work`.
+    pub(crate) fn width(
         &mut self,
         call: &Call,
         available: Availability,
         work: Nanos,
         items: usize,
         (history, calibration): Knowledge<'_>,
-    ) -> Option<Plan> {
+    ) -> Width {
         let useful = useful_threads(call.timing, call.thresholds, available, work, items);
         let elapsed = call.timing.between(call.start, call.now);
         let allowance = trial_allowance(call.timing, self.parallel_time);
@@ -110,16 +108,14 @@ impl Planner {
         let (halvings, debt) = (self.tuner.halvings(), debt_at(history, call));
         let width = choose(call, available, useful, halvings, debt.unwrap_or(0), work);
         self.considered = Some(width).filter(|_| useful > 1).or(self.considered);
-        let is_crowded_out = available.is_saturated && call.thresholds.is_negligible(work);
-        let plan = call.plan(width, available, work).filter(|_| !is_crowded_out)?;
+        if width.threads == 1 || available.is_saturated && call.thresholds.is_negligible(work) {
+            return Width::exactly(1);
+        }
         // Only an outermost call shows how long the workers had been idle.
         if width.wakes && !available.is_nested {
             learn_waking(calibration, debt.is_some());
         }
-        Some(Plan {
-            keeps_width_for: if halvings > 0 { allowance.saturating_sub(elapsed) } else { 0 },
-            ..plan
-        })
+        Width { kept_for: if halvings > 0 { allowance.saturating_sub(elapsed) } else { 0 }, ..width }
     }
 
     /// Learns from the call, which has ended. Returns whether that included its parallel time.

@@ -25,7 +25,7 @@ pub(super) fn choose(
 ) -> Width {
     let (wanted, is_owed) = (useful.div_ceil(1 << halvings), debt >= call.thresholds.parked / 2);
     let threads = if is_owed { wanted } else { wanted.min(affordable(call.thresholds, available, work)) };
-    Width { useful, wanted, threads, wakes: is_owed || work >= call.thresholds.parked }
+    Width { useful, wanted, threads, wakes: is_owed || work >= call.thresholds.parked, kept_for: 0 }
 }
 
 /// Whether a thread with so much work `ahead` in its own range should look for more threads. Help that comes after the
@@ -37,7 +37,7 @@ pub(crate) fn needs_help(plan: &Plan, ahead: Nanos) -> bool {
 /// The width that a running loop of `threads` deserves `now`, when one of them sees so much work `ahead` in its range.
 pub(crate) fn grown_width(plan: &Plan, threads: usize, rate: Rate, ahead: Nanos, now: Stamp) -> usize {
     let expected_end = plan.timing.between(plan.start, now).saturating_add(ahead);
-    if threads >= plan.available.max_threads || expected_end < plan.keeps_width_for {
+    if threads >= plan.available.max_threads || expected_end < plan.width.kept_for {
         return threads;
     }
     let work = work_left(plan.work, ahead, threads);
