@@ -101,6 +101,17 @@ use_zig() {
   export PATH=$home/bin:$PATH CARGO_DRIVER=cargo-zigbuild
 }
 
+# Puts ruff and mypy on the PATH.
+use_python_linters() {
+  local home=$TOOLS/python-linters
+  if [[ ! -x $home/bin/mypy ]]; then
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+    python3 -m venv "$home"
+    "$home/bin/pip" install -q --disable-pip-version-check ruff==0.14.0 mypy==1.18.2
+  fi
+  export PATH=$PATH:$home/bin
+}
+
 # Puts Futhark 0.25.27 and StarPU 1.4's tools on the PATH. They come from Debian 13, in a root of their own.
 use_reference_programs() {
   local home=$TOOLS/reference

@@ -14,7 +14,7 @@ pub enum Shape {
     Map,
     Sum,
     Triangle,
-    /// Rows that are dear in the middle of the picture and cheap outside, as Mandelbrot's are.
+    /// Rows that are expensive in the middle of the picture and cheap outside, as Mandelbrot's are.
     Rows,
     /// An outer loop of this many items around a map.
     Nested(usize),

@@ -70,7 +70,7 @@ impl FirstPanic {
         let mut surplus = if first.is_some() { Some(panic) } else { first.replace(panic) };
         drop(first);
         while surplus.is_some() {
-            surplus = platform.catch_panic(&mut || drop(surplus.take())).err();
+            surplus = platform.catch_panic(&mut || surplus = None).err();
         }
     }
 
