@@ -1,4 +1,15 @@
 //! Contexts and their sites.
+//!
+//! # What `'static` means here
+//!
+//! C cannot name lifetimes, and the scheduler wants a site's name to be `'static`. So in this crate `'static` stands for
+//! "as long as the context". No such reference is followed after that, because there are only two ways to follow one:
+//!
+//! - A call from C. The header forbids any call on a context, or on its sites, to overlap or follow its end.
+//! - The pool's saving of its costs, which reads the sites' names and can run on any thread at exit. Dropping the pool
+//!   waits for such a save, and prevents later ones. A context drops its pool before its sites.
+//!
+//! The profiler keeps copies of the names, and a site is owned by the context that it refers to.
 
 use core::ffi::{c_char, c_int};
 use core::mem::MaybeUninit;
@@ -11,7 +22,7 @@ use crate::{backend, driver};
 
 /// A pool of threads, and what it has learned. Any number of threads may call one context at once.
 pub struct Context {
-    /// It points into `state`.
+    /// A view of the pool that `state` keeps.
     pub(crate) pool: RawPool<'static>,
     pub(crate) state: backend::State,
 }
@@ -73,7 +84,8 @@ pub unsafe extern "C" fn granule_site_get(
 ) -> c_int {
     enter(|| {
         let (site, context) = (cleared(site)?, self::context(context)?);
-        // SAFETY: the header's contract.
+        // SAFETY: the header requires text to be null or a C string that lasts for the call. The hosted library copies
+        // the name, and the freestanding one requires it to last as long as the context.
         let name = unsafe { status::name(name) }?;
         *site = ptr::from_ref(backend::site(context, name)?).cast_mut();
         Ok(())

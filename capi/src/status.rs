@@ -39,7 +39,7 @@ impl Failure {
         Self(status)
     }
 
-    /// For a status that an inner call on this thread has explained.
+    /// A failure whose message an inner call on this thread has already recorded.
     pub(crate) fn explained(status: c_int) -> Self {
         Self(status)
     }
@@ -74,7 +74,7 @@ pub(crate) fn given<T>(argument: Option<T>, cause: &'static CStr) -> Outcome<T> 
 ///
 /// `text` is null, or a C string that lasts for `'a`.
 pub(crate) unsafe fn name<'a>(text: *const c_char) -> Outcome<&'a str> {
-    // SAFETY: the caller's duty.
+    // SAFETY: `text` is not null here, so by this function's contract it is a C string that lasts for `'a`.
     let text = given((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }), c"the name is null")?;
     given(text.to_str().ok().filter(|text| !text.is_empty()), c"the name is empty or is not UTF-8")
 }
@@ -87,7 +87,7 @@ pub(crate) struct Data(pub(crate) *mut c_void);
 unsafe impl Sync for Data {}
 
 impl Data {
-    /// A method, so that closures capture the wrapper and not its field.
+    /// The pointer. This is a method so that closures capture the wrapper and not its field.
     #[inline]
     pub(crate) fn get(&self) -> *mut c_void {
         self.0

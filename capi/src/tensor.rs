@@ -56,7 +56,7 @@ impl Checked {
             if shape.is_null() || strides.is_null() {
                 return Err(Failure::invalid(c"the shape or the strides are null"));
             }
-            // SAFETY: the caller's duty.
+            // SAFETY: neither list is null here, so by this function's contract each holds `rank` numbers.
             let (shape, strides) =
                 unsafe { (slice::from_raw_parts(shape, rank), slice::from_raw_parts(strides, rank)) };
             for (axis, (&len, &stride)) in shape.iter().zip(strides).enumerate() {
@@ -101,7 +101,7 @@ impl Checked {
 
 /// # Safety
 ///
-/// The header's contract for `granule_tensor_copy`.
+/// The elements of `from` are readable and those of `to` writable, and nothing else uses them until this returns.
 unsafe fn copy(context: Option<&'static Context>, to: &Checked, from: &Checked) -> Outcome {
     let call = label::named(backend::handle(context::context(context)?), &label::C_COPY);
     if (to.element_size, to.shape()) != (from.element_size, from.shape()) {
@@ -111,7 +111,8 @@ unsafe fn copy(context: Option<&'static Context>, to: &Checked, from: &Checked) 
     }
     let (source, target) =
         ((from.data.cast_const(), &from.strides[..to.rank]), (to.data, &to.strides[..to.rank]));
-    // SAFETY: the caller's duty.
+    // SAFETY: by this function's contract, the source's elements are readable and the target's writable, and nothing else
+    // uses them meanwhile. `copy_raw` itself refuses overlaps.
     unsafe { copy_raw(call, to.element_size, to.shape(), source, target) }.map_err(|error| {
         // The freestanding library keeps only this part of the message.
         let cause = match error.kind() {
@@ -132,7 +133,8 @@ pub unsafe extern "C" fn granule_tensor_copy(
     to: Option<&Tensor>,
     from: Option<&Tensor>,
 ) -> c_int {
-    // SAFETY: the header's contract.
+    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid and
+    // otherwise unused during the call.
     enter(|| unsafe { copy(context, &Checked::new(to)?, &Checked::new(from)?) })
 }
 
@@ -146,7 +148,8 @@ pub unsafe extern "C" fn granule_tensor_pack(
     from: Option<&Tensor>,
     order: c_int,
 ) -> c_int {
-    // SAFETY: the header's contract.
+    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid and
+    // otherwise unused during the call.
     enter(|| unsafe {
         let from = Checked::new(from)?;
         copy(context, &from.packed(order, buffer, bytes)?, &from)
@@ -163,7 +166,8 @@ pub unsafe extern "C" fn granule_tensor_unpack(
     bytes: usize,
     order: c_int,
 ) -> c_int {
-    // SAFETY: the header's contract.
+    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid and
+    // otherwise unused during the call.
     enter(|| unsafe {
         let to = Checked::new(to)?;
         copy(context, &to, &to.packed(order, buffer, bytes)?)

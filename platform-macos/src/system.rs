@@ -69,14 +69,14 @@ pub(crate) fn sync_with_barrier(file: &std::fs::File) -> std::io::Result<()> {
     // SAFETY: the command takes only the descriptor, which `file` keeps open.
     match outcome(&|| unsafe { libc::fcntl(file.as_raw_fd(), libc::F_BARRIERFSYNC) }) {
         Err(error) if error.kind() == ErrorKind::Unsupported => {
-            // SAFETY: as above.
+            // SAFETY: `fsync` takes only the descriptor, which `file` keeps open.
             outcome(&|| unsafe { libc::fsync(file.as_raw_fd()) })
         }
         synced => synced,
     }
 }
 
-/// If the system refuses, the thread keeps its class.
+/// Gives the calling thread the class "user-initiated". If the system refuses, the thread keeps its class.
 pub(crate) fn become_user_initiated() {
     // SAFETY: it takes only values, and 0 is a valid priority within the class.
     unsafe { libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_USER_INITIATED, 0) };

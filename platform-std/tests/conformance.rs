@@ -39,7 +39,7 @@ struct Altered {
 // SAFETY: the thread's state is `StdPlatform`'s, and nothing here unwinds.
 unsafe impl Platform for Altered {
     unsafe fn local(&self) -> Option<&Local> {
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the inner call has this function's contract, and gets its arguments unchanged.
         unsafe { self.std.local() }
     }
 

@@ -69,12 +69,12 @@ static ALLOCATOR: Preempting = Preempting;
 unsafe impl GlobalAlloc for Preempting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         switch_threads();
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the inner call has this function's contract, and gets its arguments unchanged.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the inner call has this function's contract, and gets its arguments unchanged.
         unsafe { System.dealloc(pointer, layout) }
     }
 }
@@ -87,7 +87,7 @@ struct Port {
 // SAFETY: the thread's state is `StdPlatform`'s, and nothing here unwinds.
 unsafe impl Platform for Port {
     unsafe fn local(&self) -> Option<&Local> {
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the inner call has this function's contract, and gets its arguments unchanged.
         unsafe { self.std.local() }
     }
 

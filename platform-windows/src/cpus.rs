@@ -70,8 +70,9 @@ impl Cpus {
     /// loops prefer the lowest workers and a group's CPUs are close together.
     pub(crate) fn group_for_worker(&self, index: usize) -> Option<Group> {
         let allowed = self.allowed();
-        let mut seats = allowed.iter().flat_map(|&group| std::iter::repeat_n(group, group.len())).cycle();
-        seats.nth(index).filter(|group| group.number != self.home)
+        let mut group_of_each_cpu =
+            allowed.iter().flat_map(|&group| std::iter::repeat_n(group, group.len())).cycle();
+        group_of_each_cpu.nth(index).filter(|group| group.number != self.home)
     }
 }
 

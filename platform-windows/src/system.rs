@@ -28,7 +28,7 @@ use windows_sys::{s, w};
 
 use crate::cpus::{Cpus, Group};
 
-/// Sleeps if the signal's word is still 0. A failure counts as an early return.
+/// Parks if the signal's word is still 0. A failure counts as an early return.
 pub(crate) fn wait_on_address(signal: &Signal) {
     let lowered = 0_u32;
     // SAFETY: both words are borrowed and of the size given, and the system only reads them.
@@ -40,7 +40,7 @@ pub(crate) fn wake_by_address(signal: &Signal) {
     unsafe { WakeByAddressSingle(signal.as_ptr().cast()) };
 }
 
-/// These advance in steps of the system's timer, usually 15.6 ms.
+/// The calling thread's CPU times. They advance in steps of the system's timer, usually 15.6 ms.
 pub(crate) fn thread_times() -> Option<Usage> {
     let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
     // SAFETY: the four times are writable, and the pseudo handle needs no closing.
@@ -143,7 +143,7 @@ pub(crate) fn confines_threads_to_a_group() -> bool {
     }
 }
 
-/// If the system refuses, the thread works where it is.
+/// Moves the calling thread to `group`. If the system refuses, the thread works where it is.
 pub(crate) fn move_to(group: Group) {
     let affinity = GROUP_AFFINITY { Mask: group.mask, Group: group.number, Reserved: [0; 3] };
     // SAFETY: the struct is readable, and the previous affinity is optional.

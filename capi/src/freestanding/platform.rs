@@ -79,7 +79,7 @@ unsafe impl Sync for Cores {}
 impl Cores {
     /// The calling core and its number, unless it is in an interrupt or is not one of ours.
     pub(super) fn current(&self) -> Option<(usize, &Core)> {
-        // SAFETY: the header's contract.
+        // SAFETY: the header lets any core call the table's functions with its `data`.
         let number = usize::try_from(unsafe { self.table.current_core?(self.table.data) }).ok()?;
         Some((number, self.each.get(number)?))
     }
@@ -96,13 +96,13 @@ unsafe impl platform::Platform for &Cores {
     }
 
     fn now(&self) -> u64 {
-        // SAFETY: the header's contract.
+        // SAFETY: the header lets any core call the table's functions with its `data`.
         self.table.now.map_or(0, |now| unsafe { now(self.table.data) })
     }
 
     fn park(&self, signal: &Signal) {
         match self.table.park {
-            // SAFETY: the header's contract.
+            // SAFETY: the header lets any core call the table's functions with its `data`.
             Some(park) => unsafe { park(self.table.data, signal.as_ptr()) },
             None => self.yield_now(),
         }
@@ -110,7 +110,7 @@ unsafe impl platform::Platform for &Cores {
 
     fn yield_now(&self) {
         match self.table.r#yield {
-            // SAFETY: the header's contract.
+            // SAFETY: the header lets any core call the table's functions with its `data`.
             Some(yield_now) => unsafe { yield_now(self.table.data) },
             None => self.relax(),
         }
@@ -118,7 +118,7 @@ unsafe impl platform::Platform for &Cores {
 
     fn unpark(&self, signal: &Signal) {
         if let Some(unpark) = self.table.unpark {
-            // SAFETY: the header's contract.
+            // SAFETY: the header lets any core call the table's functions with its `data`.
             unsafe { unpark(self.table.data, signal.as_ptr()) }
         }
     }

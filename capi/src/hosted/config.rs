@@ -106,7 +106,7 @@ pub unsafe extern "C" fn granule_config_set_model_dir(
     path: *const c_char,
 ) -> c_int {
     change(config, |config| {
-        // SAFETY: the header's contract.
+        // SAFETY: the header requires text to be null or a C string that lasts for the call.
         let path = (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) });
         let path = given(path.filter(|path| !path.is_empty()), c"the path is null or empty")?;
         #[cfg(unix)]

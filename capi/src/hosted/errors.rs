@@ -1,4 +1,4 @@
-//! Each thread's last error, and the net under panics.
+//! Keeps each thread's last error, and turns panics into errors.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};

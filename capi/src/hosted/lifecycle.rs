@@ -49,13 +49,14 @@ pub extern "C" fn granule_context_new(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_context_free(context: *mut Context) -> c_int {
     enter(|| {
-        // SAFETY: the header's contract.
+        // SAFETY: the header requires the pointer to be null or a live context.
         let Some(live) = (unsafe { context.as_ref() }) else { return Ok(()) };
         if live.pool.is_current() {
             return Err(Failure::invalid(c"a context cannot be freed from its own callback"));
         }
         live.state.log(format_args!("context ended"));
-        // SAFETY: the pointer came from `granule_context_new`, and nothing else uses it.
+        // SAFETY: `granule_context_new` made the pointer from a box. The header forbids other calls from here on, and the
+        // check above shows that this thread is not inside one.
         let context = unsafe { Box::from_raw(context) };
         granule::raw::close(context.state.threads).map_err(cannot_save)
     })

@@ -57,7 +57,7 @@ impl State {
     }
 }
 
-/// Writes a line to standard error in one piece.
+/// Writes a line to standard error in one write.
 fn write_line(message: fmt::Arguments<'_>) {
     StdPlatform::write_stderr(&format!("granule: {message}\n"));
 }
@@ -78,7 +78,7 @@ pub(crate) fn handle(context: &'static Context) -> Handle {
     Handle(&context.pool)
 }
 
-// SAFETY: `with_context` leaks no closure, and `in_turn` is the default.
+// SAFETY: both arms of `with_context` call `op`, and `join_sequentially` is the default.
 unsafe impl raw::PoolLocator for Handle {
     #[inline]
     fn with_context<R>(self, op: impl FnOnce(Option<raw::ThreadContext<'_>>) -> R) -> R {

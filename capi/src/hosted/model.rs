@@ -54,7 +54,7 @@ pub unsafe extern "C" fn granule_model_get(
 ) -> c_int {
     enter(|| {
         let (place, state) = (cleared(model)?, &context::context(context)?.state);
-        // SAFETY: the header's contract.
+        // SAFETY: the header requires text to be null or a C string that lasts for the call.
         let symbol = unsafe { status::name(symbol) }?;
         let kind = match kind {
             GRANULE_MODEL_HISTORY => Kind::History,

@@ -1,4 +1,4 @@
-//! What a context keeps by name, and lends to C for as long as it lasts.
+//! The values that a context keeps by name. C may hold pointers to them for as long as the context lasts.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ impl<T: Send + Sync + 'static> Named<T> {
         let found = self.0.lock().get(name).map(Arc::as_ptr);
         let value = found.unwrap_or_else(|| {
             let name = Arc::<str>::from(name);
-            // Outside the lock, since making a model takes locks of an earlier rank.
+            // The value is made outside the lock, since making a model takes locks of an earlier rank.
             // SAFETY: the text lasts until the value is about to be dropped, and no value reads it as it drops.
             let value = Arc::new(make(unsafe { &*Arc::as_ptr(&name) }));
             Arc::as_ptr(self.0.lock().entry(Arc::clone(&name)).or_insert_with(|| Arc::clone(&value)))
