@@ -56,8 +56,8 @@ impl Mask {
         // The lock keeps out `leave_cpu`, which widens a mask for a moment.
         without_forks(|| {
             while let Some(Ok(thread)) = threads.next() {
-                if let Some(Ok(id)) = thread.file_name().to_str().map(str::parse)
-                    && let Some(mask) = Self::of_thread(id)
+                if let Some(Ok(id)) = thread.file_name().to_str().map(str::parse::<usize>)
+                    && let Some(mask) = Self::of_thread(id as pid_t)
                     && mask.count() > 1
                 {
                     union.add(&mask);

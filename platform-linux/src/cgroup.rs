@@ -9,12 +9,12 @@
 
 #![forbid(unsafe_code)]
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read as _;
 use std::num::NonZeroUsize;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Component, Path, PathBuf};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 /// Reads a whole file. Paths in these files need not be UTF-8.
 type Read<'a> = &'a dyn Fn(&Path) -> Option<Vec<u8>>;
@@ -26,7 +26,7 @@ pub(crate) fn read_file(path: &Path) -> Option<Vec<u8>> {
     Some(contents)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Version {
     V1,
     V2,
@@ -36,38 +36,34 @@ enum Version {
 /// would leave the fraction unused. Whatever cannot be read or understood sets no limit.
 pub(crate) fn cpu_quota(read: Read<'_>) -> Option<NonZeroUsize> {
     let (groups, mounts) = (read("/proc/self/cgroup".as_ref())?, read("/proc/self/mountinfo".as_ref())?);
-    let mounts: Vec<Mount> = lines(&mounts).filter_map(Mount::parse).collect();
-    let mut quotas = Vec::new();
-    for (version, group) in lines(&groups).filter_map(parse_group) {
-        for mount in mounts.iter().filter(|mount| mount.version == version) {
-            let Some(below_mount) = mount.locate(&group) else { continue };
-            quotas.extend(
-                below_mount
-                    .ancestors()
-                    .filter_map(|folder| quota_in(read, version, &mount.point.join(folder))),
-            );
+    let groups = split(&groups, b'\n');
+    let mut tightest: Option<NonZeroUsize> = None;
+    for &line in &split(&mounts, b'\n') {
+        let Some(mount) = Mount::parse(line) else { continue };
+        for &line in &groups {
+            let Some(below_mount) = mount.locate(line) else { continue };
+            for folder in below_mount.ancestors() {
+                if let Some(quota) = quota_in(read, mount.version, &mount.point.join(folder)) {
+                    tightest = Some(quota.min(tightest.unwrap_or(quota)));
+                }
+            }
         }
     }
-    quotas.into_iter().min()
+    tightest
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|&byte| byte == b'\n')
+/// The parts of `text` between separators. All parsing of `/proc` goes through this one function, because each separate
+/// chain of iterators would add dozens of functions to every program's build.
+pub(crate) fn split(text: &[u8], separator: u8) -> Vec<&[u8]> {
+    let mut parts = Vec::new();
+    for part in text.split(|&byte| byte == separator) {
+        parts.push(part);
+    }
+    parts
 }
 
 fn lists_cpu(options: &[u8]) -> bool {
-    options.split(|&byte| byte == b',').any(|option| option == b"cpu")
-}
-
-/// A line of `ID:CONTROLLERS:PATH`, if that hierarchy can limit the CPU.
-fn parse_group(line: &[u8]) -> Option<(Version, PathBuf)> {
-    let mut fields = line.splitn(3, |&byte| byte == b':').skip(1);
-    let version = match fields.next()? {
-        b"" => Version::V2,
-        controllers if lists_cpu(controllers) => Version::V1,
-        _ => return None,
-    };
-    Some((version, OsString::from_vec(fields.next()?.to_vec()).into()))
+    split(options, b',').contains(&&b"cpu"[..])
 }
 
 struct Mount {
@@ -80,24 +76,29 @@ struct Mount {
 impl Mount {
     /// A line of `ID PARENT DEVICE ROOT POINT OPTIONS [TAGS...] - TYPE SOURCE OPTIONS`.
     fn parse(line: &[u8]) -> Option<Self> {
-        let mut fields = line.split(|&byte| byte == b' ').skip(3);
-        let (root, point) = (fields.next()?, fields.next()?);
-        let mut fields = fields.skip_while(|&field| field != b"-").skip(1);
-        let version = match fields.next()? {
+        let &[_, _, _, root, point, .., b"-", kind, _, options] = &split(line, b' ')[..] else { return None };
+        let version = match kind {
             b"cgroup2" => Version::V2,
-            b"cgroup" if lists_cpu(fields.nth(1)?) => Version::V1,
+            b"cgroup" if lists_cpu(options) => Version::V1,
             _ => return None,
         };
         Some(Self { version, root: unescape(root), point: unescape(point) })
     }
 
-    /// The path of `group` below this mount, if it is there.
-    fn locate<'a>(&self, group: &'a Path) -> Option<&'a Path> {
+    /// The path below this mount of the group in a line of `ID:CONTROLLERS:PATH`, if the group is there.
+    fn locate<'a>(&self, line: &'a [u8]) -> Option<&'a Path> {
+        let &[id, controllers, _, ..] = &split(line, b':')[..] else { return None };
+        let is_in_hierarchy = match self.version {
+            Version::V1 => lists_cpu(controllers),
+            Version::V2 => controllers.is_empty(),
+        };
+        // The path may itself hold colons.
+        let group = &line[id.len() + controllers.len() + 2..];
         // A group outside our cgroup namespace is shown with `..`.
-        group
-            .strip_prefix(&self.root)
-            .ok()
-            .filter(|path| path.components().all(|part| part != Component::ParentDir))
+        if !is_in_hierarchy || split(group, b'/').contains(&&b".."[..]) {
+            return None;
+        }
+        Path::new(OsStr::from_bytes(group)).strip_prefix(&self.root).ok()
     }
 }
 
@@ -121,13 +122,16 @@ fn unescape(mut field: &[u8]) -> PathBuf {
 
 /// "No limit" is spelt `max` or `-1`, and neither parses.
 fn quota_in(read: Read<'_>, version: Version, folder: &Path) -> Option<NonZeroUsize> {
-    let text = |name| String::from_utf8(read(&folder.join(name))?).ok();
-    let both = match version {
-        Version::V1 => text("cpu.cfs_quota_us")? + " " + &text("cpu.cfs_period_us")?,
-        Version::V2 => text("cpu.max")?,
+    let number = |text: &[u8]| str::from_utf8(text.trim_ascii()).ok()?.parse::<NonZeroUsize>().ok();
+    let file = |name| read(&folder.join(name));
+    let (quota, period) = match version {
+        Version::V1 => (number(&file("cpu.cfs_quota_us")?)?, number(&file("cpu.cfs_period_us")?)?),
+        Version::V2 => match split(&file("cpu.max")?, b' ')[..] {
+            [quota, period] => (number(quota)?, number(period)?),
+            _ => return None,
+        },
     };
-    let mut numbers = both.split_whitespace().map(|word| word.parse::<NonZeroUsize>().ok());
-    Some(numbers.next()??.div_ceil(numbers.next()??))
+    Some(quota.div_ceil(period))
 }
 
 #[cfg(test)]

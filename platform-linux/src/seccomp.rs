@@ -7,7 +7,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::cgroup::read_file;
+use crate::cgroup::{read_file, split};
 
 /// What filters this thread's system calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,12 @@ impl Filter {
 
 /// The rest of the line that starts with `name`. The file is read as bytes, since a thread's name need not be UTF-8.
 fn field<'a>(status: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
-    Some(status.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(name))?.trim_ascii())
+    for &line in &split(status, b'\n') {
+        if let Some(value) = line.strip_prefix(name) {
+            return Some(value.trim_ascii());
+        }
+    }
+    None
 }
 
 #[cfg(test)]

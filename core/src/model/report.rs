@@ -82,6 +82,7 @@ fn as_dyn(value: &impl Display) -> &dyn Display {
 }
 
 /// Writes a whole file, without a final newline. `model` and `loops` are the JSON texts of those fields.
+#[inline]
 pub fn write_file(
     f: &mut Formatter<'_>,
     symbol: &str,
@@ -120,12 +121,14 @@ pub fn model_json<S: Storage>(model: &Model<S>) -> impl Display {
     Spaced.object(|object| model.write_fields(object))
 }
 
+#[inline]
 fn write_kappa(object: &mut Writer<'_>, kappa: KappaPrior) {
     object.field("awake_ns", &kappa.awake);
     object.field("wake_latency_ns", &kappa.wake_latency);
     object.field("wake_cost_ns", &kappa.wake_cost);
 }
 
+#[inline]
 fn write_loop(object: &mut Writer<'_>, key: LoopKey<'_>, prior: LoopPrior) {
     match key {
         LoopKey::Name(name) => object.field("name", &Quoted(name)),
