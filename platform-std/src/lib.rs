@@ -14,6 +14,7 @@ mod parking;
 pub mod store;
 mod threads;
 mod workers;
+mod yielding;
 
 cfg_select! {
     // The `unix` family also has small systems that lack these calls.
@@ -41,10 +42,7 @@ cfg_select! {
                 None
             }
 
-            pub(crate) fn register_fork_handlers() {
-                // Naming the handlers keeps them from counting as dead code here.
-                let _ = (crate::fork::prepare, crate::fork::resume_parent, crate::fork::resume_child);
-            }
+            pub(crate) unsafe fn at_fork(_: extern "C" fn(), _: extern "C" fn(), _: unsafe extern "C" fn()) {}
         }
     }
 }
@@ -135,7 +133,7 @@ unsafe impl Platform for StdPlatform {
     }
 
     fn yield_now(&self) {
-        parking::yield_now();
+        yielding::yield_now();
     }
 
     #[inline]

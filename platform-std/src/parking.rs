@@ -1,15 +1,13 @@
-//! Portable ways for a thread to give up its core: yielding, and parking on a signal.
+//! Parks a thread on a signal, with only what `std` has.
 //!
 //! A signal's address selects a mutex and a condition variable from a fixed table, as in WebKit's `ParkingLot`. A thread
 //! that parks tests the signal while it holds the mutex, and waiting releases the mutex atomically. A waker raises the
 //! signal, takes and releases the mutex, and then notifies. So the thread has either seen the signal raised, or is
 //! already waiting when it is notified, and no wake-up is lost.
 
-use std::cell::Cell;
+use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
-use std::{ptr, thread};
 
 use granule_scheduler::platform::Signal;
 
@@ -75,24 +73,4 @@ pub(crate) fn unpark(signal: &Signal) {
     // Once we have held the lock, the parking thread has either seen the signal raised or is waiting.
     drop(bucket.lock.lock());
     bucket.raised.notify_all();
-}
-
-/// Yields; or sleeps for a moment, if this thread has been yielding over and over. Under a real-time policy, a yield
-/// lets no thread of lower priority run, and a long wait should not keep a core busy.
-pub(crate) fn yield_now() {
-    const YIELDS_BEFORE_SLEEP: u32 = 32;
-    /// Yields that are further apart than this belong to different waits.
-    const GAP: Duration = Duration::from_micros(100);
-    thread_local! {
-        /// When this thread's last yield ended, and how many yields it has made in the current wait.
-        static RECENT_YIELDS: Cell<(Duration, u32)> = const { Cell::new((Duration::ZERO, 0)) };
-    }
-    let (last, count) = RECENT_YIELDS.get();
-    let count = if crate::steady_time().saturating_sub(last) < GAP { count.saturating_add(1) } else { 0 };
-    if count < YIELDS_BEFORE_SLEEP {
-        thread::yield_now()
-    } else {
-        thread::sleep(GAP / 2)
-    }
-    RECENT_YIELDS.set((crate::steady_time(), count));
 }

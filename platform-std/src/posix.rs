@@ -5,8 +5,6 @@ use std::mem;
 
 use libc::sigset_t;
 
-use crate::fork;
-
 /// The signals that the CPU or `abort` raises in a thread. No worker blocks them.
 const FAULTS: [c_int; 7] =
     [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGSYS, libc::SIGTRAP];
@@ -101,20 +99,17 @@ pub(crate) fn swap_signal_mask(mask: u64) -> Option<u64> {
     Some(Set::full().with_word(mask).without(&FAULTS).apply(libc::SIG_SETMASK).word())
 }
 
-/// Has the C library call this crate around each `fork`. If it lacks the memory for that, a child's loops run on their
-/// callers alone.
-pub(crate) fn register_fork_handlers() {
-    extern "C" fn prepare() {
-        fork::prepare();
-    }
-    extern "C" fn in_parent() {
-        fork::resume_parent();
-    }
-    extern "C" fn in_child() {
-        // SAFETY: this is the child's handler.
-        unsafe { fork::resume_child() }
-    }
-    // SAFETY: each handler is given for the moment that it is meant for. The C library forgets them if this code is
-    // unloaded.
+/// Has the C library call `prepare` before each `fork`, and one of the others after it. If it lacks the memory for that, it
+/// calls none, and a child's loops run on their callers alone.
+///
+/// # Safety
+///
+/// It is sound to call `in_child` on the only thread of a forked child.
+pub(crate) unsafe fn at_fork(
+    prepare: extern "C" fn(),
+    in_parent: extern "C" fn(),
+    in_child: unsafe extern "C" fn(),
+) {
+    // SAFETY: the C library calls `in_child` only as the contract allows, and forgets all three if this code is unloaded.
     unsafe { libc::pthread_atfork(Some(prepare), Some(in_parent), Some(in_child)) };
 }

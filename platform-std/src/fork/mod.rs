@@ -8,14 +8,15 @@
 //! thread, and one that runs a large loop requests new ones. This is the pattern that the rationale of pthread_atfork(3)
 //! describes.
 
-mod lock;
+mod list;
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-pub use self::lock::{ForkMutex, Rank};
+use self::list::Entry;
+pub use self::list::Rank;
 use crate::host::Storage;
 use crate::{parking, posix};
 
@@ -28,7 +29,7 @@ static FORKS: AtomicUsize = AtomicUsize::new(0);
 
 /// The locks that a thread holds while it forks.
 struct AllLocks {
-    _locks: [lock::Held; 2],
+    _locks: [list::Held; 2],
     pools: MutexGuard<'static, Pools>,
     _initialising: Option<Initialising>,
 }
@@ -45,7 +46,8 @@ fn register_handlers() {
     static ARE_REGISTERED: AtomicBool = AtomicBool::new(false);
     // Acquire: pairs with the store below, so that the registration comes before this thread's locks.
     if !ARE_REGISTERED.load(Ordering::Acquire) {
-        posix::register_fork_handlers();
+        // SAFETY: `resume_child` needs only to run on the only thread of a forked child.
+        unsafe { posix::at_fork(prepare, resume_parent, resume_child) };
         ARE_REGISTERED.store(true, Ordering::Release);
     }
 }
@@ -64,7 +66,7 @@ struct Initialising {
 impl Initialising {
     /// `None` if the thread holds it already, as when one initialiser needs another or runs code that forks.
     fn begin() -> Option<Self> {
-        (!IS_INITIALISING.replace(true)).then(|| Self { _guard: lock::lock(&INITIALISING) })
+        (!IS_INITIALISING.replace(true)).then(|| Self { _guard: list::lock(&INITIALISING) })
     }
 }
 
@@ -85,9 +87,30 @@ pub fn get_or_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> T) -> &T {
     cell.get_or_init(init)
 }
 
+/// A mutex that the child of a `fork` never finds locked, because the `fork` waits for it. It ignores poisoning.
+pub struct ForkMutex<T> {
+    mutex: Arc<Mutex<T>>,
+    _entry: Entry,
+}
+
+impl<T: Send + 'static> ForkMutex<T> {
+    /// An unlocked mutex that holds `value`.
+    pub fn new(rank: Rank, value: T) -> Self {
+        register_handlers();
+        let mutex = Arc::new(Mutex::new(value));
+        Self { _entry: Entry::new(rank, Arc::<Mutex<T>>::clone(&mutex)), mutex }
+    }
+
+    /// Waits for the lock.
+    #[inline]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        list::lock(&self.mutex)
+    }
+}
+
 fn pools() -> MutexGuard<'static, Pools> {
     register_handlers();
-    lock::lock(&POOLS)
+    list::lock(&POOLS)
 }
 
 /// Runs `op` while no thread forks, and while no other runs this function. It must not make or drop a pool.
@@ -99,7 +122,7 @@ pub fn without_forks<R>(op: impl FnOnce() -> R) -> R {
 /// Whether some thread holds one of the locks here. The answer lasts only if no other thread can run.
 #[inline]
 pub fn is_any_lock_held() -> bool {
-    lock::is_held(&INITIALISING) || lock::is_held(&POOLS) || lock::is_any_held()
+    list::is_held(&INITIALISING) || list::is_held(&POOLS) || list::is_any_held()
 }
 
 /// Keeps a pool on the list of those that a forked child must reset.
@@ -125,17 +148,17 @@ impl Drop for Registration {
 }
 
 /// Takes every lock, just before a `fork`. A second call does nothing.
-pub(crate) fn prepare() {
+extern "C" fn prepare() {
     HELD.set(HELD.take().or_else(|| {
         let _initialising = Initialising::begin();
-        let pools = lock::lock(&POOLS);
-        let _locks = [lock::hold_all(Rank::Outer), lock::hold_all(Rank::Inner)];
+        let pools = list::lock(&POOLS);
+        let _locks = [list::hold_all(Rank::Outer), list::hold_all(Rank::Inner)];
         Some(ManuallyDrop::new(AllLocks { _locks, pools, _initialising }))
     }));
 }
 
 /// Releases the locks in the parent, just after a `fork`.
-pub(crate) fn resume_parent() {
+extern "C" fn resume_parent() {
     drop(HELD.take().map(ManuallyDrop::into_inner));
 }
 
@@ -144,7 +167,7 @@ pub(crate) fn resume_parent() {
 /// # Safety
 ///
 /// This is the process's only thread, in the child of a `fork`.
-pub(crate) unsafe fn resume_child() {
+unsafe extern "C" fn resume_child() {
     if let Some(held) = HELD.take().map(ManuallyDrop::into_inner) {
         FORKS.fetch_add(1, Ordering::Relaxed);
         parking::forget_parked_threads();

@@ -1,6 +1,6 @@
-//! A mutex that the child of a `fork` never finds locked, because the thread that forks takes them all first.
+//! The lists of the mutexes that a thread takes before it forks.
 //!
-//! Each [`ForkMutex`] is on a list for as long as it lives. The thread that forks locks the list, so that no mutex comes or
+//! Each `ForkMutex` is on a list for as long as it lives. The thread that forks locks the list, so that no mutex comes or
 //! goes, and then each mutex on it. That cannot deadlock, as all other threads lock in the same order: see [`Rank`].
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
@@ -20,13 +20,14 @@ type List = Vec<(u64, Arc<dyn Lock>)>;
 
 static LISTS: [Mutex<List>; 2] = [const { Mutex::new(Vec::new()) }; 2];
 
-trait Lock: Send + Sync {
+/// A mutex, whatever it holds.
+pub(super) trait Lock: Send + Sync {
     fn hold(&self) -> Box<dyn Guard + '_>;
 
     fn is_held(&self) -> bool;
 }
 
-trait Guard {}
+pub(super) trait Guard {}
 
 impl<T> Guard for MutexGuard<'_, T> {}
 
@@ -54,35 +55,14 @@ pub(super) fn is_any_held() -> bool {
     LISTS.iter().any(|list| is_held(list) || lock(list).iter().any(|(_, mutex)| mutex.is_held()))
 }
 
-/// A mutex that a `fork` waits for. It ignores poisoning.
-pub struct ForkMutex<T> {
-    mutex: Arc<Mutex<T>>,
-    _entry: Entry,
-}
-
-impl<T: Send + 'static> ForkMutex<T> {
-    /// An unlocked mutex that holds `value`.
-    pub fn new(rank: Rank, value: T) -> Self {
-        let mutex = Arc::new(Mutex::new(value));
-        Self { _entry: Entry::new(rank, Arc::<Mutex<T>>::clone(&mutex)), mutex }
-    }
-
-    /// Waits for the lock.
-    #[inline]
-    pub fn lock(&self) -> MutexGuard<'_, T> {
-        lock(&self.mutex)
-    }
-}
-
 /// Keeps a mutex on its list.
-struct Entry {
+pub(super) struct Entry {
     rank: Rank,
     serial: u64,
 }
 
 impl Entry {
-    fn new(rank: Rank, mutex: Arc<dyn Lock>) -> Self {
-        super::register_handlers();
+    pub(super) fn new(rank: Rank, mutex: Arc<dyn Lock>) -> Self {
         let mut list = lock(&LISTS[rank as usize]);
         let serial = list.last().map_or(0, |(newest, _)| newest + 1);
         list.push((serial, mutex));
