@@ -1,4 +1,5 @@
-//! What the `granule` program and the C and MPI libraries need beyond the public API. They pin this crate's exact version.
+//! What the `granule` program and the C and MPI libraries need beyond the public API. They pin this crate's exact
+//! version.
 //!
 //! Nothing here is kept from release to release.
 

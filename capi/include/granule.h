@@ -543,8 +543,8 @@ int granule_context_place(void *storage,
                           granule_context **context);
 
 /**
- * Makes the calling core, which is not core 0, a worker of the context until `granule_context_shut_down`. Each core may
- * do so once. Freestanding only.
+ * Makes the calling core, which is not core 0, a worker of the context until `granule_context_shut_down`.
+ * Each core may do so once. Freestanding only.
  */
 int granule_context_work(const granule_context *context);
 

@@ -2,8 +2,9 @@
 //!
 //! # What `'static` means here
 //!
-//! C cannot name lifetimes, and the scheduler wants a site's name to be `'static`. So in this crate `'static` stands for
-//! "as long as the context". No such reference is followed after that, because there are only two ways to follow one:
+//! C cannot name lifetimes, and the scheduler wants a site's name to be `'static`. So in this crate `'static` stands
+//! for "as long as the context". No such reference is followed after that, because there are only two ways to follow
+//! one:
 //!
 //! - A call from C. The header forbids any call on a context, or on its sites, to overlap or follow its end.
 //! - The pool's saving of its costs, which reads the sites' names and can run on any thread at exit. Dropping the pool

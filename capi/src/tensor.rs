@@ -111,8 +111,8 @@ unsafe fn copy(context: Option<&'static Context>, to: &Checked, from: &Checked) 
     }
     let (source, target) =
         ((from.data.cast_const(), &from.strides[..to.rank]), (to.data, &to.strides[..to.rank]));
-    // SAFETY: by this function's contract, the source's elements are readable and the target's writable, and nothing else
-    // uses them meanwhile. `copy_raw` itself refuses overlaps.
+    // SAFETY: by this function's contract, the source's elements are readable and the target's writable, and nothing
+    // else uses them meanwhile. `copy_raw` itself refuses overlaps.
     unsafe { copy_raw(call, to.element_size, to.shape(), source, target) }.map_err(|error| {
         // The freestanding library keeps only this part of the message.
         let cause = match error.kind() {
@@ -133,8 +133,8 @@ pub unsafe extern "C" fn granule_tensor_copy(
     to: Option<&Tensor>,
     from: Option<&Tensor>,
 ) -> c_int {
-    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid and
-    // otherwise unused during the call.
+    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid
+    // and otherwise unused during the call.
     enter(|| unsafe { copy(context, &Checked::new(to)?, &Checked::new(from)?) })
 }
 
@@ -148,8 +148,8 @@ pub unsafe extern "C" fn granule_tensor_pack(
     from: Option<&Tensor>,
     order: c_int,
 ) -> c_int {
-    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid and
-    // otherwise unused during the call.
+    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid
+    // and otherwise unused during the call.
     enter(|| unsafe {
         let from = Checked::new(from)?;
         copy(context, &from.packed(order, buffer, bytes)?, &from)
@@ -166,8 +166,8 @@ pub unsafe extern "C" fn granule_tensor_unpack(
     bytes: usize,
     order: c_int,
 ) -> c_int {
-    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid and
-    // otherwise unused during the call.
+    // SAFETY: the header requires a tensor's lists to hold `rank` numbers, and its elements and any buffer to be valid
+    // and otherwise unused during the call.
     enter(|| unsafe {
         let to = Checked::new(to)?;
         copy(context, &to, &to.packed(order, buffer, bytes)?)

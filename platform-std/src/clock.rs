@@ -22,7 +22,8 @@ pub(crate) fn timing() -> Timing {
         return Timing::NO_CLOCK;
     }
     *fork::get_or_init(&TIMING, || {
-        // The first call of `steady_time` takes the outermost lock, so it must happen before any call under an inner one.
+        // The first call of `steady_time` takes the outermost lock, so it must happen before any call under an inner
+        // one.
         steady_time();
         let counter_rate = counter::is_steady().then(measure_counter_rate).flatten();
         USES_COUNTER.store(counter_rate.is_some(), Ordering::Relaxed);

@@ -1,9 +1,9 @@
 //! Parks a thread on a signal, with only what `std` has.
 //!
-//! A signal's address selects a mutex and a condition variable from a fixed table, as in WebKit's `ParkingLot`. A thread
-//! that parks tests the signal while it holds the mutex, and waiting releases the mutex atomically. A waker raises the
-//! signal, takes and releases the mutex, and then notifies. So the thread has either seen the signal raised, or is
-//! already waiting when it is notified, and no wake-up is lost.
+//! A signal's address selects a mutex and a condition variable from a fixed table, as in WebKit's `ParkingLot`. A
+//! thread that parks tests the signal while it holds the mutex, and waiting releases the mutex atomically. A waker
+//! raises the signal, takes and releases the mutex, and then notifies. So the thread has either seen the signal raised,
+//! or is already waiting when it is notified, and no wake-up is lost.
 
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
@@ -16,7 +16,8 @@ struct Bucket {
     raised: Condvar,
 }
 
-/// The count is a prime, as signals are a power of two apart. Signals that share a bucket only wake each other needlessly.
+/// The count is a prime, as signals are a power of two apart. Signals that share a bucket only wake each other
+/// needlessly.
 const BUCKETS: usize = 127;
 
 type Table = [Bucket; BUCKETS];
@@ -53,8 +54,8 @@ fn replace_table() -> &'static Table {
     }
 }
 
-/// Abandons the table in the child of a `fork`, where its locks and condition variables still count the parent's threads.
-/// This neither allocates nor locks. If it were called at any other time, parked threads would never be woken.
+/// Abandons the table in the child of a `fork`, where its locks and condition variables still count the parent's
+/// threads. This neither allocates nor locks. If it were called at any other time, parked threads would never be woken.
 pub(crate) fn forget_parked_threads() {
     // Relaxed: the child has one thread, and starting another publishes this.
     TABLE.store(ptr::null_mut(), Ordering::Relaxed);

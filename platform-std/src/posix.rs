@@ -99,8 +99,8 @@ pub(crate) fn swap_signal_mask(mask: u64) -> Option<u64> {
     Some(Set::full().with_word(mask).without(&FAULTS).apply(libc::SIG_SETMASK).word())
 }
 
-/// Has the C library call `prepare` before each `fork`, and one of the others after it. If it lacks the memory for that, it
-/// calls none, and a child's loops run on their callers alone.
+/// Has the C library call `prepare` before each `fork`, and one of the others after it. If it lacks the memory for
+/// that, it calls none, and a child's loops run on their callers alone.
 ///
 /// # Safety
 ///
@@ -110,6 +110,7 @@ pub(crate) unsafe fn at_fork(
     in_parent: extern "C" fn(),
     in_child: unsafe extern "C" fn(),
 ) {
-    // SAFETY: the C library calls `in_child` only as the contract allows, and forgets all three if this code is unloaded.
+    // SAFETY: the C library calls `in_child` only as the contract allows, and forgets all three if this code is
+    // unloaded.
     unsafe { libc::pthread_atfork(Some(prepare), Some(in_parent), Some(in_child)) };
 }

@@ -7,8 +7,8 @@
 //! - **Closed**: `spawn` starts nothing. The list is closed while any call of `release` is running, and for good after
 //!   any other call of `end`.
 //!
-//! `end` closes the list and takes the threads out under one hold of the lock, so it misses none. Only then does it shut
-//! the pool down, which wakes them, and join them.
+//! `end` closes the list and takes the threads out under one hold of the lock, so it misses none. Only then does it
+//! shut the pool down, which wakes them, and join them.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};

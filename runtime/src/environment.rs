@@ -21,8 +21,8 @@ impl Variable {
         Self { name, has_warned: AtomicBool::new(false) }
     }
 
-    /// The value as `parse` reads it. It is `None` if the variable is unset or blank, or if `parse` refuses it. The first
-    /// refusal prints a warning that says what was `expected`.
+    /// The value as `parse` reads it. It is `None` if the variable is unset or blank, or if `parse` refuses it. The
+    /// first refusal prints a warning that says what was `expected`.
     pub fn read<T>(&self, expected: &str, parse: impl FnOnce(&OsStr) -> Option<T>) -> Option<T> {
         let value = self.value()?;
         let parsed = parse(&value);

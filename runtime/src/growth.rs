@@ -52,7 +52,8 @@ pub(crate) fn grow_if_unpinned(pool: RawPool<'_>) {
 
 /// How many threads can take part in a loop that this thread starts on `pool` now.
 ///
-/// Programs size their scratch memory by the answer. So a pool that may grow checks at once, rather than in the next loop.
+/// Programs size their scratch memory by the answer. So a pool that may grow checks at once, rather than in the next
+/// loop.
 #[inline]
 pub fn num_threads(pool: &RawPool<'_>) -> usize {
     if pool.threads() == 1 {

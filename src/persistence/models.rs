@@ -13,8 +13,8 @@ use super::files::Update;
 #[derive(Default)]
 pub(super) struct Models(pub(super) BTreeMap<String, SharedModel>);
 
-/// [`Models`] as the rest of the pool holds them. Since they are behind this trait, a program that uses no model compiles
-/// none of the code that saves or drops one.
+/// [`Models`] as the rest of the pool holds them. Since they are behind this trait, a program that uses no model
+/// compiles none of the code that saves or drops one.
 pub(super) trait AnyModels: Any + Send {
     /// Adds each model's unsaved samples to its file. With `may_restore`, what the file has lost is written again too.
     fn save(&self, update: &mut Update<'_>, may_restore: bool);

@@ -50,8 +50,8 @@ pub unsafe extern "C" fn granule_context_place(
     })
 }
 
-/// Makes the calling core, which is not core 0, a worker of the context until `granule_context_shut_down`. Each core may
-/// do so once. Freestanding only.
+/// Makes the calling core, which is not core 0, a worker of the context until `granule_context_shut_down`.
+/// Each core may do so once. Freestanding only.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_context_work(context: Option<&Context>) -> c_int {
     enter(|| {

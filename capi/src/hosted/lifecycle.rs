@@ -29,9 +29,9 @@ pub extern "C" fn granule_context_new(
             builder = builder.model_dir(folder);
         }
         let threads = builder.build().map_err(|error| Failure::refused(c"the pool cannot start", error))?;
-        // SAFETY: the view points into the pool's storage, which is on the heap and so does not move with `threads`. The
-        // context owns both, and the view is used only through the context, during a call that the header forbids to
-        // overlap `granule_context_free`.
+        // SAFETY: the view points into the pool's storage, which is on the heap and so does not move with `threads`.
+        // The context owns both, and the view is used only through the context, during a call that the header forbids
+        // to overlap `granule_context_free`.
         let pool = unsafe { mem::transmute::<RawPool<'_>, RawPool<'static>>(threads.pool()) };
         if config.profiling {
             threads.profiler().resume();
@@ -55,8 +55,8 @@ pub unsafe extern "C" fn granule_context_free(context: *mut Context) -> c_int {
             return Err(Failure::invalid(c"a context cannot be freed from its own callback"));
         }
         live.state.log(format_args!("context ended"));
-        // SAFETY: `granule_context_new` made the pointer from a box. The header forbids other calls from here on, and the
-        // check above shows that this thread is not inside one.
+        // SAFETY: `granule_context_new` made the pointer from a box. The header forbids other calls from here on, and
+        // the check above shows that this thread is not inside one.
         let context = unsafe { Box::from_raw(context) };
         granule::raw::close(context.state.threads).map_err(cannot_save)
     })

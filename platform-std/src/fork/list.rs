@@ -1,7 +1,7 @@
 //! The lists of the mutexes that a thread takes before it forks.
 //!
-//! Each `ForkMutex` is on a list for as long as it lives. The thread that forks locks the list, so that no mutex comes or
-//! goes, and then each mutex on it. That cannot deadlock, as all other threads lock in the same order: see [`Rank`].
+//! Each `ForkMutex` is on a list for as long as it lives. The thread that forks locks the list, so that no mutex comes
+//! or goes, and then each mutex on it. That cannot deadlock, as all other threads lock in the same order: see [`Rank`].
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError};
 

@@ -5,8 +5,8 @@
 //! [`ForkMutex`] by its [`Rank`]. Any state that threads share across calls must be behind one of the three.
 //!
 //! The child's handler only marks each pool's workers as absent. A child that goes on to `exec` therefore starts no
-//! thread, and one that runs a large loop requests new ones. This is the pattern that the rationale of pthread_atfork(3)
-//! describes.
+//! thread, and one that runs a large loop requests new ones. This is the pattern that the rationale of
+//! pthread_atfork(3) describes.
 
 mod list;
 

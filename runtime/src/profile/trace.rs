@@ -9,7 +9,8 @@ use granule_text::json::{Quoted, Writer};
 /// A site's name, or its place in the source. It is a copy, as a C caller's name dies with its context.
 pub(super) type Label = Arc<str>;
 
-/// The most events that a trace keeps. They take some 30 MB in memory and 60 MB as JSON, which Perfetto opens in seconds.
+/// The most events that a trace keeps. They take some 30 MB in memory and 60 MB as JSON, which Perfetto opens in
+/// seconds.
 pub(super) const MOST_EVENTS: usize = 500_000;
 
 /// One slice of a timeline. Times are in nanoseconds.
