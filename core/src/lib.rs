@@ -12,12 +12,13 @@ extern crate alloc;
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
-pub use granule_scheduler::{chunk, queue, raw};
+pub use granule_scheduler::{chunk, queue};
 pub use granule_text as text;
 
 pub mod iter;
 pub mod model;
 pub mod platform;
+pub mod raw;
 pub mod sort;
 pub mod tensor;
 

@@ -39,7 +39,7 @@ pub(super) fn save_loops(update: &mut Update<'_>, symbol: &str, pool: RawPool<'_
     // The loops are sorted so that the file does not depend on where the pool's table happened to put them.
     let mut loops = Vec::<SavedLoop>::new();
     for learned in pool.learned() {
-        let new = SavedLoop::new(LoopKey::of(&learned), (&learned).into());
+        let new = SavedLoop::new(LoopKey::of(&learned), LoopPrior::of(&learned, granule_core::raw::digest));
         let order = (new.key(), new.prior);
         loops.insert(loops.partition_point(|other| (other.key(), other.prior).cmp(&order).is_le()), new);
     }

@@ -93,7 +93,10 @@ impl Session {
     pub(crate) fn load_costs(&self, storage: &mut Storage) {
         let warnings = &mut self.state.lock().warnings;
         let saved = self.load::<UnparsedModel>(&self.loops_symbol, warnings).unwrap_or_default().loops;
-        storage.set_priors(costs::priors(self.table.as_ref().map_or(&[], embedded_loops), &saved));
+        storage.set_priors(
+            costs::priors(self.table.as_ref().map_or(&[], embedded_loops), &saved),
+            granule_core::raw::digest,
+        );
         if let Some(table) = self.table {
             table.set_kappa(&storage.pool().into_pool());
         }

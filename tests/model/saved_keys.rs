@@ -57,7 +57,10 @@ fn warm_entries(new_pool: impl Fn() -> ThreadPool) -> BTreeSet<Entry> {
             // A 32-bit pool cuts the saved cost down to four seconds.
             entry.cost(*entry.lengths().start()) > Duration::from_secs(if usize::BITS < 64 { 1 } else { 600 })
         });
-        warm.extend(slow.map(|entry| LoopPrior::from(&entry)).map(|prior| (prior.digest, prior.log2_len)));
+        warm.extend(
+            slow.map(|entry| LoopPrior::of(&entry, granule_core::raw::digest))
+                .map(|prior| (prior.digest, prior.log2_len)),
+        );
     }
     warm
 }

@@ -33,8 +33,9 @@ fn a_warm_first_call_decides_as_a_hundredth_would() {
         with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
             pool.set_kappa(file.kappa);
             // On a thread that has not installed the pool without its priors.
-            let warm =
-                thread::scope(|scope| scope.spawn(|| call(&pool.with_priors(&priors))).join().unwrap());
+            let warm = thread::scope(|scope| {
+                scope.spawn(|| call(&pool.with_priors(&priors, granule_core::raw::digest))).join().unwrap()
+            });
             assert_eq!(warm, hundredth, "items run inline, of {len}");
         });
         assert!(len != 10_000 || first != hundredth, "a cold call should have had to measure");

@@ -2,7 +2,7 @@
 //!
 //! Nothing here is kept from release to release. Programs use `granule`.
 
-pub use crate::cost::{BodyKey, KappaPrior, LoopKey, LoopPrior, Origin};
+pub use crate::cost::{Digest, Identity, KappaPrior, LoopPrior, Origin};
 pub use crate::join::{divide, join};
 pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
 pub use crate::meter::{FastPath, Meter, Overrun, charge_epilogue};

@@ -48,7 +48,7 @@ impl Table {
     /// workers too, and call [`set_kappa`](Self::set_kappa) once.
     #[must_use]
     pub const fn with_loops<'a>(&self, pool: Pool<'a>) -> Pool<'a> {
-        RawPool::of(&pool).with_priors(self.loops).into_pool()
+        RawPool::of(&pool).with_priors(self.loops, crate::raw::digest).into_pool()
     }
 
     /// Starts `pool` from the saved kappas.

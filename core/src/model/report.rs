@@ -64,7 +64,9 @@ impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let model = self.model.map(|model| Spaced.object(|object| model.write_fields(object)));
         let loops = self.pool.as_ref().map(|pool| {
-            loops_json(|| pool.learned().map(|entry| (LoopKey::of(&entry), LoopPrior::from(&entry))))
+            loops_json(|| {
+                pool.learned().map(|entry| (LoopKey::of(&entry), LoopPrior::of(&entry, crate::raw::digest)))
+            })
         });
         let (model, loops) = (model.as_ref().map(as_dyn), loops.as_ref().map(as_dyn));
         write_file(f, self.symbol, model, loops, self.kappa)

@@ -1,6 +1,6 @@
 //! What a pool knows before its first loop, from an earlier run.
 
-use super::key::Origin;
+use super::site::Origin;
 
 /// What was learned about one loop at lengths within one power of two, in a form that lasts between runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,33 +19,27 @@ pub struct LoopPrior {
     pub threads: u32,
 }
 
-/// A pool's table of priors.
+/// Gives the hash of the key under which the loops of an origin are saved.
+pub type Digest = fn(Origin) -> u64;
+
+/// A table of priors, sorted by digest and length. If it is not sorted, a loop may go unfound.
 #[derive(Clone, Copy)]
 pub(crate) struct Priors<'a> {
     table: &'a [LoopPrior],
-    /// A function pointer, so that firmware without a table links neither the search nor the computation of keys.
-    search: Option<Search>,
+    /// These are function pointers, so that firmware without a table links neither.
+    digest: Digest,
+    pub(crate) find: fn(&Priors<'_>, Origin, u8, usize) -> Option<LoopPrior>,
 }
-
-type Search = fn(&[LoopPrior], Origin, u8, usize) -> Option<LoopPrior>;
 
 impl<'a> Priors<'a> {
-    pub(crate) const NONE: Self = Self { table: &[], search: None };
-
-    /// In a table that is not sorted, a loop may go unfound.
-    #[inline]
-    pub(crate) const fn new(table: &'a [LoopPrior]) -> Self {
-        Self { table, search: if table.is_empty() { None } else { Some(search) } }
-    }
-
-    pub(crate) fn find(self, origin: Origin, log2_len: u8, threads: usize) -> Option<LoopPrior> {
-        self.search?(self.table, origin, log2_len, threads)
+    pub(crate) const fn new(table: &'a [LoopPrior], digest: Digest) -> Self {
+        Self { table, digest, find }
     }
 }
 
-fn search(table: &[LoopPrior], origin: Origin, log2_len: u8, threads: usize) -> Option<LoopPrior> {
-    let key = (origin.lasting_key().digest(), log2_len);
-    let prior = *table.get(table.binary_search_by_key(&key, |prior| (prior.digest, prior.log2_len)).ok()?)?;
+fn find(priors: &Priors<'_>, origin: Origin, log2_len: u8, threads: usize) -> Option<LoopPrior> {
+    let (table, key) = (priors.table, ((priors.digest)(origin), log2_len));
+    let prior = table[table.binary_search_by_key(&key, |prior| (prior.digest, prior.log2_len)).ok()?];
     Some(if prior.threads as usize == threads { prior } else { LoopPrior { wide: 0, halvings: 0, ..prior } })
 }
 
@@ -69,10 +63,11 @@ mod tests {
     #[test]
     fn what_depends_on_the_threads_holds_only_for_as_many() {
         let origin = Origin::of::<u8>(Location::caller(), None);
-        let digest = origin.lasting_key().digest();
+        let digest = 7;
         let table = [LoopPrior { digest, log2_len: 9, work: 900, wide: 40, halvings: 3, threads: 64 }];
-        let found =
-            |threads| Priors::new(&table).find(origin, 9, threads).map(|p| (p.work, p.wide, p.halvings));
+        let found = |threads| {
+            find(&Priors::new(&table, |_| 7), origin, 9, threads).map(|p| (p.work, p.wide, p.halvings))
+        };
         assert_eq!([found(64), found(4)], [Some((900, 40, 3)), Some((900, 0, 0))]);
     }
 }

@@ -4,21 +4,16 @@ use core::ops::RangeInclusive;
 use core::panic::Location;
 use core::time::Duration;
 
-use super::key::LoopKey;
-use super::key::Origin;
-use super::prior::LoopPrior;
-use crate::platform::Nanos;
+use super::prior::{Digest, LoopPrior};
+use super::site::Origin;
 
 /// What a pool has learned about one loop, at lengths within one power of two.
 #[derive(Clone, Copy, Debug)]
 pub struct LearnedLoop {
     pub(crate) origin: Origin,
-    pub(crate) least_len: usize,
-    pub(crate) work: Nanos,
-    pub(crate) wide: Nanos,
-    pub(crate) halvings: u8,
+    /// Its digest is not filled in.
+    pub(crate) prior: LoopPrior,
     pub(crate) threads: usize,
-    pub(crate) pool_threads: usize,
 }
 
 impl LearnedLoop {
@@ -34,13 +29,13 @@ impl LearnedLoop {
 
     /// The numbers of items that this entry covers.
     pub fn lengths(&self) -> RangeInclusive<usize> {
-        self.least_len..=self.least_len | (self.least_len - 1)
+        1 << self.prior.log2_len..=usize::MAX >> (usize::BITS - 1 - u32::from(self.prior.log2_len))
     }
 
     /// How long `len` items are expected to take on one thread, their inner loops included. The estimate
     /// rises at once and falls gradually, so it errs on the high side.
     pub fn cost(&self, len: usize) -> Duration {
-        Duration::from_nanos(crate::chunk::Rate::new(self.least_len, self.work).time_for(len))
+        Duration::from_nanos(crate::chunk::Rate::new(1 << self.prior.log2_len, self.prior.work).time_for(len))
     }
 
     /// How many threads took part in the last call that was timed. 1 means that it ran inline.
@@ -49,22 +44,15 @@ impl LearnedLoop {
     }
 }
 
-impl LoopKey<'static> {
-    /// The key by which a later run finds `learned`.
-    pub fn of(learned: &LearnedLoop) -> Self {
-        learned.origin.lasting_key()
+impl From<&LearnedLoop> for Origin {
+    fn from(learned: &LearnedLoop) -> Self {
+        learned.origin
     }
 }
 
-impl From<&LearnedLoop> for LoopPrior {
-    fn from(learned: &LearnedLoop) -> Self {
-        Self {
-            digest: LoopKey::of(learned).digest(),
-            log2_len: learned.least_len.ilog2() as u8,
-            work: learned.work,
-            wide: learned.wide,
-            halvings: learned.halvings,
-            threads: learned.pool_threads as u32,
-        }
+impl LoopPrior {
+    /// What a later run needs, to start where `learned` is.
+    pub fn of(learned: &LearnedLoop, digest: Digest) -> Self {
+        Self { digest: digest(learned.origin), ..learned.prior }
     }
 }

@@ -6,8 +6,8 @@
 
 use core::panic::Location;
 
-use super::key::{Origin, Site};
 use super::prior::LoopPrior;
+use super::site::{Origin, Site};
 use super::snapshot::LearnedLoop;
 use crate::policy::{Cost, TimeBudget, Tuner, class};
 use crate::sync::{RelaxedU32, RelaxedUsize, StaticRef};
@@ -143,15 +143,16 @@ impl CostEntry {
     /// `None` if the entry is vacant or has learned nothing yet.
     pub(crate) fn snapshot(&self, pool_threads: usize) -> Option<LearnedLoop> {
         let cost = Some(self.cost()).filter(|cost| cost.work != 0)?;
-        Some(LearnedLoop {
-            origin: Origin { location: self.location.get()?, site: self.site.get()? },
-            least_len: 1_usize.checked_shl((self.key.get() % (1 << CLASS_BITS)) as u32)?,
+        let prior = LoopPrior {
+            digest: 0,
+            log2_len: (self.key.get() % usize::BITS as usize) as u8,
             work: cost.work as u64,
             wide: cost.parallel_time as u64,
             halvings: cost.tuner.settled_halvings(),
-            threads: cost.threads as usize,
-            pool_threads,
-        })
+            threads: pool_threads as u32,
+        };
+        let origin = Origin { location: self.location.get()?, site: self.site.get()? };
+        Some(LearnedLoop { origin, prior, threads: cost.threads as usize })
     }
 }
 

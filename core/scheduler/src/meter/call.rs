@@ -38,7 +38,8 @@ impl<'a> Meter<'a> {
     pub fn begin(context: ThreadContext<'a>, origin: Origin, kind: Kind, len: usize, untimed: usize) -> Self {
         let (pool, local, timing) = (context.pool, context.local, context.pool.platform.timing());
         let entry = context.costs().find(origin, len).unwrap_or_else(|| {
-            let prior = pool.priors.find(origin, policy::class(len) as u8, pool.threads());
+            let (class, priors) = (policy::class(len) as u8, pool.priors.as_ref());
+            let prior = priors.and_then(|priors| (priors.find)(priors, origin, class, pool.threads()));
             // The clock's low bits are random enough to pick an entry to replace.
             let ticks = local.last_reading.get().0 as usize;
             context.costs().insert(origin, len, ticks ^ ticks >> 7, prior.as_ref())

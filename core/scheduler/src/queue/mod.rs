@@ -10,10 +10,5 @@ mod parker;
 mod range;
 mod scratch;
 
-pub use self::deque::{Deque, DequeCell, DequeEnds, Mark, Peek};
-pub use self::gate::JoinGate;
-pub(crate) use self::lock::FirstPanic;
-pub use self::lock::Lock;
-pub(crate) use self::parker::{Parker, Unparked, fence_before_waking};
-pub use self::range::{AtomicRange, Epoch, Partition};
-pub use self::scratch::ScratchBuffer;
+pub(crate) use self::parker::*;
+pub use self::{deque::*, gate::*, lock::*, range::*, scratch::*};

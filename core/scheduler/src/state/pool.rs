@@ -7,14 +7,16 @@ use super::job_queue::{JobQueue, Stealing};
 use super::loop_slot::LoopSlot;
 use super::overflow::OverflowList;
 use super::trace::Tracer;
-use crate::cost::{CostTable, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
+use crate::cost::{CostTable, Digest, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
 use crate::platform::{Local, Platform, Signal, Stamp, Timing};
 use crate::policy::{self, Thresholds};
-use crate::queue::{AtomicRange, DequeCell, Parker};
+use crate::queue::{AtomicRange, DequeCell, JoinGate, Parker, Partition};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
 
 /// The most threads that a pool can have.
 pub const MAX_THREADS: usize = 4096;
+
+const _: () = assert!(MAX_THREADS <= JoinGate::CAPACITY && MAX_THREADS <= Partition::MAX_BLOCKS);
 
 /// A pool with all its internal operations. [`Pool`](crate::Pool) is its public form.
 #[derive(Clone, Copy)]
@@ -31,7 +33,7 @@ pub struct RawPool<'a> {
     /// `cells_per_queue`, a power of two, for each job queue.
     pub(super) job_cells: &'a [DequeCell],
     pub(super) cells_per_queue: usize,
-    pub(crate) priors: Priors<'a>,
+    pub(crate) priors: Option<Priors<'a>>,
     pub(super) tracer: Option<&'a dyn Tracer>,
     pub(crate) thread_source: Option<&'a dyn ThreadSource>,
 }
@@ -136,8 +138,8 @@ impl<'a> RawPool<'a> {
 
     /// This pool, starting each loop that is in the sorted table `priors` from there. Workers must be given the
     /// result too, for the loops that they start.
-    pub const fn with_priors(self, priors: &'a [LoopPrior]) -> Self {
-        Self { priors: Priors::new(priors), ..self }
+    pub const fn with_priors(self, priors: &'a [LoopPrior], digest: Digest) -> Self {
+        Self { priors: Some(Priors::new(priors, digest)), ..self }
     }
 
     /// The kappas of a loop.

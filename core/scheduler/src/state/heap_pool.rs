@@ -1,0 +1,110 @@
+//! Storage for a pool on the heap.
+
+#![forbid(unsafe_code)]
+
+use alloc::boxed::Box;
+
+use super::job_queue::JobQueue;
+use super::loop_slot::LoopSlot;
+use super::pool::{MAX_THREADS, RawPool, Shared, ThreadSource, Worker};
+use super::trace::Tracer;
+use crate::cost::{CostEntry, CostTable, Digest, LoopPrior, Priors};
+use crate::platform::Platform;
+use crate::queue::{AtomicRange, DequeCell};
+use crate::sync::{Arc, CachePadded};
+
+/// A pool on the heap, whose number of threads is chosen at run time.
+pub struct HeapPool<P> {
+    platform: P,
+    shared: Shared,
+    workers: Box<[CachePadded<Worker>]>,
+    loop_slots: Box<[LoopSlot]>,
+    ranges: Box<[CachePadded<AtomicRange>]>,
+    costs: Box<[CostEntry]>,
+    job_queues: Box<[CachePadded<JobQueue>]>,
+    job_cells: Box<[DequeCell]>,
+    priors: Option<(Box<[LoopPrior]>, Digest)>,
+    tracer: Option<Arc<dyn Tracer>>,
+    thread_source: Option<Box<dyn ThreadSource>>,
+}
+
+impl<P: Platform> HeapPool<P> {
+    /// Some hundred loops at several lengths each.
+    const SITES: usize = if cfg!(loom) { 1 } else { 1024 };
+    /// How many jobs a thread can have queued. A lopsided recursion needs many.
+    const CELLS: usize = if cfg!(loom) { 2 } else { 512 };
+
+    /// A pool on `platform` for `threads` threads including the caller, with no workers yet.
+    ///
+    /// # Panics
+    ///
+    /// If `threads` is 0 or over [`MAX_THREADS`].
+    pub fn new(platform: P, threads: usize) -> Self {
+        // Every program compiles this six times, and `collect` would take a dozen more functions each time.
+        fn filled<T>(len: usize, make: impl Fn() -> T) -> Box<[T]> {
+            let mut items = alloc::vec::Vec::with_capacity(len);
+            for _ in 0..len {
+                items.push(make());
+            }
+            items.into_boxed_slice()
+        }
+        assert!((1..=MAX_THREADS).contains(&threads), "a pool has 1 to 4096 threads");
+        // Idle workers poll every loop slot, and 64 open loops keep any pool busy.
+        let loop_slots = if cfg!(loom) { 2 } else { (2 * threads).clamp(8, 64) };
+        // As many callers can queue jobs at once as can share loops.
+        let job_queues = threads + loop_slots - 1;
+        Self {
+            platform,
+            shared: Shared::new(),
+            workers: filled(threads, || CachePadded(Worker::new())),
+            loop_slots: filled(loop_slots, LoopSlot::new),
+            ranges: filled(loop_slots * threads, || CachePadded(AtomicRange::cleared())),
+            costs: filled(Self::SITES, CostEntry::new),
+            job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
+            job_cells: filled(job_queues * Self::CELLS, DequeCell::vacant),
+            priors: None,
+            tracer: None,
+            thread_source: None,
+        }
+    }
+
+    /// The platform that the pool runs on.
+    pub fn platform(&self) -> &P {
+        &self.platform
+    }
+
+    /// Has `tracer` told of all work, while `RawPool::set_observed` is on.
+    #[cfg(target_has_atomic = "ptr")]
+    pub fn set_tracer(&mut self, tracer: Arc<dyn Tracer>) {
+        self.tracer = Some(tracer);
+    }
+
+    /// Has `source` find threads for the workers that have none.
+    pub fn set_thread_source(&mut self, thread_source: Box<dyn ThreadSource>) {
+        self.thread_source = Some(thread_source);
+    }
+
+    /// Starts each loop that is in `priors` from there. If the table is not sorted, a loop may go unfound.
+    pub fn set_priors(&mut self, priors: Box<[LoopPrior]>, digest: Digest) {
+        self.priors = (!priors.is_empty()).then_some((priors, digest));
+    }
+
+    /// The pool in this storage.
+    #[inline]
+    pub fn pool(&self) -> RawPool<'_> {
+        RawPool {
+            costs: CostTable(&self.costs),
+            platform: &self.platform,
+            shared: &self.shared,
+            workers: &self.workers,
+            loop_slots: &self.loop_slots,
+            ranges: &self.ranges,
+            job_queues: &self.job_queues,
+            job_cells: &self.job_cells,
+            cells_per_queue: Self::CELLS,
+            priors: self.priors.as_ref().map(|(table, digest)| Priors::new(table, *digest)),
+            tracer: self.tracer.as_deref(),
+            thread_source: self.thread_source.as_deref(),
+        }
+    }
+}
