@@ -203,7 +203,7 @@ fn write_row(object: &mut Writer<'_>, row: &Row) {
     let Estimate { samples, level, streak, spikes } = row.estimate;
     object.field("size", &row.work.size);
     if key != 0 {
-        object.field("key", &Quoted(format_args!("{key:016x}")));
+        object.field("key", &format_args!("\"{key:016x}\""));
     }
     if flops != 0.0 {
         object.field("flops", &Real(flops));
