@@ -49,6 +49,7 @@ fn reduce_large(
     value: &mut Bytes,
     reducer: &impl Reducer,
 ) -> Code {
+    // A context's pool never grows, so the loop has no more threads than this.
     let (threads, mut code) = (pool.threads(), 0);
     let bytes = Grid::bytes_for(value.len(), Arena::cells_for(threads));
     site.scratch.with(bytes, &mut |memory| {

@@ -29,6 +29,7 @@ macro_rules! with_initial_values {
     }) => {
         $(#[$meta])* $vis struct $name { $($(#[$field_meta])* $field_vis $field: $type,)* }
 
+        #[allow(clippy::new_without_default, reason = "`new` is `const`")]
         impl $name {
             const_unless_loom! {
                 /// The initial state.

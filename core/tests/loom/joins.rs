@@ -12,8 +12,11 @@ use crate::{bump_each, meet};
 #[test]
 fn each_entry_of_a_deque_is_taken_once_while_its_slots_are_reused() {
     check(3, || {
-        let shared =
-            Arc::new((DequeEnds::empty(), [DequeCell::vacant(), DequeCell::vacant()], Cells::new(4)));
+        let shared = Arc::new((
+            DequeEnds::new(),
+            [DequeCell::new(core::ptr::null_mut()), DequeCell::new(core::ptr::null_mut())],
+            Cells::new(4),
+        ));
         let thief = |attempts| {
             let shared = Arc::clone(&shared);
             spawn(move || {

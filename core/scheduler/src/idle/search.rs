@@ -70,15 +70,13 @@ impl<'a> Searcher<'a> {
         let pool = self.context.pool;
         let parked =
             if self.within().is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
-        // A thread that was requested starts as one that was woken.
-        let mut was_woken = true;
         while !done() {
             let mut found = self.find(true);
             if found.is_none() {
                 if self.spin_once() {
                     continue;
                 }
-                (was_woken, self.join_delay) = (true, 0);
+                self.join_delay = 0;
                 pool.tracer().inspect(|tracer| tracer.check_in(self.context.index(), true));
                 if cfg!(feature = "alloc") && matches!(self.role, Role::Worker { is_borrowed: true, .. }) {
                     if parker.retire(parked, || self.sees_work()) {
@@ -98,7 +96,7 @@ impl<'a> Searcher<'a> {
                 }
             }
             if let Some(found) = found {
-                self.help(found, mem::take(&mut was_woken));
+                self.help(found);
             }
             (self.polls, self.spin_start, self.join_delay) = (0, None, 0);
         }
@@ -191,16 +189,12 @@ impl<'a> Searcher<'a> {
         None
     }
 
-    fn help(&self, Found(job, entered): Found<'a>, was_woken: bool) {
+    fn help(&self, Found(job, entered): Found<'a>) {
         let pool = self.context.pool;
         self.set_free(false);
         wake_thieves(pool);
-        wake_replacements(pool, entered);
-        // A waker leaves the further wakes for its loop to the threads that it woke.
-        if let Some(header) = entered.filter(|header| was_woken && header.wakes.load(Ordering::Relaxed)) {
-            // SAFETY: we hold the job, as we are inside its gate.
-            wake_helpers(pool, &|| header.gate.vacancies(), unsafe { job.node() }.parent, Waking::Count);
-        }
+        // SAFETY: we hold the job of a loop whose gate we have entered.
+        wake_replacements(pool, entered.and_then(|_| unsafe { job.node() }.parent));
         // SAFETY: `find` took the job or entered its gate, in this pool.
         unsafe { job.run(self.context) };
         // This comes before leaving, so that the caller's next loop does not wake another worker in place of this one.

@@ -17,6 +17,7 @@ impl RawPool<'_> {
         assert!((1..self.threads()).contains(&index), "a worker's index is at least 1 and below `threads()`");
         let worker = &self.workers[index];
         assert!(!worker.is_assigned.swap(true, Relaxed), "two threads entered a pool as the same worker");
+        worker.parker.claim();
         worker.is_free.store(true, Relaxed);
         self.serve(index, false);
     }
@@ -58,7 +59,8 @@ impl RawPool<'_> {
         // Relaxed: it publishes nothing, and the fence orders it against each worker's last look before parking.
         self.shared.is_stopping.store(true, Relaxed);
         fence_before_waking();
-        self.workers.iter().for_each(|worker| _ = unpark(self, &worker.parker));
+        let assigned = self.workers.iter().filter(|worker| worker.is_assigned.load(Relaxed));
+        assigned.for_each(|worker| _ = unpark(self, &worker.parker));
     }
 
     /// Undoes [`shut_down`](Self::shut_down). Each worker that has left is requested when it is next wanted.

@@ -3,7 +3,7 @@
 //! Whoever publishes work wakes at most a few threads, and each of those wakes more, so that waking spreads as a tree.
 //! A waker counts on *free* workers: those that are parked, and those that are looking for work and so will find it
 //! without being woken. Two wakers may count on the same worker, which can take only one's work. So a worker that takes
-//! work first marks itself as not free, and then wakes *replacements* for all other work that still wants threads. Go's
+//! work first marks itself as not free, and then wakes *replacements* for all work that still wants threads. Go's
 //! scheduler hands the duty to wake from one spinning thread to the next in the same way.
 //!
 //! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But items that wait for each
@@ -70,19 +70,15 @@ pub(crate) fn wake_helpers(
     woken > 0
 }
 
-/// For a thread that has just taken work, perhaps by having `entered` a loop: wakes replacements for the other loops.
-pub(super) fn wake_replacements(pool: &RawPool<'_>, entered: Option<&SlotHeader>) {
+/// For a thread that has just taken work: wakes threads for every loop that still wants some. Callers that wait for `within`
+/// or its ancestors may be among them.
+pub(super) fn wake_replacements(pool: &RawPool<'_>, within: Option<&TaskNode<'_>>) {
     let wanted = |header: &SlotHeader| match header.gate.vacancies() {
         0 => 0,
-        _ if entered.is_some_and(|entered| ptr::eq(entered, header)) => 0,
         vacancies => vacancies * usize::from(header.wakes.load(Ordering::Relaxed)),
     };
-    wake_helpers(
-        pool,
-        &|| pool.loop_slots.iter().map(|slot| wanted(&slot.header)).sum(),
-        None,
-        Waking::Count,
-    );
+    let wanted = || pool.loop_slots.iter().map(|slot| wanted(&slot.header)).sum();
+    wake_helpers(pool, &wanted, within, Waking::Count);
 }
 
 /// Returns whether there was a thread to wake. `fence_before_waking` must come first.

@@ -15,7 +15,7 @@ use core::{fmt, mem};
 use crate::cost::Origin;
 use crate::idle::{JobSource, Waking, wait_until, wake, wake_helpers};
 use crate::meter::WorkTimer;
-use crate::platform::{FloatMode, Nanos, Signal, SignalMask, back_off};
+use crate::platform::{FloatMode, Nanos, SignalMask, back_off};
 use crate::policy::UNKNOWN_WORK;
 use crate::queue::{FirstPanic, Parker};
 use crate::state::{
@@ -92,7 +92,8 @@ fn run_without_pool(_origin: Origin, _op: &mut dyn FnMut(*const ())) {
 }
 
 fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*const ())) {
-    let (pool, parker) = (context.pool, &Arc::new(Parker::new(Signal::RAISED)));
+    let (pool, parker) = (context.pool, &Arc::new(Parker::new()));
+    parker.claim();
     pool.reconsider_limit();
     let state = State {
         pool,

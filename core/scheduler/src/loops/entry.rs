@@ -57,7 +57,7 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
 ///
 /// # Safety
 ///
-/// The body's indices are `0..len`, and none has been used.
+/// The body's indices are `0..len`, and none has been used. The meter was begun with this thread's current context.
 pub unsafe fn run_metered<B: LoopBody>(meter: &mut Meter<'_>, body: &B, len: usize) -> (B::Output, Counts) {
     let (folder, mut counts) = (Folder::new(body, B::Local::default(), None), Counts::of_caller(0, false));
     let drive = |cursor: &mut LoopCursor<'_>| counts = adaptive::run_metered(meter, cursor).1;

@@ -72,13 +72,6 @@ pub(super) unsafe fn help(job: Job, context: ThreadContext<'_>) {
     let parallel = unsafe { job.0.cast::<ParallelLoop<'_>>().as_ref() };
     let mut worker = LoopWorker::new(context, parallel);
     worker.take_free_range();
-    // The waker may have counted this thread twice, as inside the gate and as free. `seek_help` puts that right, but it
-    // runs only in some loops, and only after a chunk.
-    let will_seek_help =
-        policy::GROWS && worker.unclaimed > 0 && parallel.limits.schedule() == Schedule::Auto;
-    if parallel.plan.width.wakes && !will_seek_help {
-        worker.wake_helpers();
-    }
     context.traced(parallel.origin, || {
         parallel.signal_mask.run(context.pool.platform, || parallel.float_mode.run(|| worker.run(None)));
         ((), Counts { role: Role::Helper, items: worker.items, steals: worker.steals })
@@ -260,21 +253,17 @@ impl<'a> LoopWorker<'a> {
                 self.header.gate.add_vacancies(wanted - before);
             }
             if is_any_parked && self.header.gate.vacancies() > 0 {
-                self.wake_helpers();
+                wake_helpers(
+                    pool,
+                    &|| self.header.gate.vacancies(),
+                    self.parallel.node.parent,
+                    Waking::Count,
+                );
             }
             // Discard the time spent adding threads. If it counted as loop work, contention would raise the estimate and
             // attract still more threads.
             timer.lap();
         }
-    }
-
-    fn wake_helpers(&self) {
-        wake_helpers(
-            self.context.pool,
-            &|| self.header.gate.vacancies(),
-            self.parallel.node.parent,
-            Waking::Count,
-        );
     }
 
     fn is_stopped(&self) -> bool {

@@ -2,12 +2,14 @@
 
 use core::ptr;
 
-use super::fast_path::check_untimed;
+use super::fast_path::replace_last_reading;
 use super::timer::WorkTimer;
 use crate::chunk::{Limits, Schedule};
 use crate::cost::{CostEntry, Origin};
 use crate::platform::{Nanos, ParallelCall, SignalMask, Timing};
-use crate::policy::{self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, UNKNOWN_WORK, Width};
+use crate::policy::{
+    self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, TimeBudget, UNKNOWN_WORK, Width,
+};
 use crate::state::ThreadContext;
 
 /// One timed call.
@@ -53,16 +55,13 @@ impl<'a> Meter<'a> {
             len,
             untimed_items: untimed,
             start: timer.last,
-            gap: timing.between(local.last_reading.get(), timer.last),
+            gap: replace_last_reading(context, timing, timer.last),
             now: timer.last,
             work: 0,
             threads: 0,
             grew: false,
             is_stopped: false,
         };
-        if policy::HAS_FAST_PATH && local.untimed_entry.get() != 0 {
-            check_untimed(context, local.untimed_entry.replace(0), call.gap);
-        }
         let planner = Planner::new(&call, &entry.cost());
         Self { context, origin, call, planner, plan: None, entry, timer, is_active_caller: false }
     }
@@ -107,7 +106,7 @@ impl<'a> Meter<'a> {
     fn availability(&mut self, limits: Limits, items: usize, work: Nanos) -> Availability {
         let ThreadContext { pool, local } = self.context;
         let (is_nested, mut other_callers) = (self.context.node().is_some(), 0);
-        if policy::COUNTS_CALLERS && limits.schedule() == Schedule::Auto {
+        if policy::counts_callers(&self.call) && limits.schedule() == Schedule::Auto {
             // A thread in nested work is counted already, as the caller of the enclosing work.
             let mut is_counted = is_nested || local.is_active_caller.get();
             if !is_counted && policy::occupies_cpu(&self.call, work, items) {
@@ -170,12 +169,18 @@ impl<'a> Meter<'a> {
     pub fn finish(&mut self, is_stopped: bool) {
         self.call.is_stopped = is_stopped;
         let (context, call, entry) = (self.context, &self.call, self.entry);
-        context.local.last_reading.set(call.now);
+        replace_last_reading(context, call.timing, call.now);
         if !call.timing.has_clock() {
             return;
         }
-        let learn = |cost: &mut _| update_knowledge(context, |known| self.planner.learn(call, cost, known));
-        let (before, is_full_width, after) = entry.update(|cost| (*cost, learn(cost), *cost));
+        let (before, is_full_width, after) = entry.update(|cost| {
+            let before = *cost;
+            let is_full_width = update_knowledge(context, |known| self.planner.learn(call, cost, known));
+            if cost.budget.len_limit != 0 && context.pool.tracer().is_some() {
+                cost.budget = TimeBudget::NONE;
+            }
+            (before, is_full_width, *cost)
+        });
         if after.budget.len_limit != before.budget.len_limit {
             context.pool.confirm_fast_path(entry);
         }
@@ -190,7 +195,7 @@ impl<'a> Meter<'a> {
 
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
-        if policy::COUNTS_CALLERS && self.is_active_caller {
+        if policy::counts_callers(&self.call) && self.is_active_caller {
             self.context.local.is_active_caller.set(false);
             // The count restarts from 0 after a `fork`.
             self.context.pool.shared.active_callers.decrement_unless_zero();

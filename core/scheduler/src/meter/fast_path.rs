@@ -10,8 +10,8 @@
 
 use crate::chunk::{Limits, eighth};
 use crate::cost::{CostEntry, Origin};
-use crate::platform::{History, Nanos, Stamp};
-use crate::policy::TimeBudget;
+use crate::platform::{History, Nanos, Stamp, Timing};
+use crate::policy::{self, TimeBudget};
 use crate::state::{PoolLocator, ThreadContext};
 
 /// One call on the fast path.
@@ -128,33 +128,41 @@ impl<'a> FastPath<'a> {
     pub fn finish_whole(self, pool: impl PoolLocator, len: usize) -> Option<Overrun> {
         let check = self.check?;
         let (local, now) = (check.context.local, Stamp(pool.now(check.context)));
-        local.last_reading.set(now);
-        let untimed_entry = local.untimed_entry.replace(0);
         // A budget for after a pause is meant for the first eighth of a call.
         let max_ticks = u64::from(check.budget.max_ticks) * if check.budget.min_pause == 0 { 1 } else { 8 };
-        (now.0.wrapping_sub(check.before) >= max_ticks).then(|| check.overrun(len, now, untimed_entry))
+        if now.0.wrapping_sub(check.before) >= max_ticks {
+            return Some(check.overrun(len, now));
+        }
+        local.last_reading.set(now);
+        local.untimed_entry.set(0);
+        None
     }
 }
 
 impl Check<'_> {
     #[cold]
-    fn overrun(self, len: usize, now: Stamp, untimed_entry: usize) -> Overrun {
-        let nanos = self.context.pool.platform.timing().between(Stamp(self.before), now);
+    fn overrun(self, len: usize, now: Stamp) -> Overrun {
+        let timing = self.context.pool.platform.timing();
+        replace_last_reading(self.context, timing, now);
+        let nanos = timing.between(Stamp(self.before), now);
         self.entry.end_fast_path(TimeBudget::NONE);
-        if self.is_from_start {
-            self.entry.update(|cost| cost.learn_work(len, nanos));
-            return Overrun::Own(nanos);
+        if !self.is_from_start {
+            return Overrun::WithPause(nanos);
         }
-        check_untimed(self.context, untimed_entry, nanos);
-        Overrun::WithPause(nanos)
+        self.entry.update(|cost| cost.learn_work(len, nanos));
+        Overrun::Own(nanos)
     }
 }
 
-/// Invalidates the budget of the entry at `address`, if the `gap` that holds the untimed part of its last call is long
-/// enough to have been worth waking a thread for.
-pub(super) fn check_untimed(context: ThreadContext<'_>, address: usize, gap: Nanos) {
-    let is_long = |_: &_| !context.pool.thresholds(context.pool.platform.timing()).is_negligible(gap);
-    if let Some(entry) = context.costs().at(address).filter(is_long) {
+/// Makes `now` the thread's last reading of the clock, and returns the time since the one before. If that time holds the
+/// untimed part of a loop, and would have been worth waking a thread for, the loop's budget is invalidated.
+pub(super) fn replace_last_reading(context: ThreadContext<'_>, timing: Timing, now: Stamp) -> Nanos {
+    let gap = timing.between(context.local.last_reading.replace(now), now);
+    if policy::HAS_FAST_PATH
+        && let Some(entry) = context.costs().at(context.local.untimed_entry.replace(0))
+        && !context.pool.thresholds(timing).is_negligible(gap)
+    {
         entry.end_fast_path(TimeBudget::INVALID);
     }
+    gap
 }

@@ -9,36 +9,38 @@ use super::call::{
     Availability, Calibration, Call, Outcome, Plan, Step, Thresholds, UNKNOWN_WORK, Width, next_probe,
 };
 use super::cost::{Cost, class};
-// The constants below keep the three decisions here from being asked for.
+// `GROWS` and `counts_callers` keep the three decisions here from being asked for.
 pub(crate) use super::full::{Knowledge, grown_width, needs_help, occupies_cpu, resume};
 use crate::chunk::{ChunkSize, Rate, eighth};
 use crate::platform::{Nanos, Timing};
 
 pub(crate) const HAS_FAST_PATH: bool = false;
-pub(crate) const COUNTS_CALLERS: bool = false;
 pub(crate) const GROWS: bool = false;
 pub(crate) const CALIBRATION_WORDS: usize = 1;
 pub(crate) const POLLS_PER_ROUND: u32 = 16;
 /// This is a few hand-offs.
 pub(crate) const MAX_POLLS: u32 = 1 << 8;
 
-/// The policy's state for one call: so many `items` are predicted to be so much `work`, or that is 0.
+/// The policy's state for one call: so many `indices` are predicted to be so much `work`, or that is 0.
 pub(crate) struct Planner {
     work: usize,
-    items: usize,
+    indices: usize,
 }
 
 impl Planner {
     pub(crate) fn new(call: &Call, cost: &Cost) -> Self {
-        Self { work: cost.work, items: 1 << class(call.len) }
+        Self { work: scale(cost.work, call.len, 1 << class(call.len)), indices: call.len }
     }
 
-    pub(crate) fn expect(&mut self, _work: Nanos) {}
+    pub(crate) fn expect(&mut self, work: Nanos) {
+        self.work = word(work);
+    }
 
-    pub(crate) fn first_step(&self, call: &Call, len: usize, pool_threads: usize) -> Step {
+    pub(crate) fn first_step(&mut self, call: &Call, len: usize, pool_threads: usize) -> Step {
+        self.indices = len;
         match self.work {
             0 => Step { work: call.shares_unseen(len, pool_threads).then_some(UNKNOWN_WORK), chunk: 1 },
-            work => Step { work: Some(scale(work, call.len, self.items) as Nanos), chunk: eighth(len) },
+            work => Step { work: Some(work as Nanos), chunk: eighth(len) },
         }
     }
 
@@ -51,9 +53,10 @@ impl Planner {
         left: usize,
     ) -> Step {
         if call.is_evidence(lap) {
-            (self.work, self.items) = (word(lap), items);
+            (self.work, self.indices) = (word(lap), items);
         }
-        let work = (self.work != 0).then(|| scale(self.work, left, self.items) as Nanos);
+        let work = (self.work != 0).then(|| scale(self.work, left, self.indices) as Nanos);
+        let work = work.or((!call.timing.has_clock()).then_some(UNKNOWN_WORK));
         let is_tiny = work.is_some_and(|work| work < call.thresholds.spinning);
         Step { work, chunk: if is_tiny { left } else { next_probe(items, len) } }
     }
@@ -101,6 +104,10 @@ pub(crate) fn items_before_retry(_: &Plan, left: usize) -> usize {
 
 pub(crate) fn spin_time(_: &Calibration, _: Timing, _threads: usize, _is_caller: bool) -> Option<Nanos> {
     None
+}
+
+pub(crate) fn counts_callers(_: &Call) -> bool {
+    false
 }
 
 pub(crate) fn join_delay(_index: usize) -> usize {

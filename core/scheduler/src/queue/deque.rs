@@ -10,35 +10,19 @@ use crate::platform::Platform;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::{AtomicPtr, AtomicUsize};
 
-/// A deque's two ends, which count up and wrap.
-pub struct DequeEnds {
-    /// Written under the lock. It moves whenever the oldest entry goes, so it tells that entry from later ones.
-    top: AtomicUsize,
-    /// Written by the owner.
-    bottom: AtomicUsize,
-    taking: Lock<()>,
-}
-
-impl DequeEnds {
-    const_unless_loom! {
-        /// The ends of an empty deque.
-        pub fn empty() -> Self {
-            Self { top: AtomicUsize::new(0), bottom: AtomicUsize::new(0), taking: Lock::new(()) }
-        }
+with_initial_values! {
+    /// A deque's two ends, which count up and wrap.
+    pub struct DequeEnds {
+        /// Written under the lock. It moves whenever the oldest entry goes, so it tells that entry from later ones.
+        top: AtomicUsize = AtomicUsize::new(0),
+        /// Written by the owner.
+        bottom: AtomicUsize = AtomicUsize::new(0),
+        taking: Lock<()> = Lock::new(()),
     }
 }
 
 /// A place for one entry.
-pub struct DequeCell(AtomicPtr<()>);
-
-impl DequeCell {
-    const_unless_loom! {
-        /// An unused cell.
-        pub fn vacant() -> Self {
-            Self(AtomicPtr::new(core::ptr::null_mut()))
-        }
-    }
-}
+pub type DequeCell = AtomicPtr<()>;
 
 /// A position at the owner's end.
 #[derive(Clone, Copy)]
@@ -67,7 +51,7 @@ impl<'a> Deque<'a> {
     }
 
     fn cell(self, position: usize) -> &'a AtomicPtr<()> {
-        &self.cells[position & (self.cells.len() - 1)].0
+        &self.cells[position & (self.cells.len() - 1)]
     }
 
     /// For the owner: where the next entry goes.
@@ -158,7 +142,7 @@ mod tests {
 
     #[test]
     fn behaves_as_a_bounded_deque_while_its_ends_wrap() {
-        let (ends, cells) = (DequeEnds::empty(), [const { DequeCell::vacant() }; 4]);
+        let (ends, cells) = (DequeEnds::new(), [const { DequeCell::new(core::ptr::null_mut()) }; 4]);
         ends.top.store(usize::MAX - 20, Relaxed);
         ends.bottom.store(usize::MAX - 20, Relaxed);
         let (deque, mut model) = (Deque::new(&ends, &cells), VecDeque::new());

@@ -32,11 +32,13 @@ use crate::sync::{AtomicU32, AtomicUsize, Ordering, RelaxedUsize, fence};
 
 const ABSENT: u32 = 2;
 
-/// Where one thread at a time parks.
-pub(crate) struct Parker {
-    signal: Signal,
-    /// The low word of the clock at the last `unpark`, until the woken thread resets it to 0.
-    unparked_at: RelaxedUsize,
+with_initial_values! {
+    /// Where one thread at a time parks. It starts as zeros, so that a static pool takes no flash, and must be claimed.
+    pub(crate) struct Parker {
+        signal: Signal = Signal(AtomicU32::new(Signal::LOWERED)),
+        /// The low word of the clock at the last `unpark`, until the woken thread resets it to 0.
+        unparked_at: RelaxedUsize = RelaxedUsize::new(0),
+    }
 }
 
 /// What `Parker::unpark` found.
@@ -55,11 +57,11 @@ pub(crate) fn fence_before_waking() {
 }
 
 impl Parker {
-    const_unless_loom! {
-        /// A parker whose signal starts in `state`. Pools start theirs lowered, which costs one needless `unpark` each,
-        /// because a static pool takes no flash only while it is all zeros.
-        pub(crate) fn new(state: u32) -> Self {
-            Self { signal: Signal(AtomicU32::new(state)), unparked_at: RelaxedUsize::new(0) }
+    /// For the thread that will park here, before any waker can choose this parker. A new parker looks like a parked thread,
+    /// and would use up a wake that another thread needs.
+    pub(crate) fn claim(&self) {
+        if !self.is_raised() {
+            self.signal.0.swap(Signal::RAISED, Ordering::Relaxed);
         }
     }
 
@@ -109,7 +111,7 @@ impl Parker {
         self.signal.0.load(Ordering::Relaxed) == Signal::RAISED
     }
 
-    /// Whether the thread has been unparked but is not running yet. After a needless `unpark` this wrongly stays true
+    /// Whether the thread has been unparked but is not running yet. After a late `unpark` this wrongly stays true
     /// until the next wake-up, which can only make a waker wake one thread too many.
     pub(crate) fn is_waking(&self) -> bool {
         self.unparked_at.get() != 0 && self.is_raised()

@@ -84,11 +84,13 @@ impl<'a> ThreadContext<'a> {
         self.local.index.get()
     }
 
-    /// The pool's cost table, found without touching the pool.
+    /// The pool's cost table. While the pool is the thread's current one, this does not touch the pool.
     #[inline]
     pub(crate) fn costs(self) -> CostTable<'a> {
-        // SAFETY: the pointer is always set together with the pool's, to that pool's table, and a context exists only
-        // while its thread has a pool.
+        if self.local.pool.get() != ptr::from_ref(self.pool).cast() {
+            return self.pool.costs;
+        }
+        // SAFETY: the pointer is always set together with the current pool's, to that pool's table.
         CostTable(unsafe { &*(self.local.costs.get() as *const [CostEntry]) })
     }
 

@@ -61,7 +61,7 @@ impl<P: Platform> HeapPool<P> {
             ranges: filled(loop_slots * threads, || CachePadded(AtomicRange::cleared())),
             costs: filled(Self::SITES, CostEntry::new),
             job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
-            job_cells: filled(job_queues * Self::CELLS, DequeCell::vacant),
+            job_cells: filled(job_queues * Self::CELLS, DequeCell::default),
             priors: None,
             tracer: None,
             thread_source: None,
@@ -73,7 +73,7 @@ impl<P: Platform> HeapPool<P> {
         &self.platform
     }
 
-    /// Has `tracer` told of all work, while `RawPool::set_observed` is on.
+    /// Has `tracer` told of all work, while `RawPool::set_tracing` is on.
     #[cfg(target_has_atomic = "ptr")]
     pub fn set_tracer(&mut self, tracer: Arc<dyn Tracer>) {
         self.tracer = Some(tracer);

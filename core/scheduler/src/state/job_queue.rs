@@ -6,14 +6,13 @@ use super::context::ThreadContext;
 use super::job::Job;
 use super::pool::RawPool;
 use super::task_node::TaskNode;
-use crate::platform::Signal;
 use crate::queue::{Deque, DequeEnds, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering};
 
 with_initial_values! {
     /// A deque of jobs, and where its owner parks. Queue `i` is meant for thread `i`; those beyond serve further callers.
     pub(crate) struct JobQueue {
-        ends: DequeEnds = DequeEnds::empty(),
+        ends: DequeEnds = DequeEnds::new(),
         /// In another cache line, as thieves never look at it.
         is_taken: CachePadded<AtomicBool> = CachePadded(AtomicBool::new(false)),
         /// Whether its jobs or its lock belong to a thread that `fork` left behind. `Relaxed`: it is set while the process has
@@ -23,7 +22,7 @@ with_initial_values! {
         /// `Relaxed`: a parking thread's fence pairs with that of the owner, who wakes threads after the push.
         ancestor_masks: AtomicUsize = AtomicUsize::new(0),
         /// In another cache line than the busy ends, as every push within the owner's work looks at it.
-        pub(crate) parker: CachePadded<Parker> = CachePadded(Parker::new(Signal::LOWERED)),
+        pub(crate) parker: CachePadded<Parker> = CachePadded(Parker::new()),
     }
 }
 
@@ -100,6 +99,7 @@ impl<'a> QueueGuard<'a> {
                 && !is_taken.swap(true, Ordering::Acquire)
         })?;
         queues[number].update_masks(|_| 0);
+        queues[number].parker.claim();
         owned.set(Some(number));
         Some(Self { context, number, is_outermost: true })
     }

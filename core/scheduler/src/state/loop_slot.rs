@@ -5,7 +5,6 @@
 use core::ptr;
 
 use super::context::ThreadContext;
-use crate::platform::Signal;
 use crate::queue::{Epoch, JoinGate, Parker, ScratchBuffer};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, CachePadded, Ordering, RelaxedUsize};
 
@@ -35,7 +34,7 @@ with_initial_values! {
         /// The nanoseconds of work that helpers add as they leave.
         pub(crate) helpers_work: RelaxedUsize = RelaxedUsize::new(0),
         /// Where the owner parks until the gate is drained.
-        pub(crate) parker: Parker = Parker::new(Signal::LOWERED),
+        pub(crate) parker: Parker = Parker::new(),
         /// Whether the loop is worth waking threads for. It is seldom read, so it may fall in the second cache line.
         pub(crate) wakes: AtomicBool = AtomicBool::new(false),
     }
@@ -68,6 +67,7 @@ impl<'a> SlotGuard<'a> {
             // Acquire: pairs with `drop`, ordering the last loop's use of the slot before ours.
             !is_taken.load(Ordering::Relaxed) && !is_taken.swap(true, Ordering::Acquire)
         })?;
+        slots[number].header.parker.claim();
         Some(Self { slot: &slots[number], number })
     }
 

@@ -67,8 +67,8 @@ impl Overflow {
         *jobs = Jobs { oldest: jobs.oldest.or(Some(job)), newest: job, len };
         self.has_jobs.store(true, Relaxed);
         drop(jobs);
-        if !self.is_listed.load(Relaxed) && !self.is_listed.swap(true, Relaxed) {
-            let _lock = list.lock(platform);
+        let is_first_use = !self.is_listed.load(Relaxed) && !self.is_listed.swap(true, Relaxed);
+        if is_first_use && let Some(_lock) = list.lock(platform) {
             self.next.store(list.first.swap(ptr::from_ref(self).cast_mut(), Relaxed), Relaxed);
         }
         len
@@ -100,7 +100,7 @@ with_initial_values! {
     pub(crate) struct OverflowList {
         lock: Lock<()> = Lock::new(()),
         first: Link = AtomicPtr::new(ptr::null_mut()),
-        /// Whether `fork` caught the lock held. The list is then never read again, and each scope runs its own overflow.
+        /// Whether `fork` caught the lock held. The list is then never touched again, and each scope runs its own overflow.
         is_orphaned: AtomicBool = AtomicBool::new(false),
     }
 }

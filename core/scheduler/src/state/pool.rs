@@ -8,7 +8,7 @@ use super::loop_slot::LoopSlot;
 use super::overflow::OverflowList;
 use super::trace::Tracer;
 use crate::cost::{CostTable, Digest, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
-use crate::platform::{Local, Platform, Signal, Stamp, Timing};
+use crate::platform::{Local, Platform, Stamp, Timing};
 use crate::policy::{self, Thresholds};
 use crate::queue::{AtomicRange, DequeCell, JoinGate, Parker, Partition};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
@@ -71,10 +71,10 @@ with_initial_values! {
 }
 
 with_initial_values! {
-    /// One worker. Its flags are `Relaxed`: they publish nothing, and `is_free` is set before the fence of parking, so any
-    /// waker that must see it does.
+    /// One worker. Its flags are `Relaxed`: they publish nothing, and are set before the fence of parking, so any waker
+    /// that must see them does.
     pub(crate) struct Worker {
-        pub(crate) parker: Parker = Parker::new(Signal::LOWERED),
+        pub(crate) parker: Parker = Parker::new(),
         /// Whether a thread serves as this worker, or will be requested for it.
         pub(crate) is_assigned: AtomicBool = AtomicBool::new(false),
         /// Whether it is assigned, and not running any work.

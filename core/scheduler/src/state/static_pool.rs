@@ -62,7 +62,7 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
             loop_slots: [const { LoopSlot::new() }; LOOPS],
             ranges: [const { [const { CachePadded(AtomicRange::cleared()) }; THREADS] }; LOOPS],
             job_queues: [const { CachePadded(JobQueue::new()) }; THREADS],
-            job_cells: [const { [const { DequeCell::vacant() }; STATIC_CELLS] }; THREADS],
+            job_cells: [const { [const { DequeCell::new(core::ptr::null_mut()) }; STATIC_CELLS] }; THREADS],
             costs: [const { CostEntry::new() }; SITES],
         }
     }

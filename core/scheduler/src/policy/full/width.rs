@@ -9,8 +9,6 @@ use crate::chunk::Rate;
 use crate::platform::{History, Nanos, Stamp, Timing};
 use crate::policy::call::{Availability, Call, Plan, Thresholds, Width};
 
-/// Whether a call leaves other busy callers their CPUs.
-pub(crate) const COUNTS_CALLERS: bool = true;
 /// Whether the threads of a parallel loop can add more threads as they run.
 pub(crate) const GROWS: bool = true;
 
@@ -79,6 +77,12 @@ fn affordable(kappas: Thresholds, available: Availability, work: Nanos) -> usize
 /// 200 µs might; and in a loop of 20 ms the switches cost nothing that shows.
 fn may_block(timing: Timing, work: Nanos, items: usize) -> bool {
     work >= 10_000 * timing.hand_off() || work / items.max(1) as u64 >= 100 * timing.hand_off()
+}
+
+/// Whether `call` leaves other busy callers their CPUs, and may count as one itself. A recursion does not: its thieves come
+/// and go, and none holds up the rest for long.
+pub(crate) fn counts_callers(call: &Call) -> bool {
+    !call.kind.is_recursion()
 }
 
 /// Whether a caller with this work keeps its CPU busy for long enough that other callers should count it.
