@@ -185,3 +185,15 @@ fn the_environment_asks_for_a_report_or_a_trace_of_every_pool() {
             .starts_with("granule: cannot write the trace")
     );
 }
+
+#[test]
+fn no_tiny_loop_goes_unrecorded_when_two_callers_share_its_site() {
+    let pool = pool(1);
+    pool.profiler().resume();
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| pool.install(|| (0..100_000).for_each(|_| tiny(4))));
+        }
+    });
+    assert_eq!(site(&pool.profiler().report(), "tiny").inline_runs, 200_000);
+}

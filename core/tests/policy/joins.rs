@@ -8,7 +8,7 @@ use std::time::Duration;
 use granule_core::iter::CallSite;
 use granule_core::raw::{RawPool, join};
 
-use crate::fake::{Clock, MICROSECOND, MILLISECOND, Workers, pass, with_pool};
+use crate::fake::{Clock, MICROSECOND, MILLISECOND, Workers, pass, run, with_pool};
 
 fn tree(pool: &RawPool<'_>, depth: u32, leaf: &(dyn Fn() + Sync)) {
     match depth.checked_sub(1) {
@@ -30,5 +30,17 @@ fn a_small_recursion_that_turns_large_gets_every_thread_in_the_same_call() {
             }
         });
         assert_eq!(seen.into_inner().unwrap().len(), 8);
+    });
+}
+
+#[test]
+fn a_join_does_not_hide_the_slow_tail_of_a_tiny_loop_in_it() {
+    with_pool::<1>(Clock::EXACT, Workers::Absent, |pool| {
+        for call in 0..203 {
+            let cost = |index| if call >= 200 && index >= 50 { 100 * MICROSECOND } else { 1 };
+            join(CallSite::here(pool), || (), || run(pool, 100, &cost));
+        }
+        let inner = pool.learned().find(|entry| entry.lengths().contains(&100)).unwrap();
+        assert!(inner.cost(100) > Duration::from_millis(1), "{inner:?}");
     });
 }

@@ -10,9 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use fake::{Clock, MICROSECOND, MILLISECOND, Trace, Workers, is_sharing, pass, run, with_pool};
+use granule_core::chunk::{Limits, Schedule};
+use granule_core::iter::consume::ForEach;
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Consumer, Pipeline};
-use granule_core::raw::RawPool;
+use granule_core::raw::{Kind, Meter, Options, PoolLocator, RawPool};
 
 /// One site for each length.
 fn uniform(pool: &RawPool<'_>, len: usize, nanos: u64) -> Trace {
@@ -286,6 +288,42 @@ fn without_a_clock_every_loop_is_shared() {
     with_pool::<2>(None, Workers::Absent, |pool| {
         assert_eq!(last_of(3, |_| uniform(pool, 1_000, 1)).inline, 0);
         assert_eq!(pool.learned().count(), 0);
+    });
+}
+
+#[test]
+fn a_parked_caller_is_woken_for_a_loop_two_levels_within_its_own() {
+    fn both(pool: &RawPool<'_>, item: impl Fn(usize) + Sync) {
+        let options = Options { limits: Limits::scheduled(Schedule::Static), ..Options::NONE };
+        RangeIter::from(0..2).drive(CallSite::here(pool).with(options), ForEach(item));
+    }
+    // The pool is new, so the middle loop's slot has never had a thread parked in it.
+    with_pool::<3>(None, Workers::Present, |pool| {
+        let (all_busy, all_three) = (Barrier::new(2), Barrier::new(3));
+        let middle_item = |index| {
+            if index == 0 {
+                all_three.wait();
+                return;
+            }
+            all_busy.wait();
+            // The test passes without this pause too, but the caller may then not have parked yet.
+            std::thread::sleep(Duration::from_millis(50));
+            both(pool, |_| _ = all_three.wait());
+        };
+        both(pool, |index| if index == 0 { _ = all_busy.wait() } else { both(pool, middle_item) });
+    });
+}
+
+#[test]
+fn a_context_keeps_to_its_own_pool_inside_another() {
+    with_pool::<1>(Clock::EXACT, Workers::Absent, |outer| {
+        outer.with_context(|context| {
+            with_pool::<1>(Clock::EXACT, Workers::Absent, |inner| {
+                let origin = CallSite::here(outer).origin::<()>();
+                Meter::begin(context.unwrap(), origin, Kind::Loop, 64, 0).finish(false);
+                assert_eq!((outer.learned().count(), inner.learned().count()), (1, 0));
+            });
+        });
     });
 }
 

@@ -18,27 +18,25 @@ use super::wake::{Waking, learn_latency, wake, wake_helpers, wake_replacements};
 use crate::platform::Stamp;
 use crate::policy;
 use crate::queue::Parker;
-use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext, Worker};
+use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext};
 use crate::sync::{Ordering, prefetch};
 
 /// A worker's life: until the pool shuts down or, if its thread `is_borrowed` from a host, until it would park.
-pub(super) fn worker_loop(context: ThreadContext<'_>, worker: &Worker, is_borrowed: bool) {
+pub(super) fn worker_loop(context: ThreadContext<'_>, is_borrowed: bool) {
     let is_stopping = || context.pool.shared.is_stopping.load(Ordering::Relaxed);
-    Searcher::new(context, Role::Worker { worker, is_borrowed }).run_until(&worker.parker, &is_stopping);
+    Searcher::new(context, None).run_until(
+        &context.pool.workers[context.index()].parker,
+        &is_stopping,
+        is_borrowed,
+    );
 }
 
 /// Waits until `done`, helping with work that was started within `node`. Whoever makes `done` true must then `wake` the
 /// node's parker.
 pub(crate) fn wait_until(context: ThreadContext<'_>, node: &TaskNode<'_>, done: impl Fn() -> bool) {
     if !done() {
-        context.traced_wait(|| Searcher::new(context, Role::Caller(node)).run_until(node.parker, &done));
+        context.traced_wait(|| Searcher::new(context, Some(node)).run_until(node.parker, &done, false));
     }
-}
-
-#[derive(Clone, Copy)]
-enum Role<'a> {
-    Worker { worker: &'a Worker, is_borrowed: bool },
-    Caller(&'a TaskNode<'a>),
 }
 
 /// A job that this thread holds and must run. If it is a loop, the thread is inside the gate of this slot.
@@ -46,7 +44,8 @@ struct Found<'a>(Job, Option<&'a SlotHeader>);
 
 struct Searcher<'a> {
     context: ThreadContext<'a>,
-    role: Role<'a>,
+    /// What a waiting caller waits for. A worker has none, and may take any work.
+    within: Option<&'a TaskNode<'a>>,
     cursor: StealCursor,
     /// How often it has polled since it last worked or parked, and when it first read the clock since then.
     polls: u32,
@@ -56,20 +55,16 @@ struct Searcher<'a> {
 }
 
 impl<'a> Searcher<'a> {
-    fn new(context: ThreadContext<'a>, role: Role<'a>) -> Self {
+    fn new(context: ThreadContext<'a>, within: Option<&'a TaskNode<'a>>) -> Self {
         let cursor = StealCursor { next: context.index(), watched: None };
-        Self { context, role, cursor, polls: 0, spin_start: None, join_delay: 0 }
-    }
-
-    fn within(&self) -> Option<&'a TaskNode<'a>> {
-        if let Role::Caller(node) = self.role { Some(node) } else { None }
+        Self { context, within, cursor, polls: 0, spin_start: None, join_delay: 0 }
     }
 
     #[inline(never)]
-    fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool) {
+    fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool, is_borrowed: bool) {
         let pool = self.context.pool;
         let parked =
-            if self.within().is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
+            if self.within.is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
         while !done() {
             let mut found = self.find(true);
             if found.is_none() {
@@ -78,7 +73,7 @@ impl<'a> Searcher<'a> {
                 }
                 self.join_delay = 0;
                 pool.tracer().inspect(|tracer| tracer.check_in(self.context.index(), true));
-                if cfg!(feature = "alloc") && matches!(self.role, Role::Worker { is_borrowed: true, .. }) {
+                if cfg!(feature = "alloc") && is_borrowed {
                     if parker.retire(parked, || self.sees_work()) {
                         return;
                     }
@@ -101,7 +96,7 @@ impl<'a> Searcher<'a> {
             (self.polls, self.spin_start, self.join_delay) = (0, None, 0);
         }
         // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.
-        if cfg!(feature = "alloc") && self.within().is_none() {
+        if cfg!(feature = "alloc") && self.within.is_none() {
             parker.retire(parked, || false);
         }
     }
@@ -118,11 +113,12 @@ impl<'a> Searcher<'a> {
             return true;
         }
         let (timing, threads) = (pool.platform.timing(), pool.threads().min(pool.cpus()));
-        policy::spin_time(&pool.shared.calibration.get(), timing, threads, self.within().is_some())
-            .is_none_or(|timeout| {
+        policy::spin_time(&pool.shared.calibration.get(), timing, threads, self.within.is_some()).is_none_or(
+            |timeout| {
                 let now = pool.now();
                 timing.between(*self.spin_start.get_or_insert(now), now) < timeout
-            })
+            },
+        )
     }
 
     /// Looks for work. While it `is_spinning`, it polls the job queues less often than the loop slots, as each look at a
@@ -130,7 +126,7 @@ impl<'a> Searcher<'a> {
     fn find(&mut self, is_spinning: bool) -> Option<Found<'a>> {
         self.enter_loop().or_else(|| {
             let is_due = !is_spinning || self.polls.is_multiple_of(policy::POLLS_PER_ROUND);
-            let (stealing, within) = (is_due.then(|| stealing(self.context.pool))??, self.within());
+            let (stealing, within) = (is_due.then(|| stealing(self.context.pool))??, self.within);
             Some(Found((stealing.steal)(self.context, &mut self.cursor, within, is_spinning)?, None))
         })
     }
@@ -159,9 +155,7 @@ impl<'a> Searcher<'a> {
                 self.join_delay = delay - 1;
                 continue;
             }
-            if self
-                .within()
-                .is_some_and(|node| !node.may_contain(header.ancestor_mask.load(Ordering::Relaxed)))
+            if self.within.is_some_and(|node| !node.may_contain(header.ancestor_mask.load(Ordering::Relaxed)))
             {
                 continue;
             }
@@ -175,7 +169,7 @@ impl<'a> Searcher<'a> {
             let job = NonNull::new(header.job.load(Ordering::Relaxed)).map(Job);
             // SAFETY: we hold the job, as we are inside its gate.
             let job =
-                job.filter(|job| self.within().is_none_or(|within| unsafe { job.node() }.is_within(within)));
+                job.filter(|job| self.within.is_none_or(|within| unsafe { job.node() }.is_within(within)));
             if let Some(job) = job {
                 return Some(Found(job, Some(header)));
             }
@@ -206,8 +200,8 @@ impl<'a> Searcher<'a> {
     }
 
     fn set_free(&self, is_free: bool) {
-        if let Role::Worker { worker, .. } = self.role {
-            worker.is_free.store(is_free, Ordering::Relaxed);
+        if self.within.is_none() {
+            self.context.pool.workers[self.context.index()].is_free.store(is_free, Ordering::Relaxed);
         }
     }
 }

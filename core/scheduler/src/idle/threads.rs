@@ -24,9 +24,7 @@ impl RawPool<'_> {
 
     fn serve(&self, index: usize, is_borrowed: bool) {
         let local = self.local().expect("a worker needs its thread's `Local`");
-        ThreadContext::enter(self, local, index, |context| {
-            worker_loop(context, &self.workers[index], is_borrowed)
-        });
+        ThreadContext::enter(self, local, index, |context| worker_loop(context, is_borrowed));
     }
 
     /// Calls `op` with the index of worker `index`, for what that worker's own thread does before and after it works.

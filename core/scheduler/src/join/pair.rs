@@ -91,7 +91,7 @@ fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b
     let node = TaskNode::new(context.node(), !queue, &pool.job_queues[queue].parker);
     let job = StackJob {
         header: JobHeader::new(&node, run_stolen),
-        inherited: recursion.inherited(),
+        inherited: recursion.state.get(),
         float_mode: FloatMode::current(),
         queue,
         countdown: &context.local.join_countdown,

@@ -14,7 +14,7 @@ use crate::state::{CallSite, Counts, PoolLocator, QueueGuard, Role, ThreadContex
 pub(super) struct Recursion<'a> {
     pub(super) context: ThreadContext<'a>,
     pub(super) timing: Timing,
-    state: Cell<Inherited>,
+    pub(super) state: Cell<Inherited>,
     /// How many of its jobs other threads have run.
     pub(super) stolen_jobs: Cell<usize>,
     /// Taken at the first push. Only the outermost join needs a `JobSource`, as it outlasts all the stolen jobs.
@@ -66,27 +66,20 @@ impl<'a> Recursion<'a> {
     ) -> R {
         context.traced(origin, || {
             let mut meter = Meter::begin(context, origin, kind, len, 0);
-            let (state, threads) = Self::plan(&mut meter);
-            let (result, stolen_jobs) =
-                Self::run(context, meter.timing(), state, true, |recursion| op(recursion, threads));
-            Self::learn(&mut meter, stolen_jobs);
+            meter.plan(Limits::NONE, 1, meter.predicted_work());
+            let plan = meter.plan.as_ref();
+            let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
+            let state = Inherited { origin, budget: SpawnBudget::new(&meter.call, plan), signal_mask };
+            let recursion = Self::new(context, meter.timing(), state, true);
+            let result = recursion
+                .run(|| op(&recursion, plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus))));
+            let stolen_jobs = recursion.stolen_jobs.get();
+            drop(recursion);
+            meter.lap();
+            meter.call.threads = (1 + stolen_jobs).min(context.pool.threads());
+            meter.finish(false);
             (result, Counts::of_caller(len.saturating_sub(stolen_jobs.min(1)), stolen_jobs > 0))
         })
-    }
-
-    fn plan(meter: &mut Meter<'_>) -> (Inherited, usize) {
-        meter.plan(Limits::NONE, 1, meter.predicted_work());
-        let plan = meter.plan.as_ref();
-        let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
-        let state =
-            Inherited { origin: meter.origin, budget: SpawnBudget::new(&meter.call, plan), signal_mask };
-        (state, plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus)))
-    }
-
-    fn learn(meter: &mut Meter<'_>, stolen_jobs: usize) {
-        meter.lap();
-        meter.call.threads = (1 + stolen_jobs).min(meter.context.pool.threads());
-        meter.finish(false);
     }
 
     /// Runs `op` as the recursion of a stolen job, and returns its work.
@@ -95,24 +88,21 @@ impl<'a> Recursion<'a> {
         let mut timer = WorkTimer::start(context, timing);
         let state = Inherited { budget: inherited.budget.for_thief(timer.last), ..inherited };
         context.traced(state.origin, || {
-            state.signal_mask.run(platform, || Self::run(context, timing, state, false, |_| op()));
+            state.signal_mask.run(platform, || Self::new(context, timing, state, false).run(op));
             ((), Counts { role: Role::Helper, items: 1, steals: 1 })
         });
         timer.lap()
     }
 
-    /// Also returns how many of the recursion's jobs were stolen.
-    fn run<R>(
-        context: ThreadContext<'a>,
-        timing: Timing,
-        state: Inherited,
-        is_outermost: bool,
-        op: impl FnOnce(&Self) -> R,
-    ) -> (R, usize) {
-        let (state, stolen_jobs, queue) = (Cell::new(state), Cell::new(0), OnceCell::new());
-        let recursion = Self { context, timing, state, stolen_jobs, queue, is_outermost };
-        let _current = context.switch_recursion(ptr::from_ref(&recursion).cast());
-        (op(&recursion), recursion.stolen_jobs.get())
+    fn new(context: ThreadContext<'a>, timing: Timing, state: Inherited, is_outermost: bool) -> Self {
+        let (state, stolen_jobs) = (Cell::new(state), Cell::new(0));
+        Self { context, timing, state, stolen_jobs, queue: OnceCell::new(), is_outermost }
+    }
+
+    /// Calls `op` with this as the thread's recursion.
+    fn run<R>(&self, op: impl FnOnce() -> R) -> R {
+        let _current = self.context.switch_recursion(ptr::from_ref(self).cast());
+        op()
     }
 
     /// At a `join` whose countdown has ended: the queue on which to push its second half, if that is to be pushed. The
@@ -134,10 +124,6 @@ impl<'a> Recursion<'a> {
     pub(super) fn after_first_half(&self) {
         self.update_budget(|budget| budget.refill(self.timing, || self.context.now()));
         self.context.local.join_countdown.set(0);
-    }
-
-    pub(super) fn inherited(&self) -> Inherited {
-        self.state.get()
     }
 
     fn queue(&self) -> Option<usize> {

@@ -47,7 +47,7 @@ pub(super) fn run_parallel(
         }
     };
     let bytes = layout.map_or(0, |layout| PartialResults::bytes_for(layout, plan.available.max_threads));
-    body.while_shared(pool.threads(), &mut || slot.scratch().with(bytes, &mut with_memory));
+    body.while_shared(pool.threads(), &mut || slot.slot.scratch.with(bytes, &mut with_memory));
     drop(slot);
     if outcome.as_ref()?.is_stopped {
         if let Some(panic) = panic.take(pool.platform) {

@@ -12,8 +12,11 @@ with_initial_values! {
     /// A place for one parallel loop. Its ranges are `RawPool::ranges` of its number.
     pub(crate) struct LoopSlot {
         pub(crate) header: CachePadded<SlotHeader> = CachePadded(SlotHeader::new()),
-        /// In another cache line, so that taking a slot does not disturb the threads that poll it.
-        owner: CachePadded<SlotOwner> = CachePadded(SlotOwner::new()),
+        /// The rest is outside the header's cache lines, so that taking a slot does not disturb the threads that poll it.
+        is_taken: AtomicBool = AtomicBool::new(false),
+        /// `Relaxed`: only the slot's owner touches it, and `is_taken` orders the owners.
+        epoch: AtomicUsize = AtomicUsize::new(Epoch::CLEARED.0),
+        pub(crate) scratch: ScratchBuffer = ScratchBuffer::empty(),
     }
 }
 
@@ -40,16 +43,6 @@ with_initial_values! {
     }
 }
 
-with_initial_values! {
-    /// What only the slot's owner touches.
-    struct SlotOwner {
-        is_taken: AtomicBool = AtomicBool::new(false),
-        /// `Relaxed`: `is_taken` orders it.
-        epoch: AtomicUsize = AtomicUsize::new(Epoch::CLEARED.0),
-        scratch: ScratchBuffer = ScratchBuffer::empty(),
-    }
-}
-
 /// The ownership of a slot. Its gate must be drained when this is dropped.
 pub(crate) struct SlotGuard<'a> {
     pub(crate) slot: &'a LoopSlot,
@@ -63,7 +56,7 @@ impl<'a> SlotGuard<'a> {
         // Threads start their searches apart, so that each tends to keep its own slot in cache.
         let first = (2 * context.index()) % slots.len();
         let number = (first..slots.len()).chain(0..first).find(|&number| {
-            let is_taken = &slots[number].owner.is_taken;
+            let is_taken = &slots[number].is_taken;
             // Acquire: pairs with `drop`, ordering the last loop's use of the slot before ours.
             !is_taken.load(Ordering::Relaxed) && !is_taken.swap(true, Ordering::Acquire)
         })?;
@@ -73,21 +66,17 @@ impl<'a> SlotGuard<'a> {
 
     /// Starts a new epoch, in which all the slot's ranges are untouched.
     pub(crate) fn next_epoch(&self, context: ThreadContext<'_>) -> Epoch {
-        let epoch = &self.slot.owner.epoch;
+        let epoch = &self.slot.epoch;
         let clear_ranges = || context.pool.ranges(self.number).iter().for_each(|range| range.clear());
         let next = Epoch(epoch.load(Ordering::Relaxed)).next(clear_ranges);
         epoch.store(next.0, Ordering::Relaxed);
         next
-    }
-
-    pub(crate) fn scratch(&self) -> &ScratchBuffer {
-        &self.slot.owner.scratch
     }
 }
 
 impl Drop for SlotGuard<'_> {
     fn drop(&mut self) {
         // Release: pairs with `take`.
-        self.slot.owner.is_taken.store(false, Ordering::Release);
+        self.slot.is_taken.store(false, Ordering::Release);
     }
 }

@@ -65,12 +65,9 @@ pub(super) fn useful_threads(
     if square >= most.saturating_mul(most) { most } else { square.isqrt() }.max(1)
 }
 
-/// The threads that are awake, or those that `work` is worth waking if they are more. Each needs half of the parked
-/// kappa, and more as the tree of wakes grows deep.
+/// The threads that are awake, or those that `work` is worth waking if they are more. Each needs half of the parked kappa.
 fn affordable(kappas: Thresholds, available: Availability, work: Nanos) -> usize {
-    let halves = usize::try_from(work / (kappas.parked / 2)).unwrap_or(usize::MAX);
-    let woken = if halves < 16 { halves } else { (halves / halves.ilog2() as usize * 3).max(15) };
-    woken.max(available.awake + 1)
+    usize::try_from(work / (kappas.parked / 2)).unwrap_or(usize::MAX).max(available.awake + 1)
 }
 
 /// Whether more threads than CPUs could help. They only add context switches, unless items wait for something. Items of
