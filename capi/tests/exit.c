@@ -1,24 +1,31 @@
-/* One thread frees a context while another, which is exiting, saves it. The argument is a model folder. */
+/* One thread frees a context while another, which is exiting, saves it. The save reads the context's sites, so the
+ * freeing must wait for it. The argument is a model folder. */
 #include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 #include "check.h"
 
 static granule_context *context;
-static bool exiting;
+static pthread_t freeing;
+static atomic_bool exiting, has_begun_freeing, is_freed;
 
 static void *free_context(void *unused) {
+  has_begun_freeing = true;
   OK(granule_context_free(context));
-  context = NULL;
+  is_freed = true;
   return unused;
 }
 
 /* Stands in for the system's, which the library calls in the middle of a save. */
 int flock(int file, int operation) {
-  pthread_t thread;
   (void)file, (void)operation;
   if (exiting) {
     exiting = false;
-    CHECK(pthread_create(&thread, NULL, free_context, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(pthread_create(&freeing, NULL, free_context, NULL) == 0);
+    while (!has_begun_freeing) usleep(1000);
+    usleep(200000);
+    CHECK(!is_freed);
   }
   return 0;
 }
@@ -29,9 +36,10 @@ static int idle(void *data, size_t start, size_t end) {
 }
 
 static void after_the_librarys_handler(void) {
-  puts(context == NULL ? "exit: ok" : "exit: the library saved nothing");
+  bool is_ok = has_begun_freeing && pthread_join(freeing, NULL) == 0 && is_freed;
+  puts(is_ok ? "exit: ok" : "exit: the library saved nothing");
   fflush(stdout);
-  if (context != NULL) _Exit(1);
+  if (!is_ok) _Exit(1);
 }
 
 int main(int count, char **arguments) {
