@@ -49,8 +49,10 @@ impl ItemHistory {
 
     /// For a call that was too small to measure.
     #[inline]
-    pub(super) fn learn_tiny(&self, len: usize) {
-        self.add(0, len);
+    pub(super) fn learn_tiny(&self, len: usize, has_nested: bool) {
+        if has_nested {
+            self.add(0, len);
+        }
     }
 
     /// Whether `len` items are worth dividing, by the `work` expected of them and by the site's past.

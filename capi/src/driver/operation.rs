@@ -64,8 +64,6 @@ struct Metered<'c> {
     /// The work of its most expensive loop so far. Each loop pays for being shared by itself, and a second pass exists only
     /// because of the subtasks, so this stands for the operation's work.
     max_work: Option<Nanos>,
-    /// The caller's part in its loops.
-    counts: Counts,
 }
 
 /// Plans `operation`, and calls `run` once to carry it out.
@@ -103,9 +101,7 @@ pub(crate) fn prepare<P: PoolLocator>(
             Some(Overrun::WithPause(nanos)) => site.outliers.learn_with_pause(timing(), nanos),
             None => {}
         }
-        if has_nested {
-            site.history.learn_tiny(len);
-        }
+        site.history.learn_tiny(len, has_nested);
         code
     })
 }
@@ -115,52 +111,41 @@ fn run_metered<P: PoolLocator>(
     context: ThreadContext<'_>,
     Operation { site, len, schedule, max_subtasks, has_nested, reproducible }: Operation,
     may_nest: bool,
-    Plan { pool, mut subtasks, worker, .. }: Plan<'_, '_, P>,
+    mut plan: Plan<'_, '_, P>,
     run: impl FnOnce(Version, &mut Plan<'_, '_, P>) -> Code,
 ) -> Code {
-    let (origin, alone) = (site.call(pool).origin::<()>(), Counts::of_caller(len, false));
+    let (origin, alone) = (site.call(plan.pool).origin::<()>(), Counts::of_caller(len, false));
     context.traced(origin, || {
         if len < 2 && !may_nest || Meter::is_needless(context, origin, len.max(2)) {
-            if has_nested {
-                site.history.learn_tiny(len);
-            }
-            return (
-                run(Version::Outer, &mut Plan { pool, subtasks, worker, mode: Mode::Sequential }),
-                alone,
-            );
+            site.history.learn_tiny(len, has_nested);
+            return (run(Version::Outer, &mut plan), alone);
         }
         let mut meter = Meter::begin(context, origin, Kind::Operation, len.max(2), 0);
         let (timing, predicted) = (meter.timing(), meter.predicted_work());
-        let most = if schedule == Schedule::Single { 1 } else { max_subtasks.get() };
-        let threads =
-            meter.plan(Limits::NONE, if reproducible { subtasks } else { len.min(most) }, predicted);
-        if !reproducible {
-            subtasks = most.min(match threads {
-                1 if site.outliers.splits_tiny_calls() => schedule.subtasks_after_outlier(len),
-                1 => 1,
-                _ => schedule.subtasks(timing, len, predicted, threads),
-            });
-        }
-        let is_nested = may_nest
-            && !context.is_saturated()
-            && site.history.favours_nested(timing, meter.min_work(), len, predicted);
+        let most = if schedule == Schedule::Single { 1 } else { max_subtasks.get().min(len) };
+        let threads = meter.plan(Limits::NONE, if reproducible { plan.subtasks } else { most }, predicted);
+        let subtasks = match threads {
+            _ if reproducible => plan.subtasks,
+            1 if site.outliers.splits_tiny_calls() => schedule.subtasks_after_outlier(len).min(most),
+            1 => 1,
+            _ => schedule.subtasks(timing, len, predicted, threads).min(most),
+        };
+        let is_worth_nesting = || site.history.favours_nested(timing, meter.min_work(), len, predicted);
+        let is_nested = may_nest && !context.is_saturated() && is_worth_nesting();
+        let version = if is_nested { Version::Nested } else { Version::Outer };
 
-        let mut metered = Metered { meter, max_work: None, counts: Counts::of_caller(0, false) };
+        let mut metered = Metered { meter, max_work: None };
         let mode = if subtasks > 1 { Mode::Metered(&mut metered) } else { Mode::Sequential };
-        let code = run(
-            if is_nested { Version::Nested } else { Version::Outer },
-            &mut Plan { pool, subtasks, worker, mode },
-        );
+        let code = run(version, &mut Plan { pool: plan.pool, subtasks, worker: plan.worker, mode });
 
-        let rest = metered.meter.lap();
-        let work = metered.max_work.unwrap_or(rest);
+        let work = metered.max_work.unwrap_or(metered.meter.lap());
         metered.meter.replace_work(work);
-        metered.meter.finish(code != 0);
+        let counts = metered.meter.finish(code != 0);
         site.outliers.learn(timing, predicted, work);
         if has_nested {
             site.history.learn(timing, len, work);
         }
-        (code, if metered.counts.role == Role::Leader { metered.counts } else { alone })
+        (code, if counts.role == Role::Leader { counts } else { alone })
     })
 }
 
@@ -193,17 +178,13 @@ impl Metered<'_> {
         self.meter.lap();
         self.meter.replace_work(0);
         let body = Ranges::new(body, Some((len, subtasks)));
-        // SAFETY: the body is new, and its indices own nothing.
-        let (code, counts) = unsafe { raw::run_metered(&mut self.meter, &body, subtasks) };
+        // SAFETY: the body is new, its indices own nothing, and the version runs its loops on its own thread.
+        let code = unsafe { raw::run_metered(&mut self.meter, &body, subtasks) };
         let work = self.meter.replace_work(0);
         self.max_work = self.max_work.max(Some(work));
         if self.meter.timing().has_clock() {
             self.meter.expect(work);
         }
-        let had_help = [self.counts.role, counts.role].contains(&Role::Leader);
-        let items = self.counts.items.saturating_add(counts.items);
-        self.counts =
-            Counts { steals: self.counts.steals + counts.steals, ..Counts::of_caller(items, had_help) };
         code
     }
 }

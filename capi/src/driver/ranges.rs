@@ -87,9 +87,6 @@ impl<F: Fn(Range<usize>) -> Code + Sync> LoopBody for Ranges<F> {
     }
 
     #[inline]
-    unsafe fn discard(&self, _: Range<usize>) {}
-
-    #[inline]
     fn merge(&self, (): (), (): ()) {}
 
     fn items_in(&self, indices: Range<usize>) -> usize {

@@ -101,9 +101,6 @@ impl<C: Cells, R: Reducer> LoopBody for Reduction<'_, C, R> {
         cell
     }
 
-    #[inline]
-    unsafe fn discard(&self, _: Range<usize>) {}
-
     fn merge(&self, mut left: C::Cell, mut right: C::Cell) -> C::Cell {
         // After a failure the two may be half made, or not neighbours.
         if self.failure.code() == 0 {

@@ -119,6 +119,9 @@ pub fn retry<R>(mut attempt: impl FnMut() -> Option<R>, back_off: impl Fn(u32)) 
     }
 }
 
+/// Compiles only if threads may share a `T`.
+pub(crate) const fn assert_sync<T: Sync>() {}
+
 /// Gives a value its own cache lines: 128 bytes, as x86-64 prefetches lines in pairs and Apple's are that
 /// long. Microcontrollers have no coherent cache and no RAM to spare, so there it adds nothing.
 #[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64", not(target_os = "none")), repr(align(128)))]

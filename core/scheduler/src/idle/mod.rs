@@ -6,6 +6,4 @@ mod steal;
 mod threads;
 mod wake;
 
-pub(crate) use self::search::wait_until;
-pub(crate) use self::steal::{JobSource, wake_thieves};
-pub(crate) use self::wake::{Waking, wake, wake_helpers};
+pub(crate) use self::{search::*, steal::*, wake::*};

@@ -14,7 +14,7 @@ use core::ptr::NonNull;
 use core::{mem, ptr};
 
 use super::steal::{stealing, wake_thieves};
-use super::wake::{Waking, learn_latency, wake, wake_helpers, wake_replacements};
+use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
 use crate::platform::Stamp;
 use crate::policy;
 use crate::queue::Parker;
@@ -24,11 +24,8 @@ use crate::sync::{Ordering, prefetch};
 /// A worker's life: until the pool shuts down or, if its thread `is_borrowed` from a host, until it would park.
 pub(super) fn worker_loop(context: ThreadContext<'_>, is_borrowed: bool) {
     let is_stopping = || context.pool.shared.is_stopping.load(Ordering::Relaxed);
-    Searcher::new(context, None).run_until(
-        &context.pool.workers[context.index()].parker,
-        &is_stopping,
-        is_borrowed,
-    );
+    let parker = &context.pool.workers[context.index()].parker;
+    Searcher::new(context, None).run_until(parker, &is_stopping, is_borrowed);
 }
 
 /// Waits until `done`, helping with work that was started within `node`. Whoever makes `done` true must then `wake` the
@@ -113,12 +110,10 @@ impl<'a> Searcher<'a> {
             return true;
         }
         let (timing, threads) = (pool.platform.timing(), pool.threads().min(pool.cpus()));
-        policy::spin_time(&pool.shared.calibration.get(), timing, threads, self.within.is_some()).is_none_or(
-            |timeout| {
-                let now = pool.now();
-                timing.between(*self.spin_start.get_or_insert(now), now) < timeout
-            },
-        )
+        let timeout =
+            policy::spin_time(&pool.shared.calibration.get(), timing, threads, self.within.is_some());
+        let Some((timeout, now)) = timeout.map(|timeout| (timeout, pool.now())) else { return true };
+        timing.between(*self.spin_start.get_or_insert(now), now) < timeout
     }
 
     /// Looks for work. While it `is_spinning`, it polls the job queues less often than the loop slots, as each look at a
@@ -155,8 +150,8 @@ impl<'a> Searcher<'a> {
                 self.join_delay = delay - 1;
                 continue;
             }
-            if self.within.is_some_and(|node| !node.may_contain(header.ancestor_mask.load(Ordering::Relaxed)))
-            {
+            let mask = || header.ancestor_mask.load(Ordering::Relaxed);
+            if self.within.is_some_and(|node| !node.may_contain(mask())) {
                 continue;
             }
             // A helper needs all of these at once, and they are in the caller's cache.
@@ -166,18 +161,16 @@ impl<'a> Searcher<'a> {
             if !header.gate.enter() {
                 continue;
             }
-            let job = NonNull::new(header.job.load(Ordering::Relaxed)).map(Job);
+            let job = Job(NonNull::new(header.job.load(Ordering::Relaxed)).expect("an open slot has a job"));
             // SAFETY: we hold the job, as we are inside its gate.
-            let job =
-                job.filter(|job| self.within.is_none_or(|within| unsafe { job.node() }.is_within(within)));
-            if let Some(job) = job {
+            if self.within.is_none_or(|within| unsafe { job.node() }.is_within(within)) {
                 return Some(Found(job, Some(header)));
             }
             if header.gate.back_out() {
                 wake(pool, &header.parker);
             } else if header.wakes.load(Ordering::Relaxed) {
                 // A waker may have taken the vacancy for filled.
-                wake_helpers(pool, &|| header.gate.vacancies(), None, Waking::Count);
+                wake_for_loop(pool, header, None);
             }
         }
         None

@@ -70,6 +70,11 @@ pub(crate) fn wake_helpers(
     woken > 0
 }
 
+/// Like `wake_helpers`, for the vacancies of the loop behind `header`.
+pub(crate) fn wake_for_loop(pool: &RawPool<'_>, header: &SlotHeader, within: Option<&TaskNode<'_>>) -> bool {
+    wake_helpers(pool, &|| header.gate.vacancies(), within, Waking::Count)
+}
+
 /// For a thread that has just taken work: wakes threads for every loop that still wants some. Callers that wait for `within`
 /// or its ancestors may be among them.
 pub(super) fn wake_replacements(pool: &RawPool<'_>, within: Option<&TaskNode<'_>>) {

@@ -77,8 +77,8 @@ impl<'a> Recursion<'a> {
             drop(recursion);
             meter.lap();
             meter.call.threads = (1 + stolen_jobs).min(context.pool.threads());
-            meter.finish(false);
-            (result, Counts::of_caller(len.saturating_sub(stolen_jobs.min(1)), stolen_jobs > 0))
+            meter.count(len.saturating_sub(stolen_jobs.min(1)), 0);
+            (result, meter.finish(false))
         })
     }
 

@@ -22,7 +22,7 @@ use crate::state::{
     CallSite, Counts, HeapJob, Job, JobHeader, Overflow, PoolLocator, QueueGuard, RawPool, Role, TaskNode,
     ThreadContext,
 };
-use crate::sync::{Arc, AtomicUsize, Ordering, RelaxedUsize, retry};
+use crate::sync::{Arc, AtomicUsize, Ordering, RelaxedUsize, assert_sync, retry};
 use crate::unwind::{AbortOnUnwind, Restore};
 
 /// Starts tasks that may borrow anything that outlives `'scope`.
@@ -35,6 +35,7 @@ pub struct Scope<'scope> {
 
 // SAFETY: a scope is only a shared reference to its `State`, which is `Sync`.
 unsafe impl Sync for Scope<'_> {}
+const _: () = assert_sync::<State<'_>>();
 
 /// A scope's state, on the stack of its caller.
 struct State<'a> {
@@ -132,11 +133,8 @@ impl<'scope> Scope<'scope> {
     }
 
     fn state(&self) -> &State<'_> {
-        const fn is_sync<T: Sync>(state: &T) -> &T {
-            state
-        }
         // SAFETY: a `Scope` is only lent to the scope's closure and its tasks, which all end before the state does.
-        is_sync(unsafe { &*self.state.cast::<State<'_>>() })
+        unsafe { &*self.state.cast() }
     }
 
     /// Starts a task, which may spawn more. It runs on any of the pool's threads, at the latest when the

@@ -17,18 +17,16 @@ pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &m
         let is_auto = cursor.limits.schedule() == Schedule::Auto;
         if len < 2 || untimed_items == len || is_auto && Meter::is_needless(context, origin, len) {
             run_untimed(cursor);
-            return ((), counts_alone(context, cursor));
+            return ((), Counts::of_caller(items_run(context, cursor), false));
         }
         let mut meter = Meter::begin(context, origin, Kind::Loop, len, untimed_items);
-        let (is_stopped, counts) = run_metered(&mut meter, cursor);
-        meter.finish(is_stopped);
-        ((), counts)
+        let is_stopped = run_metered(&mut meter, cursor);
+        ((), meter.finish(is_stopped))
     });
 }
 
-/// Finishes a loop under `meter`, which may have a plan for it already. Returns whether the loop was stopped, and
-/// the caller's counts.
-pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) -> (bool, Counts) {
+/// Finishes a loop under `meter`, which may have a plan for it already. Returns whether the loop was stopped.
+pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) -> bool {
     let (limits, len) = (cursor.limits, cursor.remaining.end);
     let mut step = meter.planner.first_step(&meter.call, len, meter.context.pool.threads());
     let is_explicit = limits.schedule() != Schedule::Auto;
@@ -37,10 +35,9 @@ pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) ->
     }
     loop {
         if let Some(plan) = &meter.plan {
-            let mut counts = Counts::of_caller(0, false);
-            if let Some(outcome) = run_parallel(meter, cursor, plan, &mut counts) {
+            if let Some(outcome) = run_parallel(meter, cursor, plan) {
                 meter.parallel_lap(limits, &outcome);
-                return (outcome.is_stopped, counts);
+                return outcome.is_stopped;
             }
             step.chunk = step.chunk.min(policy::items_before_retry(plan, cursor.remaining.len()));
             meter.plan = None;
@@ -54,7 +51,8 @@ pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) ->
             step.work.is_none_or(|work| meter.plan(limits, left, work) == 1).then_some(step.chunk)
         });
         if flow != Flow::Continue || cursor.remaining.start == len {
-            return (flow != Flow::Continue, counts_alone(meter.context, cursor));
+            meter.count(items_run(meter.context, cursor), 0);
+            return flow != Flow::Continue;
         }
     }
 }
@@ -90,10 +88,7 @@ fn run_chunks(
     last_flow
 }
 
-/// The counts of a caller that has run every index up to the cursor's. Only a tracer needs the items.
-fn counts_alone(context: ThreadContext<'_>, cursor: &LoopCursor<'_>) -> Counts {
-    Counts::of_caller(
-        context.pool.tracer().map_or(0, |_| cursor.body.items_in(0..cursor.remaining.start)),
-        false,
-    )
+/// How many items come before the cursor, if a tracer wants to know.
+fn items_run(context: ThreadContext<'_>, cursor: &LoopCursor<'_>) -> usize {
+    context.pool.tracer().map_or(0, |_| cursor.body.items_in(0..cursor.remaining.start))
 }

@@ -40,12 +40,12 @@ pub trait LoopBody: Sync {
     unsafe fn run(&self, local: &mut Self::Local, first: Range<usize>, next: impl NextChunk)
     -> Self::Partial;
 
-    /// Drops whatever `indices` own, without running them.
+    /// Drops whatever some indices own, without running them.
     ///
     /// # Safety
     ///
     /// The indices are the loop's and unused. They are used up even if this panics.
-    unsafe fn discard(&self, indices: Range<usize>);
+    unsafe fn discard(&self, _indices: Range<usize>) {}
 
     /// Joins the results of two adjacent ranges.
     fn merge(&self, left: Self::Partial, right: Self::Partial) -> Self::Partial;
@@ -55,11 +55,10 @@ pub trait LoopBody: Sync {
         indices.len()
     }
 
-    /// Calls `op` once. While it runs, and only then, up to `threads` threads may use this body at once. The thread that
+    /// Calls `op` once. While it runs, and only then, up to so many threads may use this body at once. The thread that
     /// started the loop calls this, so a body can make here what each other thread will need.
     #[inline]
-    fn while_shared(&self, threads: usize, op: &mut dyn FnMut()) {
-        let _ = threads;
+    fn while_shared(&self, _threads: usize, op: &mut dyn FnMut()) {
         op();
     }
 
@@ -173,22 +172,16 @@ pub(super) trait DynFolder {
 
 /// One thread's state in one loop.
 pub(super) struct Folder<'a, B: LoopBody> {
-    body: &'a B,
-    local: B::Local,
+    pub(super) body: &'a B,
+    pub(super) local: B::Local,
     /// The result of the current range so far.
-    partial: Option<B::Partial>,
+    pub(super) partial: Option<B::Partial>,
 }
 
 impl<'a, B: LoopBody> Folder<'a, B> {
     #[inline]
-    pub(super) fn new(body: &'a B, local: B::Local, partial: Option<B::Partial>) -> Self {
-        Self { body, local, partial }
-    }
-
-    /// For the caller, once the loop has ended.
-    #[inline]
-    pub(super) fn conclude(&mut self) -> B::Output {
-        self.body.conclude(&mut self.local, self.partial.take().expect("every loop has a range"))
+    pub(super) fn fresh(body: &'a B) -> Self {
+        Self { body, local: B::Local::default(), partial: None }
     }
 }
 
@@ -232,7 +225,7 @@ fn merge_present<B: LoopBody>(
 
 impl<B: LoopBody> DynLoopBody for B {
     fn with_folder(&self, op: &mut dyn FnMut(&mut dyn DynFolder)) {
-        op(&mut Folder::new(self, B::Local::default(), None));
+        op(&mut Folder::fresh(self));
     }
 
     unsafe fn discard(&self, indices: Range<usize>) {

@@ -6,7 +6,7 @@ use crate::chunk::{Limits, Schedule};
 use crate::cost::Origin;
 use crate::meter::{FastPath, Meter};
 use crate::policy;
-use crate::state::{CallSite, Counts, PoolLocator};
+use crate::state::{CallSite, PoolLocator};
 use crate::unwind::after_dropping;
 
 /// Runs a loop.
@@ -20,11 +20,9 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
     let mut remaining = unsafe { Remaining::new(body, 0..len) };
     let (origin, limits) = (call.origin::<B>(), call.options.limits);
     if !policy::HAS_FAST_PATH {
-        let folder = Folder::new(body, B::Local::default(), None);
+        let drive = |cursor: &mut LoopCursor<'_>| locate_and_run(call.pool, origin, cursor);
         // SAFETY: nothing has run yet.
-        return unsafe {
-            finish(remaining, folder, limits, |cursor| locate_and_run(call.pool, origin, cursor))
-        };
+        return unsafe { finish(remaining, Folder::fresh(body), limits, drive) };
     }
     call.pool.with_context(move |context| {
         let (mut local, mut partial) = (B::Local::default(), None);
@@ -38,7 +36,7 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
             };
             // SAFETY: the chunks are taken from the front of `remaining`.
             let whole = unsafe { body.run(&mut local, first, next) };
-            if !fast_path.has_overrun() {
+            if !fast_path.has_overrun {
                 drop(remaining);
                 let output = body.conclude(&mut local, whole);
                 return after_dropping(local, output);
@@ -46,24 +44,21 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
             partial = Some(whole);
         }
         // The variables are moved and not borrowed, so that the fast path can keep them in registers.
-        let folder = Folder::new(body, local, partial);
+        let folder = Folder { body, local, partial };
         // SAFETY: the folder has run exactly the indices that were taken from `remaining`.
         unsafe { finish(remaining, folder, limits, |cursor| adaptive::run(context, origin, cursor)) }
     })
 }
 
-/// Runs one of the loops of a call that has its own `meter`. It is shared at once if the meter has a plan. Also returns the
-/// caller's counts, for a span.
+/// Runs one of the loops of a call that has its own `meter`. It is shared at once if the meter has a plan.
 ///
 /// # Safety
 ///
 /// The body's indices are `0..len`, and none has been used. The meter was begun with this thread's current context.
-pub unsafe fn run_metered<B: LoopBody>(meter: &mut Meter<'_>, body: &B, len: usize) -> (B::Output, Counts) {
-    let (folder, mut counts) = (Folder::new(body, B::Local::default(), None), Counts::of_caller(0, false));
-    let drive = |cursor: &mut LoopCursor<'_>| counts = adaptive::run_metered(meter, cursor).1;
+pub unsafe fn run_metered<B: LoopBody>(meter: &mut Meter<'_>, body: &B, len: usize) -> B::Output {
+    let drive = |cursor: &mut LoopCursor<'_>| _ = adaptive::run_metered(meter, cursor);
     // SAFETY: our own contract says that the indices are unused, and the folder has run nothing.
-    let output = unsafe { finish(Remaining::new(body, 0..len), folder, Limits::NONE, drive) };
-    (output, counts)
+    unsafe { finish(Remaining::new(body, 0..len), Folder::fresh(body), Limits::NONE, drive) }
 }
 
 /// Has `drive` run the rest of a loop, and returns the loop's result.
@@ -81,7 +76,8 @@ unsafe fn finish<B: LoopBody>(
     // SAFETY: the two functions have the same contract.
     drive(&mut unsafe { remaining.cursor(&mut folder, limits) });
     drop(remaining);
-    let output = folder.conclude();
+    let output =
+        folder.body.conclude(&mut folder.local, folder.partial.take().expect("every loop has a range"));
     after_dropping(folder, output)
 }
 

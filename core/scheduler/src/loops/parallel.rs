@@ -9,30 +9,24 @@
 //!    loop. The last helper to leave wakes it, if it has parked.
 //! 6. It takes the merged result or the first panic, and frees the slot.
 
-use core::mem;
-use core::ptr;
+use core::{mem, ptr};
 
 use super::body::LoopCursor;
 use super::results::PartialResults;
 use super::worker::{LoopWorker, ParallelLoop};
 use crate::chunk::{Blocks, Schedule};
-use crate::idle::{Waking, wait_until, wake_helpers};
+use crate::idle::{wait_until, wake_for_loop};
 use crate::meter::Meter;
 use crate::platform::{FloatMode, Nanos};
 use crate::policy::{self, Availability, Outcome, Plan};
 use crate::queue::{FirstPanic, Partition};
-use crate::state::{Counts, JobHeader, SlotGuard, TaskNode};
+use crate::state::{JobHeader, SlotGuard, TaskNode};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
 use crate::unwind::AbortOnUnwind;
 
-/// Runs the rest of a loop with other threads' help, and adds the caller's part to `counts`. Returns `None`, having done
+/// Runs the rest of a loop with other threads' help. Returns `None`, having done
 /// nothing, if no slot is free or there is no room for two threads' partial results.
-pub(super) fn run_parallel(
-    meter: &Meter<'_>,
-    cursor: &mut LoopCursor<'_>,
-    plan: &Plan,
-    counts: &mut Counts,
-) -> Option<Outcome> {
+pub(super) fn run_parallel(meter: &Meter<'_>, cursor: &mut LoopCursor<'_>, plan: &Plan) -> Option<Outcome> {
     let (pool, body, layout) = (meter.context.pool, cursor.body, cursor.body.result_layout());
     let (slot, panic, mut outcome) = (SlotGuard::take(meter.context)?, FirstPanic::none(), None);
     let mut with_memory = |memory: &mut _| {
@@ -41,7 +35,7 @@ pub(super) fn run_parallel(
         if results.is_none_or(|results| results.max_threads() > 1) {
             // SAFETY: the table is made for this body, if it needs one.
             unsafe {
-                outcome = Some(publish(meter, cursor, plan, &slot, results, &panic, counts));
+                outcome = Some(publish(meter, cursor, plan, &slot, results, &panic));
                 results.inspect(|results| cursor.folder.gather(results));
             }
         }
@@ -73,7 +67,6 @@ unsafe fn publish(
     slot: &SlotGuard<'_>,
     results: Option<&PartialResults<'_>>,
     panic: &FirstPanic,
-    counts: &mut Counts,
 ) -> Outcome {
     let (context, header, indices) = (meter.context, &*slot.slot.header, cursor.remaining.clone());
     let max_threads = results.map_or(usize::MAX, PartialResults::max_threads).min(plan.available.max_threads);
@@ -120,21 +113,19 @@ unsafe fn publish(
         header.wakes.store(plan.width.wakes, Ordering::Relaxed);
     }
     header.gate.open(width - 1);
-    let woke = plan.width.wakes
-        && wake_helpers(context.pool, &|| header.gate.vacancies(), node.parent, Waking::Count);
+    let woke = plan.width.wakes && wake_for_loop(context.pool, header, node.parent);
 
     worker.run(Some(cursor.folder));
     header.gate.close();
     wait_until(context, &node, || header.gate.is_drained());
     mem::forget(guard);
 
-    let threads = parallel.width() - header.gate.unfilled();
     worker.count(0..indices.start);
-    *counts = Counts { steals: worker.steals, ..Counts::of_caller(worker.items, threads > 1) };
+    meter.count(worker.items, worker.steals);
     Outcome {
         items: indices.len(),
         work: worker.work.saturating_add(header.helpers_work.get() as Nanos),
-        threads,
+        threads: parallel.width() - header.gate.unfilled(),
         woke,
         grew: parallel.width() > width,
         is_stopped: parallel.stop_at.load(Ordering::Relaxed) != usize::MAX,

@@ -13,13 +13,13 @@ use super::body::{DynFolder, DynLoopBody, Flow};
 use super::results::PartialResults;
 use crate::chunk::{Blocks, ChunkSize, Limits, Rate, Schedule, take_front};
 use crate::cost::Origin;
-use crate::idle::{Waking, wake_helpers};
+use crate::idle::wake_for_loop;
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask};
 use crate::policy::{self, Plan};
 use crate::queue::{AtomicRange, FirstPanic, Partition};
 use crate::state::{Counts, Job, JobHeader, Role, SlotHeader, TaskNode, ThreadContext};
-use crate::sync::{AtomicUsize, CachePadded, Ordering};
+use crate::sync::{AtomicUsize, CachePadded, Ordering, assert_sync};
 use crate::unwind::AbortOnUnwind;
 
 /// What the threads of a parallel loop share. It is on the caller's stack, and helpers reach it through the loop slot.
@@ -49,11 +49,8 @@ pub(super) struct ParallelLoop<'a> {
     pub(super) ends_range_at_each_chunk: bool,
 }
 
-const _: () = {
-    const fn helpers_may_share<T: Sync>() {}
-    helpers_may_share::<ParallelLoop<'_>>();
-    assert!(cfg!(loom) || size_of::<ParallelLoop<'_>>() <= 64 * Job::PREFETCHED_LINES);
-};
+const _: () = assert_sync::<ParallelLoop<'_>>();
+const _: () = assert!(cfg!(loom) || size_of::<ParallelLoop<'_>>() <= 64 * Job::PREFETCHED_LINES);
 
 impl ParallelLoop<'_> {
     pub(super) fn width(&self) -> usize {
@@ -253,12 +250,7 @@ impl<'a> LoopWorker<'a> {
                 self.header.gate.add_vacancies(wanted - before);
             }
             if is_any_parked && self.header.gate.vacancies() > 0 {
-                wake_helpers(
-                    pool,
-                    &|| self.header.gate.vacancies(),
-                    self.parallel.node.parent,
-                    Waking::Count,
-                );
+                wake_for_loop(pool, self.header, self.parallel.node.parent);
             }
             // Discard the time spent adding threads. If it counted as loop work, contention would raise the estimate and
             // attract still more threads.

@@ -1,5 +1,6 @@
 //! Predicts, times and learns one call: `begin`, then any number of `plan`s and `lap`s, then `finish`.
 
+use core::cell::Cell;
 use core::ptr;
 
 use super::fast_path::replace_last_reading;
@@ -10,7 +11,7 @@ use crate::platform::{Nanos, ParallelCall, SignalMask, Timing};
 use crate::policy::{
     self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, TimeBudget, UNKNOWN_WORK, Width,
 };
-use crate::state::ThreadContext;
+use crate::state::{Counts, ThreadContext};
 
 /// One timed call.
 pub struct Meter<'a> {
@@ -20,6 +21,8 @@ pub struct Meter<'a> {
     pub(crate) planner: Planner,
     /// How to share the rest of the call, if the last `plan` found that it pays.
     pub(crate) plan: Option<Plan>,
+    /// The items that the caller has run, and its steals. They are counted only for a tracer.
+    counted: Cell<(usize, usize)>,
     entry: &'a CostEntry,
     timer: WorkTimer<'a>,
     /// Whether this meter has counted its thread among the pool's active callers. A helper that has to share a CPU with
@@ -63,7 +66,17 @@ impl<'a> Meter<'a> {
             is_stopped: false,
         };
         let planner = Planner::new(&call, &entry.cost());
-        Self { context, origin, call, planner, plan: None, entry, timer, is_active_caller: false }
+        Self {
+            context,
+            origin,
+            call,
+            planner,
+            plan: None,
+            counted: Cell::new((0, 0)),
+            entry,
+            timer,
+            is_active_caller: false,
+        }
     }
 
     /// The pool's clock and hand-off.
@@ -155,6 +168,11 @@ impl<'a> Meter<'a> {
         self.plan = None;
     }
 
+    /// Adds to the caller's counts.
+    pub(crate) fn count(&self, items: usize, steals: usize) {
+        self.counted.update(|counted| (counted.0.saturating_add(items), counted.1 + steals));
+    }
+
     /// For a call of several loops: replaces the work measured so far with `work`, and returns it.
     pub fn replace_work(&mut self, work: Nanos) -> Nanos {
         core::mem::replace(&mut self.call.work, work)
@@ -165,14 +183,20 @@ impl<'a> Meter<'a> {
         self.planner.expect(work);
     }
 
-    /// Learns from the call, up to its last lap. A call that `is_stopped` ended before all its items had run.
-    pub fn finish(&mut self, is_stopped: bool) {
+    /// Learns from the call, up to its last lap. A call that `is_stopped` ended before all its items had run. Returns
+    /// the caller's counts, for a span.
+    pub fn finish(&mut self, is_stopped: bool) -> Counts {
         self.call.is_stopped = is_stopped;
-        let (context, call, entry) = (self.context, &self.call, self.entry);
-        replace_last_reading(context, call.timing, call.now);
-        if !call.timing.has_clock() {
-            return;
+        replace_last_reading(self.context, self.call.timing, self.call.now);
+        if self.call.timing.has_clock() {
+            self.learn();
         }
+        let (items, steals) = self.counted.get();
+        Counts { steals, ..Counts::of_caller(items, self.call.threads > 1) }
+    }
+
+    fn learn(&self) {
+        let (context, call, entry) = (self.context, &self.call, self.entry);
         let (before, is_full_width, after) = entry.update(|cost| {
             let before = *cost;
             let is_full_width = update_knowledge(context, |known| self.planner.learn(call, cost, known));

@@ -18,7 +18,8 @@ use crate::state::{PoolLocator, ThreadContext};
 pub struct FastPath<'a> {
     /// `None` once no more readings are due.
     check: Option<Check<'a>>,
-    has_overrun: bool,
+    /// Whether the first chunk was too slow, so that the rest of the loop is still to be run, with a meter.
+    pub(crate) has_overrun: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -115,12 +116,6 @@ impl<'a> FastPath<'a> {
             local.untimed_entry.set(core::ptr::from_ref(check.entry).addr());
         }
         true
-    }
-
-    /// Whether the first chunk was too slow, so that the rest of the loop is still to be run, with a meter.
-    #[inline(always)]
-    pub(crate) fn has_overrun(&self) -> bool {
-        self.has_overrun
     }
 
     /// Ends a call of `len` items that could not be divided, and so has run as one chunk.
