@@ -190,8 +190,13 @@ impl Tracer for Recorder {
                 SERIAL.set(unique());
             }
             let track = Track::Thread { index: span.thread as u32, serial: SERIAL.get() as u32 };
-            let event =
-                Event { name: Arc::clone(label), track, start: span.start, end: span.end, items: span.items };
+            let event = Event {
+                name: Arc::clone(label),
+                track,
+                start: span.start,
+                end: span.end,
+                items: span.counts.items,
+            };
             self.keep(&mut records, event);
         }
     }

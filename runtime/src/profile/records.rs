@@ -62,16 +62,16 @@ impl Records {
             index
         });
         let SiteRecord { label, counts, .. } = &mut self.sites[index];
-        match span.role {
+        match span.counts.role {
             Role::Alone => counts.inline_runs += 1,
             Role::Leader => counts.parallel_runs += 1,
             Role::Helper => counts.helped_runs += 1,
         }
-        if span.role != Role::Helper {
+        if span.counts.role != Role::Helper {
             counts.elapsed += span.end - span.start;
         }
-        counts.iterations = counts.iterations.saturating_add(span.items as u64);
-        counts.steals += span.steals as u64;
+        counts.iterations = counts.iterations.saturating_add(span.counts.items as u64);
+        counts.steals += span.counts.steals as u64;
         counts.busy += span.busy;
         self.work += span.own;
         label

@@ -161,9 +161,9 @@ impl<'a> Searcher<'a> {
             if !header.gate.enter() {
                 continue;
             }
-            let job = Job(NonNull::new(header.job.load(Ordering::Relaxed)).expect("an open slot has a job"));
+            let job = NonNull::new(header.job.load(Ordering::Relaxed)).map(Job);
             // SAFETY: we hold the job, as we are inside its gate.
-            if self.within.is_none_or(|within| unsafe { job.node() }.is_within(within)) {
+            if let Some(job) = job.filter(|job| unsafe { job.node() }.is_within(self.within)) {
                 return Some(Found(job, Some(header)));
             }
             if header.gate.back_out() {

@@ -57,9 +57,8 @@ fn steal(
     is_spinning: bool,
 ) -> Option<Job> {
     let pool = context.pool;
-    let may_take = |node: &TaskNode<'_>| within.is_none_or(|within| node.is_within(within));
     // SAFETY: a deque holds only jobs, and we hold this one as its deque is locked.
-    let is_wanted = |job| NonNull::new(job).is_some_and(|job| may_take(unsafe { Job(job).node() }));
+    let is_wanted = |job| NonNull::new(job).is_some_and(|job| unsafe { Job(job).node() }.is_within(within));
     let (first, watched) = (cursor.next, cursor.watched.take());
     let count = if is_spinning && within.is_some() { CALLER_ROUND } else { usize::MAX };
     let mut to_watch = None;
@@ -87,7 +86,7 @@ fn steal(
     if let Some((queue, oldest)) = to_watch {
         *cursor = StealCursor { next: queue, watched: Some(oldest) };
     }
-    pool.shared.overflows.take(pool.platform, may_take)
+    pool.shared.overflows.take(pool.platform, within)
 }
 
 fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {

@@ -195,8 +195,7 @@ impl State<'_> {
         let queued =
             local.and_then(|local| pool.push_job(local.job_queue.get()?, Job(task.cast()), &self.node));
         // SAFETY: no queue has taken the task, and `run_scope` removes the overflow queue from the list before it moves.
-        let queued = queued
-            .unwrap_or_else(|| unsafe { self.overflow.push(&pool.shared.overflows, pool.platform, task) });
+        let queued = queued.unwrap_or_else(|| unsafe { self.overflow.push(pool, task) });
         // Threads are woken however small the task is, as its spawner may go on to wait for it.
         wake_helpers(pool, &|| queued, Some(&self.node), Waking::Count);
     }
@@ -212,7 +211,7 @@ impl State<'_> {
             Restore::set(&context.local.scope, if queue.is_some() { self.address() } else { ptr::null() });
         let next = || {
             let popped = deque.and_then(|(deque, mark)| NonNull::new(deque.pop(platform, mark)?));
-            popped.map(Job).or_else(|| self.overflow.take(platform, |_| true))
+            popped.map(Job).or_else(|| self.overflow.take(platform, None))
         };
         let run = |body: &mut dyn FnMut()| {
             platform.catch_panic(body).unwrap_or_else(|panic| self.panic.store(platform, panic))

@@ -49,12 +49,11 @@ impl<'a> Meter<'a> {
             let ticks = local.last_reading.get().0 as usize;
             context.costs().insert(origin, len, ticks ^ ticks >> 7, prior.as_ref())
         });
-        let (thresholds, timer) =
-            (kind.thresholds(pool.thresholds(timing)), WorkTimer::start(context, timing));
+        let timer = WorkTimer::start(context, timing);
         let call = Call {
             kind,
             timing,
-            thresholds,
+            thresholds: kind.thresholds(pool.thresholds(timing)),
             len,
             untimed_items: untimed,
             start: timer.last,
@@ -65,18 +64,8 @@ impl<'a> Meter<'a> {
             grew: false,
             is_stopped: false,
         };
-        let planner = Planner::new(&call, &entry.cost());
-        Self {
-            context,
-            origin,
-            call,
-            planner,
-            plan: None,
-            counted: Cell::new((0, 0)),
-            entry,
-            timer,
-            is_active_caller: false,
-        }
+        let (planner, counted) = (Planner::new(&call, &entry.cost()), Cell::default());
+        Self { context, origin, call, planner, plan: None, counted, entry, timer, is_active_caller: false }
     }
 
     /// The pool's clock and hand-off.

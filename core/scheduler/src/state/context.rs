@@ -116,13 +116,8 @@ impl<'a> ThreadContext<'a> {
 
     /// Calls `op` as part of the work of `node`. A loop that has all the threads that it can use passes its gate too.
     #[inline]
-    pub(crate) fn inside<R>(
-        self,
-        node: &TaskNode<'_>,
-        saturated: Option<&JoinGate>,
-        op: impl FnOnce() -> R,
-    ) -> R {
-        let gate = saturated.map_or(self.local.saturated_gate.get(), |gate| ptr::from_ref(gate).cast());
+    pub(crate) fn inside<R>(self, node: &TaskNode<'_>, gate: Option<&JoinGate>, op: impl FnOnce() -> R) -> R {
+        let gate = gate.map_or(self.local.saturated_gate.get(), |gate| ptr::from_ref(gate).cast());
         let _gate = Restore::set(&self.local.saturated_gate, gate);
         let _node = Restore::set(&self.local.node, ptr::from_ref(node).cast());
         let _recursion = self.switch_recursion(ptr::null());

@@ -8,6 +8,7 @@
 use core::ptr::{self, NonNull};
 
 use super::job::{Job, JobHeader};
+use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::platform::Platform;
 use crate::queue::Lock;
@@ -51,13 +52,9 @@ impl Overflow {
     ///
     /// # Safety
     ///
-    /// The job is this thread's to give, and has no `next`. This queue stays where it is until `list.remove` is called.
-    pub(crate) unsafe fn push(
-        &self,
-        list: &OverflowList,
-        platform: &dyn Platform,
-        job: NonNull<HeapJob>,
-    ) -> usize {
+    /// The job is this thread's to give, and has no `next`. This queue stays where it is until it is removed from the pool's list.
+    pub(crate) unsafe fn push(&self, pool: &RawPool<'_>, job: NonNull<HeapJob>) -> usize {
+        let (list, platform) = (&pool.shared.overflows, pool.platform);
         let mut jobs = self.jobs.lock(platform);
         if jobs.oldest.is_some() {
             // SAFETY: the newest job is still queued, so it is alive, and we hold the lock.
@@ -74,18 +71,14 @@ impl Overflow {
         len
     }
 
-    /// Takes the oldest job, if `wanted` agrees to its node.
-    pub(crate) fn take(
-        &self,
-        platform: &dyn Platform,
-        wanted: impl Fn(&TaskNode<'_>) -> bool,
-    ) -> Option<Job> {
+    /// Takes the oldest job, if it is `within` the node that is given.
+    pub(crate) fn take(&self, platform: &dyn Platform, within: Option<&TaskNode<'_>>) -> Option<Job> {
         if !self.has_jobs.load(Relaxed) {
             return None;
         }
         let mut jobs = self.jobs.lock(platform);
         // SAFETY: we hold the job, as its queue is locked.
-        let oldest = jobs.oldest.filter(|job| wanted(unsafe { Job(job.cast()).node() }))?;
+        let oldest = jobs.oldest.filter(|job| unsafe { Job(job.cast()).node() }.is_within(within))?;
         // SAFETY: as above.
         jobs.oldest = unsafe { oldest.as_ref() }.next;
         jobs.len -= 1;
@@ -124,12 +117,8 @@ impl OverflowList {
         }
     }
 
-    pub(crate) fn take(
-        &self,
-        platform: &dyn Platform,
-        wanted: impl Fn(&TaskNode<'_>) -> bool,
-    ) -> Option<Job> {
-        self.find(platform, |_, queue| queue.take(platform, &wanted))
+    pub(crate) fn take(&self, platform: &dyn Platform, within: Option<&TaskNode<'_>>) -> Option<Job> {
+        self.find(platform, |_, queue| queue.take(platform, within))
     }
 
     pub(crate) fn has_jobs(&self, platform: &dyn Platform) -> bool {

@@ -3,13 +3,14 @@
 use core::num::NonZeroUsize;
 use core::{fmt, ptr};
 
+use super::context::{ThreadContext, with_context};
 use super::job_queue::{JobQueue, Stealing};
 use super::loop_slot::LoopSlot;
 use super::overflow::OverflowList;
 use super::trace::Tracer;
 use crate::cost::{CostTable, Digest, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
 use crate::platform::{Local, Platform, Stamp, Timing};
-use crate::policy::{self, Thresholds};
+use crate::policy::{self, Calibration, Thresholds};
 use crate::queue::{AtomicRange, DequeCell, JoinGate, Parker, Partition};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
 
@@ -149,20 +150,14 @@ impl<'a> RawPool<'a> {
 
     /// The measurements behind the kappas so far.
     pub fn kappa(&self) -> KappaPrior {
-        let now = self.shared.calibration.get();
-        KappaPrior {
-            awake: now.spinning as u64,
-            wake_latency: now.wake_latency as u64,
-            wake_cost: now.wake_cost as u64,
-        }
+        let Calibration { spinning, wake_latency, wake_cost, .. } = self.shared.calibration.get();
+        KappaPrior { awake: spinning as u64, wake_latency: wake_latency as u64, wake_cost: wake_cost as u64 }
     }
 
     /// Goes on from earlier measurements of the kappas.
     pub fn set_kappa(&self, prior: KappaPrior) {
-        let saved = [prior.awake, prior.wake_latency, prior.wake_cost];
-        self.shared
-            .calibration
-            .update(|calibration| policy::resume(calibration, self.platform.timing(), saved));
+        let (timing, saved) = (self.platform.timing(), [prior.awake, prior.wake_latency, prior.wake_cost]);
+        self.shared.calibration.update(|calibration| policy::resume(calibration, timing, saved));
     }
 
     /// Whether the calling thread is inside work that others may be waiting for.
@@ -172,9 +167,8 @@ impl<'a> RawPool<'a> {
 
     /// Whether the calling thread is in a call on this pool, with no call on another pool in between.
     pub fn is_current(&self) -> bool {
-        // SAFETY: a thread's current pool is static, or is borrowed by a call further up its stack.
-        let current = self.local().and_then(|local| unsafe { local.pool.get().cast::<Self>().as_ref() });
-        current.is_some_and(|current| current.is(self))
+        let is_this = |current: Option<ThreadContext<'_>>| current.is_some_and(|it| it.pool.is(self));
+        self.local().is_some_and(|local| with_context(local, is_this))
     }
 
     /// The platform that the pool runs on.

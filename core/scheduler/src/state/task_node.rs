@@ -29,9 +29,9 @@ impl<'a> TaskNode<'a> {
         ancestor_mask & self.ancestor_mask == self.ancestor_mask
     }
 
-    /// Whether this is `other`, or was started from within it.
-    pub(crate) fn is_within(&self, other: &TaskNode<'_>) -> bool {
-        TaskNode::ancestors(Some(self)).any(|node| core::ptr::eq(node, other))
+    /// Whether this is `other`, or was started from within it. All work is within `None`.
+    pub(crate) fn is_within(&self, other: Option<&TaskNode<'_>>) -> bool {
+        other.is_none_or(|other| TaskNode::ancestors(Some(self)).any(|node| core::ptr::eq(node, other)))
     }
 
     /// `innermost`, its parent, and so on.

@@ -39,8 +39,8 @@ pub struct Span<'a> {
     pub name: Option<&'a str>,
     /// The thread's index.
     pub thread: usize,
-    /// How the thread came to it.
-    pub role: Role,
+    /// What the thread did.
+    pub counts: Counts,
     /// When it began.
     pub start: u64,
     /// When it ended.
@@ -49,10 +49,6 @@ pub struct Span<'a> {
     pub busy: u64,
     /// That, less the spans within this one.
     pub own: u64,
-    /// The items or jobs that the thread ran.
-    pub items: usize,
-    /// How often it took work from another thread.
-    pub steals: usize,
 }
 
 /// How a thread came to some work.
@@ -66,12 +62,14 @@ pub enum Role {
     Helper,
 }
 
-/// What a thread reports of a span. The fields are those of [`Span`].
-#[derive(Clone, Copy)]
-#[expect(missing_docs, reason = "`Span` documents them")]
+/// What a thread did in one span.
+#[derive(Clone, Copy, Debug)]
 pub struct Counts {
+    /// How it came to the work.
     pub role: Role,
+    /// The items or jobs that it ran.
     pub items: usize,
+    /// How often it took work from another thread.
     pub steals: usize,
 }
 
@@ -160,10 +158,10 @@ impl<'a> Interval<'a> {
     }
 
     #[cold]
-    fn end_span(&self, origin: Origin, Counts { role, items, steals }: Counts) {
+    fn end_span(&self, origin: Origin, counts: Counts) {
         let (start, (end, own)) = (self.start, self.end());
         let busy = (end - start).saturating_sub(self.context.local.traced_waits.get() - self.waits_before);
         let (location, name, thread) = (origin.location, origin.name(), self.context.index());
-        self.tracer.record(&Span { location, name, thread, role, start, end, busy, own, items, steals });
+        self.tracer.record(&Span { location, name, thread, counts, start, end, busy, own });
     }
 }
