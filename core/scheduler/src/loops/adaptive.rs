@@ -82,9 +82,8 @@ fn run_chunks(
         items = limits.chunk_len(after_chunk(items, left)?, left);
         (left > 0 && !limits.ends_range_at_each_chunk(remaining.end)).then(|| take_front(remaining, items))
     };
-    // The second reference keeps the trait object's `call_once` from being another copy of the closure, in firmware.
     // SAFETY: the chunks come from the front of `remaining`, which is unused and follows what the folder has run.
-    unsafe { cursor.folder.run(first, &mut &mut next) };
+    unsafe { cursor.folder.run(first, &mut next) };
     last_flow
 }
 

@@ -71,6 +71,17 @@ pub trait NextChunk: FnMut(Flow) -> Option<Range<usize>> {}
 
 impl<F: FnMut(Flow) -> Option<Range<usize>>> NextChunk for F {}
 
+/// A [`NextChunk`] as a trait object. A `dyn FnMut` would put a second copy of each closure in firmware, for `call_once`.
+pub(super) trait DynNextChunk {
+    fn call(&mut self, flow: Flow) -> Option<Range<usize>>;
+}
+
+impl<F: NextChunk> DynNextChunk for F {
+    fn call(&mut self, flow: Flow) -> Option<Range<usize>> {
+        self(flow)
+    }
+}
+
 /// Owns some unused indices, and discards those that are left when a loop stops early or panics.
 pub struct Remaining<'a, B: LoopBody> {
     body: &'a B,
@@ -153,7 +164,7 @@ pub(super) trait DynFolder {
     /// # Safety
     ///
     /// As for [`LoopBody::run`]; and the chunks follow those run since the last `deposit`.
-    unsafe fn run(&mut self, first: Range<usize>, next: &mut dyn NextChunk);
+    unsafe fn run(&mut self, first: Range<usize>, next: &mut dyn DynNextChunk);
 
     /// Ends the current range, which is `range`, and hands its result to `results`.
     ///
@@ -186,9 +197,9 @@ impl<'a, B: LoopBody> Folder<'a, B> {
 }
 
 impl<B: LoopBody> DynFolder for Folder<'_, B> {
-    unsafe fn run(&mut self, first: Range<usize>, next: &mut dyn NextChunk) {
+    unsafe fn run(&mut self, first: Range<usize>, next: &mut dyn DynNextChunk) {
         // SAFETY: our own contract says that the chunks are consecutive and unused.
-        let partial = unsafe { self.body.run(&mut self.local, first, next) };
+        let partial = unsafe { self.body.run(&mut self.local, first, |flow| next.call(flow)) };
         self.partial = merge_present(self.body, self.partial.take(), Some(partial));
     }
 
