@@ -50,7 +50,7 @@ fn warm_loops_allocate_nothing() {
     let (pool, all_started) = (pool(3), Barrier::new(3));
     let mut values: Vec<u64> = (0..20_000).collect();
     pool.install(|| {
-        // Every thread has now started, and this board has room for large accumulators.
+        // Every thread has now started, and this loop slot has room for large accumulators.
         let large = |_| [u64::from(all_started.wait().is_leader()); 512];
         assert_eq!(
             (0..3).into_par_iter().map(large).reduce(|| [0; 512], |a, b| a.map(|sum| sum + b[0]))[0],

@@ -122,8 +122,8 @@ fn tune(pair: &mut Pair, cell: Cell, sample: fn(&mut Workload, KernelFn) -> f64)
 
 /// The cases beyond the cells that one process on two threads can show.
 pub fn further(peer: &Loaded, settings: &Settings) {
-    turning_dear(peer, settings, "turns dear", 0, 1);
-    turning_dear(peer, settings, "half turns dear", 50, 2);
+    turning_expensive(peer, settings, "turns expensive", 0, 1);
+    turning_expensive(peer, settings, "half turns expensive", 50, 2);
     sparse(peer, settings);
 
     let mut busy = Command::new(std::env::current_exe().expect("the benchmark's path"))
@@ -137,13 +137,13 @@ pub fn further(peer: &Loaded, settings: &Settings) {
 }
 
 /// A loop of 100 trivial items whose items from `from` on suddenly take 100 µs; times call number `call` after.
-fn turning_dear(peer: &Loaded, settings: &Settings, name: &str, from: usize, call: u32) {
+fn turning_expensive(peer: &Loaded, settings: &Settings, name: &str, from: usize, call: u32) {
     let mut pair = Pair::new(peer, Cell::flat(Kernel::Varied, 100));
-    let dear = settings.rounds_for(Duration::from_micros(100));
+    let expensive = settings.rounds_for(Duration::from_micros(100));
     let (ratio, plain) = pair.compare(3 * settings.budget(), |work, kernel| {
         work.set_costs(|_| 1);
         time(work, kernel, 2_000);
-        work.set_costs(|index| if index < from { 1 } else { dear });
+        work.set_costs(|index| if index < from { 1 } else { expensive });
         time(work, kernel, call - 1);
         time(work, kernel, 1)
     });

@@ -21,8 +21,8 @@ pub struct Results<'a> {
 /// Each further case's name in the children's output, its description and its target.
 const FURTHER: [(&str, &str, Option<f64>); 9] = [
     ("sparse cpu", "CPU time, 50 µs every 1 ms", Some(1.25)),
-    ("turns dear", "Tiny loop turns dear: same call", Some(0.70)),
-    ("half turns dear", "Its second half does: next call", Some(0.70)),
+    ("turns expensive", "Tiny loop turns expensive: same call", Some(0.70)),
+    ("half turns expensive", "Its second half does: next call", Some(0.70)),
     ("first call", "First call, two items of 1 ms", Some(0.65)),
     ("cold first call", "The same, starting the pool too", Some(0.65)),
     ("crowded mean", "Four threads a core: mean", Some(1.15)),

@@ -1,4 +1,4 @@
-//! The deque, `join`, `scope`, and workers whose threads are lent.
+//! The deque, `join`, `scope`, and workers whose threads are borrowed.
 
 use std::sync::{Arc, Weak};
 
@@ -10,7 +10,7 @@ use crate::model::{Barrier, Cells, Loom, check, model, spawn};
 use crate::{bump_each, meet};
 
 #[test]
-fn each_entry_of_a_deque_is_taken_once_while_its_slots_are_reused() {
+fn each_entry_of_a_deque_is_taken_once_while_its_cells_are_reused() {
     check(3, || {
         let shared = Arc::new((
             DequeEnds::new(),
@@ -143,14 +143,14 @@ fn no_wake_for_a_task_is_lost() {
 }
 
 /// Calls `test` with a pool whose one worker is absent, and with a function that joins the threads requested so far.
-fn with_requested_worker(is_lent: bool, test: impl FnOnce(&Arc<HeapPool<Loom>>, &dyn Fn())) {
+fn with_requested_worker(is_borrowed: bool, test: impl FnOnce(&Arc<HeapPool<Loom>>, &dyn Fn())) {
     let requested = Arc::new(std::sync::Mutex::new(Vec::new()));
     let storage = Arc::new_cyclic(|this: &Weak<HeapPool<Loom>>| {
         let (mut storage, this, requested) =
             (HeapPool::new(Loom::default(), 2), this.clone(), Arc::clone(&requested));
         storage.set_thread_source(Box::new(move |index| {
             let storage = this.upgrade().unwrap();
-            let thread = spawn(move || storage.pool().run_worker(index, is_lent));
+            let thread = spawn(move || storage.pool().run_worker(index, is_borrowed));
             requested.lock().unwrap().push(thread);
         }));
         storage
@@ -163,7 +163,7 @@ fn with_requested_worker(is_lent: bool, test: impl FnOnce(&Arc<HeapPool<Loom>>, 
 }
 
 #[test]
-fn no_summons_is_lost_while_a_lent_thread_retires() {
+fn no_request_is_lost_while_a_borrowed_thread_retires() {
     check(2, || {
         with_requested_worker(true, |storage, join_all| {
             (0..2).for_each(|_| meet(&storage.pool()));
@@ -173,7 +173,7 @@ fn no_summons_is_lost_while_a_lent_thread_retires() {
 }
 
 #[test]
-fn a_pool_that_is_reopened_summons_the_worker_that_left() {
+fn a_pool_that_is_reopened_requests_the_worker_that_left() {
     check(2, || {
         with_requested_worker(false, |storage, join_all| {
             for _ in 0..2 {

@@ -45,12 +45,12 @@ fn a_slot_is_reused_across_an_epoch_wrap() {
 }
 
 #[test]
-fn a_range_that_sat_out_a_whole_cycle_of_epochs_keeps_its_share() {
+fn a_range_that_sat_out_a_whole_cycle_of_epochs_keeps_its_blocks() {
     model(3, 1, |storage| [3, 2, 3].into_iter().for_each(|len| bump_each(&storage.pool(), len)));
 }
 
 #[test]
-fn runs_merge_in_order() {
+fn partial_results_merge_in_order() {
     model(3, 1, |storage| {
         let singletons = Mapped::new(RangeIter::from(0..4), Apply(|index| vec![index]));
         let joined = singletons

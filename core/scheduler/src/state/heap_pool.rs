@@ -61,7 +61,7 @@ impl<P: Platform> HeapPool<P> {
             ranges: filled(loop_slots * threads, || CachePadded(AtomicRange::cleared())),
             costs: filled(Self::SITES, CostEntry::new),
             job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
-            job_cells: filled(job_queues * Self::CELLS, DequeCell::default),
+            job_cells: filled(job_queues * Self::CELLS, || DequeCell::new(core::ptr::null_mut())),
             priors: None,
             tracer: None,
             thread_source: None,

@@ -19,7 +19,7 @@ use crate::raw::{Lock, retry};
 /// Makes clones of a value, on any thread.
 pub struct Clones<T, B = fn(u32)> {
     free: Lock<Free<T>>,
-    /// `PoolLocator::back_off` for the pool that the loop ranges on.
+    /// `PoolLocator::back_off` for the pool that the loop runs on.
     back_off: B,
 }
 

@@ -4,7 +4,7 @@ use core::mem;
 
 use crate::raw::RelaxedU32;
 
-/// Says that the remaining items of some loops do not matter. It is relaxed: a thread that sees it late only ranges a few
+/// Says that the remaining items of some loops do not matter. It is relaxed: a thread that sees it late only runs a few
 /// more items.
 pub(crate) struct StopFlag(RelaxedU32);
 
