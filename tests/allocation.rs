@@ -17,12 +17,12 @@ static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.fetch_add(1, Relaxed);
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the system allocator has the same contract as this function.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the system allocator has the same contract as this function.
         unsafe { System.dealloc(pointer, layout) }
     }
 }

@@ -31,14 +31,14 @@ pub struct Context {
 /// A loop's name within a context. The context learns, saves and profiles costs by site, so give each loop that
 /// does different work its own.
 pub struct Site {
-    pub(crate) inner: driver::Site,
+    pub(crate) inner: driver::SiteState,
     pub(crate) context: &'static Context,
     pub(crate) name: &'static str,
 }
 
 impl Site {
     pub(crate) fn new(context: &'static Context, name: &'static str) -> Self {
-        Self { inner: driver::Site::new(name), context, name }
+        Self { inner: driver::SiteState::new(name), context, name }
     }
 
     /// The outcome of a call whose bodies gave `code`.

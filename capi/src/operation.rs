@@ -29,7 +29,7 @@ pub const GRANULE_STATIC_SINGLE: c_int = 4;
 pub struct Plan<'a, 'p, 'c> {
     site: &'static Site,
     /// Empty while a loop runs, so that a body that uses it, on any thread, only reads `None`.
-    idle: Cell<Option<&'a mut driver::Plan<'p, 'c, backend::Handle>>>,
+    idle: Cell<Option<&'a mut driver::Prepared<'p, 'c, backend::Handle>>>,
     /// Whether the version's last loop was refused. Only the holder of `idle` writes it.
     was_refused: &'a Cell<bool>,
 }

@@ -51,7 +51,7 @@ impl Hostile {
 // SAFETY: each `Local` and each panic is `StdPlatform`'s affair, and nothing here unwinds.
 unsafe impl Platform for Hostile {
     unsafe fn local(&self) -> Option<&Local> {
-        // SAFETY: the caller's duty is the same.
+        // SAFETY: the wrapped platform's `local` has the same contract as this one.
         unsafe { self.std.local() }
     }
 

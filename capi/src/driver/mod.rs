@@ -15,8 +15,8 @@ mod subtasks;
 mod tests;
 
 pub(crate) use self::accumulators::Bytes;
-pub(crate) use self::operation::{Operation, Plan, Version, prepare};
+pub(crate) use self::operation::{Operation, Prepared, Version, prepare};
 pub(crate) use self::ranges::{Code, for_ranges};
 pub(crate) use self::reduce::{OutOfMemory, Reducer, reduce, reduce_reproducibly};
-pub(crate) use self::site::Site;
+pub(crate) use self::site::SiteState;
 pub(crate) use self::subtasks::Schedule;

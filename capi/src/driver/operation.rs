@@ -12,14 +12,14 @@ use granule_core::platform::Nanos;
 use granule_core::raw::{self, Counts, FastPath, Kind, Meter, Overrun, PoolLocator, Role, ThreadContext};
 
 use super::ranges::{Code, Ranges, for_ranges};
-use super::site::Site;
+use super::site::SiteState;
 use super::subtasks::Schedule;
 
 /// An operation, as its compiler describes it.
 #[derive(Clone, Copy)]
 pub(crate) struct Operation {
     /// Where its cost is learned.
-    pub(crate) site: &'static Site,
+    pub(crate) site: &'static SiteState,
     /// Its number of items.
     pub(crate) len: usize,
     pub(crate) schedule: Schedule,
@@ -41,7 +41,7 @@ pub(crate) enum Version {
 }
 
 /// How a prepared operation runs its loops.
-pub(crate) struct Plan<'p, 'c, P> {
+pub(crate) struct Prepared<'p, 'c, P> {
     pool: P,
     /// How many subtasks each loop has: at least 1, and no more than a non-zero length.
     pub(crate) subtasks: usize,
@@ -54,7 +54,7 @@ enum Mode<'p, 'c> {
     /// One subtask after another, on this thread.
     Sequential,
     /// Each loop is a call of its own.
-    Dynamic(&'static Site),
+    Dynamic(&'static SiteState),
     Metered(&'p mut Metered<'c>),
 }
 
@@ -71,14 +71,18 @@ struct Metered<'c> {
 pub(crate) fn prepare<P: PoolLocator>(
     pool: P,
     operation: Operation,
-    run: impl FnOnce(Version, &mut Plan<'_, '_, P>) -> Code,
+    run: impl FnOnce(Version, &mut Prepared<'_, '_, P>) -> Code,
 ) -> Code {
     let Operation { site, len, schedule, max_subtasks, has_nested, reproducible } = operation;
     pool.with_context(move |context| {
         let subtasks =
             if reproducible { schedule.reproducible_subtasks(len).min(max_subtasks.get()) } else { 1 };
-        let mut plan =
-            Plan { pool, subtasks, worker: context.map_or(0, ThreadContext::index), mode: Mode::Sequential };
+        let mut plan = Prepared {
+            pool,
+            subtasks,
+            worker: context.map_or(0, ThreadContext::index),
+            mode: Mode::Sequential,
+        };
         let Some(context) = context else { return run(Version::Outer, &mut plan) };
         let may_nest = has_nested && !reproducible && (1..context.pool().threads()).contains(&len);
         if !may_nest && !reproducible && schedule == Schedule::Dynamic {
@@ -111,8 +115,8 @@ fn run_metered<P: PoolLocator>(
     context: ThreadContext<'_>,
     Operation { site, len, schedule, max_subtasks, has_nested, reproducible }: Operation,
     may_nest: bool,
-    mut plan: Plan<'_, '_, P>,
-    run: impl FnOnce(Version, &mut Plan<'_, '_, P>) -> Code,
+    mut plan: Prepared<'_, '_, P>,
+    run: impl FnOnce(Version, &mut Prepared<'_, '_, P>) -> Code,
 ) -> Code {
     let (origin, alone) = (site.call(plan.pool).origin::<()>(), Counts::of_caller(len, false));
     context.traced(origin, || {
@@ -136,7 +140,7 @@ fn run_metered<P: PoolLocator>(
 
         let mut metered = Metered { meter, max_work: None };
         let mode = if subtasks > 1 { Mode::Metered(&mut metered) } else { Mode::Sequential };
-        let code = run(version, &mut Plan { pool: plan.pool, subtasks, worker: plan.worker, mode });
+        let code = run(version, &mut Prepared { pool: plan.pool, subtasks, worker: plan.worker, mode });
 
         let work = metered.max_work.unwrap_or(metered.meter.lap());
         metered.meter.replace_work(work);
@@ -149,7 +153,7 @@ fn run_metered<P: PoolLocator>(
     })
 }
 
-impl<P: PoolLocator> Plan<'_, '_, P> {
+impl<P: PoolLocator> Prepared<'_, '_, P> {
     /// Runs a loop over `0..len`. `body` is given a range, its subtask, and the index of the thread.
     #[inline]
     pub(crate) fn execute(

@@ -5,7 +5,7 @@ use core::ops::Range;
 use granule_core::chunk::even_range;
 use granule_core::raw::{self, AtomicU32, Flow, LoopBody, NextChunk, Ordering, PoolLocator};
 
-use super::site::Site;
+use super::site::SiteState;
 
 /// What a body returns. Anything but 0 stops its call, and is the call's result.
 pub(crate) type Code = i32;
@@ -14,7 +14,7 @@ pub(crate) type Code = i32;
 #[inline]
 pub(crate) fn for_ranges(
     pool: impl PoolLocator,
-    site: &'static Site,
+    site: &'static SiteState,
     len: usize,
     body: impl Fn(Range<usize>) -> Code + Sync,
 ) -> Code {

@@ -9,7 +9,7 @@ use granule_core::raw::{self, CallSite, LoopBody, NextChunk, Options, PoolLocato
 use super::accumulators::{Arena, ByValue, Bytes, Cells, Grid};
 use super::operation::{Operation, prepare};
 use super::ranges::{Code, Failure};
-use super::site::Site;
+use super::site::SiteState;
 use super::subtasks::Schedule;
 
 /// The two steps of a reduction.
@@ -26,7 +26,7 @@ pub(crate) trait Reducer: Sync {
 pub(crate) fn reduce(
     locator: impl PoolLocator,
     pool: &RawPool<'_>,
-    site: &'static Site,
+    site: &'static SiteState,
     len: usize,
     value: &mut Bytes,
     reducer: &impl Reducer,
@@ -44,7 +44,7 @@ pub(crate) fn reduce(
 fn reduce_large(
     call: CallSite<impl PoolLocator>,
     pool: &RawPool<'_>,
-    site: &'static Site,
+    site: &'static SiteState,
     len: usize,
     value: &mut Bytes,
     reducer: &impl Reducer,
@@ -126,7 +126,7 @@ pub(crate) struct OutOfMemory;
 /// Like [`reduce`], but the grouping depends only on `len` and the size of `value`.
 pub(crate) fn reduce_reproducibly(
     pool: impl PoolLocator,
-    site: &'static Site,
+    site: &'static SiteState,
     len: usize,
     value: &mut Bytes,
     reducer: &impl Reducer,

@@ -6,7 +6,7 @@ use granule_core::raw::{CallSite, Options, PoolLocator, ScratchBuffer};
 use super::nesting::ItemHistory;
 use super::outliers::Outliers;
 
-pub(crate) struct Site {
+pub(crate) struct SiteState {
     name: pool::Site,
     pub(super) outliers: Outliers,
     /// Kept only for operations that have a nested version.
@@ -15,7 +15,7 @@ pub(crate) struct Site {
     pub(super) scratch: ScratchBuffer,
 }
 
-impl Site {
+impl SiteState {
     pub(crate) fn new(name: &'static str) -> Self {
         let (outliers, history) = (Outliers::new(), ItemHistory::new());
         Self { name: pool::Site::new(name), outliers, history, scratch: ScratchBuffer::empty() }

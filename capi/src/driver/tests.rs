@@ -6,7 +6,7 @@ use std::sync::{Barrier, LazyLock};
 use granule_core::raw::RawPool;
 
 use self::fake::{Clock, MICROSECOND, MILLISECOND, Workers, pass, with_pool};
-use super::{Operation, Schedule, Site, Version, prepare};
+use super::{Operation, Schedule, SiteState, Version, prepare};
 
 #[expect(dead_code, reason = "the scheduler's own tests use the rest")]
 #[path = "../../../core/tests/policy/fake.rs"]
@@ -14,17 +14,17 @@ mod fake;
 
 macro_rules! site {
     () => {{
-        static SITE: LazyLock<Site> = LazyLock::new(|| Site::new("site"));
+        static SITE: LazyLock<SiteState> = LazyLock::new(|| SiteState::new("site"));
         &*SITE
     }};
 }
 
-fn operation(site: &'static Site, len: usize, schedule: Schedule) -> Operation {
+fn operation(site: &'static SiteState, len: usize, schedule: Schedule) -> Operation {
     Operation { site, len, schedule, max_subtasks: NonZeroUsize::MAX, has_nested: false, reproducible: false }
 }
 
 /// Runs `len` items of `nanos` each.
-fn is_nested(pool: &RawPool<'_>, site: &'static Site, len: usize, nanos: u64) -> bool {
+fn is_nested(pool: &RawPool<'_>, site: &'static SiteState, len: usize, nanos: u64) -> bool {
     let operation = Operation { has_nested: true, ..operation(site, len, Schedule::Static) };
     let mut chosen = None;
     prepare(pool, operation, |version, plan| {
@@ -90,7 +90,7 @@ fn no_schedule_or_history_gives_more_subtasks_than_the_limit() {
     with_eight_threads(|pool| {
         for schedule in [Schedule::Static, Schedule::Coarse, Schedule::PerThread] {
             for (limit, reproducible) in [(1, false), (3, false), (7, false), (1, true), (3, true)] {
-                let site = Box::leak(Box::new(Site::new("limited")));
+                let site = Box::leak(Box::new(SiteState::new("limited")));
                 let max_subtasks = NonZeroUsize::new(limit).unwrap();
                 let operation = Operation { max_subtasks, reproducible, ..operation(site, 10_000, schedule) };
                 let counts = ITEM_NANOS.map(|nanos| {
@@ -112,7 +112,7 @@ fn no_schedule_or_history_gives_more_subtasks_than_the_limit() {
 }
 
 /// Which of 200 calls ran on one thread of two, when that takes a millisecond and both take `shared_nanos`.
-fn calls_on_one_thread(site: &'static Site, shared_nanos: u64) -> Vec<usize> {
+fn calls_on_one_thread(site: &'static SiteState, shared_nanos: u64) -> Vec<usize> {
     let operation = operation(site, 1_000, Schedule::PerThread);
     let mut calls = Vec::new();
     with_pool::<2>(Clock::EXACT, Workers::Present, |pool| {

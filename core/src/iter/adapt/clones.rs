@@ -71,7 +71,7 @@ impl<T, B: Fn(u32)> Clones<T, B> {
         retry(|| self.free.try_lock(), &self.back_off)
     }
 
-    /// Lets other threads use `spares` while `op` ranges.
+    /// Lets other threads use `spares` while `op` runs.
     fn lend(&self, spares: Spares<'_, T>, op: &mut dyn FnMut()) {
         struct Withdraw<'a, T, B: Fn(u32)>(&'a Clones<T, B>);
         impl<T, B: Fn(u32)> Drop for Withdraw<'_, T, B> {
