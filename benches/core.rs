@@ -4,10 +4,10 @@ use std::hint::black_box;
 
 use criterion::Criterion;
 use granule_core::chunk::{Blocks, ChunkSize, Limits, Rate, even_range};
-use granule_core::queue::{AtomicRange, Epoch, JoinGate, Partition};
+use granule_core::queue::{AtomicRange, Epoch, Gate, Partition};
 
 fn queue(criterion: &mut Criterion) {
-    let (range, gate) = (AtomicRange::cleared(), JoinGate::drained());
+    let (range, gate) = (AtomicRange::cleared(), Gate::drained());
     let partition = Partition::new(Epoch::CLEARED.next(|| ()), 4096, 2);
     let mut group = criterion.benchmark_group("queue");
     group.bench_function("fill and claim", |bencher| {

@@ -14,8 +14,8 @@ fn expensive_item(timing: Timing) -> Nanos {
     3 * timing.hand_off()
 }
 
-/// Whether a site's items have been expensive on average. It holds how many expensive items their work would have made, less
-/// how many they were.
+/// Whether a site's items have been expensive on average. It holds how many expensive items their work would have made,
+/// less how many they were.
 pub(super) struct ItemHistory(RelaxedU32);
 
 /// The bound on that balance, so that no past outweighs this many expensive items [0.8 s]. A site of tiny calls also

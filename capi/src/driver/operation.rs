@@ -1,8 +1,8 @@
 //! The two-level form, for compilers: an operation is planned once, and then runs its loops.
 //!
-//! The number of subtasks sizes the operation's scratch memory, so it is fixed before any item runs, from the site's cost.
-//! The whole operation is then one metered call. So the pool compares one subtask with many by their real times, with a
-//! scan's second pass or a histogram's atomics counted in.
+//! The number of subtasks sizes the operation's scratch memory, so it is fixed before any item runs, from the site's
+//! cost. The whole operation is then one metered call. So the pool compares one subtask with many by their real times,
+//! with a scan's second pass or a histogram's atomics counted in.
 
 use core::num::NonZeroUsize;
 use core::ops::Range;
@@ -61,8 +61,8 @@ enum Mode<'p, 'c> {
 /// The state of an operation between its loops.
 struct Metered<'c> {
     meter: Meter<'c>,
-    /// The work of its most expensive loop so far. Each loop pays for being shared by itself, and a second pass exists only
-    /// because of the subtasks, so this stands for the operation's work.
+    /// The work of its most expensive loop so far. Each loop pays for being shared by itself, and a second pass exists
+    /// only because of the subtasks, so this stands for the operation's work.
     max_work: Option<Nanos>,
 }
 

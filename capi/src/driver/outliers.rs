@@ -1,11 +1,11 @@
 //! Handles a site whose calls are mostly tiny and sometimes very expensive.
 //!
-//! An operation of one subtask cannot be shared once it has begun. So after an *outlier*, a call that took far longer than
-//! predicted, the site *splits* even tiny calls into subtasks for a while, and can then share the rest of one that turns
-//! expensive.
+//! An operation of one subtask cannot be shared once it has begun. So after an *outlier*, a call that took far longer
+//! than predicted, the site *splits* even tiny calls into subtasks for a while, and can then share the rest of one that
+//! turns expensive.
 //!
-//! A tiny call that is timed from the thread's last reading of the clock cannot tell its own time from the pause before it.
-//! So after a long such time, the site *times its calls from their start* for a while.
+//! A tiny call that is timed from the thread's last reading of the clock cannot tell its own time from the pause before
+//! it. So after a long such time, the site *times its calls from their start* for a while.
 //!
 //! Either measure ends once it has cost an eighth of the time that prompted it.
 

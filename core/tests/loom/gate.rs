@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use granule_core::queue::JoinGate;
+use granule_core::queue::Gate;
 
 use crate::model::{Cells, check, spawn};
 
 /// Both sides get the gate, and a cell that stands for the loop behind it.
-fn with_helper(helper: fn(&JoinGate, &Cells), caller: fn(&JoinGate, &Cells)) {
+fn with_helper(helper: fn(&Gate, &Cells), caller: fn(&Gate, &Cells)) {
     check(3, move || {
-        let shared = Arc::new((JoinGate::drained(), Cells::new(1)));
+        let shared = Arc::new((Gate::drained(), Cells::new(1)));
         let other = Arc::clone(&shared);
         let thread = spawn(move || helper(&other.0, &other.1));
         caller(&shared.0, &shared.1);

@@ -40,7 +40,7 @@ impl Blocks {
     }
 
     /// The whole blocks in `items`, and at least 1.
-    pub fn covering(&self, items: usize) -> usize {
+    pub fn whole_blocks_in(&self, items: usize) -> usize {
         if self.size == 1 { items } else { items / self.size }.max(1)
     }
 

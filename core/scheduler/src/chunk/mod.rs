@@ -85,7 +85,7 @@ impl Limits {
 
     /// Whether a loop of `len` items must start a new partial result with each chunk, to keep to the maximum.
     #[inline]
-    pub(crate) fn ends_range_at_each_chunk(self, len: usize) -> bool {
+    pub(crate) fn folds_chunks_apart(self, len: usize) -> bool {
         len > self.max_len
     }
 

@@ -76,8 +76,8 @@ impl ChunkSize {
         self.full
     }
 
-    /// How many of the `claimed` items to run next. A claim is whole blocks, which can be far longer than a chunk should
-    /// be, and a loop can only stop between chunks.
+    /// How many of the `claimed` items to run next. A claim is whole blocks, which can be far longer than a chunk
+    /// should be, and a loop can only stop between chunks.
     pub fn next_chunk(self, claimed: usize) -> usize {
         if claimed / 2 > self.full { self.full } else { claimed }
     }

@@ -1,4 +1,5 @@
-//! The loop of a thread that has no work of its own. Idle workers run it, and so do callers that wait for their helpers.
+//! The loop of a thread that has no work of its own. Idle workers run it, and so do callers that wait for their
+//! helpers.
 //!
 //! | State | What the thread does | Next |
 //! |---|---|---|
@@ -21,7 +22,7 @@ use crate::queue::Parker;
 use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext};
 use crate::sync::{Ordering, prefetch};
 
-/// A worker's life: until the pool shuts down or, if its thread `is_borrowed` from a host, until it would park.
+/// Runs a worker until the pool shuts down or, if its thread `is_borrowed` from a host, until it would park.
 pub(super) fn worker_loop(context: ThreadContext<'_>, is_borrowed: bool) {
     let is_stopping = || context.pool.shared.is_stopping.load(Ordering::Relaxed);
     let parker = &context.pool.workers[context.index()].parker;
@@ -48,13 +49,13 @@ struct Searcher<'a> {
     polls: u32,
     spin_start: Option<Stamp>,
     /// For how many more polls it leaves vacancies to other threads.
-    join_delay: usize,
+    entry_delay: usize,
 }
 
 impl<'a> Searcher<'a> {
     fn new(context: ThreadContext<'a>, within: Option<&'a TaskNode<'a>>) -> Self {
         let cursor = StealCursor { next: context.index(), watched: None };
-        Self { context, within, cursor, polls: 0, spin_start: None, join_delay: 0 }
+        Self { context, within, cursor, polls: 0, spin_start: None, entry_delay: 0 }
     }
 
     #[inline(never)]
@@ -68,7 +69,7 @@ impl<'a> Searcher<'a> {
                 if self.spin_once() {
                     continue;
                 }
-                self.join_delay = 0;
+                self.entry_delay = 0;
                 pool.tracer().inspect(|tracer| tracer.check_in(self.context.index(), true));
                 if cfg!(feature = "alloc") && is_borrowed {
                     if parker.retire(parked, || self.sees_work()) {
@@ -90,7 +91,7 @@ impl<'a> Searcher<'a> {
             if let Some(found) = found {
                 self.help(found);
             }
-            (self.polls, self.spin_start, self.join_delay) = (0, None, 0);
+            (self.polls, self.spin_start, self.entry_delay) = (0, None, 0);
         }
         // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.
         if cfg!(feature = "alloc") && self.within.is_none() {
@@ -116,8 +117,8 @@ impl<'a> Searcher<'a> {
         timing.between(*self.spin_start.get_or_insert(now), now) < timeout
     }
 
-    /// Looks for work. While it `is_spinning`, it polls the job queues less often than the loop slots, as each look at a
-    /// queue costs its owner a cache miss.
+    /// Looks for work. While it `is_spinning`, it polls the job queues less often than the loop slots, as each look at
+    /// a queue costs its owner a cache miss.
     fn find(&mut self, is_spinning: bool) -> Option<Found<'a>> {
         self.enter_loop().or_else(|| {
             let is_due = !is_spinning || self.polls.is_multiple_of(policy::POLLS_PER_ROUND);
@@ -135,19 +136,23 @@ impl<'a> Searcher<'a> {
 
     /// Enters the gate of a loop that this thread may help.
     ///
-    /// For `join_delay` polls in a row, it passes over loops that are too narrow to have a range with this thread's index.
-    /// The threads with lower indices then keep their warm caches, many threads do not contend for a few vacancies, and
-    /// workers that are not needed get to park.
+    /// For `entry_delay` polls in a row, it passes over loops that are too narrow to have a range with this thread's
+    /// index. The threads with lower indices then keep their warm caches, many threads do not contend for a few
+    /// vacancies, and workers that are not needed get to park.
     fn enter_loop(&mut self) -> Option<Found<'a>> {
         let (pool, index) = (self.context.pool, self.context.index());
-        let delay = mem::replace(&mut self.join_delay, policy::join_delay(index));
-        for (number, slot) in pool.loop_slots.iter().enumerate() {
-            let header = &*slot.header;
+        let delay = mem::replace(&mut self.entry_delay, policy::entry_delay(index));
+        // An outermost loop tends to be in the first slot. After that, threads start at different slots, so that they
+        // spread over many inner loops and do not all contend for the first.
+        let turn = index % pool.loop_slots.len();
+        for step in 0..pool.loop_slots.len() {
+            let number = if step == 0 || step > turn { step } else { turn + 1 - step };
+            let header = &*pool.loop_slots[number].header;
             if header.gate.vacancies() == 0 {
                 continue;
             }
             if delay > 0 && index >= header.width.get() {
-                self.join_delay = delay - 1;
+                self.entry_delay = delay - 1;
                 continue;
             }
             let mask = || header.ancestor_mask.load(Ordering::Relaxed);
@@ -169,7 +174,7 @@ impl<'a> Searcher<'a> {
             if header.gate.back_out() {
                 wake(pool, &header.parker);
             } else if header.wakes.load(Ordering::Relaxed) {
-                // A waker may have taken the vacancy for filled.
+                // While this thread was inside, a waker may have seen no vacancy and woken nobody.
                 wake_for_loop(pool, header, None);
             }
         }
@@ -178,6 +183,8 @@ impl<'a> Searcher<'a> {
 
     fn help(&self, Found(job, entered): Found<'a>) {
         let pool = self.context.pool;
+        // The flag is cleared before the fence of waking. So either another waker sees that this worker is busy, or
+        // this worker sees that waker's work below.
         self.set_free(false);
         wake_thieves(pool);
         // SAFETY: we hold the job of a loop whose gate we have entered.

@@ -3,14 +3,10 @@
 use core::ptr::NonNull;
 
 use super::wake::{Waking, wake_helpers};
-use crate::policy::WAKING_JOBS;
+use crate::policy::{CALLER_ROUND, JOBS_TO_STEAL_AT_ONCE, WAKING_JOBS};
 use crate::queue::Peek;
 use crate::state::{Job, RawPool, StealCursor, Stealing, TaskNode, ThreadContext};
 use crate::sync::Ordering;
-
-/// How many queues a waiting caller looks at in one round. Each look may cost it and the queue's owner a cache miss, and
-/// meanwhile it does not see whether its wait is over.
-const CALLER_ROUND: usize = 16;
 
 /// Tells idle threads to look at the job queues, for as long as it lives.
 pub(crate) struct JobSource<'a>(&'a RawPool<'a>);
@@ -48,8 +44,7 @@ pub(crate) fn wake_thieves(pool: &RawPool<'_>) {
 /// Takes a job, which must be `within` a node if one is given.
 ///
 /// The last look before parking tries every queue. A thread that `is_spinning` may leave queues for its next round, and
-/// takes a lone job only when it sees it a second time: one that its owner pops again so soon is too small to be worth
-/// moving.
+/// takes a lone job only when it sees it a second time.
 fn steal(
     context: ThreadContext<'_>,
     cursor: &mut StealCursor,
@@ -71,7 +66,7 @@ fn steal(
         if is_unrelated || is_spinning && deque.is_locked() {
             continue;
         }
-        if is_spinning && len == 1 && (queue != first || watched != Some(oldest)) {
+        if is_spinning && len < JOBS_TO_STEAL_AT_ONCE && (queue != first || watched != Some(oldest)) {
             // Any other queue is preferred to the one just watched, so that one full of tiny jobs cannot hide the rest.
             to_watch = to_watch.filter(|&(chosen, _)| chosen != first).or(Some((queue, oldest)));
             continue;

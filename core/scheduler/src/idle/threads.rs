@@ -17,7 +17,7 @@ impl RawPool<'_> {
         assert!((1..self.threads()).contains(&index), "a worker's index is at least 1 and below `threads()`");
         let worker = &self.workers[index];
         assert!(!worker.is_assigned.swap(true, Relaxed), "two threads entered a pool as the same worker");
-        worker.parker.claim();
+        worker.parker.mark_running();
         worker.is_free.store(true, Relaxed);
         self.serve(index, false);
     }
@@ -35,9 +35,9 @@ impl RawPool<'_> {
         }
     }
 
-    /// Answers a request, on the thread that came. It works until shutdown or, if it `is_borrowed`, until it runs out of
-    /// work. A thread that is already in a parallel region cancels the request, as it may hold a lock that unrelated items
-    /// want.
+    /// Answers a request, on the thread that came. It works until shutdown or, if it `is_borrowed`, until it runs out
+    /// of work. A thread that is already in a parallel region cancels the request, as it may hold a lock that unrelated
+    /// items want.
     pub fn run_worker(&self, index: usize, is_borrowed: bool) {
         if self.local().is_none_or(Local::is_in_parallel_region) {
             return self.cancel_request(index);
@@ -72,8 +72,8 @@ impl RawPool<'_> {
         self.make_absent(self.threads());
     }
 
-    /// Raises a limit of one thread to `threads`, or to as many as there is room for. The new workers are absent. Only the
-    /// first such call does anything.
+    /// Raises a limit of one thread to `threads`, or to as many as there is room for. The new workers are absent. Only
+    /// the first such call does anything.
     pub fn raise_thread_limit(&self, threads: usize) {
         if let Ok(threads) = core::num::NonZeroUsize::try_from(threads.min(self.workers.len()))
             && threads.get() > 1

@@ -3,11 +3,13 @@
 //! Whoever publishes work wakes at most a few threads, and each of those wakes more, so that waking spreads as a tree.
 //! A waker counts on *free* workers: those that are parked, and those that are looking for work and so will find it
 //! without being woken. Two wakers may count on the same worker, which can take only one's work. So a worker that takes
-//! work first marks itself as not free, and then wakes *replacements* for all work that still wants threads. Go's
-//! scheduler hands the duty to wake from one spinning thread to the next in the same way.
+//! work first marks itself as not free, and then wakes *replacements* for queued jobs and for every loop that has
+//! vacancies and is worth waking threads for, its own included. That is also how the tree grows. Go's scheduler hands
+//! the duty to wake from one spinning thread to the next in the same way.
 //!
-//! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But items that wait for each
-//! other need every thread that they were promised.
+//! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But a scope's tasks, and the
+//! items of a loop with an explicit schedule, may wait for each other, and then need the pool's free workers to come.
+//! Only a host that cancels a request can keep one away.
 
 #![forbid(unsafe_code)]
 
@@ -18,10 +20,6 @@ use crate::queue::{Parker, Unparked, fence_before_waking};
 use crate::state::{RawPool, SlotHeader, TaskNode};
 use crate::sync::Ordering;
 use crate::unwind::Restore;
-
-/// The most threads that one waker wakes. A woken thread takes about as long to run as four unparks take the waker.
-/// Loom needs a tree from few threads.
-const FAN_OUT: usize = if cfg!(loom) { 2 } else { 4 };
 
 /// Whether a waker counts on workers that have been woken but are not running yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,9 +36,9 @@ pub(crate) fn wake(pool: &RawPool<'_>, parker: &Parker) {
     unpark(pool, parker);
 }
 
-/// Wakes a few of the `wanted` threads, after work has been published. It prefers the lowest-numbered workers, so that the
-/// same ones keep their caches warm, and then the callers that wait for `within` or its ancestors. Returns whether it woke
-/// any thread.
+/// Wakes a few of the `wanted` threads, after work has been published. It prefers the lowest-numbered workers, so that
+/// the same ones keep their caches warm, and then the callers that wait for `within` or its ancestors. Returns whether
+/// it woke any thread.
 #[inline(never)]
 pub(crate) fn wake_helpers(
     pool: &RawPool<'_>,
@@ -62,7 +60,7 @@ pub(crate) fn wake_helpers(
     let callers = TaskNode::ancestors(within).map(|node| node.parker);
     let mut woken = 0;
     for parker in workers.take(wanted).chain(callers) {
-        if woken == wanted.min(FAN_OUT) {
+        if woken == wanted.min(policy::FAN_OUT) {
             break;
         }
         woken += usize::from(unpark(pool, parker));
@@ -75,8 +73,8 @@ pub(crate) fn wake_for_loop(pool: &RawPool<'_>, header: &SlotHeader, within: Opt
     wake_helpers(pool, &|| header.gate.vacancies(), within, Waking::Count)
 }
 
-/// For a thread that has just taken work: wakes threads for every loop that still wants some. Callers that wait for `within`
-/// or its ancestors may be among them.
+/// For a thread that has just taken work: wakes threads for every loop that has vacancies and is worth that. Callers
+/// that wait for `within` or its ancestors may be among them.
 pub(super) fn wake_replacements(pool: &RawPool<'_>, within: Option<&TaskNode<'_>>) {
     let wanted = |header: &SlotHeader| match header.gate.vacancies() {
         0 => 0,

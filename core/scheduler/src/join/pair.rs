@@ -1,9 +1,9 @@
 //! `join`: two closures, of which the second may be run by another thread.
 //!
 //! A join that pushes its second half runs the first, and then tries to pop the second again. The queue's lock decides
-//! between it and a thief. If it wins, it runs the second half itself. Otherwise it waits until the thief sets `is_done`,
-//! and helps with the stolen half's own jobs meanwhile. The thief wakes it after setting the flag, through a parker that
-//! belongs to the pool, as the job may be gone by then.
+//! between it and a thief. If it wins, it runs the second half itself. Otherwise it waits until the thief sets
+//! `is_done`, and helps with the stolen half's own jobs meanwhile. The thief wakes it after setting the flag, through a
+//! parker that belongs to the pool, as the job may be gone by then.
 
 use core::cell::UnsafeCell;
 use core::mem;
@@ -31,13 +31,13 @@ where
     if call.pool.skips_join() {
         call.pool.join_sequentially(a, b)
     } else {
-        poll_and_join(call.pool, call.origin::<(A, B)>(), a, b)
+        decide_and_join(call.pool, call.origin::<(A, B)>(), a, b)
     }
 }
 
 #[cold]
 #[inline(never)]
-fn poll_and_join<RA, RB: Send>(
+fn decide_and_join<RA, RB: Send>(
     pool: impl PoolLocator,
     origin: Origin,
     a: impl FnOnce() -> RA,
@@ -54,12 +54,12 @@ fn poll_and_join<RA, RB: Send>(
 #[inline(never)]
 fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
     pool.with_context(|context| match context {
-        Some(context) => {
-            Recursion::current_or_new(context, origin, |recursion, is_first| match recursion.poll(is_first) {
+        Some(context) => Recursion::current_or_new(context, origin, |recursion, is_first| {
+            match recursion.decide(is_first) {
                 Some(queue) => push_and_join(recursion, queue, a, b),
                 None => _ = pool.join_sequentially(a, b),
-            })
-        }
+            }
+        }),
         None => _ = pool.join_sequentially(a, b),
     });
 }
@@ -87,7 +87,7 @@ struct Half<'a> {
 fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
     let (context, pool) = (recursion.context, recursion.context.pool);
     let (platform, deque) = (pool.platform, pool.deque(queue));
-    // Loops seed their nodes with small numbers.
+    // The seed is the queue's number complemented, so that its bit in the mask seldom equals a loop's.
     let node = TaskNode::new(context.node(), !queue, &pool.job_queues[queue].parker);
     let job = StackJob {
         header: JobHeader::new(&node, run_stolen),
@@ -101,7 +101,8 @@ fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b
     // From the push, this stack frame must stay until the job has been popped or is done.
     let guard = AbortOnUnwind;
     let mark = deque.mark();
-    // No task of an enclosing scope may be pushed above the job. Even waking can spawn one, by calling a host's closure.
+    // No task of an enclosing scope may be pushed above the job. Even waking can spawn one, by calling a host's
+    // closure.
     let no_scope = Restore::set(&context.local.scope, ptr::null());
     let queued = pool.push_job(queue, Job(NonNull::from(&job).cast()), &node);
     if queued.is_some_and(|queued| queued <= WAKING_JOBS) && job.inherited.budget.wakes() {

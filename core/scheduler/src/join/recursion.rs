@@ -1,4 +1,4 @@
-//! One thread's way through a recursion of joins: from the outermost join, or from a stolen job.
+//! One thread's state in a recursion of joins, which starts at the outermost join or at a stolen job.
 
 use core::cell::{Cell, OnceCell};
 use core::ptr;
@@ -8,7 +8,7 @@ use crate::cost::Origin;
 use crate::idle::{JobSource, wake_thieves};
 use crate::meter::{Meter, WorkTimer};
 use crate::platform::{Nanos, SignalMask, Timing};
-use crate::policy::{Kind, SpawnBudget};
+use crate::policy::{Kind, PushBudget, SIGNAL_MASK_WORK};
 use crate::state::{CallSite, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
 
 pub(super) struct Recursion<'a> {
@@ -26,7 +26,7 @@ pub(super) struct Recursion<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Inherited {
     origin: Origin,
-    pub(super) budget: SpawnBudget,
+    pub(super) budget: PushBudget,
     signal_mask: SignalMask,
 }
 
@@ -48,10 +48,11 @@ impl<'a> Recursion<'a> {
         origin: Origin,
         op: impl FnOnce(&Recursion<'_>, bool),
     ) {
-        // SAFETY: the recursion is borrowed by a call of `run` further up this stack. `op` cannot keep it, and as it must
-        // accept any lifetime, cannot put a shorter-lived reference into it.
+        // SAFETY: the recursion is borrowed by a call of `run` further up this stack. `op` cannot keep it, and as it
+        // must accept any lifetime, cannot put a shorter-lived reference into it.
         match unsafe { context.local.recursion.get().cast::<Recursion<'_>>().as_ref() } {
             Some(recursion) => op(recursion, false),
+            // A `join` has no length, so its site has one cost whatever its input: that of two items.
             None => Recursion::outermost(context, origin, Kind::Join, 2, |recursion, _| op(recursion, true)),
         }
     }
@@ -69,7 +70,7 @@ impl<'a> Recursion<'a> {
             meter.plan(Limits::NONE, 1, meter.predicted_work());
             let plan = meter.plan.as_ref();
             let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
-            let state = Inherited { origin, budget: SpawnBudget::new(&meter.call, plan), signal_mask };
+            let state = Inherited { origin, budget: PushBudget::new(&meter.call, plan), signal_mask };
             let recursion = Self::new(context, meter.timing(), state, true);
             let result = recursion
                 .run(|| op(&recursion, plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus))));
@@ -107,7 +108,7 @@ impl<'a> Recursion<'a> {
 
     /// At a `join` whose countdown has ended: the queue on which to push its second half, if that is to be pushed. The
     /// first join of a recursion needs no reading of the clock.
-    pub(super) fn poll(&self, is_first: bool) -> Option<usize> {
+    pub(super) fn decide(&self, is_first: bool) -> Option<usize> {
         let ThreadContext { pool, local } = self.context;
         let has_queued_job = || local.job_queue.get().is_some_and(|queue| pool.deque(queue).peek().is_some());
         self.update_budget(|budget| {
@@ -120,7 +121,7 @@ impl<'a> Recursion<'a> {
         })
     }
 
-    /// The first half of a join that pushed has ended. The second may be as large, so its first join polls at once.
+    /// The first half of a join that pushed has ended. The second may be as large, so its first join decides at once.
     pub(super) fn after_first_half(&self) {
         self.update_budget(|budget| budget.refill(self.timing, || self.context.now()));
         self.context.local.join_countdown.set(0);
@@ -135,13 +136,13 @@ impl<'a> Recursion<'a> {
     }
 
     /// Lets `change` edit the budget, and acts on it if the recursion has turned out longer than predicted.
-    fn update_budget<R>(&self, change: impl FnOnce(&mut SpawnBudget) -> R) -> R {
+    fn update_budget<R>(&self, change: impl FnOnce(&mut PushBudget) -> R) -> R {
         let mut state = self.state.get();
         let woke_before = state.budget.wakes();
         let result = change(&mut state.budget);
         if state.budget.wakes() && state.signal_mask == SignalMask::NONE {
-            state.signal_mask =
-                SignalMask::for_call(self.context.pool.platform, || state.budget.elapsed(self.timing));
+            let is_long = || state.budget.elapsed(self.timing) >= SIGNAL_MASK_WORK;
+            state.signal_mask = SignalMask::for_call(self.context.pool.platform, is_long);
         }
         self.state.set(state);
         // Many jobs may be queued already, and further pushes would then wake nobody.

@@ -4,8 +4,8 @@
 //! queue. After a thread has run the scope's closure or a stolen task, it runs all the scope's tasks that it finds in
 //! those two places. So whoever spawns a task runs it unless a thief does, and no task depends on a wake-up.
 //!
-//! `pending` counts the tasks, as a count latch does. Each thread subtracts those that it ran, when it finds no more. The
-//! thread that reaches 0 wakes the scope's caller, which helps with the scope's work until then.
+//! `pending` counts the tasks, as a count latch does. Each thread subtracts those that it ran, when it finds no more.
+//! The thread that reaches 0 wakes the scope's caller, which helps with the scope's work until then.
 
 use alloc::boxed::Box;
 use core::marker::PhantomData;
@@ -16,7 +16,6 @@ use crate::cost::Origin;
 use crate::idle::{JobSource, Waking, wait_until, wake, wake_helpers};
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask, back_off};
-use crate::policy::UNKNOWN_WORK;
 use crate::queue::{FirstPanic, Parker};
 use crate::state::{
     CallSite, Counts, HeapJob, Job, JobHeader, Overflow, PoolLocator, QueueGuard, RawPool, Role, TaskNode,
@@ -94,14 +93,15 @@ fn run_without_pool(_origin: Origin, _op: &mut dyn FnMut(*const ())) {
 
 fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*const ())) {
     let (pool, parker) = (context.pool, &Arc::new(Parker::new()));
-    parker.claim();
+    parker.mark_running();
     pool.reconsider_limit();
     let state = State {
         pool,
         node: TaskNode::new(context.node(), Arc::as_ptr(parker).addr() / 16, parker),
         parker,
         origin,
-        signal_mask: SignalMask::for_call(pool.platform, || UNKNOWN_WORK),
+        // Nothing predicts how long a scope is.
+        signal_mask: SignalMask::for_call(pool.platform, || true),
         pending: AtomicUsize::new(0),
         helpers_work: RelaxedUsize::new(0),
         overflow: Overflow::new(),
@@ -164,8 +164,8 @@ impl fmt::Debug for Scope<'_> {
     }
 }
 
-/// For the scope's own closure: helps with work started within the scope, or parks, until `done`. Whoever makes that true
-/// must then call [`wake_scope`].
+/// For the scope's own closure: helps with work started within the scope, or parks, until `done`. Whoever makes that
+/// true must then call [`wake_scope`].
 pub fn help_until(scope: &Scope<'_>, done: &dyn Fn() -> bool) {
     let State { pool, node, .. } = scope.state();
     pool.with_context(|context| match context {
@@ -194,14 +194,15 @@ impl State<'_> {
         let local = pool.local().filter(|local| local.scope.get() == self.address());
         let queued =
             local.and_then(|local| pool.push_job(local.job_queue.get()?, Job(task.cast()), &self.node));
-        // SAFETY: no queue has taken the task, and `run_scope` removes the overflow queue from the list before it moves.
+        // SAFETY: no queue has taken the task, and `run_scope` removes the overflow queue from the list before it
+        // moves.
         let queued = queued.unwrap_or_else(|| unsafe { self.overflow.push(pool, task) });
         // Threads are woken however small the task is, as its spawner may go on to wait for it.
         wake_helpers(pool, &|| queued, Some(&self.node), Waking::Count);
     }
 
-    /// Calls `first`, and then runs the scope's tasks that it finds on this thread's queue or the overflow queue. Returns
-    /// how many those were.
+    /// Calls `first`, and then runs the scope's tasks that it finds on this thread's queue or the overflow queue.
+    /// Returns how many those were.
     fn run_tasks(&self, context: ThreadContext<'_>, first: &mut dyn FnMut()) -> usize {
         let (platform, queue) = (context.pool.platform, QueueGuard::take(context));
         let deque =

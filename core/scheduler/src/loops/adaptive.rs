@@ -80,7 +80,7 @@ fn run_chunks(
         last_flow = flow;
         let left = if flow == Flow::Continue { remaining.len() } else { 0 };
         items = limits.chunk_len(after_chunk(items, left)?, left);
-        (left > 0 && !limits.ends_range_at_each_chunk(remaining.end)).then(|| take_front(remaining, items))
+        (left > 0 && !limits.folds_chunks_apart(remaining.end)).then(|| take_front(remaining, items))
     };
     // SAFETY: the chunks come from the front of `remaining`, which is unused and follows what the folder has run.
     unsafe { cursor.folder.run(first, &mut next) };

@@ -1,5 +1,5 @@
-//! A loop's body. It is typed on the fast path, so that it can be inlined. Everywhere else it is a trait object, so that
-//! the scheduler is compiled once and not for each loop.
+//! A loop's body. It is typed on the fast path, so that it can be inlined. Everywhere else it is a trait object, so
+//! that the scheduler is compiled once and not for each loop.
 
 use core::alloc::Layout;
 use core::ops::Range;
@@ -35,8 +35,8 @@ pub trait LoopBody: Sync {
     ///
     /// # Safety
     ///
-    /// The chunks are consecutive, and their indices are the loop's and unused. Once given, they are used up even if this
-    /// panics.
+    /// The chunks are consecutive, and their indices are the loop's and unused. Once given, they are used up even if
+    /// this panics.
     unsafe fn run(&self, local: &mut Self::Local, first: Range<usize>, next: impl NextChunk)
     -> Self::Partial;
 
@@ -71,7 +71,8 @@ pub trait NextChunk: FnMut(Flow) -> Option<Range<usize>> {}
 
 impl<F: FnMut(Flow) -> Option<Range<usize>>> NextChunk for F {}
 
-/// A [`NextChunk`] as a trait object. A `dyn FnMut` would put a second copy of each closure in firmware, for `call_once`.
+/// A [`NextChunk`] as a trait object. A `dyn FnMut` would put a second copy of each closure in firmware, for
+/// `call_once`.
 pub(super) trait DynNextChunk {
     fn call(&mut self, flow: Flow) -> Option<Range<usize>>;
 }
@@ -130,8 +131,8 @@ impl<B: LoopBody> Drop for Remaining<'_, B> {
 
 /// A loop in progress on its caller.
 ///
-/// `remaining` always holds the indices that no thread has taken yet, and ends at the loop's length. `folder` has run all
-/// those before it. The functions that are given a cursor rely on that, and keep it true.
+/// `remaining` always holds the indices that no thread has taken yet, and ends at the loop's length. `folder` has run
+/// all those before it. The functions that are given a cursor rely on that, and keep it true.
 pub(super) struct LoopCursor<'a> {
     pub(super) body: &'a dyn DynLoopBody,
     pub(super) folder: &'a mut dyn DynFolder,

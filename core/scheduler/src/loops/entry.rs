@@ -26,7 +26,7 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
     }
     call.pool.with_context(move |context| {
         let (mut local, mut partial) = (B::Local::default(), None);
-        if !limits.ends_range_at_each_chunk(len)
+        if !limits.folds_chunks_apart(len)
             && limits.schedule() == Schedule::Auto
             && let Some(mut fast_path) = FastPath::begin(call.pool, context, origin, len, false)
         {

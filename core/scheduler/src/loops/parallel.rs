@@ -1,19 +1,20 @@
 //! The caller's side of a parallel loop.
 //!
 //! 1. The caller takes a free loop slot, and builds a `ParallelLoop` on its own stack.
-//! 2. It takes range 0, writes the slot's header, and opens the slot's `JoinGate`. From then on, idle threads can enter.
+//! 2. It takes atomic range 0, writes the slot's header, and opens the slot's `Gate`. From then on, idle threads can
+//!    enter.
 //! 3. If the plan says so, it wakes parked threads.
-//! 4. It works like any helper. That includes stealing the ranges of threads that have not come, so it never waits for a
-//!    thread that has not entered.
-//! 5. It closes the gate, and waits until the gate is drained. Meanwhile it helps with work that was started within this
-//!    loop. The last helper to leave wakes it, if it has parked.
+//! 4. It works like any helper. That includes stealing the ranges of threads that have not come, so it never waits for
+//!    a thread that has not entered.
+//! 5. It closes the gate, and waits until the gate is drained. Meanwhile it helps with work that was started within
+//!    this loop. The last helper to leave wakes it, if it has parked.
 //! 6. It takes the merged result or the first panic, and frees the slot.
 
 use core::{mem, ptr};
 
 use super::body::LoopCursor;
+use super::participant::{ParallelLoop, Participant};
 use super::results::PartialResults;
-use super::worker::{LoopWorker, ParallelLoop};
 use crate::chunk::{Blocks, Schedule};
 use crate::idle::{wait_until, wake_for_loop};
 use crate::meter::Meter;
@@ -24,8 +25,8 @@ use crate::state::{JobHeader, SlotGuard, TaskNode};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
 use crate::unwind::AbortOnUnwind;
 
-/// Runs the rest of a loop with other threads' help. Returns `None`, having done
-/// nothing, if no slot is free or there is no room for two threads' partial results.
+/// Runs the rest of a loop with other threads' help. Returns `None`, having done nothing, if no slot is free or there
+/// is no room for two threads' partial results.
 pub(super) fn run_parallel(meter: &Meter<'_>, cursor: &mut LoopCursor<'_>, plan: &Plan) -> Option<Outcome> {
     let (pool, body, layout) = (meter.context.pool, cursor.body, cursor.body.result_layout());
     let (slot, panic, mut outcome) = (SlotGuard::take(meter.context)?, FirstPanic::none(), None);
@@ -35,7 +36,7 @@ pub(super) fn run_parallel(meter: &Meter<'_>, cursor: &mut LoopCursor<'_>, plan:
         if results.is_none_or(|results| results.max_threads() > 1) {
             // SAFETY: the table is made for this body, if it needs one.
             unsafe {
-                outcome = Some(publish(meter, cursor, plan, &slot, results, &panic));
+                outcome = Some(share_and_wait(meter, cursor, plan, &slot, results, &panic));
                 results.inspect(|results| cursor.folder.gather(results));
             }
         }
@@ -47,8 +48,8 @@ pub(super) fn run_parallel(meter: &Meter<'_>, cursor: &mut LoopCursor<'_>, plan:
         if let Some(panic) = panic.take(pool.platform) {
             pool.platform.resume_panic(panic);
         }
-        // Partial results that are not merged stay with their threads, and a helper may have stopped the loop before the
-        // caller ran anything. The caller needs one to conclude with.
+        // Partial results that are not merged stay with their threads, and a helper may have stopped the loop before
+        // the caller ran anything. The caller needs one to conclude with.
         if layout.is_none() {
             // SAFETY: an empty chunk holds no index.
             unsafe { cursor.folder.run(0..0, &mut |_| None) };
@@ -57,10 +58,12 @@ pub(super) fn run_parallel(meter: &Meter<'_>, cursor: &mut LoopCursor<'_>, plan:
     outcome
 }
 
+/// Publishes the loop in `slot`, takes part in it, and waits for its helpers.
+///
 /// # Safety
 ///
 /// `results` is made for the body's `result_layout`, and is `None` only if that is.
-unsafe fn publish(
+unsafe fn share_and_wait(
     meter: &Meter<'_>,
     cursor: &mut LoopCursor<'_>,
     plan: &Plan,
@@ -78,7 +81,7 @@ unsafe fn publish(
     let width = plan.width.threads.min(max_threads).min(blocks.count());
     let node = TaskNode::new(context.node(), slot.number, &header.parker);
     let parallel = ParallelLoop {
-        job: JobHeader::new(&node, super::worker::help),
+        job: JobHeader::new(&node, super::participant::help),
         node: &node,
         slot: slot.number,
         body: cursor.body,
@@ -88,7 +91,7 @@ unsafe fn publish(
         blocks,
         partition: Partition::new(slot.next_epoch(context), blocks.count(), width),
         limits: cursor.limits,
-        ends_range_at_each_chunk: cursor.limits.ends_range_at_each_chunk(indices.end),
+        folds_chunks_apart: cursor.limits.folds_chunks_apart(indices.end),
         first_chunk_size,
         float_mode: FloatMode::current(),
         signal_mask: meter.signal_mask(plan),
@@ -97,11 +100,11 @@ unsafe fn publish(
         stop_at: AtomicUsize::new(usize::MAX),
         panic,
     };
-    // From here the loop's workers own every index, and this stack frame must stay until they have all left.
+    // From here the loop's participants own every index, and this stack frame must stay until they have all left.
     cursor.remaining.start = indices.end;
     let guard = AbortOnUnwind;
-    let mut worker = LoopWorker::new(context, &parallel);
-    worker.take_first_range(indices.start);
+    let mut participant = Participant::new(context, &parallel);
+    participant.take_first_range(indices.start);
 
     header.job.store(ptr::from_ref(&parallel).cast_mut().cast(), Ordering::Relaxed);
     header.body_address.set(ptr::from_ref(cursor.body).addr());
@@ -115,16 +118,16 @@ unsafe fn publish(
     header.gate.open(width - 1);
     let woke = plan.width.wakes && wake_for_loop(context.pool, header, node.parent);
 
-    worker.run(Some(cursor.folder));
+    participant.run(Some(cursor.folder));
     header.gate.close();
     wait_until(context, &node, || header.gate.is_drained());
     mem::forget(guard);
 
-    worker.count(0..indices.start);
-    meter.count(worker.items, worker.steals);
+    participant.count(0..indices.start);
+    meter.count(participant.items, participant.steals);
     Outcome {
         items: indices.len(),
-        work: worker.work.saturating_add(header.helpers_work.get() as Nanos),
+        work: participant.work.saturating_add(header.helpers_work.get() as Nanos),
         threads: parallel.width() - header.gate.unfilled(),
         woke,
         grew: parallel.width() > width,

@@ -124,7 +124,7 @@ impl<'a> Meter<'a> {
         Availability {
             max_threads: pool.threads().min(self.call.max_threads(limits, items)),
             cpus: pool.cpus().saturating_sub(other_callers).min(pool.threads()).max(1),
-            awake: (pool.threads() - 1).saturating_sub(parked),
+            not_parked: (pool.threads() - 1).saturating_sub(parked),
             is_saturated: self.context.is_saturated(),
             is_nested,
         }
@@ -134,7 +134,7 @@ impl<'a> Meter<'a> {
     pub(crate) fn signal_mask(&self, plan: &Plan) -> SignalMask {
         // An explicit schedule is planned without a prediction, but the site may have one.
         let work = || if plan.work == UNKNOWN_WORK { self.predicted_work() } else { plan.work };
-        SignalMask::for_call(self.context.pool.platform, work)
+        SignalMask::for_call(self.context.pool.platform, || work() >= policy::SIGNAL_MASK_WORK)
     }
 
     /// Ends a lap on this thread, adds it to the call's work, and returns it.

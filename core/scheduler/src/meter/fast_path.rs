@@ -1,12 +1,12 @@
-//! Runs a call that is known to be too small to share, and reads the clock just often enough to notice when it no longer
-//! is. This is inlined into the user's code.
+//! Runs a call that is known to be too small to share, and reads the clock just often enough to notice when it no
+//! longer is. This is inlined into the user's code.
 //!
-//! When calls come back to back, one reading is enough. It follows the first eighth of the loop, and is compared with the
-//! thread's last reading: if the gap is within the site's `TimeBudget`, the loop is still tiny. The rest of the loop is
-//! not timed, but the next meter on this thread invalidates the budget if it finds a long gap.
+//! When calls come back to back, one reading is enough. It follows the first eighth of the loop, and is compared with
+//! the thread's last reading: if the gap is within the site's `TimeBudget`, the loop is still tiny. The rest of the
+//! loop is not timed, but the next meter on this thread invalidates the budget if it finds a long gap.
 //!
-//! After a pause the gap would prove nothing. So a call that usually follows one reads the clock at its start and its end
-//! as well.
+//! After a pause the gap would prove nothing. So a call that usually follows one reads the clock at its start and its
+//! end as well.
 
 use crate::chunk::{Limits, eighth};
 use crate::cost::{CostEntry, Origin};
@@ -45,8 +45,8 @@ pub enum Overrun {
 impl<'a> FastPath<'a> {
     const UNCHECKED: Self = Self { check: None, has_overrun: false };
 
-    /// Begins a call of `len` items, or returns `None` if it needs a meter. With `from_start`, it is timed from its start
-    /// even if it comes back to back.
+    /// Begins a call of `len` items, or returns `None` if it needs a meter. With `from_start`, it is timed from its
+    /// start even if it comes back to back.
     #[inline(always)]
     pub fn begin(
         pool: impl PoolLocator,
@@ -75,8 +75,8 @@ impl<'a> FastPath<'a> {
             if now.wrapping_sub(before) >= budget.min_pause.into() {
                 local.history.set(History { burst_start: Stamp(now), ..local.history.get() });
             }
-            // A long burst may deserve sharing, and an untimed loop before this one may be the cause of the pause. A meter
-            // looks into both.
+            // A long burst may deserve sharing, and an untimed loop before this one may be the cause of the pause. A
+            // meter looks into both.
             let burst = now.wrapping_sub(local.history.get().burst_start.0);
             if burst >= budget.max_ticks.into() || local.untimed_entry.get() != 0 {
                 return None;
@@ -149,8 +149,8 @@ impl Check<'_> {
     }
 }
 
-/// Makes `now` the thread's last reading of the clock, and returns the time since the one before. If that time holds the
-/// untimed part of a loop, and would have been worth waking a thread for, the loop's budget is invalidated.
+/// Makes `now` the thread's last reading of the clock, and returns the time since the one before. If that time holds
+/// the untimed part of a loop, and would have been worth waking a thread for, the loop's budget is invalidated.
 pub(super) fn replace_last_reading(context: ThreadContext<'_>, timing: Timing, now: Stamp) -> Nanos {
     let gap = timing.between(context.local.last_reading.replace(now), now);
     if policy::HAS_FAST_PATH

@@ -28,8 +28,8 @@ impl<'a> WorkTimer<'a> {
         elapsed.saturating_add_signed(correction)
     }
 
-    /// Ends a lap in which several threads did so much `work`, and makes enclosing timers count that instead of the lap.
-    /// Returns the time that really passed.
+    /// Ends a lap in which several threads did so much `work`, and makes enclosing timers count that instead of the
+    /// lap. Returns the time that really passed.
     pub(crate) fn parallel_lap(&mut self, work: Nanos) -> Nanos {
         let now = self.context.now();
         let elapsed = self.timing.between(core::mem::replace(&mut self.last, now), now);

@@ -8,9 +8,9 @@ use crate::sync::RelaxedU32;
 
 with_initial_values! {
     /// The scheduler's state for one thread. A [`Platform`](super::Platform) keeps one for each.
-    // Each pointer is null, or was set by a call further up this thread's stack, which restores it before it returns. Only
-    // `pool` and `costs` can be set for good. The fields up to `history.burst_start` are all that the fast path touches, and fill
-    // one cache line.
+    // Each pointer is null, or was set by a call further up this thread's stack, which restores it before it returns.
+    // Only `pool` and `costs` can be set for good. The fields up to `history.burst_start` are all that the fast path
+    // touches, and fill one cache line.
     #[repr(C)]
     #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
     pub struct Local {
@@ -20,7 +20,7 @@ with_initial_values! {
         pub(crate) costs: Cell<*const [()]> = Cell::new(ptr::slice_from_raw_parts(ptr::null(), 0)),
         /// The `TaskNode` of the innermost parallel work that the thread is inside.
         pub(crate) node: Cell<*const ()> = Cell::new(ptr::null()),
-        /// The `JoinGate` of an enclosing loop that has all the threads that it can use.
+        /// The `Gate` of an enclosing loop that has all the threads that it can use.
         pub(crate) saturated_gate: Cell<*const ()> = Cell::new(ptr::null()),
         /// The last reading of the clock by a meter or the fast path.
         pub(crate) last_reading: Cell<Stamp> = Cell::new(Stamp(0)),
@@ -34,7 +34,8 @@ with_initial_values! {
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
         /// The thread's last measured call, if that was timed at full width.
         pub(crate) last_parallel_call: Cell<Option<ParallelCall>> = Cell::new(None),
-        /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for another.
+        /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for
+        /// another.
         pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
         /// The `Recursion` that the thread's joins belong to.
         pub(crate) recursion: Cell<*const ()> = Cell::new(ptr::null()),

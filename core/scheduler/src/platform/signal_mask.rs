@@ -5,7 +5,7 @@
 //! wait for its own children. So a worker takes its caller's mask while it helps, and blocks the signals again before
 //! the call can return.
 
-use super::{Nanos, Platform};
+use super::Platform;
 
 /// A caller's mask, or none if helpers are to keep their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,13 +14,9 @@ pub(crate) struct SignalMask([Option<u64>; cfg!(unix) as usize]);
 impl SignalMask {
     pub(crate) const NONE: Self = Self([None; _]);
 
-    /// Passing a mask costs the caller one system call and each helper two, of about 0.1 µs each. A call with less work
-    /// than this would notice that, and is too short to start a process.
-    const LEAST_WORK: Nanos = 100_000;
-
-    /// This thread's mask, for a call that is expected to be `work`.
-    pub(crate) fn for_call(platform: &dyn Platform, work: impl Fn() -> Nanos) -> Self {
-        Self(core::array::from_fn(|_| (work() >= Self::LEAST_WORK).then(|| platform.signal_mask())?))
+    /// This thread's mask, if the call `is_long` enough for helpers to take it.
+    pub(crate) fn for_call(platform: &dyn Platform, is_long: impl Fn() -> bool) -> Self {
+        Self(core::array::from_fn(|_| is_long().then(|| platform.signal_mask())?))
     }
 
     /// Calls `op`, which must not unwind, with this mask.

@@ -20,8 +20,8 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The kappas for this kind, given those at which a loop breaks even. An operation also has scratch memory to allocate
-    /// and merge, and leaves its results in other caches. A recursion pays for each thread with a steal.
+    /// The kappas for this kind, given those at which a loop breaks even. An operation also has scratch memory to
+    /// allocate and merge, and leaves its results in other caches. A recursion pays for each thread with a steal.
     pub(crate) fn thresholds(self, of_loop: Thresholds) -> Thresholds {
         Thresholds { spinning: of_loop.spinning << u32::from(self != Self::Loop), ..of_loop }
     }
@@ -47,8 +47,8 @@ impl Thresholds {
     }
 }
 
-/// A pool's running estimates, from which its kappas follow. Each time is 0 until its first sample, and a guess from the
-/// hand-off stands in.
+/// A pool's running estimates, from which its kappas follow. Each time is 0 until its first sample, and a guess from
+/// the hand-off stands in.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Calibration {
     /// The least work worth sharing with spinning threads.
@@ -137,8 +137,8 @@ pub(crate) struct Availability {
     pub(crate) max_threads: usize,
     /// How many of the pool's threads can run at once, on the CPUs that other callers leave.
     pub(crate) cpus: usize,
-    /// How many threads besides the caller are not parked.
-    pub(crate) awake: usize,
+    /// How many threads besides the caller are not parked, whether they are spinning or busy.
+    pub(crate) not_parked: usize,
     /// Whether an enclosing loop still has work for every thread that it can use.
     pub(crate) is_saturated: bool,
     /// Whether the call is inside other parallel work.

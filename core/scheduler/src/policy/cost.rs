@@ -51,8 +51,8 @@ impl Cost {
         scale_up(self.parallel_time, len)
     }
 
-    /// Learns that a call was `work`, and returns the new estimate. That rises at once, since an expensive loop loses much
-    /// on one thread, and falls by halves. Small changes are ignored, which keeps the entry's cache line shared.
+    /// Learns that a call was `work`, and returns the new estimate. That rises at once, since an expensive loop loses
+    /// much on one thread, and falls by halves. Small changes are ignored, which keeps the entry's cache line shared.
     pub(crate) fn learn_work(&mut self, len: usize, work: Nanos) -> Nanos {
         let estimate = match self.work_for(len) {
             Some(old) if old.abs_diff(work) <= old / 8 => return old,

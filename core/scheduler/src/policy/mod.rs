@@ -1,4 +1,5 @@
-//! Every decision about speed, as pure functions of measurements. Nothing here can affect a result.
+//! Every decision about speed, as pure functions of measurements; `chunk` has the arithmetic for some. Nothing here can
+//! affect a result.
 //!
 //! A call is shared only if its predicted work exceeds a measured threshold, as in oracle-guided scheduling (Acar,
 //! Charguéraud and Rainey, 2011) and Futhark's multicore scheduler, which both call that threshold *kappa*.
@@ -16,15 +17,16 @@
 mod call;
 mod cost;
 mod full;
+mod idle;
+mod push;
 mod small;
-mod spawn;
 mod tuner;
 
 pub use self::call::{Kind, UNKNOWN_WORK};
-pub(crate) use self::{call::*, cost::*, spawn::*, tuner::Tuner};
+pub(crate) use self::{call::*, cost::*, idle::*, push::*, tuner::Tuner};
 
 // The one place where the policy is chosen. It depends on the target alone, so that no crate can change it by switching
-// on a feature. The `cfg` flag lets tests and loom run the small policy on a host.
+// on a feature. The `cfg` flag lets tests and loom run the small policy on a desktop.
 core::cfg_select! {
     any(all(target_os = "none", target_pointer_width = "32"), granule_small_policy) => {
         pub(crate) use self::small::*;

@@ -1,15 +1,16 @@
 //! The policy for microcontrollers, which must take little flash. It divides nothing wider than a word. `full`
 //! documents each item.
 //!
-//! It leaves out what only a large machine needs. Waking costs a core as little as spinning does, so there is one kappa.
-//! No cache is contended, so fewer threads are never tried. Chunks keep the size that the estimate gave them. Times
-//! saturate at a word of nanoseconds, which is 4 s.
+//! It leaves out what only a large machine needs. Waking costs a core as little as spinning does, so there is one
+//! kappa. No cache is contended, so fewer threads are never tried. Chunks keep the size that the estimate gave them.
+//! Times saturate at a word of nanoseconds, which is 4 s.
 
 use super::call::{
     Availability, Calibration, Call, Outcome, Plan, Step, Thresholds, UNKNOWN_WORK, Width, next_probe,
 };
 use super::cost::{Cost, class};
-// `GROWS` and `counts_callers` keep the three decisions here from being asked for.
+// `grown_width`, `needs_help` and `occupies_cpu` are never called under this policy, as `GROWS` and `counts_callers`
+// are false.
 pub(crate) use super::full::{Knowledge, grown_width, needs_help, occupies_cpu, resume};
 use crate::chunk::{ChunkSize, Rate, eighth};
 use crate::platform::{Nanos, Timing};
@@ -110,7 +111,7 @@ pub(crate) fn counts_callers(_: &Call) -> bool {
     false
 }
 
-pub(crate) fn join_delay(_index: usize) -> usize {
+pub(crate) fn entry_delay(_index: usize) -> usize {
     0
 }
 

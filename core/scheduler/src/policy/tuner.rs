@@ -1,9 +1,9 @@
 //! Finds out whether a loop is as fast on fewer threads, by hill climbing, as .NET's thread pool does.
 //!
-//! Adding up threads' work cannot show that they slow each other, through memory bandwidth, a contended line or
-//! data that moves between caches. So a site alternates between *wide* phases, which measure its time at full
-//! width, and *narrow* ones, or *trials*, on half the threads or fewer, which last while they match that time. Whichever
-//! wins gets phases four times longer, so the trials soon cost almost nothing.
+//! Adding up threads' work cannot show that they slow each other, through memory bandwidth, a contended line or data
+//! that moves between caches. So a site alternates between *wide* phases, which measure its time at full width, and
+//! *narrow* ones, or *trials*, on half the threads or fewer, which last while they match that time. Whichever wins gets
+//! phases four times longer, so the trials soon cost almost nothing.
 
 use crate::platform::{Nanos, Timing};
 

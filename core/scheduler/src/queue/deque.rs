@@ -2,8 +2,8 @@
 //!
 //! Its owner pushes and pops at the bottom, and thieves take from the top, as in Cilk-5 (Frigo, Leiserson and Randall,
 //! 1998) and the deque of Chase and Lev (2005). Pushing is two plain stores. Unlike in those, taking from either end
-//! holds a lock for a few instructions. Uncontended, the lock costs what their fence does. In return a thief can inspect
-//! a job before it commits to it, since the owner cannot take the job back meanwhile.
+//! holds a lock for a few instructions. Uncontended, the lock costs what their fence does. In return a thief can
+//! inspect a job before it commits to it, since the owner cannot take the job back meanwhile.
 
 use super::lock::Lock;
 use crate::platform::Platform;
@@ -98,7 +98,8 @@ impl<'a> Deque<'a> {
         self.take_oldest(wanted)
     }
 
-    /// Like `steal`, but gives up if another thread is taking an entry: waiting for the lock would hold up the owner too.
+    /// Like `steal`, but gives up if another thread is taking an entry: waiting for the lock would hold up the owner
+    /// too.
     pub fn try_steal(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
         let _taking = self.ends.taking.try_lock()?;
         self.take_oldest(wanted)

@@ -11,8 +11,8 @@
 //!
 //! The first thread to run out of work closes the gate, so nobody enters a loop twice. A helper may touch the loop only
 //! while it is inside, and the caller does not return until the gate is drained. That keeps the loop, which is on the
-//! caller's stack, alive. A helper reads which loop it is in only after entering, so it does no harm if the gate has been
-//! reused since it first looked. The helper that drains the gate is told so, and wakes the caller.
+//! caller's stack, alive. A helper reads which loop it is in only after entering, so it does no harm if the gate has
+//! been reused since it first looked. The helper that drains the gate is told so, and wakes the caller.
 
 use crate::sync::AtomicUsize;
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
@@ -35,9 +35,9 @@ fn is_drained(state: usize) -> bool {
 }
 
 /// Counts the helpers in one parallel loop, and limits how many may join it.
-pub struct JoinGate(AtomicUsize);
+pub struct Gate(AtomicUsize);
 
-impl JoinGate {
+impl Gate {
     /// The most helpers that a gate can count.
     pub const CAPACITY: usize = COUNT_MASK;
 
@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn admits_its_vacancies_until_someone_leaves() {
-        let gate = JoinGate::drained();
+        let gate = Gate::drained();
         assert!(!gate.enter());
         gate.open(1);
         assert!(gate.enter() && !gate.enter());
@@ -135,7 +135,7 @@ mod tests {
 
     #[test]
     fn backing_out_keeps_the_gate_as_it_was() {
-        let gate = JoinGate::drained();
+        let gate = Gate::drained();
         gate.open(1);
         assert!(gate.enter() && !gate.back_out());
         assert!(gate.enter());

@@ -30,10 +30,12 @@
 use crate::platform::{Platform, Signal, Stamp};
 use crate::sync::{AtomicU32, AtomicUsize, Ordering, RelaxedUsize, fence};
 
+/// A third value of the signal. No thread is parked on it then, so a platform never sees it.
 const ABSENT: u32 = 2;
 
 with_initial_values! {
-    /// Where one thread at a time parks. It starts as zeros, so that a static pool takes no flash, and must be claimed.
+    /// Where one thread at a time parks. It starts as zeros, so that a static pool takes no flash, and needs
+    /// `mark_running` before use.
     pub(crate) struct Parker {
         signal: Signal = Signal(AtomicU32::new(Signal::LOWERED)),
         /// The low word of the clock at the last `unpark`, until the woken thread resets it to 0.
@@ -57,9 +59,9 @@ pub(crate) fn fence_before_waking() {
 }
 
 impl Parker {
-    /// For the thread that will park here, before any waker can choose this parker. A new parker looks like a parked thread,
-    /// and would use up a wake that another thread needs.
-    pub(crate) fn claim(&self) {
+    /// For the thread that will park here, before any waker can choose this parker. A new parker looks like a parked
+    /// thread, and would use up a wake that another thread needs.
+    pub(crate) fn mark_running(&self) {
         if !self.is_raised() {
             self.signal.0.swap(Signal::RAISED, Ordering::Relaxed);
         }

@@ -1,10 +1,10 @@
-//! One thread's unclaimed blocks of a parallel loop, in one word.
+//! An *atomic range*: the blocks of one thread's current range that it has not claimed yet, in one word.
 //!
 //! A loop starts with its blocks divided evenly among its threads. Each thread claims from the front of its own range,
 //! and when that is empty it steals the back half of another's. This is the "static stealing" schedule of LLVM's OpenMP
 //! runtime, with the halving of lazy binary splitting (Tzannes and others, 2010).
 //!
-//! The word holds an epoch, an "owned" bit, and the first and last block.
+//! The word holds an epoch, an "owned" bit, and the start and end of the blocks.
 //!
 //! | State | Meaning | Left by |
 //! |---|---|---|
@@ -16,17 +16,17 @@
 //! has seen a range empty, any blocks that appear there later are sure to be run, and the thief need not look again.
 //!
 //! All accesses are `Relaxed`: a range publishes no data, and each block changes hands by one compare-and-swap on one
-//! word. The [`JoinGate`](super::JoinGate) orders one loop's accesses before the next loop's.
+//! word. The [`Gate`](super::JoinGate) orders one loop's accesses before the next loop's.
 
 use core::ops::Range;
 
 use crate::chunk::even_range;
 use crate::sync::{AtomicUsize, Ordering::Relaxed};
 
-const INDEX_BITS: u32 = (usize::BITS - 6) / 2;
-const INDEX_MASK: usize = (1 << INDEX_BITS) - 1;
-const OWNED: usize = 1 << (2 * INDEX_BITS);
-const EPOCH_SHIFT: u32 = 2 * INDEX_BITS + 1;
+const BLOCK_BITS: u32 = (usize::BITS - 6) / 2;
+const BLOCK_MASK: usize = (1 << BLOCK_BITS) - 1;
+const OWNED: usize = 1 << (2 * BLOCK_BITS);
+const EPOCH_SHIFT: u32 = 2 * BLOCK_BITS + 1;
 
 /// Tells one loop in a slot from the recent ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ pub struct Partition {
 
 impl Partition {
     /// The most blocks that a range can count.
-    pub const MAX_BLOCKS: usize = INDEX_MASK;
+    pub const MAX_BLOCKS: usize = BLOCK_MASK;
 
     /// A loop of `blocks` blocks, divided among the first `ranges` ranges.
     pub fn new(epoch: Epoch, blocks: usize, ranges: usize) -> Self {
@@ -74,13 +74,13 @@ impl Partition {
     fn pack(self, is_owned: bool, blocks: Range<usize>) -> usize {
         self.epoch.0 << EPOCH_SHIFT
             | if is_owned { OWNED } else { 0 }
-            | blocks.start << INDEX_BITS
+            | blocks.start << BLOCK_BITS
             | blocks.end
     }
 
     fn unpack(self, number: usize, word: usize) -> (bool, Range<usize>) {
         if word >> EPOCH_SHIFT == self.epoch.0 {
-            (word & OWNED != 0, (word >> INDEX_BITS & INDEX_MASK)..(word & INDEX_MASK))
+            (word & OWNED != 0, (word >> BLOCK_BITS & BLOCK_MASK)..(word & BLOCK_MASK))
         } else {
             (false, self.initial_range(number))
         }
@@ -130,7 +130,8 @@ impl AtomicRange {
         })
     }
 
-    /// Takes the back half of this range, which has this `number`. It takes all if it has no owner and at most `few` blocks.
+    /// Takes the back half of this range, which has this `number`. It takes all if it has no owner and at most `few`
+    /// blocks.
     pub fn steal(&self, partition: Partition, number: usize, few: usize) -> Option<Range<usize>> {
         self.update(partition, number, |is_owned, blocks| {
             let kept = if !is_owned && blocks.len() <= few { 0 } else { blocks.len() / 2 };

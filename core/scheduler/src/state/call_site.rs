@@ -12,8 +12,8 @@ use crate::platform::back_off;
 ///
 /// # Safety
 ///
-/// `with_context` and `join_sequentially` run or drop each closure before they return or unwind, as it may own a part of a
-/// slice.
+/// `with_context` and `join_sequentially` run or drop each closure before they return or unwind, as it may own a part
+/// of a slice.
 pub unsafe trait PoolLocator: Copy + Send + Sync {
     /// Calls `op` with the pool made current on this thread, or with `None` to run inline.
     fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R;

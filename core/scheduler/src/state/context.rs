@@ -6,7 +6,7 @@ use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::cost::{CostEntry, CostTable};
 use crate::platform::{Local, Stamp};
-use crate::queue::JoinGate;
+use crate::queue::Gate;
 use crate::sync::RelaxedU32;
 use crate::unwind::Restore;
 
@@ -34,7 +34,8 @@ pub fn set_default_pool(local: &Local, pool: &'static RawPool<'static>) {
 /// Calls `op` with the current pool of the thread that owns `local`, if it has one.
 #[inline(always)]
 pub fn with_context<R>(local: &Local, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
-    // SAFETY: the pool is static, or borrowed by a call of `enter` further up this stack. `op` cannot keep the reference.
+    // SAFETY: the pool is static, or borrowed by a call of `enter` further up this stack. `op` cannot keep the
+    // reference.
     let pool = unsafe { local.pool.get().cast::<RawPool<'_>>().as_ref() };
     op(pool.map(|pool| ThreadContext { pool, local }))
 }
@@ -107,16 +108,17 @@ impl<'a> ThreadContext<'a> {
         unsafe { self.local.node.get().cast::<TaskNode<'a>>().as_ref() }
     }
 
-    /// Whether an enclosing loop still has work for all the threads worth using, so that sharing small work gains nothing.
+    /// Whether an enclosing loop still has work for all the threads worth using, so that sharing small work gains
+    /// nothing.
     #[inline]
     pub fn is_saturated(self) -> bool {
         // SAFETY: the gate is borrowed by a call of `inside` further up this stack.
-        unsafe { self.local.saturated_gate.get().cast::<JoinGate>().as_ref() }.is_some_and(JoinGate::is_open)
+        unsafe { self.local.saturated_gate.get().cast::<Gate>().as_ref() }.is_some_and(Gate::is_open)
     }
 
     /// Calls `op` as part of the work of `node`. A loop that has all the threads that it can use passes its gate too.
     #[inline]
-    pub(crate) fn inside<R>(self, node: &TaskNode<'_>, gate: Option<&JoinGate>, op: impl FnOnce() -> R) -> R {
+    pub(crate) fn inside<R>(self, node: &TaskNode<'_>, gate: Option<&Gate>, op: impl FnOnce() -> R) -> R {
         let gate = gate.map_or(self.local.saturated_gate.get(), |gate| ptr::from_ref(gate).cast());
         let _gate = Restore::set(&self.local.saturated_gate, gate);
         let _node = Restore::set(&self.local.node, ptr::from_ref(node).cast());
@@ -124,8 +126,8 @@ impl<'a> ThreadContext<'a> {
         op()
     }
 
-    /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own. The
-    /// countdown is cleared at both ends, as it belongs to one recursion.
+    /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own.
+    /// The countdown is cleared at both ends, as it belongs to one recursion.
     #[inline]
     pub(crate) fn switch_recursion(self, recursion: *const ()) -> impl Sized {
         struct ClearOnDrop<'a>(&'a RelaxedU32);

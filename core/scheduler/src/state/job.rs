@@ -1,5 +1,5 @@
-//! Work as idle threads see it: a pointer and a function. They need not know whether it is a loop, half of a `join` or a
-//! scope's task.
+//! Work as idle threads see it: a pointer and a function. They need not know whether it is a loop, half of a `join` or
+//! a scope's task.
 
 use core::ptr::NonNull;
 
@@ -27,8 +27,8 @@ impl JobHeader {
 
 /// A pointer to a `#[repr(C)]` struct that starts with a `JobHeader`.
 ///
-/// A thread *holds* the job while the struct is sure to be alive for it: when it has taken the job from a queue, while it
-/// has that queue locked, or while it is inside the gate of the job's loop.
+/// A thread *holds* the job while the struct is sure to be alive for it: when it has taken the job from a queue, while
+/// it has that queue locked, or while it is inside the gate of the job's loop.
 #[derive(Clone, Copy)]
 pub(crate) struct Job(pub(crate) NonNull<()>);
 

@@ -10,13 +10,14 @@ use crate::queue::{Deque, DequeEnds, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering};
 
 with_initial_values! {
-    /// A deque of jobs, and where its owner parks. Queue `i` is meant for thread `i`; those beyond serve further callers.
+    /// A deque of jobs, and where its owner parks. Queue `i` is meant for thread `i`; those beyond serve further
+    /// callers.
     pub(crate) struct JobQueue {
         ends: DequeEnds = DequeEnds::new(),
         /// In another cache line, as thieves never look at it.
         is_taken: CachePadded<AtomicBool> = CachePadded(AtomicBool::new(false)),
-        /// Whether its jobs or its lock belong to a thread that `fork` left behind. `Relaxed`: it is set while the process has
-        /// one thread.
+        /// Whether its jobs or its lock belong to a thread that `fork` left behind. `Relaxed`: it is set while the
+        /// process has one thread.
         is_orphaned: AtomicBool = AtomicBool::new(false),
         /// The union of the ancestor masks of all jobs since the queue was taken. The owner writes it before a push.
         /// `Relaxed`: a parking thread's fence pairs with that of the owner, who wakes threads after the push.
@@ -52,8 +53,8 @@ impl<'a> RawPool<'a> {
         Deque::new(&self.job_queues[queue].ends, cells)
     }
 
-    /// For the queue's owner: as `Deque::push`, for a job that is part of `node`. An orphaned queue counts as full, since
-    /// its lock may be held for good.
+    /// For the queue's owner: as `Deque::push`, for a job that is part of `node`. An orphaned queue counts as full,
+    /// since its lock may be held for good.
     pub(crate) fn push_job(&self, queue: usize, job: Job, node: &TaskNode<'_>) -> Option<usize> {
         if self.job_queues[queue].is_orphaned() {
             return None;
@@ -99,7 +100,7 @@ impl<'a> QueueGuard<'a> {
                 && !is_taken.swap(true, Ordering::Acquire)
         })?;
         queues[number].update_masks(|_| 0);
-        queues[number].parker.claim();
+        queues[number].parker.mark_running();
         owned.set(Some(number));
         Some(Self { context, number, is_outermost: true })
     }

@@ -5,14 +5,15 @@
 use core::ptr;
 
 use super::context::ThreadContext;
-use crate::queue::{Epoch, JoinGate, Parker, ScratchBuffer};
+use crate::queue::{Epoch, Gate, Parker, ScratchBuffer};
 use crate::sync::{AtomicBool, AtomicPtr, AtomicUsize, CachePadded, Ordering, RelaxedUsize};
 
 with_initial_values! {
     /// A place for one parallel loop. Its ranges are `RawPool::ranges` of its number.
     pub(crate) struct LoopSlot {
         pub(crate) header: CachePadded<SlotHeader> = CachePadded(SlotHeader::new()),
-        /// The rest is outside the header's cache lines, so that taking a slot does not disturb the threads that poll it.
+        /// The rest is outside the header's cache lines, so that taking a slot does not disturb the threads that poll
+        /// it.
         is_taken: AtomicBool = AtomicBool::new(false),
         /// `Relaxed`: only the slot's owner touches it, and `is_taken` orders the owners.
         epoch: AtomicUsize = AtomicUsize::new(Epoch::CLEARED.0),
@@ -21,11 +22,11 @@ with_initial_values! {
 }
 
 with_initial_values! {
-    /// What idle threads poll. The slot's owner writes each field before it opens the gate. The gate's orderings cover them
-    /// all, so their own accesses are `Relaxed`.
+    /// What idle threads poll. The slot's owner writes each field before it opens the gate. The gate's orderings cover
+    /// them all, so their own accesses are `Relaxed`.
     #[repr(C)]
     pub(crate) struct SlotHeader {
-        pub(crate) gate: JoinGate = JoinGate::drained(),
+        pub(crate) gate: Gate = Gate::drained(),
         /// The loop's `Job`, which may be followed only from inside the gate.
         pub(crate) job: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut()),
         /// The address of the loop's body, to prefetch.
@@ -60,7 +61,7 @@ impl<'a> SlotGuard<'a> {
             // Acquire: pairs with `drop`, ordering the last loop's use of the slot before ours.
             !is_taken.load(Ordering::Relaxed) && !is_taken.swap(true, Ordering::Acquire)
         })?;
-        slots[number].header.parker.claim();
+        slots[number].header.parker.mark_running();
         Some(Self { slot: &slots[number], number })
     }
 

@@ -1,9 +1,9 @@
-//! Holds the jobs of a scope that cannot go on their thread's job queue, because that is full, has the job of a `join` on
-//! top, or does not exist.
+//! Holds the jobs of a scope that cannot go on their thread's job queue, because that is full, has the job of a `join`
+//! on top, or does not exist.
 //!
 //! Each scope has an overflow queue, and the pool lists the scopes that have used theirs. Both are linked through their
-//! own elements, so nothing is allocated under a lock. Thieves reach a scope's queue only under the lock of the list, and
-//! the scope takes that lock to unlist itself before it ends.
+//! own elements, so nothing is allocated under a lock. Thieves reach a scope's queue only under the lock of the list,
+//! and the scope takes that lock to unlist itself before it ends.
 
 use core::ptr::{self, NonNull};
 
@@ -52,7 +52,8 @@ impl Overflow {
     ///
     /// # Safety
     ///
-    /// The job is this thread's to give, and has no `next`. This queue stays where it is until it is removed from the pool's list.
+    /// The job is this thread's to give, and has no `next`. This queue stays where it is until it is removed from the
+    /// pool's list.
     pub(crate) unsafe fn push(&self, pool: &RawPool<'_>, job: NonNull<HeapJob>) -> usize {
         let (list, platform) = (&pool.shared.overflows, pool.platform);
         let mut jobs = self.jobs.lock(platform);
@@ -88,12 +89,13 @@ impl Overflow {
 }
 
 with_initial_values! {
-    /// A pool's list of overflow queues. Its atomics are `Relaxed`: the lock orders their changes, and a parking thread looks
-    /// after its fence.
+    /// A pool's list of overflow queues. Its atomics are `Relaxed`: the lock orders their changes, and a parking thread
+    /// looks after its fence.
     pub(crate) struct OverflowList {
         lock: Lock<()> = Lock::new(()),
         first: Link = AtomicPtr::new(ptr::null_mut()),
-        /// Whether `fork` caught the lock held. The list is then never touched again, and each scope runs its own overflow.
+        /// Whether `fork` caught the lock held. The list is then never touched again, and each scope runs its own
+        /// overflow.
         is_orphaned: AtomicBool = AtomicBool::new(false),
     }
 }

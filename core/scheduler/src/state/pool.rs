@@ -11,13 +11,13 @@ use super::trace::Tracer;
 use crate::cost::{CostTable, Digest, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
 use crate::platform::{Local, Platform, Stamp, Timing};
 use crate::policy::{self, Calibration, Thresholds};
-use crate::queue::{AtomicRange, DequeCell, JoinGate, Parker, Partition};
+use crate::queue::{AtomicRange, DequeCell, Gate, Parker, Partition};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
 
 /// The most threads that a pool can have.
 pub const MAX_THREADS: usize = 4096;
 
-const _: () = assert!(MAX_THREADS <= JoinGate::CAPACITY && MAX_THREADS <= Partition::MAX_BLOCKS);
+const _: () = assert!(MAX_THREADS <= Gate::CAPACITY && MAX_THREADS <= Partition::MAX_BLOCKS);
 
 /// A pool with all its internal operations. [`Pool`](crate::Pool) is its public form.
 #[derive(Clone, Copy)]
@@ -40,8 +40,8 @@ pub struct RawPool<'a> {
 }
 
 with_initial_values! {
-    /// The state that belongs to no one worker, loop slot or job queue. It starts as zeros, so that a static pool takes no
-    /// flash; that is why the two limits are stored complemented.
+    /// The state that belongs to no one worker, loop slot or job queue. It starts as zeros, so that a static pool takes
+    /// no flash; that is why the two limits are stored complemented.
     pub(crate) struct Shared {
         not_thread_limit: RelaxedUsize = RelaxedUsize::new(0),
         not_cpus: RelaxedUsize = RelaxedUsize::new(0),
@@ -72,8 +72,8 @@ with_initial_values! {
 }
 
 with_initial_values! {
-    /// One worker. Its flags are `Relaxed`: they publish nothing, and are set before the fence of parking, so any waker
-    /// that must see them does.
+    /// One worker. Its flags are `Relaxed`: they publish nothing, and change before the fence of parking or of waking,
+    /// so any waker that must see them does.
     pub(crate) struct Worker {
         pub(crate) parker: Parker = Parker::new(),
         /// Whether a thread serves as this worker, or will be requested for it.

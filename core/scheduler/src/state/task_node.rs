@@ -8,7 +8,8 @@
 
 use crate::queue::Parker;
 
-/// One parallel loop, scope or second half of a `join`. It lives on its caller's stack, and ends after all its descendants.
+/// One parallel loop, scope or second half of a `join`. It lives on its caller's stack, and ends after all its
+/// descendants.
 pub(crate) struct TaskNode<'a> {
     pub(crate) parent: Option<&'a TaskNode<'a>>,
     /// A Bloom filter with one bit for this node and one for each ancestor.
@@ -24,7 +25,8 @@ impl<'a> TaskNode<'a> {
         Self { parent, ancestor_mask: inherited | 1 << (seed % usize::BITS as usize), parker }
     }
 
-    /// False if work with this `ancestor_mask` is surely no descendant. Unlike `is_within`, this does not touch that work.
+    /// False if work with this `ancestor_mask` is surely no descendant. Unlike `is_within`, this does not touch that
+    /// work.
     pub(crate) fn may_contain(&self, ancestor_mask: usize) -> bool {
         ancestor_mask & self.ancestor_mask == self.ancestor_mask
     }

@@ -19,14 +19,15 @@ pub(crate) fn next_chunk_size(plan: &Plan, last: ChunkSize, rate: Rate, worked: 
     last.towards(chunk_size(plan, rate, worked))
 }
 
-/// Chunks start near kappa, for balance, and lengthen in a long loop, where claiming then costs a thousandth [2 to 20 µs].
+/// Chunks start near kappa, for balance, and lengthen in a long loop, where claiming then costs a thousandth [2 to 20
+/// µs].
 fn chunk_size(plan: &Plan, rate: Rate, worked: Nanos) -> ChunkSize {
     let (hand_off, kappa) = (plan.timing.hand_off(), plan.thresholds.spinning);
     ChunkSize::new(rate, (worked / 4).min(10 * hand_off).max(hand_off).max(kappa), kappa / 2)
 }
 
-/// The most items to run on the caller before trying `plan` again, after the pool had no slot for the `left` items. It may
-/// have one again long before an eighth of a large loop has run.
+/// The most items to run on the caller before trying `plan` again, after the pool had no slot for the `left` items. It
+/// may have one again long before an eighth of a large loop has run.
 pub(crate) fn items_before_retry(plan: &Plan, left: usize) -> usize {
     if plan.work == UNKNOWN_WORK { left } else { Rate::new(left, plan.work).items_in(plan.thresholds.parked) }
 }

@@ -9,8 +9,8 @@ pub(crate) const CALIBRATION_WORDS: usize = 5;
 
 /// So much penalty doubles the parked kappa.
 const DOUBLING: usize = 8;
-/// The penalty for a wake that did not pay. One late thread doubles nothing: a needless wake costs far less than a missed
-/// one.
+/// The penalty for a wake that did not pay. One late thread doubles nothing: a needless wake costs far less than a
+/// missed one.
 const UNPAID: usize = DOUBLING / 2;
 const MAX_PENALTY: usize = 3 * DOUBLING + UNPAID - 1;
 
@@ -44,8 +44,8 @@ pub(crate) fn thresholds(calibration: &Calibration, timing: Timing) -> Threshold
     Thresholds { spinning, parked: parked << (calibration.penalty / DOUBLING) }
 }
 
-/// Goes on from an earlier run's three times, where they are not 0. They are held to the range that measurements are, so
-/// a damaged one is soon corrected.
+/// Goes on from an earlier run's three times, where they are not 0. They are held to the range that measurements are,
+/// so a damaged one is soon corrected.
 pub(crate) fn resume(calibration: &mut Calibration, timing: Timing, saved: [Nanos; 3]) {
     let Calibration { spinning, wake_latency, wake_cost, .. } = calibration;
     let estimates = [(spinning, 1), (wake_latency, LATENCY_GUESS), (wake_cost, COST_GUESS)];
@@ -87,8 +87,8 @@ pub(crate) fn learn_sharing(
     }
 }
 
-/// Learns that a loop of `work` was not shared. Only sharing and waking measure the kappas, so one that has risen above a
-/// plausible loop must fall again by itself, until that loop is tried again.
+/// Learns that a loop of `work` was not shared. Only sharing and waking measure the kappas, so one that has risen above
+/// a plausible loop must fall again by itself, until that loop is tried again.
 pub(super) fn learn_declining(
     calibration: &mut Calibration,
     timing: Timing,

@@ -96,8 +96,8 @@ impl Planner {
         let elapsed = call.timing.between(call.start, call.now);
         let allowance = trial_allowance(call.timing, self.parallel_time);
         let is_behind = elapsed > 0 && elapsed.saturating_add(work) > allowance;
-        // An operation cannot add subtasks midway, so its first trial is not begun if it looks like falling behind. Later
-        // trials are rare enough to risk, and must be risked: threads that slow each other inflate `work` too.
+        // An operation cannot add subtasks midway, so its first trial is not begun if it looks like falling behind.
+        // Later trials are rare enough to risk, and must be risked: threads that slow each other inflate `work` too.
         let is_hopeless = call.kind == Kind::Operation
             && self.tuner.is_first_trial()
             && useful > 1
@@ -124,8 +124,8 @@ impl Planner {
         let timed_items = if call.is_stopped { self.known_items } else { call.len - call.untimed_items };
         let is_whole = !call.is_stopped && call.untimed_items == 0;
         let work = if is_whole { call.work } else { Rate::new(timed_items, call.work).time_for(call.len) };
-        // A loop that stopped early gives only an upper bound on its work. Its own time would make the next call's chunks
-        // far too long; and the bound, unless it is small, would share a search that ends at once.
+        // A loop that stopped early gives only an upper bound on its work. Its own time would make the next call's
+        // chunks far too long; and the bound, unless it is small, would share a search that ends at once.
         if call.is_stopped && work >= call.thresholds.spinning {
             cost.budget = TimeBudget::INVALID;
             return false;
@@ -154,14 +154,14 @@ impl Planner {
     fn time_budget(&self, call: &Call, work: Nanos, burst: Nanos) -> TimeBudget {
         let (timing, kappas) = (call.timing, call.thresholds);
         let longest_burst = kappas.parked / 8;
-        // A loop that has proved no faster on more threads stays on the fast path above kappa too. Beyond four hand-offs,
-        // measuring it costs only a hundredth [8 µs].
+        // A loop that has proved no faster on more threads stays on the fast path above kappa too. Beyond four
+        // hand-offs, measuring it costs only a hundredth [8 µs].
         let prefers_one_thread =
             self.considered.is_some_and(|width| width.wanted == 1) && self.tuner.has_settled();
         let tolerated =
             if prefers_one_thread { work.saturating_add(work / 4).min(4 * timing.hand_off()) } else { 0 };
         let tiny = kappas.spinning.max(tolerated);
-        // After a pause the workers are parked, and a loop below this is far from worth waking them [40 µs].
+        // After a pause the workers are parked, and a loop below this is far from worth waking them [up to 40 µs].
         let small = (kappas.parked / 2).min(20 * timing.hand_off());
         let (max_work, max_time, min_pause) = if work < tiny {
             // Twice this between two readings cannot hide much work [4 µs].

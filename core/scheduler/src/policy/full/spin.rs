@@ -17,8 +17,8 @@ pub(super) fn longest_spin(timing: Timing) -> Nanos {
 
 /// How long a thread spins, among `threads` that can run at once. With `None`, only `MAX_POLLS` bounds that.
 ///
-/// A waiting caller spins for longest, as its own wake-up would be on the critical path [60 µs]. Workers spin for longer
-/// in a larger pool, as waking them all again takes one wake for each level of a tree.
+/// A waiting caller spins for longest, as its own wake-up would be on the critical path [60 µs]. Workers spin for
+/// longer in a larger pool, as waking them all again takes one wake for each level of a tree.
 pub(crate) fn spin_time(
     calibration: &Calibration,
     timing: Timing,
@@ -36,6 +36,6 @@ pub(super) fn learn_waking(calibration: &mut Calibration, is_back_to_back: bool)
 }
 
 /// For how many polls in a row thread `index` leaves a loop's vacancy to threads with lower indices.
-pub(crate) fn join_delay(index: usize) -> usize {
+pub(crate) fn entry_delay(index: usize) -> usize {
     8 + index / 8
 }

@@ -43,15 +43,15 @@ pub(crate) fn grown_width(plan: &Plan, threads: usize, rate: Rate, ahead: Nanos,
     useful.min(affordable(plan.thresholds, plan.available, work))
 }
 
-/// What is left of a loop of `predicted` work, where one of its `threads` sees `ahead` in its own range. A range that is
-/// merely uneven says nothing of the others.
+/// What is left of a loop of `predicted` work, where one of its `threads` sees `ahead` in its own range. A range that
+/// is merely uneven says nothing of the others.
 fn work_left(predicted: Nanos, ahead: Nanos, threads: usize) -> Nanos {
     let if_alike = ahead.saturating_mul(threads as u64);
     if ahead / 2 >= predicted { if_alike } else { if_alike.min(predicted.max(ahead)) }
 }
 
-/// The threads, parked or not, that `work` can keep busy. Each adds about a quarter of kappa to the loop's time, as they
-/// pass its gate one by one; so the best number grows as the root of the work.
+/// The threads, parked or not, that `work` can keep busy. Each adds about a quarter of kappa to the loop's time, as
+/// they pass its gate one by one; so the best number grows as the root of the work.
 pub(super) fn useful_threads(
     timing: Timing,
     kappas: Thresholds,
@@ -65,9 +65,10 @@ pub(super) fn useful_threads(
     if square >= most.saturating_mul(most) { most } else { square.isqrt() }.max(1)
 }
 
-/// The threads that are awake, or those that `work` is worth waking if they are more. Each needs half of the parked kappa.
+/// The threads that are awake, or those that `work` is worth waking if they are more. Each needs half of the parked
+/// kappa.
 fn affordable(kappas: Thresholds, available: Availability, work: Nanos) -> usize {
-    usize::try_from(work / (kappas.parked / 2)).unwrap_or(usize::MAX).max(available.awake + 1)
+    usize::try_from(work / (kappas.parked / 2)).unwrap_or(usize::MAX).max(available.not_parked + 1)
 }
 
 /// Whether more threads than CPUs could help. They only add context switches, unless items wait for something. Items of
@@ -76,8 +77,8 @@ fn may_block(timing: Timing, work: Nanos, items: usize) -> bool {
     work >= 10_000 * timing.hand_off() || work / items.max(1) as u64 >= 100 * timing.hand_off()
 }
 
-/// Whether `call` leaves other busy callers their CPUs, and may count as one itself. A recursion does not: its thieves come
-/// and go, and none holds up the rest for long.
+/// Whether `call` leaves other busy callers their CPUs, and may count as one itself. A recursion does not: its thieves
+/// come and go, and none holds up the rest for long.
 pub(crate) fn counts_callers(call: &Call) -> bool {
     !call.kind.is_recursion()
 }

@@ -4,9 +4,12 @@
 //! [2 µs]. That bounds the cost at a few percent whatever the recursion's shape, as in heartbeat scheduling (Acar and
 //! others, 2018) and its tokens in automatic parallelism management (Westrick and others, 2024).
 //!
-//! While a recursion has plenty of tokens it pushes at every join. That spends them where they count: on the way down into
-//! a subtree, whose first joins are its largest, or along a lopsided tree. A reserve is kept for when the thread has no
-//! job queued at all. Between two *polls* of this policy, joins only count down and run as plain calls.
+//! A recursion that is predicted to be long starts with the tokens for twice that time, and a site's first call with
+//! all that it can hold. So only a site that is known to be small starts without pushing.
+//!
+//! While a recursion has plenty of tokens it pushes at every join. That spends them where they count: on the way down
+//! into a subtree, whose first joins are its largest, or along a lopsided tree. A reserve is kept for when the thread
+//! has no job queued at all. Between two *decisions*, joins only count down and run as plain calls.
 
 use super::call::{Call, Plan};
 use crate::platform::{Nanos, Stamp, Timing};
@@ -20,8 +23,8 @@ const RESERVE: u32 = 32;
 /// Enough to fill a queue.
 const MAX_TOKENS: u32 = RESERVE + 512;
 
-/// The countdown starts here and quadruples with each poll that pushes nothing, up to where polls cost a thousandth of
-/// even an empty recursion.
+/// The countdown starts here and quadruples with each decision that pushes nothing, up to where decisions cost a
+/// thousandth of even an empty recursion.
 const FIRST_COUNTDOWN: u32 = 4;
 const MAX_COUNTDOWN: u32 = 16_384;
 
@@ -31,14 +34,14 @@ enum WakeMode {
     /// It is expected to end soon, and pushes nothing.
     Sequential,
     /// It pushes jobs for threads that are spinning.
-    Spinning,
+    SpinningOnly,
     /// It wakes parked threads for them too.
-    Parked,
+    WakesParked,
 }
 
 /// What one thread may still push in one recursion.
 #[derive(Clone, Copy)]
-pub(crate) struct SpawnBudget {
+pub(crate) struct PushBudget {
     mode: WakeMode,
     tokens: u32,
     countdown: u32,
@@ -49,7 +52,7 @@ pub(crate) struct SpawnBudget {
     paid_until: Stamp,
 }
 
-impl SpawnBudget {
+impl PushBudget {
     /// The budget of an outermost join, which is shared by `plan` if there is one.
     pub(crate) fn new(call: &Call, plan: Option<&Plan>) -> Self {
         let mut budget = Self {
@@ -61,7 +64,7 @@ impl SpawnBudget {
             paid_until: call.start,
         };
         if let Some(plan) = plan {
-            budget.mode = if plan.width.wakes { WakeMode::Parked } else { WakeMode::Spinning };
+            budget.mode = if plan.width.wakes { WakeMode::WakesParked } else { WakeMode::SpinningOnly };
             budget.earn(call.timing, plan.work.saturating_mul(2));
         }
         budget
@@ -80,7 +83,7 @@ impl SpawnBudget {
 
     /// Whether a push should wake a thread.
     pub(crate) fn wakes(&self) -> bool {
-        self.mode == WakeMode::Parked
+        self.mode == WakeMode::WakesParked
     }
 
     /// How long the recursion is known to have run.
@@ -88,7 +91,7 @@ impl SpawnBudget {
         timing.between(self.start, self.paid_until)
     }
 
-    /// Polls: says whether to push this join, and pays for that. It calls each closure only if it needs the answer.
+    /// Decides whether to push this join, and pays for that. It calls each closure only if it needs the answer.
     pub(crate) fn spend(
         &mut self,
         timing: Timing,
@@ -111,14 +114,15 @@ impl SpawnBudget {
         true
     }
 
-    /// How many joins run as plain calls after a poll.
+    /// How many joins run as plain calls after a decision.
     pub(crate) fn next_countdown(&mut self, has_pushed: bool) -> u32 {
         let countdown = if has_pushed { 0 } else { self.countdown };
         self.countdown = (4 * countdown).clamp(FIRST_COUNTDOWN, MAX_COUNTDOWN);
         countdown
     }
 
-    /// After the first half of a join that pushed. The second may be as large, so it gets the tokens that the first earned.
+    /// After the first half of a join that pushed. The second may be as large, so it gets the tokens that the first
+    /// earned.
     pub(crate) fn refill(&mut self, timing: Timing, now: impl FnOnce() -> Stamp) {
         if self.tokens <= RESERVE {
             self.advance(timing, now());
@@ -128,10 +132,10 @@ impl SpawnBudget {
     /// Earns tokens for the time up to `now`, and starts waking threads if the recursion has lasted long enough.
     fn advance(&mut self, timing: Timing, now: Stamp) {
         if timing.between(self.start, now) >= self.wakes_after {
-            self.mode = WakeMode::Parked;
+            self.mode = WakeMode::WakesParked;
         }
         let unpaid = timing.between(self.paid_until, now);
-        // Without a clock, time is counted in polls.
+        // Without a clock, time is counted in decisions.
         if !self.is_sequential() && (unpaid >= timing.hand_off() || !timing.has_clock()) {
             self.paid_until = now;
             self.earn(timing, unpaid.max(timing.hand_off()));

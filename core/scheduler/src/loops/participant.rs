@@ -1,9 +1,9 @@
-//! One thread's work in a parallel loop. The caller and its helpers all do the same:
+//! One thread's work in a parallel loop. The caller and its helpers, the loop's *participants*, all do the same:
 //!
-//! 1. Own one of the loop's `AtomicRange`s.
+//! 1. Own one of the loop's atomic ranges, which holds an initial range.
 //! 2. Claim blocks from its front, and fold them chunk by chunk into one partial result.
-//! 3. When the range is empty, deposit that result.
-//! 4. Steal the back half of another range into its own, and go on at 2. If every other range is empty, stop.
+//! 3. When it is empty, deposit that result.
+//! 4. Steal the back half of another atomic range as its next range, and go on at 2. If all the others are empty, stop.
 //!
 //! After each chunk a thread revises its chunk size. If much is left in its range, it also adds threads to the loop.
 
@@ -39,14 +39,14 @@ pub(super) struct ParallelLoop<'a> {
     pub(super) first_chunk_size: ChunkSize,
     pub(super) signal_mask: SignalMask,
     pub(super) caller_index: usize,
-    /// How many ranges are in use. Its threads may raise it. They read it here and not in the slot's header, whose cache
-    /// line is contended. `Relaxed`: the gate's orderings cover it.
+    /// How many atomic ranges are in use. Its threads may raise it. They read it here and not in the slot's header,
+    /// whose cache line is contended. `Relaxed`: the gate's orderings cover it.
     pub(super) width: AtomicUsize,
     /// Indices from here on are discarded. `Relaxed`: seeing it late only runs a few more items.
     pub(super) stop_at: AtomicUsize,
     pub(super) panic: &'a FirstPanic,
     pub(super) float_mode: FloatMode,
-    pub(super) ends_range_at_each_chunk: bool,
+    pub(super) folds_chunks_apart: bool,
 }
 
 const _: () = assert_sync::<ParallelLoop<'_>>();
@@ -67,25 +67,25 @@ pub(super) unsafe fn help(job: Job, context: ThreadContext<'_>) {
     let guard = AbortOnUnwind;
     // SAFETY: the loop's caller keeps it until this thread has left the gate, which is after this returns.
     let parallel = unsafe { job.0.cast::<ParallelLoop<'_>>().as_ref() };
-    let mut worker = LoopWorker::new(context, parallel);
-    worker.take_free_range();
+    let mut participant = Participant::new(context, parallel);
+    participant.take_free_range();
     context.traced(parallel.origin, || {
-        parallel.signal_mask.run(context.pool.platform, || parallel.float_mode.run(|| worker.run(None)));
-        ((), Counts { role: Role::Helper, items: worker.items, steals: worker.steals })
+        parallel.signal_mask.run(context.pool.platform, || parallel.float_mode.run(|| participant.run(None)));
+        ((), Counts { role: Role::Helper, items: participant.items, steals: participant.steals })
     });
-    worker.header.helpers_work.add(usize::try_from(worker.work).unwrap_or(usize::MAX));
+    participant.header.helpers_work.add(usize::try_from(participant.work).unwrap_or(usize::MAX));
     core::mem::forget(guard);
 }
 
-/// The ownership of one range, and of the indices that have been claimed from it but not yet used.
-pub(super) struct LoopWorker<'a> {
+/// The ownership of one atomic range, and of the indices that have been claimed from it but not yet used.
+pub(super) struct Participant<'a> {
     context: ThreadContext<'a>,
     parallel: &'a ParallelLoop<'a>,
     header: &'a SlotHeader,
     ranges: &'a [CachePadded<AtomicRange>],
-    /// The number of its own range.
+    /// The number of its own atomic range.
     own: usize,
-    /// The range that it last stole from.
+    /// The one that it last stole from.
     victim: usize,
     claimed: Range<usize>,
     /// The blocks that stayed in its range at the last claim. Thieves may have taken some since.
@@ -100,8 +100,8 @@ pub(super) struct LoopWorker<'a> {
     pub(super) steals: usize,
 }
 
-impl<'a> LoopWorker<'a> {
-    /// A worker that has yet to take its range.
+impl<'a> Participant<'a> {
+    /// A participant that has yet to take its atomic range.
     #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn new(context: ThreadContext<'a>, parallel: &'a ParallelLoop<'a>) -> Self {
         Self {
@@ -127,8 +127,8 @@ impl<'a> LoopWorker<'a> {
         self.result_start -= prefix;
     }
 
-    /// For a helper inside the gate. It prefers the range with its own index, so that it gets the same items as in the last
-    /// call, which may still be in its cache.
+    /// For a helper inside the gate. It prefers the atomic range whose number is its thread's index, so that it gets
+    /// the same items as in the last call, which may still be in its cache.
     fn take_free_range(&mut self) {
         let (parallel, width) = (self.parallel, self.parallel.width());
         let index = if self.context.index() == 0 { parallel.caller_index } else { self.context.index() };
@@ -138,13 +138,14 @@ impl<'a> LoopWorker<'a> {
         let mut candidates = (preferred..width).chain(1..preferred).chain(width..self.ranges.len());
         let own = candidates.find(|&number| self.ranges[number].acquire(parallel.partition, number));
         self.own = own.expect("a loop has a range for each helper");
+        // How many blocks are there is not known yet, and any number but 0 makes `claim` look.
         (self.victim, self.unclaimed) = (self.own + 1, 1);
         self.claim();
         self.result_start = self.claimed.start;
     }
 
-    /// Works until every range is empty, with the caller's `folder` or else with a new one. A panic stops the loop and is
-    /// kept for its caller, and the remaining indices are discarded.
+    /// Works until every range is empty, with the caller's `folder` or else with a new one. A panic stops the loop and
+    /// is kept for its caller, and the remaining indices are discarded.
     pub(super) fn run(&mut self, mut folder: Option<&mut dyn DynFolder>) {
         let (context, parallel, platform) = (self.context, self.parallel, self.context.pool.platform);
         context.inside(parallel.node, parallel.plan.is_saturating().then_some(&self.header.gate), || {
@@ -174,11 +175,11 @@ impl<'a> LoopWorker<'a> {
                     let mut items = first.len();
                     let mut next = |flow| {
                         self.after_chunk(items, flow, &mut timer);
-                        let goes_on = !self.parallel.ends_range_at_each_chunk;
+                        let goes_on = !self.parallel.folds_chunks_apart;
                         goes_on.then(|| self.next_chunk())?.inspect(|chunk| items = chunk.len())
                     };
-                    // SAFETY: the chunks were ours and have left `claimed`. Claims from our own range follow each other,
-                    // and none is run after one has been discarded.
+                    // SAFETY: the chunks were ours and have left `claimed`. Claims from our own range follow each
+                    // other, and none is run after one has been discarded.
                     unsafe { folder.run(first, &mut next) };
                 }
                 // SAFETY: the loop's table is made for its body.
@@ -252,8 +253,8 @@ impl<'a> LoopWorker<'a> {
             if is_any_parked && self.header.gate.vacancies() > 0 {
                 wake_for_loop(pool, self.header, self.parallel.node.parent);
             }
-            // Discard the time spent adding threads. If it counted as loop work, contention would raise the estimate and
-            // attract still more threads.
+            // Discard the time spent adding threads. If it counted as loop work, contention would raise the estimate
+            // and attract still more threads.
             timer.lap();
         }
     }
@@ -270,7 +271,11 @@ impl<'a> LoopWorker<'a> {
     /// How many of our range's `left` blocks to claim. A loop that has stopped discards them all at once.
     fn claim_size(&self, left: usize) -> usize {
         let blocks = &self.parallel.blocks;
-        if self.is_stopped() { left } else { blocks.covering(self.chunk_size.claim(blocks.items_in(left))) }
+        if self.is_stopped() {
+            left
+        } else {
+            blocks.whole_blocks_in(self.chunk_size.claim(blocks.items_in(left)))
+        }
     }
 
     /// Claims blocks from the front of our own range.
@@ -284,7 +289,8 @@ impl<'a> LoopWorker<'a> {
         true
     }
 
-    /// Starts a new partial result with `blocks`. It claims the first few, and leaves the rest in our range for thieves.
+    /// Starts a new partial result with `blocks`. It claims the first few, and leaves the rest in our range for
+    /// thieves.
     fn start_range(&mut self, mut blocks: Range<usize>) {
         // `claim_size` needs to know where the range starts.
         self.claimed = self.parallel.blocks.indices(blocks.clone());
@@ -300,7 +306,7 @@ impl<'a> LoopWorker<'a> {
         let (partition, width) = (self.parallel.partition, self.parallel.width());
         // Items elsewhere may be more expensive than those just run.
         self.chunk_size = self.chunk_size.min(self.parallel.first_chunk_size);
-        let few = self.parallel.blocks.covering(self.chunk_size.full());
+        let few = self.parallel.blocks.whole_blocks_in(self.chunk_size.full());
         let first = self.victim.min(width);
         let mut victims = (first..width).chain(0..first).filter(|&victim| victim != self.own);
         let stolen =
