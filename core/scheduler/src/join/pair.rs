@@ -57,7 +57,7 @@ fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &
         Some(context) => Recursion::current_or_new(context, origin, |recursion, is_first| {
             match recursion.decide(is_first) {
                 Some(queue) => push_and_join(recursion, queue, a, b),
-                None => _ = pool.join_sequentially(a, b),
+                None => _ = pool.join_sequentially(&mut *a, &mut *b),
             }
         }),
         None => _ = pool.join_sequentially(a, b),
@@ -91,7 +91,7 @@ fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b
     let node = TaskNode::new(context.node(), !queue, &pool.job_queues[queue].parker);
     let job = StackJob {
         header: JobHeader::new(&node, run_stolen),
-        inherited: recursion.state.get(),
+        inherited: *recursion.state.borrow(),
         float_mode: FloatMode::current(),
         queue,
         countdown: &context.local.join_countdown,
@@ -130,7 +130,7 @@ fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b
 
 #[inline(never)]
 fn wait_for_thief(recursion: &Recursion<'_>, node: &TaskNode<'_>, job: &StackJob<'_>) {
-    let mut timer = WorkTimer::start(recursion.context, recursion.timing);
+    let mut timer = WorkTimer::start(recursion.context, recursion.context.pool.platform.timing());
     // Acquire: pairs with `run_stolen`, publishing the half's result.
     wait_until(recursion.context, node, || job.is_done.load(Ordering::Acquire));
     // SAFETY: the thief is done with the half.

@@ -1,20 +1,20 @@
 //! One thread's state in a recursion of joins, which starts at the outermost join or at a stolen job.
 
-use core::cell::{Cell, OnceCell};
+use core::cell::{Cell, OnceCell, RefCell};
 use core::ptr;
 
 use crate::chunk::Limits;
 use crate::cost::Origin;
 use crate::idle::{JobSource, wake_thieves};
-use crate::meter::{Meter, WorkTimer};
-use crate::platform::{Nanos, SignalMask, Timing};
-use crate::policy::{Kind, PushBudget, SIGNAL_MASK_WORK};
+use crate::meter::{FastPath, Meter, WorkTimer};
+use crate::platform::{Nanos, SignalMask};
+use crate::policy::{Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
 use crate::state::{CallSite, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
 
 pub(super) struct Recursion<'a> {
     pub(super) context: ThreadContext<'a>,
-    pub(super) timing: Timing,
-    pub(super) state: Cell<Inherited>,
+    /// It is never borrowed across user code.
+    pub(super) state: RefCell<Inherited>,
     /// How many of its jobs other threads have run.
     pub(super) stolen_jobs: Cell<usize>,
     /// Taken at the first push. Only the outermost join needs a `JobSource`, as it outlasts all the stolen jobs.
@@ -33,12 +33,45 @@ pub(super) struct Inherited {
 /// Calls `op`, whose joins divide work on `len` items, and tells it how many threads are likely to take part.
 #[inline]
 pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: usize, op: F) -> R {
+    let (mut op, mut result) = (Some(op), None);
+    let mut op = |threads| result = op.take().map(|op| op(threads));
     call.pool.with_context(|context| match context {
-        Some(context) => {
-            Recursion::outermost(context, call.origin::<F>(), Kind::Sort, len, |_, threads| op(threads))
-        }
+        Some(context) => run_outermost(context, call.origin::<F>(), Some(len), &mut |_, threads| op(threads)),
         None => op(1),
-    })
+    });
+    result.expect("the closure has run")
+}
+
+/// Runs `op` as a new recursion, tells it how many threads are likely to take part, and learns what it costs. A sort has a
+/// `len`. A `join` has none, so its site has one cost whatever its input: that of two items.
+fn run_outermost(
+    context: ThreadContext<'_>,
+    origin: Origin,
+    len: Option<usize>,
+    op: &mut dyn FnMut(&Recursion<'_>, usize),
+) {
+    let (kind, len) = len.map_or((Kind::Join, 2), |len| (Kind::Sort, len));
+    // It is timed from its start, so that even a call that overruns its budget is learned.
+    if let Some(fast_path) = FastPath::begin(context.pool, Some(context), origin, len, true) {
+        let start = fast_path.start().unwrap_or_else(|| context.now());
+        let state = Inherited { origin, budget: PushBudget::new(start, None), signal_mask: SignalMask::NONE };
+        Recursion::new(context, state, true).run(&mut |recursion| op(recursion, 1));
+        fast_path.finish_whole(context.pool, len);
+        return;
+    }
+    context.traced(origin, || {
+        let mut meter = Meter::begin(context, origin, kind, len, 0);
+        meter.plan(Limits::NONE, 1, meter.predicted_work());
+        let plan = meter.plan.as_ref();
+        let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));
+        let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
+        let state = Inherited { origin, budget: PushBudget::new(meter.call.start, plan), signal_mask };
+        let stolen_jobs = Recursion::new(context, state, true).run(&mut |recursion| op(recursion, threads));
+        meter.lap();
+        meter.call.threads = (1 + stolen_jobs).min(context.pool.threads());
+        meter.count(len.saturating_sub(stolen_jobs.min(1)), 0);
+        ((), meter.finish(false))
+    });
 }
 
 impl<'a> Recursion<'a> {
@@ -46,41 +79,14 @@ impl<'a> Recursion<'a> {
     pub(super) fn current_or_new(
         context: ThreadContext<'_>,
         origin: Origin,
-        op: impl FnOnce(&Recursion<'_>, bool),
+        mut op: impl FnMut(&Recursion<'_>, bool),
     ) {
         // SAFETY: the recursion is borrowed by a call of `run` further up this stack. `op` cannot keep it, and as it
         // must accept any lifetime, cannot put a shorter-lived reference into it.
         match unsafe { context.local.recursion.get().cast::<Recursion<'_>>().as_ref() } {
             Some(recursion) => op(recursion, false),
-            // A `join` has no length, so its site has one cost whatever its input: that of two items.
-            None => Recursion::outermost(context, origin, Kind::Join, 2, |recursion, _| op(recursion, true)),
+            None => run_outermost(context, origin, None, &mut |recursion, _| op(recursion, true)),
         }
-    }
-
-    /// Runs `op` as a new recursion, tells it how many threads are likely to take part, and learns what it costs.
-    fn outermost<R>(
-        context: ThreadContext<'a>,
-        origin: Origin,
-        kind: Kind,
-        len: usize,
-        op: impl FnOnce(&Self, usize) -> R,
-    ) -> R {
-        context.traced(origin, || {
-            let mut meter = Meter::begin(context, origin, kind, len, 0);
-            meter.plan(Limits::NONE, 1, meter.predicted_work());
-            let plan = meter.plan.as_ref();
-            let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
-            let state = Inherited { origin, budget: PushBudget::new(&meter.call, plan), signal_mask };
-            let recursion = Self::new(context, meter.timing(), state, true);
-            let result = recursion
-                .run(|| op(&recursion, plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus))));
-            let stolen_jobs = recursion.stolen_jobs.get();
-            drop(recursion);
-            meter.lap();
-            meter.call.threads = (1 + stolen_jobs).min(context.pool.threads());
-            meter.count(len.saturating_sub(stolen_jobs.min(1)), 0);
-            (result, meter.finish(false))
-        })
     }
 
     /// Runs `op` as the recursion of a stolen job, and returns its work.
@@ -89,21 +95,22 @@ impl<'a> Recursion<'a> {
         let mut timer = WorkTimer::start(context, timing);
         let state = Inherited { budget: inherited.budget.for_thief(timer.last), ..inherited };
         context.traced(state.origin, || {
-            state.signal_mask.run(platform, || Self::new(context, timing, state, false).run(op));
+            state.signal_mask.run(platform, || Self::new(context, state, false).run(&mut |_| op()));
             ((), Counts { role: Role::Helper, items: 1, steals: 1 })
         });
         timer.lap()
     }
 
-    fn new(context: ThreadContext<'a>, timing: Timing, state: Inherited, is_outermost: bool) -> Self {
-        let (state, stolen_jobs) = (Cell::new(state), Cell::new(0));
-        Self { context, timing, state, stolen_jobs, queue: OnceCell::new(), is_outermost }
+    fn new(context: ThreadContext<'a>, state: Inherited, is_outermost: bool) -> Self {
+        let (state, stolen_jobs) = (RefCell::new(state), Cell::new(0));
+        Self { context, state, stolen_jobs, queue: OnceCell::new(), is_outermost }
     }
 
-    /// Calls `op` with this as the thread's recursion.
-    fn run<R>(&self, op: impl FnOnce() -> R) -> R {
+    /// Calls `op` with this as the thread's recursion, and returns how many of its jobs were stolen.
+    fn run(&self, op: &mut impl FnMut(&Self)) -> usize {
         let _current = self.context.switch_recursion(ptr::from_ref(self).cast());
-        op()
+        op(self);
+        self.stolen_jobs.get()
     }
 
     /// At a `join` whose countdown has ended: the queue on which to push its second half, if that is to be pushed. The
@@ -113,9 +120,8 @@ impl<'a> Recursion<'a> {
         let has_queued_job = || local.job_queue.get().is_some_and(|queue| pool.deque(queue).peek().is_some());
         self.update_budget(|budget| {
             let may_push = !(is_first && budget.is_sequential()) && pool.threads() > 1;
-            let queue = (may_push && budget.spend(self.timing, has_queued_job, || pool.now()))
-                .then(|| self.queue())
-                .flatten();
+            let queue =
+                (may_push && budget.spend(has_queued_job, || self.read())).then(|| self.queue()).flatten();
             local.join_countdown.set(budget.next_countdown(queue.is_some()));
             queue
         })
@@ -123,8 +129,13 @@ impl<'a> Recursion<'a> {
 
     /// The first half of a join that pushed has ended. The second may be as large, so its first join decides at once.
     pub(super) fn after_first_half(&self) {
-        self.update_budget(|budget| budget.refill(self.timing, || self.context.now()));
+        self.update_budget(|budget| budget.refill(|| self.read()));
         self.context.local.join_countdown.set(0);
+    }
+
+    fn read(&self) -> Reading {
+        let timing = self.context.pool.platform.timing();
+        (timing, self.context.pool.thresholds(timing), self.context.now())
     }
 
     fn queue(&self) -> Option<usize> {
@@ -137,16 +148,18 @@ impl<'a> Recursion<'a> {
 
     /// Lets `change` edit the budget, and acts on it if the recursion has turned out longer than predicted.
     fn update_budget<R>(&self, change: impl FnOnce(&mut PushBudget) -> R) -> R {
-        let mut state = self.state.get();
+        let mut state = self.state.borrow_mut();
         let woke_before = state.budget.wakes();
         let result = change(&mut state.budget);
         if state.budget.wakes() && state.signal_mask == SignalMask::NONE {
-            let is_long = || state.budget.elapsed(self.timing) >= SIGNAL_MASK_WORK;
-            state.signal_mask = SignalMask::for_call(self.context.pool.platform, is_long);
+            let platform = self.context.pool.platform;
+            let is_long = || state.budget.elapsed(platform.timing()) >= SIGNAL_MASK_WORK;
+            state.signal_mask = SignalMask::for_call(platform, is_long);
         }
-        self.state.set(state);
+        let starts_waking = state.budget.wakes() && !woke_before;
+        drop(state);
         // Many jobs may be queued already, and further pushes would then wake nobody.
-        if state.budget.wakes() && !woke_before {
+        if starts_waking {
             wake_thieves(self.context.pool);
         }
         result

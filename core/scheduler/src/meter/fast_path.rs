@@ -88,6 +88,11 @@ impl<'a> FastPath<'a> {
         Some(Self { check: Some(check), has_overrun: false })
     }
 
+    /// The reading before the call, unless the call is not timed.
+    pub(crate) fn start(&self) -> Option<Stamp> {
+        self.check.map(|check| Stamp(check.before))
+    }
+
     #[inline(always)]
     pub(crate) fn first_chunk(&self, limits: Limits, len: usize) -> usize {
         if self.check.is_some() { limits.chunk_len(eighth(len), len) } else { len }

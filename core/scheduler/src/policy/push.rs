@@ -11,7 +11,7 @@
 //! into a subtree, whose first joins are its largest, or along a lopsided tree. A reserve is kept for when the thread
 //! has no job queued at all. Between two *decisions*, joins only count down and run as plain calls.
 
-use super::call::{Call, Plan};
+use super::call::{Plan, Thresholds};
 use crate::platform::{Nanos, Stamp, Timing};
 
 /// Each of a queue's oldest jobs, up to this many, gets a thread woken for it. They are nearly all of a balanced
@@ -39,33 +39,29 @@ enum WakeMode {
     WakesParked,
 }
 
+/// A pool's clock, the kappas of a loop, and the time.
+pub(crate) type Reading = (Timing, Thresholds, Stamp);
+
 /// What one thread may still push in one recursion.
 #[derive(Clone, Copy)]
 pub(crate) struct PushBudget {
     mode: WakeMode,
     tokens: u32,
     countdown: u32,
-    /// A recursion that lasts this long wakes threads, whatever was predicted.
-    wakes_after: Nanos,
     start: Stamp,
     /// The time up to which tokens have been earned.
     paid_until: Stamp,
 }
 
 impl PushBudget {
-    /// The budget of an outermost join, which is shared by `plan` if there is one.
-    pub(crate) fn new(call: &Call, plan: Option<&Plan>) -> Self {
-        let mut budget = Self {
-            mode: WakeMode::Sequential,
-            tokens: RESERVE,
-            countdown: FIRST_COUNTDOWN,
-            wakes_after: (call.thresholds.parked / 2).max(call.thresholds.spinning),
-            start: call.start,
-            paid_until: call.start,
-        };
+    /// The budget of an outermost join that begins at `start`, and is shared by `plan` if there is one.
+    #[inline]
+    pub(crate) fn new(start: Stamp, plan: Option<&Plan>) -> Self {
+        let (mode, countdown) = (WakeMode::Sequential, FIRST_COUNTDOWN);
+        let mut budget = Self { mode, tokens: RESERVE, countdown, start, paid_until: start };
         if let Some(plan) = plan {
             budget.mode = if plan.width.wakes { WakeMode::WakesParked } else { WakeMode::SpinningOnly };
-            budget.earn(call.timing, plan.work.saturating_mul(2));
+            budget.earn(plan.timing, plan.work.saturating_mul(2));
         }
         budget
     }
@@ -92,19 +88,14 @@ impl PushBudget {
     }
 
     /// Decides whether to push this join, and pays for that. It calls each closure only if it needs the answer.
-    pub(crate) fn spend(
-        &mut self,
-        timing: Timing,
-        has_queued_job: impl FnOnce() -> bool,
-        now: impl FnOnce() -> Stamp,
-    ) -> bool {
+    pub(crate) fn spend(&mut self, has_queued_job: impl Fn() -> bool, read: impl Fn() -> Reading) -> bool {
         if self.tokens <= RESERVE {
             let has_queued_job = has_queued_job();
             if has_queued_job && self.wakes() {
                 return false;
             }
             if !self.wakes() || self.tokens == 0 {
-                self.advance(timing, now());
+                self.advance(read());
             }
             if self.is_sequential() || self.tokens == 0 || has_queued_job && self.tokens <= RESERVE {
                 return false;
@@ -123,15 +114,15 @@ impl PushBudget {
 
     /// After the first half of a join that pushed. The second may be as large, so it gets the tokens that the first
     /// earned.
-    pub(crate) fn refill(&mut self, timing: Timing, now: impl FnOnce() -> Stamp) {
+    pub(crate) fn refill(&mut self, read: impl Fn() -> Reading) {
         if self.tokens <= RESERVE {
-            self.advance(timing, now());
+            self.advance(read());
         }
     }
 
     /// Earns tokens for the time up to `now`, and starts waking threads if the recursion has lasted long enough.
-    fn advance(&mut self, timing: Timing, now: Stamp) {
-        if timing.between(self.start, now) >= self.wakes_after {
+    fn advance(&mut self, (timing, kappas, now): Reading) {
+        if timing.between(self.start, now) >= (kappas.parked / 2).max(2 * kappas.spinning) {
             self.mode = WakeMode::WakesParked;
         }
         let unpaid = timing.between(self.paid_until, now);

@@ -133,9 +133,6 @@ impl Planner {
         let estimate = cost.learn_work(call.len, work);
         cost.threads = call.threads as u32;
         self.considered.inspect(|&width| add_debt(history, call, width));
-        if call.kind.is_recursion() {
-            return false;
-        }
         // A tiny loop starts no burst, so that the loop after it is measured at once: that may need fewer readings.
         if estimate >= call.thresholds.spinning && call.gap >= longest_spin(call.timing) {
             history.burst_start = call.start;
@@ -146,7 +143,8 @@ impl Planner {
             learn_declining(calibration, call.timing, call.thresholds, work);
         }
         cost.budget = self.time_budget(call, estimate, burst);
-        self.considered.is_some_and(|width| is_whole && self.learn_width(call, width, cost))
+        self.considered
+            .is_some_and(|width| is_whole && !call.kind.is_recursion() && self.learn_width(call, width, cost))
     }
 
     /// The fast path's budget for later calls like this one, which was `work`. `burst` is how long the thread had been
