@@ -1,13 +1,12 @@
 //! Predicts, times and learns one call: `begin`, then any number of `plan`s and `lap`s, then `finish`.
 
 use core::cell::Cell;
-use core::ptr;
 
 use super::fast_path::replace_last_reading;
 use super::timer::WorkTimer;
 use crate::chunk::{Limits, Schedule};
 use crate::cost::{CostEntry, Origin};
-use crate::platform::{Nanos, ParallelCall, SignalMask, Timing};
+use crate::platform::{Nanos, SignalMask, Timing};
 use crate::policy::{
     self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, TimeBudget, UNKNOWN_WORK, Width,
 };
@@ -186,23 +185,17 @@ impl<'a> Meter<'a> {
 
     fn learn(&self) {
         let (context, call, entry) = (self.context, &self.call, self.entry);
-        let (before, is_full_width, after) = entry.update(|cost| {
-            let before = *cost;
-            let is_full_width = update_knowledge(context, |known| self.planner.learn(call, cost, known));
+        let has_new_limit = entry.update(|cost| {
+            let old_limit = cost.budget.len_limit;
+            update_knowledge(context, |known| self.planner.learn(call, cost, known));
             if cost.budget.len_limit != 0 && context.pool.tracer().is_some() {
                 cost.budget = TimeBudget::NONE;
             }
-            (before, is_full_width, *cost)
+            cost.budget.len_limit != old_limit
         });
-        if after.budget.len_limit != before.budget.len_limit {
+        if has_new_limit {
             context.pool.confirm_fast_path(entry);
         }
-        context.local.last_parallel_call.set(is_full_width.then(|| ParallelCall {
-            entry: ptr::from_ref(entry).addr(),
-            len: call.len,
-            time_before: before.parallel_time,
-            elapsed: call.timing.between(call.start, call.now),
-        }));
     }
 }
 

@@ -6,11 +6,9 @@
 #![forbid(unsafe_code)]
 
 mod call;
-mod epilogue;
 mod fast_path;
 mod timer;
 
 pub use self::call::Meter;
-pub use self::epilogue::charge_epilogue;
 pub use self::fast_path::{FastPath, Overrun};
 pub(crate) use self::timer::WorkTimer;

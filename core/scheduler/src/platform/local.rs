@@ -32,8 +32,6 @@ with_initial_values! {
         pub(crate) index: Cell<usize> = Cell::new(0),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
-        /// The thread's last measured call, if that was timed at full width.
-        pub(crate) last_parallel_call: Cell<Option<ParallelCall>> = Cell::new(None),
         /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for
         /// another.
         pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
@@ -63,17 +61,6 @@ pub(crate) struct History {
     pub(crate) wake_debt: Nanos,
     /// The end of the last call that could have used more than one thread.
     pub(crate) last_shareable_end: Stamp,
-}
-
-/// What is needed to learn a call's parallel time again, with its epilogue added.
-#[derive(Clone, Copy)]
-pub(crate) struct ParallelCall {
-    /// The address of its `CostEntry`.
-    pub(crate) entry: usize,
-    pub(crate) len: usize,
-    /// The entry's parallel time before the call.
-    pub(crate) time_before: usize,
-    pub(crate) elapsed: Nanos,
 }
 
 impl Local {

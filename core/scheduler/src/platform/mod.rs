@@ -10,8 +10,8 @@ use core::num::NonZeroUsize;
 use core::time::Duration;
 
 pub use self::float_mode::FloatMode;
+pub(crate) use self::local::History;
 pub use self::local::Local;
-pub(crate) use self::local::{History, ParallelCall};
 pub use self::signal::Signal;
 pub(crate) use self::signal_mask::SignalMask;
 pub use self::timing::{Nanos, Stamp, Timing};

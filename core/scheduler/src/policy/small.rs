@@ -76,7 +76,7 @@ impl Planner {
         Width::exactly(available.max_threads.min(word(work) / work_per_thread.max(1)))
     }
 
-    pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (_, calibration): Knowledge<'_>) -> bool {
+    pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (_, calibration): Knowledge<'_>) {
         let (work, kappa) = (word(call.work), kappa(calibration, call.timing));
         // The estimate rises at once and falls by halves.
         cost.work = scale(work, 1 << class(call.len), call.len).max(cost.work / 2).max(1);
@@ -85,7 +85,6 @@ impl Planner {
         if call.threads <= 1 && (word(call.timing.hand_off()) / 2..kappa).contains(&work) {
             follow_median(calibration, call.timing, kappa - kappa / 32);
         }
-        false
     }
 }
 

@@ -11,7 +11,6 @@ use crate::iter::adapt::enumerate;
 use crate::iter::layer::labelled;
 use crate::iter::source::chunks_mut;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
-use crate::raw::charge_epilogue;
 use crate::raw::{Lock, retry};
 
 /// How often each number below `bins` occurs among the keys.
@@ -28,11 +27,7 @@ pub fn histogram<H: PoolLocator>(
         keys.drive(call, Private { bins, spare: &spare });
         let (first, others) = core::mem::take(&mut *spare.lock());
         let first = first.expect("every loop has a range");
-        if others.is_empty() {
-            first
-        } else {
-            charge_epilogue(call.pool, || add_up(first, others, call.without_options()))
-        }
+        if others.is_empty() { first } else { add_up(first, others, call.without_options()) }
     } else {
         let mut counts = vec![0; bins];
         const { assert!(align_of::<AtomicUsize>() == align_of::<usize>()) };

@@ -9,7 +9,6 @@ use crate::iter::layer::labelled;
 use crate::iter::source::IterMut;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
 use crate::raw::after_dropping;
-use crate::raw::charge_epilogue;
 
 /// Each item combined with all those before it, by the associative `op` whose neutral value `identity` makes.
 #[inline]
@@ -32,7 +31,7 @@ where
         call,
     );
     if let Some(ranges) = ranges.filter(|ranges| !ranges.rest.is_empty()) {
-        charge_epilogue(call.pool, || carry(&mut scanned, ranges, &op, call.without_options()));
+        carry(&mut scanned, ranges, &op, call.without_options());
     }
     after_dropping((identity, op), scanned)
 }

@@ -8,7 +8,6 @@ use super::ForEach;
 use crate::iter::adapt::zip;
 use crate::iter::source::{IterMut, chunks_mut};
 use crate::iter::{CallSite, Consumer, Options, Pipeline, PoolLocator, label};
-use crate::raw::charge_epilogue;
 
 /// A list of values, one for each range. The first is kept apart, so that a loop of one range allocates no list.
 pub(super) struct PerRange<T> {
@@ -41,21 +40,19 @@ impl<T: Send> PerRange<Vec<T>> {
         if self.rest.is_empty() {
             return vec.append(&mut self.first);
         }
-        charge_epilogue(call.pool, move || {
-            let rest: usize = self.rest.iter().map(Vec::len).sum();
-            // Doubling pays only for a vector that is extended again and again.
-            if is_new {
-                vec.reserve_exact(rest);
-            } else {
-                vec.reserve(self.first.len() + rest);
-            }
-            vec.append(&mut self.first);
-            if rest * size_of::<T>() < 4 * BLOCK_BYTES {
-                self.rest.iter_mut().for_each(|segment| vec.append(segment));
-            } else {
-                move_in_parallel(&mut self.rest, vec, rest, call);
-            }
-        });
+        let rest: usize = self.rest.iter().map(Vec::len).sum();
+        // Doubling pays only for a vector that is extended again and again.
+        if is_new {
+            vec.reserve_exact(rest);
+        } else {
+            vec.reserve(self.first.len() + rest);
+        }
+        vec.append(&mut self.first);
+        if rest * size_of::<T>() < 4 * BLOCK_BYTES {
+            self.rest.iter_mut().for_each(|segment| vec.append(segment));
+        } else {
+            move_in_parallel(&mut self.rest, vec, rest, call);
+        }
     }
 }
 

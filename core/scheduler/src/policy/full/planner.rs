@@ -118,8 +118,8 @@ impl Planner {
         Width { kept_for: if halvings > 0 { allowance.saturating_sub(elapsed) } else { 0 }, ..width }
     }
 
-    /// Learns from the call, which has ended. Returns whether that included its parallel time.
-    pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (history, calibration): Knowledge<'_>) -> bool {
+    /// Learns from the call, which has ended.
+    pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (history, calibration): Knowledge<'_>) {
         cost.tuner = self.after_failed_trial.unwrap_or(cost.tuner);
         let timed_items = if call.is_stopped { self.known_items } else { call.len - call.untimed_items };
         let is_whole = !call.is_stopped && call.untimed_items == 0;
@@ -128,7 +128,7 @@ impl Planner {
         // chunks far too long; and the bound, unless it is small, would share a search that ends at once.
         if call.is_stopped && work >= call.thresholds.spinning {
             cost.budget = TimeBudget::INVALID;
-            return false;
+            return;
         }
         let estimate = cost.learn_work(call.len, work);
         cost.threads = call.threads as u32;
@@ -143,8 +143,9 @@ impl Planner {
             learn_declining(calibration, call.timing, call.thresholds, work);
         }
         cost.budget = self.time_budget(call, estimate, burst);
-        self.considered
-            .is_some_and(|width| is_whole && !call.kind.is_recursion() && self.learn_width(call, width, cost))
+        if let Some(width) = self.considered.filter(|_| is_whole && !call.kind.is_recursion()) {
+            self.learn_width(call, width, cost);
+        }
     }
 
     /// The fast path's budget for later calls like this one, which was `work`. `burst` is how long the thread had been
@@ -179,12 +180,11 @@ impl Planner {
         }
     }
 
-    /// Tells the tuner of a whole call at `width`. Returns whether it was one at full width.
-    fn learn_width(&self, call: &Call, width: Width, cost: &mut Cost) -> bool {
+    /// Tells the tuner of a whole call at `width`.
+    fn learn_width(&self, call: &Call, width: Width, cost: &mut Cost) {
         let elapsed = call.timing.between(call.start, call.now);
         let is_trial = self.tuner.halvings() > 0;
-        let is_full_width = !is_trial && width.threads == width.useful && call.threads > 1;
-        if is_full_width {
+        if !is_trial && width.threads == width.useful && call.threads > 1 {
             cost.learn_parallel_time(call.len, elapsed);
             cost.tuner = cost.tuner.after_wide_call();
         } else if is_trial {
@@ -197,6 +197,5 @@ impl Planner {
                 self.tuner.after_narrow_call(keeps_up(elapsed, self.parallel_time), width.threads > 1)
             };
         }
-        is_full_width
     }
 }
