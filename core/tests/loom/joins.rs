@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use granule_core::iter::CallSite;
 use granule_core::queue::{Deque, DequeCell, DequeEnds};
-use granule_core::raw::{HeapPool, RawPool, join, scope};
+use granule_core::raw::{HeapPool, RawPool, ThreadSource, join, scope};
 
 use crate::model::{Barrier, Cells, Loom, check, model, spawn};
 use crate::{bump_each, meet};
@@ -20,7 +20,7 @@ fn each_entry_of_a_deque_is_taken_once_while_its_cells_are_reused() {
         let thief = |attempts| {
             let shared = Arc::clone(&shared);
             spawn(move || {
-                let steal = |_| Deque::new(&shared.0, &shared.1).steal(&Loom::default(), |_| true);
+                let steal = |_| Deque::new(&shared.0, &shared.1).steal(Some(&Loom::default()), |_| true);
                 (0..attempts).filter_map(steal).for_each(|entry| shared.2.bump(entry.addr()));
             })
         };
@@ -142,17 +142,25 @@ fn no_wake_for_a_task_is_lost() {
     });
 }
 
+struct Source<F>(F);
+
+impl<F: Fn(usize) + Send + Sync> ThreadSource for Source<F> {
+    fn request(&self, index: usize) {
+        self.0(index);
+    }
+}
+
 /// Calls `test` with a pool whose one worker is absent, and with a function that joins the threads requested so far.
 fn with_requested_worker(is_borrowed: bool, test: impl FnOnce(&Arc<HeapPool<Loom>>, &dyn Fn())) {
     let requested = Arc::new(std::sync::Mutex::new(Vec::new()));
     let storage = Arc::new_cyclic(|this: &Weak<HeapPool<Loom>>| {
         let (mut storage, this, requested) =
             (HeapPool::new(Loom::default(), 2), this.clone(), Arc::clone(&requested));
-        storage.set_thread_source(Box::new(move |index| {
+        storage.set_thread_source(Box::new(Source(move |index| {
             let storage = this.upgrade().unwrap();
             let thread = spawn(move || storage.pool().run_worker(index, is_borrowed));
             requested.lock().unwrap().push(thread);
-        }));
+        })));
         storage
     });
     storage.pool().detach_threads();

@@ -51,13 +51,8 @@ impl Blocks {
 
     /// The indices of a range of blocks.
     pub fn indices(&self, blocks: Range<usize>) -> Range<usize> {
-        let edge = |block: usize| {
-            if block == self.count {
-                self.end
-            } else {
-                self.first + block * self.size + block.min(self.longer)
-            }
-        };
+        let start = |block: usize| self.first + block * self.size + block.min(self.longer);
+        let edge = |block| if block == self.count { self.end } else { start(block) };
         edge(blocks.start)..edge(blocks.end)
     }
 }

@@ -13,13 +13,8 @@ impl SharedCalibration {
     #[inline(always)]
     pub(crate) fn get(&self) -> Calibration {
         let word = |index| self.words.get(index).map_or(0, RelaxedUsize::get);
-        Calibration {
-            spinning: word(0),
-            wake_latency: word(1),
-            wake_cost: word(2),
-            penalty: word(3),
-            spin_halvings: word(4),
-        }
+        let (spinning, wake_latency, wake_cost) = (word(0), word(1), word(2));
+        Calibration { spinning, wake_latency, wake_cost, penalty: word(3), spin_halvings: word(4) }
     }
 
     /// Lets `change` edit a copy, and stores the fields that it changed.

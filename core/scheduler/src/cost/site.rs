@@ -45,10 +45,8 @@ impl Origin {
     /// The loop at `location` that runs a `Body`, unless it is `named`.
     #[inline]
     pub fn of<Body>(location: &'static Location<'static>, named: Option<&'static Site>) -> Self {
-        Self {
-            location,
-            site: named.unwrap_or(const { &Site(Identity::Body(core::any::type_name::<Body>)) }),
-        }
+        let site = named.unwrap_or(const { &Site(Identity::Body(core::any::type_name::<Body>)) });
+        Self { location, site }
     }
 
     /// A number that tells origins apart within this process. In a rare collision, two loops share a cost.

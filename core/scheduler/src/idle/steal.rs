@@ -71,8 +71,7 @@ fn steal(
             to_watch = to_watch.filter(|&(chosen, _)| chosen != first).or(Some((queue, oldest)));
             continue;
         }
-        let job =
-            if is_spinning { deque.try_steal(is_wanted) } else { deque.steal(pool.platform, is_wanted) };
+        let job = deque.steal((!is_spinning).then_some(pool.platform), is_wanted);
         if let Some(job) = job.and_then(NonNull::new) {
             cursor.next = queue;
             return Some(Job(job));

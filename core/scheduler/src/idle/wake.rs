@@ -91,7 +91,7 @@ pub(super) fn unpark(pool: &RawPool<'_>, parker: &Parker) -> bool {
 
 #[cold]
 fn unpark_and_time(pool: &RawPool<'_>, parker: &Parker) -> bool {
-    let start = pool.now();
+    let (start, calibration) = (pool.now(), &pool.shared.calibration);
     match parker.unpark(pool.platform, start) {
         Unparked::Thread => {}
         Unparked::Absent => request_thread(pool, parker),
@@ -100,19 +100,17 @@ fn unpark_and_time(pool: &RawPool<'_>, parker: &Parker) -> bool {
     let timing = pool.platform.timing();
     if timing.has_clock() {
         let cost = timing.between(start, pool.now());
-        pool.shared.calibration.update(|calibration| policy::learn_wake_cost(calibration, timing, cost));
+        calibration.update(|calibration| policy::learn_wake_cost(calibration, timing, cost));
     }
     true
 }
 
 /// For a thread that has just been woken or requested.
 pub(super) fn learn_latency(pool: &RawPool<'_>, parker: &Parker) {
-    let timing = pool.platform.timing();
+    let (timing, calibration) = (pool.platform.timing(), &pool.shared.calibration);
     let latency = timing.since_word(parker.take_unpark_time(), pool.now());
     if timing.has_clock() {
-        pool.shared
-            .calibration
-            .update(|calibration| policy::learn_wake_latency(calibration, timing, latency));
+        calibration.update(|calibration| policy::learn_wake_latency(calibration, timing, latency));
     }
 }
 

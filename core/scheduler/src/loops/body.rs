@@ -86,7 +86,7 @@ impl<F: NextChunk> DynNextChunk for F {
 /// Owns some unused indices, and discards those that are left when a loop stops early or panics.
 pub struct Remaining<'a, B: LoopBody> {
     body: &'a B,
-    indices: Range<usize>,
+    pub(super) indices: Range<usize>,
 }
 
 impl<'a, B: LoopBody> Remaining<'a, B> {
@@ -104,20 +104,6 @@ impl<'a, B: LoopBody> Remaining<'a, B> {
     #[inline]
     pub fn take(&mut self, len: usize) -> Range<usize> {
         take_front(&mut self.indices, len)
-    }
-
-    /// The rest of the loop, for `folder` to finish.
-    ///
-    /// # Safety
-    ///
-    /// These are all of the loop's unused indices, and `folder` has run all those before them, for the same body.
-    #[inline]
-    pub(super) unsafe fn cursor<'c>(
-        &'c mut self,
-        folder: &'c mut Folder<'_, B>,
-        limits: Limits,
-    ) -> LoopCursor<'c> {
-        LoopCursor { body: self.body, folder, remaining: &mut self.indices, limits }
     }
 }
 

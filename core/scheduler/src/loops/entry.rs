@@ -65,7 +65,7 @@ pub unsafe fn run_metered<B: LoopBody>(meter: &mut Meter<'_>, body: &B, len: usi
 ///
 /// # Safety
 ///
-/// As for [`Remaining::cursor`].
+/// `remaining` has all of the loop's unused indices, and `folder` has run all those before them, for the same body.
 #[inline(always)]
 unsafe fn finish<B: LoopBody>(
     mut remaining: Remaining<'_, B>,
@@ -73,11 +73,10 @@ unsafe fn finish<B: LoopBody>(
     limits: Limits,
     drive: impl FnOnce(&mut LoopCursor<'_>),
 ) -> B::Output {
-    // SAFETY: the two functions have the same contract.
-    drive(&mut unsafe { remaining.cursor(&mut folder, limits) });
+    let body = folder.body;
+    drive(&mut LoopCursor { body, folder: &mut folder, remaining: &mut remaining.indices, limits });
     drop(remaining);
-    let output =
-        folder.body.conclude(&mut folder.local, folder.partial.take().expect("every loop has a range"));
+    let output = body.conclude(&mut folder.local, folder.partial.take().expect("every loop has a range"));
     after_dropping(folder, output)
 }
 

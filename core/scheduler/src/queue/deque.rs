@@ -63,11 +63,11 @@ impl<'a> Deque<'a> {
     /// For the owner: adds an entry and returns the new length, or `None` if the deque is full.
     pub fn push(self, entry: *mut ()) -> Option<usize> {
         let Mark(bottom) = self.mark();
-        // Acquire: pairs with `take_oldest`, so that a thief has read a cell before it is used again.
+        // Acquire: pairs with `steal`, so that a thief has read a cell before it is used again.
         let len = bottom.wrapping_sub(self.ends.top.load(Acquire));
         (len < self.cells.len()).then(|| {
             self.cell(bottom).store(entry, Relaxed);
-            // Release: pairs with `take_oldest`, publishing the cell and what it points to.
+            // Release: pairs with `steal`, publishing the cell and what it points to.
             self.ends.bottom.store(bottom.wrapping_add(1), Release);
             len + 1
         })
@@ -92,21 +92,11 @@ impl<'a> Deque<'a> {
         Some(self.cell(newest).load(Relaxed))
     }
 
-    /// Takes the oldest entry, if `wanted` agrees. Nobody else can take the entry during that call.
-    pub fn steal(self, platform: &dyn Platform, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
-        let _taking = self.ends.taking.lock(platform);
-        self.take_oldest(wanted)
-    }
-
-    /// Like `steal`, but gives up if another thread is taking an entry: waiting for the lock would hold up the owner
-    /// too.
-    pub fn try_steal(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
-        let _taking = self.ends.taking.try_lock()?;
-        self.take_oldest(wanted)
-    }
-
-    /// Under the lock.
-    fn take_oldest(self, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
+    /// Takes the oldest entry, if `wanted` agrees. Nobody else can take the entry during that call. Without a platform
+    /// to `wait` on, it gives up if another thread is taking an entry, as waiting would hold up the owner too.
+    pub fn steal(self, wait: Option<&dyn Platform>, wanted: impl FnOnce(*mut ()) -> bool) -> Option<*mut ()> {
+        let lock = &self.ends.taking;
+        let _taking = wait.map(|platform| lock.lock(platform)).or_else(|| lock.try_lock())?;
         let top = self.ends.top.load(Relaxed);
         // Acquire: pairs with `push`.
         if self.ends.bottom.load(Acquire) == top {
@@ -151,9 +141,12 @@ mod tests {
         for entry in (1..2_000).map(core::ptr::without_provenance_mut::<()>) {
             match random.u8(..5) {
                 0 => assert_eq!(deque.pop(&Unported, first), model.pop_back()),
-                1 => assert_eq!(deque.steal(&Unported, |_| true), model.pop_front()),
+                1 => assert_eq!(deque.steal(Some(&Unported), |_| true), model.pop_front()),
                 2 => {
-                    assert_eq!(deque.steal(&Unported, |_| false).or(deque.pop(&Unported, deque.mark())), None)
+                    assert_eq!(
+                        deque.steal(Some(&Unported), |_| false).or(deque.pop(&Unported, deque.mark())),
+                        None
+                    )
                 }
                 _ if model.len() == 4 => assert_eq!(deque.push(entry), None),
                 _ => {

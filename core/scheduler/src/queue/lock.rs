@@ -1,57 +1,47 @@
 //! A spin lock that yields.
 
-use core::ops::DerefMut;
+#[cfg(loom)]
+use loom::sync::{Mutex, MutexGuard};
+#[cfg(not(loom))]
+use spin::mutex::{SpinMutex as Mutex, SpinMutexGuard as MutexGuard};
 
 use crate::platform::{Panic, Platform};
 
-/// A lock for a few instructions' work. It is never held across user code or an allocation.
-#[cfg(not(loom))]
-pub struct Lock<T>(spin::mutex::SpinMutex<T>);
-/// Loom's mutex, as loom cannot explore a spin lock.
-#[cfg(loom)]
-pub struct Lock<T>(loom::sync::Mutex<T>);
+/// A lock for a few instructions' work. It is never held across user code or an allocation. Under loom, which cannot
+/// explore a spin lock, it is loom's mutex.
+pub struct Lock<T>(Mutex<T>);
 
-#[cfg(not(loom))]
 impl<T> Lock<T> {
-    /// An open lock around `value`.
-    pub const fn new(value: T) -> Self {
-        Self(spin::mutex::SpinMutex::new(value))
+    const_unless_loom! {
+        /// An open lock around `value`.
+        pub fn new(value: T) -> Self {
+            Self(Mutex::new(value))
+        }
     }
 
     pub(crate) fn is_locked(&self) -> bool {
+        #[cfg(loom)]
+        return self.0.try_lock().is_err();
+        #[cfg(not(loom))]
         self.0.is_locked()
     }
 
     /// Takes the lock, unless another thread holds it.
     #[inline]
-    pub fn try_lock(&self) -> Option<impl DerefMut<Target = T>> {
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        #[cfg(loom)]
+        return self.0.try_lock().ok();
+        #[cfg(not(loom))]
         self.0.try_lock()
     }
 
     /// Waits for the lock.
-    pub fn lock(&self, platform: &dyn Platform) -> impl DerefMut<Target = T> {
-        let attempt = || if self.0.is_locked() { None } else { self.0.try_lock() };
+    #[cfg_attr(loom, expect(unreachable_code, unused_variables, reason = "loom's mutex blocks"))]
+    pub fn lock(&self, platform: &dyn Platform) -> MutexGuard<'_, T> {
+        #[cfg(loom)]
+        return self.0.lock().expect("no lock is held across code that panics");
+        let attempt = || if self.is_locked() { None } else { self.try_lock() };
         crate::sync::retry(attempt, |failures| crate::platform::back_off(platform, failures))
-    }
-}
-
-#[cfg(loom)]
-#[expect(missing_docs, reason = "they are documented above")]
-impl<T> Lock<T> {
-    pub fn new(value: T) -> Self {
-        Self(loom::sync::Mutex::new(value))
-    }
-
-    pub(crate) fn is_locked(&self) -> bool {
-        self.0.try_lock().is_err()
-    }
-
-    pub fn try_lock(&self) -> Option<impl DerefMut<Target = T>> {
-        self.0.try_lock().ok()
-    }
-
-    pub fn lock(&self, _: &dyn Platform) -> impl DerefMut<Target = T> {
-        self.0.lock().expect("no lock is held across code that panics")
     }
 }
 

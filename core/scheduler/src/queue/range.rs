@@ -72,10 +72,8 @@ impl Partition {
     }
 
     fn pack(self, is_owned: bool, blocks: Range<usize>) -> usize {
-        self.epoch.0 << EPOCH_SHIFT
-            | if is_owned { OWNED } else { 0 }
-            | blocks.start << BLOCK_BITS
-            | blocks.end
+        let owned = if is_owned { OWNED } else { 0 };
+        self.epoch.0 << EPOCH_SHIFT | owned | blocks.start << BLOCK_BITS | blocks.end
     }
 
     fn unpack(self, number: usize, word: usize) -> (bool, Range<usize>) {
@@ -105,10 +103,8 @@ impl AtomicRange {
 
     /// Becomes the owner of this range, which has this `number`, unless it has one.
     pub fn acquire(&self, partition: Partition, number: usize) -> bool {
-        self.update(partition, number, |is_owned, blocks| {
-            (!is_owned).then(|| (partition.pack(true, blocks), ()))
-        })
-        .is_some()
+        let own = |is_owned: bool, blocks| (!is_owned).then(|| (partition.pack(true, blocks), ()));
+        self.update(partition, number, own).is_some()
     }
 
     /// For the owner: replaces the range's blocks, when it has none or before the loop opens.

@@ -68,11 +68,6 @@ impl<P: Platform> HeapPool<P> {
         }
     }
 
-    /// The platform that the pool runs on.
-    pub fn platform(&self) -> &P {
-        &self.platform
-    }
-
     /// Has `tracer` told of all work, while `RawPool::set_tracing` is on.
     #[cfg(target_has_atomic = "ptr")]
     pub fn set_tracer(&mut self, tracer: Arc<dyn Tracer>) {

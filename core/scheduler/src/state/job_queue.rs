@@ -148,7 +148,7 @@ mod tests {
         pool.job_queues[0].is_taken.store(true, Ordering::Relaxed);
         push(1).unwrap();
         // A thief holds the lock of queue 1 at the moment of the fork.
-        pool.deque(1).try_steal(|_| {
+        pool.deque(1).steal(None, |_| {
             pool.orphan_job_queues();
             true
         });

@@ -94,12 +94,6 @@ pub trait ThreadSource: Send + Sync {
     fn reconsider_limit(&self) {}
 }
 
-impl<F: Fn(usize) + Send + Sync> ThreadSource for F {
-    fn request(&self, index: usize) {
-        self(index);
-    }
-}
-
 impl<'a> RawPool<'a> {
     /// How many threads can take part in one loop, its caller included.
     #[inline]
