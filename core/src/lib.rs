@@ -16,6 +16,7 @@ pub use granule_scheduler::{chunk, queue};
 pub use granule_text as text;
 
 pub mod iter;
+mod math;
 pub mod model;
 pub mod platform;
 pub mod raw;

@@ -31,6 +31,8 @@ mod work;
 
 use core::fmt;
 
+use arrayvec::ArrayVec;
+
 pub use self::arch::{Arch, ParseArchError};
 use self::kind::Settings;
 pub use self::kind::{Kind, MAX_TERMS, Terms};
@@ -85,7 +87,7 @@ pub type HeapModel = Model<Heap>;
 impl<const SERIES: usize, const ROWS: usize> InlineModel<SERIES, ROWS> {
     /// An empty model.
     pub const fn new(kind: Kind) -> Self {
-        Self { settings: Settings::new(kind), frozen: false, series: heapless::Vec::new(), storage: Inline }
+        Self { settings: Settings::new(kind), frozen: false, series: ArrayVec::new_const(), storage: Inline }
     }
 }
 

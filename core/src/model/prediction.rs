@@ -3,6 +3,8 @@
 use core::time::Duration;
 use core::{error, fmt};
 
+use crate::math::sqrt;
+
 /// What a prediction rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -74,7 +76,7 @@ impl Prediction {
     /// One standard deviation, in microseconds: that of the samples, together with an estimate of the model's
     /// own error where the task was not measured.
     pub fn spread(&self) -> Option<f64> {
-        self.micros().map(|_| libm::sqrt(self.variance))
+        self.micros().map(|_| sqrt(self.variance))
     }
 
     /// How many samples of this very task there are, even if too few.

@@ -2,6 +2,7 @@
 
 use super::Work;
 use super::estimate::{Batch, Estimate};
+use crate::math::sqrt;
 
 /// What has been measured of one task, on one architecture and implementation.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +32,7 @@ impl Row {
 
     /// The standard deviation about that mean, if there is one.
     pub fn spread(&self) -> Option<f64> {
-        self.micros().map(|_| libm::sqrt(self.estimate.level.variance))
+        self.micros().map(|_| sqrt(self.estimate.level.variance))
     }
 
     #[inline]

@@ -2,6 +2,8 @@
 
 use core::ops::DerefMut;
 
+use arrayvec::ArrayVec;
+
 use super::work::Identity;
 use super::{Refused, Row};
 
@@ -42,16 +44,16 @@ pub trait Index: Clone {
 pub struct Inline<const SERIES: usize, const ROWS: usize>;
 
 impl<const SERIES: usize, const ROWS: usize> Tables for Inline<SERIES, ROWS> {
-    type PerSeries<T: Clone> = heapless::Vec<T, SERIES>;
-    type PerRow<T: Clone> = heapless::Vec<T, ROWS>;
+    type PerSeries<T: Clone> = ArrayVec<T, SERIES>;
+    type PerRow<T: Clone> = ArrayVec<T, ROWS>;
     type Index = Scan;
 
     fn per_series<T: Clone>(&self) -> Self::PerSeries<T> {
-        heapless::Vec::new()
+        ArrayVec::new_const()
     }
 
     fn per_row<T: Clone>(&self) -> Self::PerRow<T> {
-        heapless::Vec::new()
+        ArrayVec::new_const()
     }
 
     fn index(&self) -> Scan {
@@ -59,13 +61,13 @@ impl<const SERIES: usize, const ROWS: usize> Tables for Inline<SERIES, ROWS> {
     }
 }
 
-impl<T: Clone, const N: usize> List<T> for heapless::Vec<T, N> {
+impl<T: Clone, const N: usize> List<T> for ArrayVec<T, N> {
     fn try_push(&mut self, item: T) -> Result<(), Refused> {
-        self.push(item).map_err(|_| Refused::Full)
+        Self::try_push(self, item).map_err(|_| Refused::Full)
     }
 
-    fn keep(&mut self, wanted: impl FnMut(&T) -> bool) {
-        self.retain(wanted);
+    fn keep(&mut self, mut wanted: impl FnMut(&T) -> bool) {
+        self.retain(|item| wanted(item));
     }
 }
 

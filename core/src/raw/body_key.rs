@@ -114,8 +114,8 @@ impl Owner {
     fn of(path: &str) -> Self {
         match path.split_once(':') {
             None | Some(("", _)) => Self::Language,
-            // Granule keeps partial results in `heapless`'s vectors.
-            Some(("core" | "alloc" | "std" | "hashbrown" | "heapless", _)) => Self::Library,
+            // Granule keeps partial results in `arrayvec`'s vectors. Keys that the first release saved name `heapless`'s.
+            Some(("core" | "alloc" | "std" | "hashbrown" | "arrayvec" | "heapless", _)) => Self::Library,
             Some((name, _)) if name == "granule" || name.starts_with("granule_") => Self::Granule,
             Some(_) => Self::User,
         }

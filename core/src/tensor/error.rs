@@ -4,6 +4,8 @@
 
 use core::fmt::{self, Write};
 
+use arrayvec::ArrayString;
+
 use super::MAX_RANK;
 
 /// A refusal. Its message names the values at fault, and nothing has been written.
@@ -164,7 +166,7 @@ impl core::error::Error for Error {}
 
 /// A shape in decimal, which keeps a `Result` small: two shapes as numbers would take over 128 bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct ShapeText(heapless::String<{ Self::CAPACITY }, u8>);
+pub(super) struct ShapeText(ArrayString<{ Self::CAPACITY }>);
 
 impl ShapeText {
     /// The lengths' product is bounded, and each axis adds at most a digit and a separator to its digits.
@@ -172,7 +174,7 @@ impl ShapeText {
 
     #[inline]
     fn of(shape: &[usize]) -> Self {
-        let mut text = heapless::String::new();
+        let mut text = ArrayString::new();
         for (axis, len) in shape.iter().enumerate() {
             // It cannot fail: see `CAPACITY`.
             let _ = write!(text, "{}{len}", if axis == 0 { "" } else { ", " });

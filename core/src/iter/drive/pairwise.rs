@@ -4,12 +4,14 @@
 use core::iter::once;
 use core::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::items::{while_shared, with_items};
 use super::tree::{GROUP, GROUP_LEVEL, PartialTree, join_group};
 use crate::iter::{Consumer, Indexed};
 use crate::raw::{LoopBody, NextChunk};
 
-type Sums<T> = PartialTree<heapless::Vec<T, { 2 * usize::BITS as usize }>>;
+type Sums<T> = PartialTree<ArrayVec<T, { 2 * usize::BITS as usize }>>;
 
 pub(super) struct Pairwise<S, C> {
     pub(super) source: S,

@@ -3,6 +3,8 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::ranges::InRanges;
 use super::tree::{Nodes, PartialTree};
 use crate::iter::{Consumer, Indexed};
@@ -12,7 +14,7 @@ use crate::raw::{self, LoopBody, NextChunk, Remaining};
 const MOST_LEVELS: u32 = 11;
 
 /// Room for the nodes of any range, without an allocator.
-pub(super) type InlineNodes<T> = heapless::Vec<T, { 2 * MOST_LEVELS as usize }>;
+pub(super) type InlineNodes<T> = ArrayVec<T, { 2 * MOST_LEVELS as usize }>;
 
 /// The items in a leaf. Short loops get 64 leaves or more, for expensive items; long ones about the square root of
 /// their length, so that each leaf's accumulator pays for itself.

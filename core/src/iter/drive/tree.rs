@@ -9,16 +9,18 @@
 
 use core::ops::Range;
 
+use arrayvec::ArrayVec;
+
 /// Where a tree keeps its nodes. There must be room for two of each level.
 pub(super) trait Nodes<T>: Default + IntoIterator<Item = T> {
     fn push(&mut self, node: T);
     fn pop(&mut self) -> Option<T>;
 }
 
-impl<T, const N: usize> Nodes<T> for heapless::Vec<T, N> {
+impl<T, const N: usize> Nodes<T> for ArrayVec<T, N> {
     #[inline]
     fn push(&mut self, node: T) {
-        assert!(Self::push(self, node).is_ok(), "a range has at most two nodes of each level");
+        assert!(self.try_push(node).is_ok(), "a range has at most two nodes of each level");
     }
 
     #[inline]
@@ -126,7 +128,7 @@ mod tests {
         format!("({left} {right})")
     }
 
-    fn tree_of(indices: Range<usize>) -> PartialTree<heapless::Vec<String, 12>> {
+    fn tree_of(indices: Range<usize>) -> PartialTree<ArrayVec<String, 12>> {
         let mut tree = PartialTree::starting_at(indices.start);
         indices.for_each(|index| tree.push(index.to_string(), 0, bracket));
         tree

@@ -1,9 +1,8 @@
 //! Fits `a·x^b` and `a·x^b + c`, minimising relative error so that small tasks count as much as large ones.
 
-use libm::{exp, log};
-
 use super::Point;
 use super::least_squares::LeastSquares;
+use crate::math::{exp, log};
 
 /// `a·x^b + c`.
 #[derive(Clone, Copy, Debug, PartialEq)]

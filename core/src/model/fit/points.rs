@@ -1,10 +1,9 @@
 //! Interpolates a history. The rows are points on log axes, and neighbouring points are joined by *arcs*: parabolas
 //! that bend from the straight line towards the trend of all the points.
 
-use libm::{exp, log};
-
 use super::Axis;
 use super::curve::{Curve, Line, fit_power_plus_constant};
+use crate::math::{exp, log, sqrt};
 use crate::model::Row;
 use crate::model::storage::List;
 
@@ -124,8 +123,7 @@ pub(super) fn join(points: &mut impl List<Point>) -> Option<f64> {
     for left in 0..points.len().checked_sub(1)? {
         let (a, b) = (points[left], points[left + 1]);
         let (width, rise) = (b.ln_x - a.ln_x, (b.ln_y - a.ln_y).abs());
-        let middle =
-            trend.map_or(0.0, |trend| log(trend.at(libm::sqrt(a.x * b.x))) - (a.ln_y + b.ln_y) / 2.0);
+        let middle = trend.map_or(0.0, |trend| log(trend.at(sqrt(a.x * b.x))) - (a.ln_y + b.ln_y) / 2.0);
         // The bulge is limited so that the arc stays between the times at its ends.
         let bulge = if middle.is_finite() { (4.0 * trend_weight * middle).clamp(-rise, rise) } else { 0.0 };
         (points[left].slope, points[left].bend) = (slope(&a, &b) + bulge / width, -bulge / (width * width));

@@ -1,9 +1,8 @@
 //! A series' fits as StarPU's files hold them.
 
-use libm::{exp, log};
-
 use super::curve::Curve;
 use super::multiple::Coefficients;
+use crate::math::{exp, log};
 use crate::model::Row;
 
 /// The fits in one block of a file of StarPU's. An imported series keeps them, to write them back unchanged. They
