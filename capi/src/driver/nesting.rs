@@ -35,10 +35,8 @@ impl ItemHistory {
     #[inline]
     fn add(&self, expensive_items: u64, len: usize) {
         let gain = expensive_items.checked_signed_diff(len as u64).unwrap_or(-MOST_BALANCE);
-        self.0.change(
-            self.0.get(),
-            self.balance().saturating_add(gain).clamp(-MOST_BALANCE, MOST_BALANCE) as u32,
-        );
+        let balance = self.balance().saturating_add(gain).clamp(-MOST_BALANCE, MOST_BALANCE);
+        self.0.change(self.0.get(), balance as u32);
     }
 
     pub(super) fn learn(&self, timing: Timing, len: usize, work: Nanos) {

@@ -50,12 +50,14 @@ struct Searcher<'a> {
     spin_start: Option<Stamp>,
     /// For how many more polls it leaves vacancies to other threads.
     entry_delay: usize,
+    /// Whether it may have been woken since it last worked.
+    is_woken: bool,
 }
 
 impl<'a> Searcher<'a> {
     fn new(context: ThreadContext<'a>, within: Option<&'a TaskNode<'a>>) -> Self {
         let cursor = StealCursor { next: context.index(), watched: None };
-        Self { context, within, cursor, polls: 0, spin_start: None, entry_delay: 0 }
+        Self { context, within, cursor, polls: 0, spin_start: None, entry_delay: 0, is_woken: true }
     }
 
     #[inline(never)]
@@ -69,7 +71,7 @@ impl<'a> Searcher<'a> {
                 if self.spin_once() {
                     continue;
                 }
-                self.entry_delay = 0;
+                (self.entry_delay, self.is_woken) = (0, true);
                 pool.tracer().inspect(|tracer| tracer.check_in(self.context.index(), true));
                 if cfg!(feature = "alloc") && is_borrowed {
                     if parker.retire(parked, || self.sees_work()) {
@@ -181,14 +183,16 @@ impl<'a> Searcher<'a> {
         None
     }
 
-    fn help(&self, Found(job, entered): Found<'a>) {
+    fn help(&mut self, Found(job, entered): Found<'a>) {
         let pool = self.context.pool;
         // The flag is cleared before the fence of waking. So either another waker sees that this worker is busy, or
         // this worker sees that waker's work below.
         self.set_free(false);
         wake_thieves(pool);
         // SAFETY: we hold the job of a loop whose gate we have entered.
-        wake_replacements(pool, entered.and_then(|_| unsafe { job.node() }.parent));
+        let within = entered.and_then(|_| unsafe { job.node() }.parent);
+        let served = if mem::take(&mut self.is_woken) { None } else { entered };
+        wake_replacements(pool, served, within.filter(|_| served.is_none()));
         // SAFETY: `find` took the job or entered its gate, in this pool.
         unsafe { job.run(self.context) };
         // This comes before leaving, so that the caller's next loop does not wake another worker in place of this one.

@@ -4,8 +4,8 @@
 //! A waker counts on *free* workers: those that are parked, and those that are looking for work and so will find it
 //! without being woken. Two wakers may count on the same worker, which can take only one's work. So a worker that takes
 //! work first marks itself as not free, and then wakes *replacements* for queued jobs and for every loop that has
-//! vacancies and is worth waking threads for, its own included. That is also how the tree grows. Go's scheduler hands
-//! the duty to wake from one spinning thread to the next in the same way.
+//! vacancies and is worth waking threads for. One that was woken includes its own, which is how the tree grows. Go's
+//! scheduler hands the duty to wake from one spinning thread to the next in the same way.
 //!
 //! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But a scope's tasks, and the
 //! items of a loop with an explicit schedule, may wait for each other, and then need the pool's free workers to come.
@@ -75,9 +75,17 @@ pub(crate) fn wake_for_loop(pool: &RawPool<'_>, header: &SlotHeader, within: Opt
 
 /// For a thread that has just taken work: wakes threads for every loop that has vacancies and is worth that. Callers
 /// that wait for `within` or its ancestors may be among them.
-pub(super) fn wake_replacements(pool: &RawPool<'_>, within: Option<&TaskNode<'_>>) {
+///
+/// A thread that entered a loop without being woken leaves that loop out, as `served`: it fills the vacancy that it was
+/// counted on for. If each helper checked the others, a wide loop would cost cache misses in the square of its width.
+pub(super) fn wake_replacements(
+    pool: &RawPool<'_>,
+    served: Option<&SlotHeader>,
+    within: Option<&TaskNode<'_>>,
+) {
     let wanted = |header: &SlotHeader| match header.gate.vacancies() {
         0 => 0,
+        _ if served.is_some_and(|served| ptr::eq(served, header)) => 0,
         vacancies => vacancies * usize::from(header.wakes.load(Ordering::Relaxed)),
     };
     let wanted = || pool.loop_slots.iter().map(|slot| wanted(&slot.header)).sum();

@@ -129,9 +129,8 @@ pub(super) fn keeps_up(elapsed: Nanos, parallel_time: Option<Nanos>) -> bool {
 /// A narrow call that looks like taking longer than this goes to full width at once, so a failed trial of a long loop
 /// costs a fraction of one call. Short loops run on, since they need a whole call to warm their cache [60 µs].
 pub(super) fn trial_allowance(timing: Timing, parallel_time: Option<Nanos>) -> Nanos {
-    parallel_time
-        .map_or(0, |parallel_time| parallel_time.saturating_add(parallel_time / 4))
-        .max(30 * timing.hand_off())
+    let with_margin = parallel_time.map_or(0, |time| time.saturating_add(time / 4));
+    with_margin.max(30 * timing.hand_off())
 }
 
 #[cfg(test)]

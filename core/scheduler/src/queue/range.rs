@@ -85,6 +85,9 @@ impl Partition {
     }
 }
 
+/// The blocks that an owner has claimed, and how many stay in its range.
+type Claim = (Range<usize>, usize);
+
 /// A range of blocks that its owner claims from the front, and that other threads steal from the back.
 pub struct AtomicRange(AtomicUsize);
 
@@ -112,12 +115,8 @@ impl AtomicRange {
         self.0.store(partition.pack(true, blocks), Relaxed);
     }
 
-    /// For the owner: claims `count(left)` blocks from the front. Also returns how many stay.
-    pub fn claim(
-        &self,
-        partition: Partition,
-        count: impl Fn(usize) -> usize,
-    ) -> Option<(Range<usize>, usize)> {
+    /// For the owner: claims `count(left)` blocks from the front.
+    pub fn claim(&self, partition: Partition, count: impl Fn(usize) -> usize) -> Option<Claim> {
         // An owned range has the current epoch, so its number is not needed.
         self.update(partition, 0, |_, blocks| {
             let cut = blocks.start + count(blocks.len()).max(1).min(blocks.len());

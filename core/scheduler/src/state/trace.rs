@@ -124,9 +124,8 @@ impl ThreadContext<'_> {
     pub(crate) fn traced_wait(self, wait: impl FnOnce()) {
         let interval = self.pool.tracer().map(|tracer| Interval::begin(self, tracer));
         wait();
-        interval.inspect(|interval| {
-            self.local.traced_waits.set(self.local.traced_waits.get() + interval.end().1)
-        });
+        let waits = &self.local.traced_waits;
+        interval.inspect(|interval| waits.set(waits.get() + interval.end().1));
     }
 }
 
