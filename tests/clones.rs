@@ -132,21 +132,9 @@ fn a_panic_in_making_a_spare_drops_the_loops_items() {
 
 #[test]
 fn a_loop_makes_spares_only_for_threads_that_may_come() {
-    let (census, clones, pool) = (Census::default(), AtomicUsize::new(0), pool(16));
+    let (census, clones) = (Census::default(), AtomicUsize::new(0));
     let on_clone = || _ = clones.fetch_add(1, Relaxed);
-    // A pool may share any one call, as when it knows nothing yet or the caller was interrupted.
-    let fewest_clones = |form: fn(Value<'_>)| {
-        let count = |_| {
-            pool.install(|| form(Value::new(&census, &on_clone)));
-            clones.swap(0, Relaxed)
-        };
-        (0..500).map(count).min().unwrap()
-    };
-    assert_eq!(fewest_clones(|value| (0..4).into_par_iter().for_each_with(value, |_, _| ())), 1);
-    assert_eq!(fewest_clones(|value| (0..4).into_par_iter().chain(0..4).for_each_with(value, |_, _| ())), 2);
-    assert_eq!(
-        fewest_clones(|value| (0..2).into_par_iter().flat_map(|_| 0..2).for_each_with(value, |_, _| ())),
-        2
-    );
-    assert!((3..=5).contains(&fewest_clones(|value| three().for_each_with(value, |_, _| ()))));
+    pool(16).install(|| three().for_each_with(Value::<0>::new(&census, &on_clone), |_, _| ()));
+    // There are two spares, and one value for each thread that ran an item.
+    assert!((3..=5).contains(&clones.load(Relaxed)), "{clones:?}");
 }

@@ -2,6 +2,7 @@
 
 #![cfg(not(any(loom, granule_small_policy)))]
 
+mod clones;
 mod fake;
 mod joins;
 
