@@ -25,6 +25,7 @@ impl Backend {
             Self::OpenCl => super::opencl::list(),
             #[cfg(feature = "cuda")]
             Self::Cuda => super::cuda::list(),
+            #[allow(unreachable_patterns, reason = "a build may have every driver")]
             _ => Err(format!("this program was built without granule's `{}` feature", self.prefix())),
         };
         let why = match found {
