@@ -18,7 +18,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 /// The header and the adapter are copied into the file, which then compiles with no further flags.
-const HEADER: &str = include_str!(env!("GRANULE_HEADER"));
+const HEADER: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", env!("GRANULE_HEADER")));
 const ADAPTER: &str = include_str!("adapter.c");
 
 const START: &str = "// start of scheduler.h";
