@@ -14,7 +14,7 @@ text = (DOCS / "performance.md").read_text()
 
 def row(label):
     cells = re.search(rf"^\| {label} \|(.*)\|$", text, re.M)[1].split("|")
-    return [cell.strip(" *") for cell in cells[:-1]]
+    return [cell.strip() for cell in cells]
 
 
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.family": "sans-serif"})
