@@ -15,7 +15,7 @@ use granule_core::iter::adapt::{Adapted, Apply, CancelToken, Mapped, UntilCancel
 use granule_core::iter::consume::{ForEach, Reduce, TryForEach};
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Pipeline};
-use granule_core::raw::RawPool;
+use granule_core::raw::{RawPool, scope};
 use model::{Barrier, Cells, model, spawn};
 
 fn for_each(pool: &RawPool<'_>, indices: Range<usize>, body: impl Fn(usize) + Sync) {
@@ -93,6 +93,35 @@ fn waking_spreads_to_every_worker() {
     model(4, 0, |storage| {
         let barrier = Barrier::new(4);
         for_each(&storage.pool(), 0..4, |_| barrier.pass());
+    });
+}
+
+/// One worker ends a task and looks for work, while the other is parked. Only the start of the loop is explored, as
+/// the whole would take too long.
+#[test]
+fn a_worker_that_enters_without_being_woken_is_not_counted_on_again() {
+    model(3, 3, |storage| {
+        loom::stop_exploring();
+        let (pool, [task_starts, task_ends, items]) = (storage.pool(), [2, 2, 3].map(Barrier::new));
+        scope(CallSite::here(&pool), |scope| {
+            scope.spawn(|_| {
+                task_starts.pass();
+                task_ends.pass();
+            });
+            task_starts.pass();
+            while pool.parked_workers() == 0 {
+                loom::thread::yield_now();
+            }
+            task_ends.pass();
+            loom::explore();
+            for_each(&pool, 0..3, |index| {
+                if index == 0 {
+                    loom::stop_exploring();
+                }
+                items.pass();
+            });
+        });
+        loom::explore();
     });
 }
 

@@ -165,7 +165,14 @@ impl<'a> Searcher<'a> {
             prefetch(header.job.load(Ordering::Relaxed).addr(), Job::PREFETCHED_LINES);
             prefetch(header.body_address.get(), 2);
             prefetch(ptr::from_ref(&pool.ranges(number)[index]).addr(), 1);
+            // A worker that was not woken wakes no replacement for the loop that it enters, so no waker may see both
+            // that it took a vacancy and that it is free. During its last look a worker stays free, as a waker that
+            // passed over it then would leave it parked.
+            if !self.is_woken {
+                self.set_free(false);
+            }
             if !header.gate.enter() {
+                self.set_free(true);
                 continue;
             }
             let job = NonNull::new(header.job.load(Ordering::Relaxed)).map(Job);

@@ -77,7 +77,8 @@ pub(crate) fn wake_for_loop(pool: &RawPool<'_>, header: &SlotHeader, within: Opt
 /// that wait for `within` or its ancestors may be among them.
 ///
 /// A thread that entered a loop without being woken leaves that loop out, as `served`: it fills the vacancy that it was
-/// counted on for. If each helper checked the others, a wide loop would cost cache misses in the square of its width.
+/// counted on for, and stopped being free before it did. If each helper checked the others, a wide loop would cost cache
+/// misses in the square of its width.
 pub(super) fn wake_replacements(
     pool: &RawPool<'_>,
     served: Option<&SlotHeader>,

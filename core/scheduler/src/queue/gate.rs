@@ -15,7 +15,7 @@
 //! been reused since it first looked. The helper that drains the gate is told so, and wakes the caller.
 
 use crate::sync::AtomicUsize;
-use crate::sync::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 const OPEN: usize = 1;
 const COUNT_MASK: usize = (1 << 15) - 1;
@@ -69,15 +69,16 @@ impl Gate {
 
     /// How many more helpers it would admit now.
     pub fn vacancies(&self) -> usize {
-        // Acquire: pairs with `open`, so that the fields beside the gate describe this loop.
+        // Acquire: pairs with `open`, so that the fields beside the gate describe this loop, and with `enter`.
         vacancies(self.0.load(Acquire))
     }
 
     /// Tries to get inside.
     pub fn enter(&self) -> bool {
         let admit = |state| (vacancies(state) > 0).then(|| state - VACANCY + INSIDE);
-        // Acquire: pairs with `open` and `add_vacancies`.
-        self.0.fetch_update(Acquire, Relaxed, admit).is_ok()
+        // Acquire: pairs with `open` and `add_vacancies`. Release: pairs with `vacancies`, so that a waker which sees
+        // the vacancy gone also sees that the helper is not free.
+        self.0.fetch_update(AcqRel, Relaxed, admit).is_ok()
     }
 
     /// For a helper that has found no more work: closes the gate and leaves. The loop may be gone as soon as this takes
