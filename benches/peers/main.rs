@@ -5,6 +5,7 @@
 #[macro_use]
 mod kernels;
 mod algorithms;
+mod joins;
 mod measure;
 mod peer;
 mod programs;
@@ -89,8 +90,11 @@ fn main() -> ExitCode {
     let mut results = Results::new(&peers);
     for peer in peers {
         eprintln!("measuring {peer}");
-        let mut jobs = vec![("cells", THREADS)];
-        if settings.selects("further") && peer != "rayon-tuned" {
+        let mut jobs = Vec::new();
+        if peer::has_loops(peer) {
+            jobs.push(("cells", THREADS));
+        }
+        if settings.selects("further") && peer::has_loops(peer) && peer != "rayon-tuned" {
             let cpus = std::thread::available_parallelism().map_or(THREADS, usize::from);
             jobs.extend([("further", THREADS), ("crowded", 4 * cpus)]);
             jobs.extend([("first", THREADS); 9]);
@@ -98,7 +102,10 @@ fn main() -> ExitCode {
                 jobs.extend([("cold", THREADS); 9]);
             }
         }
-        if matches!(peer, "granule" | "rayon" | "rayon-in") {
+        if peer::has_join(peer) {
+            jobs.push(("joins", THREADS));
+        }
+        if peer::has_algorithms(peer) {
             jobs.push(("algorithms", THREADS));
         }
         for (job, threads) in jobs {
@@ -137,6 +144,15 @@ fn child(settings: Settings, arguments: &[String]) -> ExitCode {
     let [peer, job, numbers @ ..] = arguments else { return ExitCode::from(2) };
     let number = |index: usize| numbers[index].parse().expect("a number from the parent");
     let settings = Settings { rounds_per_milli: number(1), ..settings };
+    if job == "joins" {
+        let measure = || joins::measure(joins::start(peer, THREADS), &settings);
+        if peer == "rayon-in" {
+            rayon::scope(|_| measure())
+        } else {
+            measure()
+        }
+        return ExitCode::SUCCESS;
+    }
     if job == "algorithms" {
         let library = if peer == "granule" { &algorithms::ON_GRANULE } else { &algorithms::ON_RAYON };
         let programs = match peer.as_str() {

@@ -8,8 +8,31 @@ use libloading::Library;
 use crate::kernels::{KernelFn, plain};
 use crate::rayon_style::{on_granule, on_rayon, on_tuned_rayon};
 
-pub const PEERS: [&str; 9] =
-    ["granule", "rayon", "rayon-in", "rayon-tuned", "forkunion", "granule-c", "openmp", "tbb", "futhark"];
+pub const PEERS: [&str; 11] = [
+    "granule",
+    "rayon",
+    "rayon-in",
+    "rayon-tuned",
+    "forkunion",
+    "granule-c",
+    "openmp",
+    "tbb",
+    "futhark",
+    "chili",
+    "forte",
+];
+
+pub fn has_loops(peer: &str) -> bool {
+    !matches!(peer, "chili" | "forte")
+}
+
+pub fn has_algorithms(peer: &str) -> bool {
+    matches!(peer, "granule" | "rayon" | "rayon-in")
+}
+
+pub fn has_join(peer: &str) -> bool {
+    has_algorithms(peer) || !has_loops(peer)
+}
 
 /// Whether the first loop starts the pool. The others' pools are started when they are loaded.
 pub fn starts_lazily(peer: &str) -> bool {

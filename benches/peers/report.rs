@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::algorithms::{JOINS, LENGTHS, SIZED};
+use crate::algorithms::{LENGTHS, SIZED};
+use crate::joins::JOINS;
 use crate::measure::median;
+use crate::peer;
 use crate::workload::Cell;
 
 #[derive(Clone, Copy)]
@@ -89,6 +91,18 @@ impl<'a> Results<'a> {
 
     pub fn print(&self) {
         println!("Time over the plain loop's time in the same language, on two threads.");
+        self.of(peer::has_loops).print_loops();
+        self.of(peer::has_join).print_joins();
+        self.of(peer::has_algorithms).print_algorithms();
+    }
+
+    /// The results of the peers that are `wanted`.
+    fn of(&self, wanted: fn(&str) -> bool) -> Self {
+        let peers = self.peers.iter().copied().filter(|peer| wanted(peer));
+        Self { peers: peers.collect(), samples: self.samples.clone() }
+    }
+
+    fn print_loops(&self) {
         for mode in ["hot", "idle"] {
             self.header(&format!("Cells, {mode}"), "plain loop");
             for cell in Cell::all() {
@@ -129,31 +143,31 @@ impl<'a> Results<'a> {
         for (name, label, target) in FURTHER {
             self.target_row(label, |peer| Some(self.get(peer, name)?.ratio), target);
         }
-        self.print_algorithms();
+    }
+
+    fn print_joins(&self) {
+        self.header("Joins, hot", "target");
+        for (name, target) in JOINS {
+            self.target_row(name, |peer| Some(self.get(peer, name)?.ratio), target);
+        }
     }
 
     fn print_algorithms(&self) {
-        let peers =
-            self.peers.iter().copied().filter(|peer| matches!(*peer, "granule" | "rayon" | "rayon-in"));
-        let table = Self { peers: peers.collect(), samples: self.samples.clone() };
-        let ratio = |peer, name: &str| Some(table.get(peer, name)?.ratio);
+        let ratio = |peer, name: &str| Some(self.get(peer, name)?.ratio);
         let best_rayon =
             |name: &str| ["rayon", "rayon-in"].iter().filter_map(|peer| ratio(peer, name)).reduce(f64::min);
-        table.header("Algorithms, hot", "target");
-        for (name, target) in JOINS {
-            table.target_row(name, |peer| ratio(peer, name), target);
-        }
+        self.header("Algorithms, hot", "target");
         let sized = SIZED.iter().flat_map(|name| LENGTHS.map(|len| format!("{name} {len}")));
         for name in sized.chain(crate::programs::names()) {
-            let like_plain = table.get("granule", &name).map(|ours| 1.10 + 40.0 / ours.plain_nanos);
+            let like_plain = self.get("granule", &name).map(|ours| 1.10 + 40.0 / ours.plain_nanos);
             // A gap of under 20% in one cell is a tie.
             let target = like_plain.map(|most| best_rayon(&name).map_or(most, |rayon| most.min(1.2 * rayon)));
-            table.target_row(&name, |peer| ratio(peer, &name), target);
+            self.target_row(&name, |peer| ratio(peer, &name), target);
         }
         for (name, label) in
             [("callers mean", "Four callers at once: mean"), ("callers p99", "Four callers at once: p99")]
         {
-            table.target_row(label, |peer| ratio(peer, name), best_rayon(name));
+            self.target_row(label, |peer| ratio(peer, name), best_rayon(name));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::slice::{Chunks, Iter, IterMut, Windows};
 
-pub use crate::algorithms::in_turn as join;
+pub use crate::joins::in_turn as join;
 
 pub trait Plain<T> {
     fn par_iter(&self) -> Iter<'_, T>;
