@@ -1,9 +1,13 @@
 //! Granule against the plain loop and other runtimes. `docs/performance.md` gives the method.
 //!
 //!     cargo bench --bench peers -- [--quick] [--peers granule,rayon] [--only TEXT]
+//!
+//! The surprises run whenever Granule is among the peers, and always beside rayon.
 
 #[macro_use]
 mod kernels;
+#[macro_use]
+mod libraries;
 mod algorithms;
 mod joins;
 mod measure;
@@ -11,6 +15,7 @@ mod peer;
 mod programs;
 mod rayon_style;
 mod report;
+mod surprises;
 mod workload;
 
 use std::hint::black_box;
@@ -19,6 +24,7 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use report::Results;
+use workload::Cell;
 
 const USAGE: &str = "usage: cargo bench --bench peers -- [--quick] [--peers NAME,NAME] [--only TEXT]";
 
@@ -28,8 +34,8 @@ const THREADS: usize = 2;
 #[derive(Default)]
 struct Settings {
     quick: bool,
-    /// Runs only the cells whose names contain this; "further", "algorithms" and "programs" select the
-    /// other cases.
+    /// Runs only the cells whose names contain this; "further", "algorithms", "programs" and
+    /// "surprises" select the other cases.
     only: String,
     /// The rounds of `mix` that take 1 ms.
     rounds_per_milli: u64,
@@ -42,6 +48,12 @@ impl Settings {
 
     fn selects(&self, name: &str) -> bool {
         name.contains(&self.only)
+    }
+
+    /// The indices of the selected `names` of a `group`.
+    fn selected<'a>(&self, group: &str, names: impl Iterator<Item = &'a str>) -> Vec<usize> {
+        let selected = names.enumerate().filter(|(_, name)| self.selects(&format!("{group} {name}")));
+        selected.map(|(index, _)| index).collect()
     }
 
     fn rounds_for(&self, time: Duration) -> u64 {
@@ -84,11 +96,14 @@ fn main() -> ExitCode {
         }
     }
 
+    let wants_loops =
+        settings.selects("further") || Cell::all().iter().any(|cell| settings.selects(&cell.name()));
+    peers.retain(|peer| wants_loops || peer::has_join(peer));
     // Everything is built first, so that no compiler runs beside a measurement.
     peers.retain(|peer| peer::build(peer).inspect_err(|cause| println!("Skipped {peer}: {cause}")).is_ok());
     settings.calibrate();
     let mut results = Results::new(&peers);
-    for peer in peers {
+    for &peer in &peers {
         eprintln!("measuring {peer}");
         let mut jobs = Vec::new();
         if peer::has_loops(peer) {
@@ -119,7 +134,25 @@ fn main() -> ExitCode {
         }
     }
     results.print();
+    if peers.contains(&"granule")
+        && let Err(cause) = surprises::report(&settings)
+    {
+        eprintln!("{cause}");
+        return ExitCode::FAILURE;
+    }
     ExitCode::SUCCESS
+}
+
+/// The figures of one case of a `group` on Granule, and those on rayon just after.
+fn on_both<const N: usize>(settings: &Settings, group: &str, case: usize) -> std::io::Result<[[f64; N]; 2]> {
+    let figures = |peer| -> std::io::Result<[f64; N]> {
+        let lines = run_child(settings, peer, &format!("{group} {case}"), THREADS).map_err(|cause| {
+            std::io::Error::other(format!("{peer} failed in {group}, case {case}: {cause}"))
+        })?;
+        let mut figures = lines.lines().flat_map(str::parse);
+        Ok([(); N].map(|()| figures.next().expect("a number from a child")))
+    };
+    Ok([figures("granule")?, figures("rayon")?])
 }
 
 /// Spinning pools disturb each other, so each measurement has a process to itself.
@@ -144,6 +177,10 @@ fn child(settings: Settings, arguments: &[String]) -> ExitCode {
     let [peer, job, numbers @ ..] = arguments else { return ExitCode::from(2) };
     let number = |index: usize| numbers[index].parse().expect("a number from the parent");
     let settings = Settings { rounds_per_milli: number(1), ..settings };
+    if let Some((_, case)) = job.split_once(' ') {
+        surprises::measure(peer, case.parse().expect("a number from the parent"), &settings);
+        return ExitCode::SUCCESS;
+    }
     if job == "joins" {
         let measure = || joins::measure(joins::start(peer, THREADS), &settings);
         if peer == "rayon-in" {

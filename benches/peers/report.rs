@@ -90,6 +90,9 @@ impl<'a> Results<'a> {
     }
 
     pub fn print(&self) {
+        if self.samples.is_empty() {
+            return;
+        }
         println!("Time over the plain loop's time in the same language, on two threads.");
         self.of(peer::has_loops).print_loops();
         self.of(peer::has_join).print_joins();

@@ -10,18 +10,6 @@ use std::hint::black_box;
 use crate::Settings;
 use crate::measure::{compare, emit, hot};
 
-macro_rules! compiled_with {
-    ($module:ident, $($import:tt)*) => {
-        #[path = "."]
-        pub mod $module {
-            mod library {
-                pub use $($import)*;
-            }
-            pub mod source;
-        }
-    };
-}
-
 compiled_with!(on_one_thread, crate::programs::plain::*);
 compiled_with!(on_granule, granule::{join, prelude::*});
 compiled_with!(on_rayon, rayon::{join, prelude::*});
