@@ -2,13 +2,14 @@
 //!
 //!     cargo bench --bench peers -- [--quick] [--peers granule,rayon] [--only TEXT]
 //!
-//! The surprises run whenever Granule is among the peers, and always beside rayon.
+//! The surprises and the extremes run whenever Granule is among the peers, and always beside rayon.
 
 #[macro_use]
 mod kernels;
 #[macro_use]
 mod libraries;
 mod algorithms;
+mod extremes;
 mod joins;
 mod measure;
 mod peer;
@@ -34,8 +35,8 @@ const THREADS: usize = 2;
 #[derive(Default)]
 struct Settings {
     quick: bool,
-    /// Runs only the cells whose names contain this; "further", "algorithms", "programs" and
-    /// "surprises" select the other cases.
+    /// Runs only the cells whose names contain this; "further", "algorithms", "programs",
+    /// "surprises" and "extremes" select the other cases.
     only: String,
     /// The rounds of `mix` that take 1 ms.
     rounds_per_milli: u64,
@@ -135,7 +136,7 @@ fn main() -> ExitCode {
     }
     results.print();
     if peers.contains(&"granule")
-        && let Err(cause) = surprises::report(&settings)
+        && let Err(cause) = surprises::report(&settings).and_then(|()| extremes::report(&settings))
     {
         eprintln!("{cause}");
         return ExitCode::FAILURE;
@@ -177,8 +178,9 @@ fn child(settings: Settings, arguments: &[String]) -> ExitCode {
     let [peer, job, numbers @ ..] = arguments else { return ExitCode::from(2) };
     let number = |index: usize| numbers[index].parse().expect("a number from the parent");
     let settings = Settings { rounds_per_milli: number(1), ..settings };
-    if let Some((_, case)) = job.split_once(' ') {
-        surprises::measure(peer, case.parse().expect("a number from the parent"), &settings);
+    if let Some((group, case)) = job.split_once(' ') {
+        let measure = if group == surprises::GROUP { surprises::measure } else { extremes::measure };
+        measure(peer, case.parse().expect("a number from the parent"), &settings);
         return ExitCode::SUCCESS;
     }
     if job == "joins" {
