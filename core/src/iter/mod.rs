@@ -12,7 +12,8 @@
 //! | [`consume`] | The consumers that end a chain |
 //! | [`adapt`] | The adapters |
 //! | [`source`] | The sources |
-//! | `drive`, `layer` | The loop bodies that join a source to a consumer; the parts that layers share |
+//! | `drive` | The loop bodies that join a source to a consumer |
+//! | `layer` | The parts that layers share |
 //! | `stage`, `fallible`, `noalias`, [`label`] | The traits, and helpers without dependencies |
 
 #[macro_use]

@@ -67,7 +67,7 @@ impl Sharing {
 ///
 /// If `exact_len` is `Some(len)`, then `drive` starts each accumulator at the index of its first item, and feeds
 /// it only consecutive items. Each index is below `len` and fed at most once, by an iterator whose
-/// `size_hint` is exact.
+/// `size_hint` is exact. Only for a consumer that [may stop](Consumer::MAY_STOP) can that iterator end sooner.
 pub unsafe trait Pipeline: Sized + Send {
     /// What the chain yields. The name `Item` is left to `ParallelIterator`, where users spell it.
     type Yielded: Send;
@@ -148,8 +148,11 @@ pub trait Consumer<T>: Sync {
     const MERGES: bool = true;
     /// False if `is_pairwise` never holds, which spares compiling that path.
     const MAY_BE_PAIRWISE: bool = false;
-    /// Whether an item can make `flow` stop the loop.
+    /// Whether an item or a token can make `flow` stop the loop. If so, threads check for a stop within their chunks.
     const MAY_STOP: bool = false;
+    /// Whether the chain ends in a search for a find or a failure. A call of `feed` then costs nothing beyond its items,
+    /// and where calls end does not change the result.
+    const IS_SEARCH: bool = false;
     /// Whether ranges and their merging must depend on the loop's length alone.
     const REPRODUCIBLE: bool = false;
 
@@ -160,7 +163,8 @@ pub trait Consumer<T>: Sync {
         false
     }
 
-    /// Begins a range at `index`.
+    /// Begins a range at `index`. In a chain without an `exact_len` the index only tells the order of ranges: it is
+    /// never less than that of an earlier range.
     fn start(&self, index: usize) -> Self::Acc;
 
     /// Extends a range.

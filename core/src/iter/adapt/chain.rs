@@ -3,9 +3,9 @@
 use core::ops::Range;
 
 use crate::iter::drive::Discard;
-use crate::iter::layer::{StopFlag, linked};
+use crate::iter::layer::{Link, StopIndex, linked};
 use crate::iter::source::ArrayIntoIter;
-use crate::iter::{CallSite, Consumer, Flow, Indexed, Options, Pipeline, PoolLocator, Sharing};
+use crate::iter::{CallSite, Consumer, Indexed, Options, Pipeline, PoolLocator, Sharing};
 use crate::raw::{after_dropping, join};
 
 /// A parallel iterator over the items of two others, in turn.
@@ -34,13 +34,15 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
     /// Runs the sides as two loops, so that each is as tight as it would be alone.
     fn drive<H: PoolLocator, C: Consumer<A::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
         let (Self { a, b }, inner) = (self, &consumer);
-        let (offset, stop_a, stop_b) = (a.exact_len().unwrap_or(0), &StopFlag::new(), &StopFlag::new());
-        let run_a = || a.drive(call, linked(inner, 0, stop_a));
-        let run_b = || b.drive(call, linked(inner, offset, stop_b));
-        let side_a = || stop_b.set_unless(run_a, |output| inner.flow_after(output) == Flow::Continue);
+        // Without a length the indices only tell the order of ranges, so each side may have half of them.
+        let (seam, stop) = (a.exact_len().unwrap_or(usize::MAX / 2), &StopIndex::new());
+        let link_a = Link { stop, place: 0, first: 0, last: seam.min(StopIndex::LAST) };
+        let link_b = Link { stop, place: 1, first: seam, last: StopIndex::LAST };
+        let flow = |output: &C::Output| inner.flow_after(output);
+        let side_a = || stop.watch(link_a.place, || a.drive(call, linked(inner, link_a)), flow);
         let side_b = || {
-            (!stop_b.is_set())
-                .then(|| stop_a.set_unless(run_b, |output| inner.flow_after(output) != Flow::Stop))
+            (!link_b.is_stopped())
+                .then(|| stop.watch(link_b.place, || b.drive(call, linked(inner, link_b)), flow))
         };
         let (first, second) = if C::CLONES {
             let share = |sharing: Sharing, op: &mut dyn FnMut()| inner.while_shared(sharing.nested(), op);

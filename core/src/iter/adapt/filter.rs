@@ -2,7 +2,7 @@
 
 use core::{error, fmt, iter};
 
-use crate::iter::layer::StopFlag;
+use crate::iter::layer::{StopFlag, stoppable};
 use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator};
 
 /// The plain iterator adapter that an [`Adapted`] applies to each chunk.
@@ -11,6 +11,8 @@ pub trait ChunkAdapter<T>: Send + Sync {
     type Out: Send;
     /// Whether one item may become so many that a stop should not wait for them.
     const EXPANDS: bool = false;
+    /// False if `is_stopped` never holds.
+    const MAY_STOP: bool = false;
 
     /// Transforms some consecutive items.
     fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = Self::Out>;
@@ -79,6 +81,7 @@ impl Clone for UntilNone {
 
 impl<T: Send> ChunkAdapter<Option<T>> for UntilNone {
     type Out = T;
+    const MAY_STOP: bool = true;
 
     #[inline]
     fn adapt(&self, items: impl Iterator<Item = Option<T>>) -> impl Iterator<Item = T> {
@@ -146,6 +149,7 @@ pub struct UntilCancelled<'a>(pub &'a CancelToken);
 
 impl<T: Send> ChunkAdapter<T> for UntilCancelled<'_> {
     type Out = T;
+    const MAY_STOP: bool = true;
 
     #[inline]
     fn adapt(&self, items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
@@ -192,29 +196,27 @@ unsafe impl<I: Pipeline, S: ChunkAdapter<I::Yielded>> Pipeline for Adapted<I, S>
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<S::Out>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        self.base.drive(call, Layer { adapter: self.adapter, stop: StopFlag::new(), inner: consumer })
+        let Self { base, adapter } = self;
+        if const { S::EXPANDS && C::MAY_STOP } {
+            base.drive(call, Layer { adapter, inner: stoppable(consumer) })
+        } else {
+            base.drive(call, Layer { adapter, inner: consumer })
+        }
     }
 }
 
 struct Layer<S, C> {
     adapter: S,
-    /// Tells other threads of a stop while they are within one item's expansion.
-    stop: StopFlag,
     inner: C,
 }
 
 impl<T, S: ChunkAdapter<T>, C: Consumer<S::Out>> Consumer<T> for Layer<S, C> {
-    pass_to_inner!(C, grouping, pairwise, start, finish);
+    pass_to_inner!(C, grouping, pairwise, start, finish; or_stops_if S::MAY_STOP);
     share_with!(inner: C);
 
     #[inline]
     fn feed(&self, local: &mut C::Local, acc: C::Acc, items: impl Iterator<Item = T>) -> C::Acc {
-        let items = self.adapter.adapt(items);
-        if const { !(S::EXPANDS && C::MAY_STOP) } {
-            return self.inner.feed(local, acc, items);
-        }
-        let feed = || self.inner.feed(local, acc, until(&self.stop, items));
-        self.stop.set_unless(feed, |acc| self.inner.flow(acc) != Flow::Stop)
+        self.inner.feed(local, acc, self.adapter.adapt(items))
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! `flatten`: each item is a loop of its own, into the same consumer.
 
-use crate::iter::layer::{StopFlag, labelled, linked};
+use crate::iter::layer::{Link, StopIndex, labelled, linked};
 use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, Sharing, label};
 use crate::raw::after_dropping;
 
@@ -29,21 +29,22 @@ unsafe impl<I: Pipeline<Yielded: Pipeline>> Pipeline for Flattened<I> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<Self::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        let layer = Layer { call: call.without_options(), stop: StopFlag::new(), inner: consumer };
+        let layer = Layer { call: call.without_options(), stop: StopIndex::new(), inner: consumer };
         self.base.drive(call, labelled::<label::Outer, _>(layer))
     }
 }
 
 struct Layer<H, C> {
     call: CallSite<H>,
-    stop: StopFlag,
+    stop: StopIndex,
     inner: C,
 }
 
 impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer<H, C> {
-    pass_to_inner!(C, grouping, pairwise, flow_after);
+    pass_to_inner!(C, grouping, pairwise);
     type Local = ();
-    type Acc = Option<C::Output>;
+    /// The range's index, and the output of its loops so far.
+    type Acc = (usize, Option<C::Output>);
     const CLONES: bool = C::CLONES;
 
     #[inline]
@@ -52,8 +53,8 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
     }
 
     #[inline]
-    fn start(&self, _: usize) -> Self::Acc {
-        None
+    fn start(&self, index: usize) -> Self::Acc {
+        (index, None)
     }
 
     #[inline]
@@ -61,30 +62,47 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
         while Consumer::<P>::flow(self, &acc) == Flow::Continue
             && let Some(inner_loop) = loops.next()
         {
-            let run = || inner_loop.drive(self.call, linked(&self.inner, 0, &self.stop));
-            let output = self.stop.set_unless(run, |output| self.inner.flow_after(output) != Flow::Stop);
-            acc = Some(match acc {
-                Some(earlier) => self.inner.merge(earlier, output),
-                None => output,
-            });
+            let (index, earlier) = acc;
+            let link = Link { stop: &self.stop, place: index, first: index, last: index };
+            let run = || {
+                let output = inner_loop.drive(self.call, linked(&self.inner, link));
+                match earlier {
+                    Some(earlier) => self.inner.merge(earlier, output),
+                    None => output,
+                }
+            };
+            acc = (index, Some(self.stop.watch(index, run, |output| self.inner.flow_after(output))));
         }
         acc
     }
 
     #[inline]
-    fn flow(&self, acc: &Self::Acc) -> Flow {
-        if self.stop.is_set() || self.inner.is_stopped() {
+    fn flow(&self, (index, output): &Self::Acc) -> Flow {
+        if Consumer::<P>::is_stopped(self) {
             return Flow::Stop;
         }
-        acc.as_ref().map_or(Flow::Continue, |output| self.inner.flow_after(output))
+        if self.stop.skips(*index) {
+            return Flow::SkipLater;
+        }
+        output.as_ref().map_or(Flow::Continue, |output| self.inner.flow_after(output))
     }
 
     #[inline]
-    fn finish(&self, (): &mut (), acc: Self::Acc) -> C::Output {
-        acc.unwrap_or_else(|| {
+    fn finish(&self, (): &mut (), (index, output): Self::Acc) -> C::Output {
+        output.unwrap_or_else(|| {
             let mut local = C::Local::default();
-            let output = self.inner.finish(&mut local, self.inner.start(0));
+            let output = self.inner.finish(&mut local, self.inner.start(index));
             after_dropping(local, output)
         })
+    }
+
+    #[inline]
+    fn is_stopped(&self) -> bool {
+        self.stop.skips(0) || self.inner.is_stopped()
+    }
+
+    #[inline]
+    fn flow_after(&self, output: &C::Output) -> Flow {
+        self.inner.flow_after(output)
     }
 }

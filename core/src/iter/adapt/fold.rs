@@ -4,13 +4,14 @@ use core::iter::once;
 
 use super::Init;
 use crate::iter::fallible::fold_until_failure;
-use crate::iter::layer::StopFlag;
 use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, Try};
 
 /// How a [`Folded`] makes one value of a range.
 pub trait Folder<T>: Send + Sync {
     /// The accumulator.
     type Acc: Send;
+    /// False if `is_over` never holds.
+    const MAY_STOP: bool = false;
 
     sharing_defaults!();
 
@@ -59,6 +60,7 @@ where
     F: Fn(S::State, T) -> R + Send + Sync,
 {
     type Acc = R;
+    const MAY_STOP: bool = true;
     share_with!(0: S);
 
     #[inline]
@@ -105,48 +107,44 @@ unsafe impl<I: Pipeline, F: Folder<I::Yielded>> Pipeline for Folded<I, F> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<F::Acc>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        self.base.drive(call, Layer { folder: self.folder, stop: StopFlag::new(), inner: consumer })
+        self.base.drive(call, Layer { folder: self.folder, inner: consumer })
     }
 }
 
 struct Layer<F, C> {
     folder: F,
-    /// Later stages see an accumulator only when its range ends, and may stop the loop then.
-    stop: StopFlag,
     inner: C,
 }
 
 impl<T, F: Folder<T>, C: Consumer<F::Acc>> Consumer<T> for Layer<F, C> {
-    pass_to_inner!(C, grouping, flow_after);
+    pass_to_inner!(C, grouping, flow_after; or_stops_if F::MAY_STOP);
     share_with!(folder: F, inner: C);
     type Local = C::Local;
-    type Acc = F::Acc;
+    /// The range's index, and its accumulator.
+    type Acc = (usize, F::Acc);
 
     #[inline]
-    fn start(&self, _: usize) -> F::Acc {
-        self.folder.start()
+    fn start(&self, index: usize) -> Self::Acc {
+        (index, self.folder.start())
     }
 
     #[inline]
-    fn feed(&self, _: &mut C::Local, acc: F::Acc, items: impl Iterator<Item = T>) -> F::Acc {
-        self.folder.feed(acc, items)
+    fn feed(&self, _: &mut C::Local, (index, acc): Self::Acc, items: impl Iterator<Item = T>) -> Self::Acc {
+        (index, self.folder.feed(acc, items))
     }
 
     /// After a failure the later items may be skipped, as if the failed range had reached the loop's end.
     #[inline]
-    fn flow(&self, acc: &F::Acc) -> Flow {
-        if self.stop.is_set() || self.inner.is_stopped() {
+    fn flow(&self, (_, acc): &Self::Acc) -> Flow {
+        if self.inner.is_stopped() {
             return Flow::Stop;
         }
         if self.folder.is_over(acc) { Flow::SkipLater } else { Flow::Continue }
     }
 
     #[inline]
-    fn finish(&self, local: &mut C::Local, folded: F::Acc) -> C::Output {
-        let acc = self.inner.feed(local, self.inner.start(0), once(folded));
-        if self.inner.flow(&acc) == Flow::Stop {
-            self.stop.set();
-        }
+    fn finish(&self, local: &mut C::Local, (index, folded): Self::Acc) -> C::Output {
+        let acc = self.inner.feed(local, self.inner.start(index), once(folded));
         self.inner.finish(local, acc)
     }
 }

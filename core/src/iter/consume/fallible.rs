@@ -16,6 +16,7 @@ impl<T, R: Try<Output = ()> + Send, F: Fn(T) -> R + Sync> Consumer<T> for TryFor
     type Acc = R;
     type Output = R;
     const MAY_STOP: bool = true;
+    const IS_SEARCH: bool = true;
 
     #[inline]
     fn start(&self, _: usize) -> R {
@@ -66,6 +67,7 @@ where
     type Acc = R;
     type Output = R;
     const MAY_STOP: bool = true;
+    const IS_SEARCH: bool = true;
 
     #[inline]
     fn start(&self, _: usize) -> R {
@@ -109,6 +111,7 @@ impl<T: Send> Consumer<T> for Find {
     type Acc = Option<T>;
     type Output = Option<T>;
     const MAY_STOP: bool = true;
+    const IS_SEARCH: bool = true;
 
     #[inline]
     fn start(&self, _: usize) -> Option<T> {

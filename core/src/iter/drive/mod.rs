@@ -10,12 +10,28 @@ pub(super) use self::items::Discard;
 use self::pairwise::Pairwise;
 use self::ranges::InRanges;
 use self::reproducible::{InLeaves, InlineNodes};
+use crate::iter::layer::stoppable;
 use crate::iter::{Consumer, Indexed};
 use crate::raw::{self, CallSite, LoopBody, PoolLocator, after_dropping};
 
 /// The `Pipeline::drive` of a chain that is read by index.
 #[inline]
-pub(crate) fn drive_indexed<S, H, C>(mut source: S, call: CallSite<H>, consumer: C) -> C::Output
+pub(crate) fn drive_indexed<S, H, C>(source: S, call: CallSite<H>, consumer: C) -> C::Output
+where
+    S: Indexed,
+    H: PoolLocator,
+    C: Consumer<S::Yielded>,
+{
+    if C::MAY_STOP {
+        choose_body(source, call, stoppable(consumer))
+    } else {
+        choose_body(source, call, consumer)
+    }
+}
+
+/// Runs the loop in the body that groups its items as `consumer` needs.
+#[inline]
+fn choose_body<S, H, C>(mut source: S, call: CallSite<H>, consumer: C) -> C::Output
 where
     S: Indexed,
     H: PoolLocator,

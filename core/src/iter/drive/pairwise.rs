@@ -1,7 +1,7 @@
 //! Float sums: each of the source's indices is a leaf of the fixed tree. So the sum has the same bits however
 //! the loop was cut, and its error grows with the logarithm of the length only.
 
-use core::iter::once;
+use core::iter::once_with;
 use core::ops::Range;
 
 use arrayvec::ArrayVec;
@@ -34,12 +34,13 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
         let (consumer, end) = (&self.consumer, chunk.end);
         let merge = |left, right| consumer.merge(left, right);
         // SAFETY: the caller hands these indices over. The tree ends at the first, as asserted, and grows by a leaf for
-        // each call of `leaf` until it ends at `end`. So there are as many calls as items, and `next` finds one.
+        // each call of `leaf` until it ends at `end`. So there are no more calls than items, and `next` finds one.
         unsafe {
             with_items(&self.source, source_local, chunk, |mut items| {
                 let mut leaf = |index| {
-                    let item = items.next().unwrap_unchecked();
-                    let acc = consumer.feed(local, consumer.start(index), once(item));
+                    // A consumer that has stopped does not ask for the item, which may be expensive to make.
+                    let item = once_with(|| items.next().unwrap_unchecked());
+                    let acc = consumer.feed(local, consumer.start(index), item);
                     consumer.finish(local, acc)
                 };
                 while let start = tree.leaves.end

@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 /// The `Consumer` items of a layer whose output is that of its field `inner`, of type `$inner`. The words that
-/// follow name further items that it leaves to `inner`.
+/// follow name further items that it leaves to `inner`. `or_stops_if` is for a layer that may stop a loop by itself.
 macro_rules! pass_to_inner {
     (@grouping $inner:ty) => {
         const REPRODUCIBLE: bool = <$inner>::REPRODUCIBLE;
@@ -49,10 +49,11 @@ macro_rules! pass_to_inner {
             self.inner.is_stopped()
         }
     };
-    ($inner:ty $(, $more:ident)*) => {
+    ($inner:ty $(, $more:ident)* $(; or_stops_if $stops:expr)?) => {
         type Output = <$inner>::Output;
         const MERGES: bool = <$inner>::MERGES;
-        const MAY_STOP: bool = <$inner>::MAY_STOP;
+        const MAY_STOP: bool = <$inner>::MAY_STOP $(|| $stops)?;
+        const IS_SEARCH: bool = <$inner>::IS_SEARCH;
 
         #[inline]
         fn merge(&self, left: Self::Output, right: Self::Output) -> Self::Output {
@@ -66,7 +67,9 @@ macro_rules! pass_to_inner {
 mod labelled;
 mod linked;
 mod stop;
+mod stoppable;
 
 pub(super) use self::labelled::labelled;
-pub(super) use self::linked::linked;
-pub(super) use self::stop::StopFlag;
+pub(super) use self::linked::{Link, linked};
+pub(super) use self::stop::{StopFlag, StopIndex};
+pub(super) use self::stoppable::stoppable;

@@ -1,8 +1,8 @@
-//! A flag that stops loops.
+//! The shared words by which one thread stops the others.
 
 use core::mem;
 
-use crate::raw::RelaxedU32;
+use crate::raw::{AtomicUsize, Flow, Ordering, RelaxedU32};
 
 /// Says that the remaining items of some loops do not matter. It is relaxed: a thread that sees it late only runs a few
 /// more items.
@@ -23,21 +23,56 @@ impl StopFlag {
     pub(crate) fn set(&self) {
         self.0.set(1);
     }
+}
 
-    /// Calls `op`, and then sets the flag if `op` panicked or if `goes_on` is false for its result.
+/// The least index at which a range no longer matters.
+///
+/// Ranges do not overlap, so a range that starts after another lies wholly after it. A thread therefore compares only
+/// its range's first index with this one. Accesses are `Relaxed` and have no partner: the index publishes no data, and
+/// a thread that sees it late only runs a few more items.
+pub(crate) struct StopIndex(AtomicUsize);
+
+impl StopIndex {
+    /// The greatest index that a range may have, as a greater one would be skipped from the start.
+    pub(crate) const LAST: usize = usize::MAX - 1;
+
     #[inline]
-    pub(crate) fn set_unless<R>(&self, op: impl FnOnce() -> R, goes_on: impl FnOnce(&R) -> bool) -> R {
-        struct SetOnDrop<'a>(&'a StopFlag);
-        impl Drop for SetOnDrop<'_> {
+    pub(crate) fn new() -> Self {
+        Self(AtomicUsize::new(usize::MAX))
+    }
+
+    /// Whether the range at `index` is to stop. That at 0 stops only when all do.
+    #[inline]
+    pub(crate) fn skips(&self, index: usize) -> bool {
+        index >= self.0.load(Ordering::Relaxed)
+    }
+
+    /// Calls `op` for the range at `index`. Then it stops the ranges that `flow` rules out, or all if `op` panicked.
+    #[inline]
+    pub(crate) fn watch<R>(&self, index: usize, op: impl FnOnce() -> R, flow: impl FnOnce(&R) -> Flow) -> R {
+        struct StopOnDrop<'a>(&'a StopIndex);
+        impl Drop for StopOnDrop<'_> {
+            #[inline]
             fn drop(&mut self) {
-                self.0.set();
+                self.0.lower_to(0);
             }
         }
-        let guard = SetOnDrop(self);
+        let unless_it_returns = StopOnDrop(self);
         let result = op();
-        if goes_on(&result) {
-            mem::forget(guard);
+        mem::forget(unless_it_returns);
+        match flow(&result) {
+            Flow::Continue => {}
+            Flow::SkipLater => self.lower_to(index.saturating_add(1)),
+            Flow::Stop => self.lower_to(0),
         }
         result
+    }
+
+    #[inline]
+    fn lower_to(&self, index: usize) {
+        // A range that was stopped reports that too, and need not write the word again.
+        if !self.skips(index) {
+            self.0.fetch_min(index, Ordering::Relaxed);
+        }
     }
 }

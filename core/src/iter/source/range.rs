@@ -2,7 +2,7 @@
 
 use core::ops::{Range, RangeInclusive};
 
-use crate::iter::layer::{StopFlag, linked};
+use crate::iter::layer::{Link, StopIndex, linked};
 use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
 
 mod sealed {
@@ -85,7 +85,10 @@ impl<T: Integer, const INCLUSIVE: bool> RangeIter<T, INCLUSIVE> {
         loop {
             let is_last = self.exact_len().is_some();
             let last = if is_last { self.last } else { Some(self.first.forward(usize::MAX - 1)) };
-            let round = drive_indexed(Self { last, ..self }, call, linked(consumer, 0, &StopFlag::new()));
+            // The first round uses up the indices, so the later ones stay at the last.
+            let first = if earlier.is_some() { StopIndex::LAST } else { 0 };
+            let link = Link { stop: &StopIndex::new(), place: 0, first, last: StopIndex::LAST };
+            let round = drive_indexed(Self { last, ..self }, call, linked(consumer, link));
             let output = match earlier {
                 Some(earlier) => consumer.merge(earlier, round),
                 None => round,
