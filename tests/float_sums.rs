@@ -83,3 +83,33 @@ fn a_deque_s_sum_does_not_depend_on_where_it_wraps() {
         assert_eq!(deque.par_iter().sum::<f32>().to_bits(), pairwise(&terms).to_bits());
     }
 }
+
+#[test]
+fn short_sums_follow_the_tree_on_any_threads() {
+    let terms: Vec<f64> = (0..130).map(|n| f64::from(n).sin() * 10_f64.powi(n % 13)).collect();
+    common::on_each_pool(|| {
+        for terms in (1..terms.len()).map(|len| &terms[..len]) {
+            let shared = terms.par_iter().with_schedule(granule::Schedule::Dynamic);
+            assert_eq!(shared.sum::<f64>().to_bits(), pairwise(terms).to_bits());
+            assert_eq!(terms.par_iter().sum::<f64>().to_bits(), pairwise(terms).to_bits());
+        }
+    });
+}
+
+#[test]
+fn a_recursion_through_a_float_sum_takes_little_more_stack_than_through_an_integer_sum() {
+    /// The sum is the address of the innermost frame.
+    macro_rules! stack_of_20_levels {
+        ($sum:ty) => {{
+            fn descend(levels: u32) -> $sum {
+                if levels == 0 {
+                    return (std::ptr::from_ref(std::hint::black_box(&levels)).addr()) as $sum;
+                }
+                [levels - 1].into_par_iter().map(descend).sum()
+            }
+            (descend(1) as f64 - descend(21) as f64).abs()
+        }};
+    }
+    let (float, integer) = common::pool(1).install(|| (stack_of_20_levels!(f64), stack_of_20_levels!(u64)));
+    assert!(float < 2.0 * integer, "{float} bytes against {integer}");
+}

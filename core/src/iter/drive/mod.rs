@@ -4,6 +4,7 @@ mod items;
 mod pairwise;
 mod ranges;
 mod reproducible;
+mod short_sum;
 mod tree;
 
 pub(super) use self::items::Discard;
@@ -44,11 +45,26 @@ where
         if C::REPRODUCIBLE {
             run_in_leaves(call, InRanges { source, consumer }, len)
         } else if C::MAY_BE_PAIRWISE && consumer.is_pairwise() {
-            run_and_drop(call, Pairwise { source, consumer }, len)
+            if len <= tree::FEW {
+                short_sum::run(call, source, consumer, len)
+            } else {
+                run_long_sum(call, Pairwise { source, consumer }, len)
+            }
         } else {
             run_and_drop(call, InRanges { source, consumer }, len)
         }
     }
+}
+
+/// This is not inlined, so that the frame of a short sum does not hold a long one's trees.
+///
+/// # Safety
+///
+/// As [`raw::run`].
+#[inline(never)]
+unsafe fn run_long_sum<H: PoolLocator, J: LoopBody>(call: CallSite<H>, body: J, len: usize) -> J::Output {
+    // SAFETY: this function's contract is that of `raw::run`.
+    unsafe { run_and_drop(call, body, len) }
 }
 
 /// Runs a `reproducible` loop.

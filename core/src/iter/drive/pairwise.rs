@@ -13,6 +13,18 @@ use crate::raw::{LoopBody, NextChunk};
 
 type Sums<T> = PartialTree<ArrayVec<T, { 2 * usize::BITS as usize }>>;
 
+/// The leaf at `index`. A consumer that has stopped does not ask for the item, which may be expensive to make.
+#[inline(always)]
+pub(super) fn leaf<T, C: Consumer<T>>(
+    consumer: &C,
+    local: &mut C::Local,
+    index: usize,
+    item: impl FnOnce() -> T,
+) -> C::Output {
+    let acc = consumer.feed(local, consumer.start(index), once_with(item));
+    consumer.finish(local, acc)
+}
+
 pub(super) struct Pairwise<S, C> {
     pub(super) source: S,
     pub(super) consumer: C,
@@ -37,12 +49,7 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
         // each call of `leaf` until it ends at `end`. So there are no more calls than items, and `next` finds one.
         unsafe {
             with_items(&self.source, source_local, chunk, |mut items| {
-                let mut leaf = |index| {
-                    // A consumer that has stopped does not ask for the item, which may be expensive to make.
-                    let item = once_with(|| items.next().unwrap_unchecked());
-                    let acc = consumer.feed(local, consumer.start(index), item);
-                    consumer.finish(local, acc)
-                };
+                let mut leaf = |index| leaf(consumer, local, index, || items.next().unwrap_unchecked());
                 while let start = tree.leaves.end
                     && start < end
                 {

@@ -117,6 +117,41 @@ pub(super) fn join_group<T>(leaves: [T; GROUP], merge: impl Fn(T, T) -> T) -> T 
     four(four(a, b, c, d), four(e, f, g, h), four(i, j, k, l), four(m, n, o, p))
 }
 
+/// The most leaves that `join_few` joins. A loop's cost is kept for each power of two of its length, and with this limit
+/// all the lengths that share a cost have the same body.
+pub(super) const FEW: usize = 63;
+
+/// The whole tree over `len` leaves, at most `FEW`. It calls `leaf` once for each index below `len`.
+#[inline]
+pub(super) fn join_few<T>(len: usize, leaf: impl Fn(usize) -> T, merge: impl Fn(T, T) -> T) -> Option<T> {
+    let two = |start| merge(leaf(start), leaf(start + 1));
+    let four = |start| merge(two(start), two(start + 2));
+    let eight = |start| merge(four(start), four(start + 4));
+    let sixteen = |start| merge(eight(start), eight(start + 8));
+    let prepend = |node, later| Some(if let Some(later) = later { merge(node, later) } else { node });
+    // Each bit of the length is a whole node, which starts at the sum of the higher bits.
+    let mut sum = (len & 1 != 0).then(|| leaf(len & !1));
+    if len & 2 != 0 {
+        sum = prepend(two(len & !3), sum);
+    }
+    if len & 4 != 0 {
+        sum = prepend(four(len & !7), sum);
+    }
+    if len < 8 {
+        return sum;
+    }
+    if len & 8 != 0 {
+        sum = prepend(eight(len & !15), sum);
+    }
+    if len & 16 != 0 {
+        sum = prepend(sixteen(len & !31), sum);
+    }
+    if len & 32 != 0 {
+        sum = prepend(merge(sixteen(0), sixteen(16)), sum);
+    }
+    sum
+}
+
 #[cfg(test)]
 mod tests {
     use std::format;
@@ -141,6 +176,13 @@ mod tests {
             Some(join_group(core::array::from_fn(|leaf| leaf.to_string()), bracket)),
             tree_of(0..16).collapse(bracket)
         );
+    }
+
+    #[test]
+    fn few_leaves_give_the_same_tree() {
+        for len in 0..=FEW {
+            assert_eq!(join_few(len, |leaf| leaf.to_string(), bracket), tree_of(0..len).collapse(bracket));
+        }
     }
 
     #[test]
