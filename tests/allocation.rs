@@ -77,4 +77,30 @@ fn warm_loops_allocate_nothing() {
         }
     });
     assert!(pool.learned().iter().any(|entry| entry.threads() > 1), "no loop was shared");
+    common::pool(1).install(inner_loops_allocate_nothing);
+}
+
+/// On one thread, as a shared `collect` has a vector for each range.
+fn inner_loops_allocate_nothing() {
+    let rows = vec![[1_u64, 2, 3, 4]; 4_000];
+    let items = || rows.par_iter().flat_map(|&row| row);
+    assert_eq!(0, allocations_in(|| items().for_each(drop)));
+    assert_eq!(0, allocations_in(|| _ = items().map(|item| item as f64).sum::<f64>()));
+    assert_eq!(0, allocations_in(|| _ = items().find_first(|&item| item == 0)));
+
+    let collects: [&dyn Fn() -> usize; 8] = [
+        &|| items().collect::<Vec<_>>().len(),
+        &|| items().map(Some).collect::<Option<Vec<_>>>().unwrap().len(),
+        &|| items().flat_map(|item| [item]).collect::<Vec<_>>().len(),
+        &|| items().map(|item| (item, item)).unzip::<_, _, Vec<_>, Vec<_>>().0.len(),
+        &|| 2 * items().partition::<Vec<_>, Vec<_>, _>(|&item| item < 3).0.len(),
+        &|| rows.par_iter().flatten().collect::<Vec<_>>().len(),
+        &|| rows.par_iter().flat_map(|row| row.par_iter().filter(|_| true)).collect::<Vec<_>>().len(),
+        &|| rows.par_iter().flat_map(|row| row.par_chunks(2).flatten()).collect::<Vec<_>>().len(),
+    ];
+    for (form, collect) in collects.iter().enumerate() {
+        // A vector doubles a dozen times on its way to this length.
+        let allocations = allocations_in(|| assert_eq!(collect(), 4 * rows.len()));
+        assert!(allocations < 40, "form {form} made {allocations} allocations");
+    }
 }

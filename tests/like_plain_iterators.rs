@@ -164,3 +164,21 @@ fn pieces_keep_to_both_bounds_under_every_schedule() {
         assert_eq!(pieces.iter().sum::<usize>(), len);
     });
 }
+
+#[test]
+fn inner_loops_are_collected_in_order_whichever_thread_begins_them() {
+    common::property(20, |random| {
+        let (len, cut) = (random.u64(..40), random.u64(..4));
+        let shared =
+            |items: std::ops::Range<u64>| items.into_par_iter().with_schedule(granule::Schedule::Dynamic);
+        // The first side is often empty, and has a length only in `halves`.
+        let halves = |n: u64| shared(4 * n..4 * n + cut).chain(shared(4 * n + cut..4 * n + 4));
+        let kept = |n: u64| shared(4 * n..4 * n + cut).filter(|_| true).chain(shared(4 * n + cut..4 * n + 4));
+        let folded = |n: u64| halves(n).fold(Vec::new, |run, n| [run, vec![n]].concat()).flatten();
+        let expected = Vec::from_iter(0..16 * len);
+        let outer = || shared(0..len).map(common::dawdle);
+        assert_eq!(outer().flat_map(halves).flat_map(kept).collect::<Vec<_>>(), expected);
+        assert_eq!(outer().flat_map(|n| kept(n).flat_map(halves)).collect::<Vec<_>>(), expected);
+        assert_eq!(outer().flat_map(|n| halves(n).flat_map(folded)).collect::<Vec<_>>(), expected);
+    });
+}

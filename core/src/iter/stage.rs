@@ -155,6 +155,8 @@ pub trait Consumer<T>: Sync {
     const IS_SEARCH: bool = false;
     /// Whether ranges and their merging must depend on the loop's length alone.
     const REPRODUCIBLE: bool = false;
+    /// False if `resume` is no better than `start`, which spares offering it an output.
+    const RESUMES: bool = false;
 
     sharing_defaults!();
 
@@ -164,8 +166,15 @@ pub trait Consumer<T>: Sync {
     }
 
     /// Begins a range at `index`. In a chain without an `exact_len` the index only tells the order of ranges: it is
-    /// never less than that of an earlier range.
+    /// never less than that of an earlier range, and is 0 only if no item comes before.
     fn start(&self, index: usize) -> Self::Acc;
+
+    /// Like `start`, for a range that directly follows the output `earlier`. It may move the end of `earlier` into the new
+    /// range, as the two will be merged.
+    fn resume(&self, earlier: &mut Self::Output, index: usize) -> Self::Acc {
+        let _ = earlier;
+        self.start(index)
+    }
 
     /// Extends a range.
     fn feed(&self, local: &mut Self::Local, acc: Self::Acc, items: impl Iterator<Item = T>) -> Self::Acc;

@@ -1,6 +1,6 @@
 //! `flatten`: each item is a loop of its own, into the same consumer.
 
-use crate::iter::layer::{Link, StopIndex, labelled, linked};
+use crate::iter::layer::{Link, StopIndex, drive_after, labelled};
 use crate::iter::{CallSite, Consumer, Flow, Pipeline, PoolLocator, Sharing, label};
 use crate::raw::after_dropping;
 
@@ -40,11 +40,25 @@ struct Layer<H, C> {
     inner: C,
 }
 
+impl<H, C> Layer<H, C> {
+    /// The output of a range of the inner consumer that no loop has fed.
+    #[inline]
+    fn finish_empty<T>(&self, acc: C::Acc) -> C::Output
+    where
+        C: Consumer<T>,
+    {
+        let mut local = C::Local::default();
+        let output = self.inner.finish(&mut local, acc);
+        after_dropping(local, output)
+    }
+}
+
 impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer<H, C> {
     pass_to_inner!(C, grouping, pairwise);
     type Local = ();
     /// The range's index, and the output of its loops so far.
     type Acc = (usize, Option<C::Output>);
+    const RESUMES: bool = C::RESUMES;
     const CLONES: bool = C::CLONES;
 
     #[inline]
@@ -58,19 +72,25 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
     }
 
     #[inline]
+    fn resume(&self, earlier: &mut C::Output, index: usize) -> Self::Acc {
+        (index, Some(self.finish_empty(self.inner.resume(earlier, index))))
+    }
+
+    #[inline]
     fn feed(&self, (): &mut (), mut acc: Self::Acc, mut loops: impl Iterator<Item = P>) -> Self::Acc {
         while Consumer::<P>::flow(self, &acc) == Flow::Continue
             && let Some(inner_loop) = loops.next()
         {
             let (index, earlier) = acc;
-            let link = Link { stop: &self.stop, place: index, first: index, last: index };
-            let run = || {
-                let output = inner_loop.drive(self.call, linked(&self.inner, link));
-                match earlier {
-                    Some(earlier) => self.inner.merge(earlier, output),
-                    None => output,
-                }
+            // All of this range's loops have its index, but 0 is only for what no item comes before.
+            let last = index.max(1);
+            let link = Link {
+                stop: &self.stop,
+                place: index,
+                first: if earlier.is_some() { last } else { index },
+                last,
             };
+            let run = || drive_after(earlier, inner_loop, self.call, &self.inner, link);
             acc = (index, Some(self.stop.watch(index, run, |output| self.inner.flow_after(output))));
         }
         acc
@@ -89,11 +109,7 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
 
     #[inline]
     fn finish(&self, (): &mut (), (index, output): Self::Acc) -> C::Output {
-        output.unwrap_or_else(|| {
-            let mut local = C::Local::default();
-            let output = self.inner.finish(&mut local, self.inner.start(index));
-            after_dropping(local, output)
-        })
+        output.unwrap_or_else(|| self.finish_empty(self.inner.start(index)))
     }
 
     #[inline]

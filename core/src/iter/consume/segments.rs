@@ -21,6 +21,11 @@ impl<T> PerRange<T> {
         Self { first, rest: Vec::new() }
     }
 
+    #[inline]
+    fn last_mut(&mut self) -> &mut T {
+        self.rest.last_mut().unwrap_or(&mut self.first)
+    }
+
     pub(super) fn append(&mut self, mut later: Self) {
         self.rest.push(later.first);
         self.rest.append(&mut later.rest);
@@ -96,10 +101,16 @@ impl<T: Send> Consumer<T> for InSegments {
     type Local = ();
     type Acc = Vec<T>;
     type Output = PerRange<Vec<T>>;
+    const RESUMES: bool = true;
 
     #[inline]
     fn start(&self, _: usize) -> Vec<T> {
         Vec::new()
+    }
+
+    #[inline]
+    fn resume(&self, earlier: &mut Self::Output, _: usize) -> Vec<T> {
+        mem::take(earlier.last_mut())
     }
 
     #[inline]
@@ -114,13 +125,19 @@ impl<T: Send> Consumer<T> for InSegments {
         PerRange::one(segment)
     }
 
-    /// A short range, as `flat_map` makes many of, joins the one before it at once.
+    /// A range that has resumed a segment puts it back, and a short one joins the one before it at once.
     #[inline]
     fn merge(&self, mut left: Self::Output, mut right: Self::Output) -> Self::Output {
-        if right.rest.is_empty() && size_of_val(&right.first[..]) < BLOCK_BYTES / 8 {
-            left.rest.last_mut().unwrap_or(&mut left.first).append(&mut right.first);
+        let last = left.last_mut();
+        if last.is_empty() {
+            *last = right.first;
+        } else if size_of_val(&right.first[..]) < BLOCK_BYTES / 8 {
+            last.append(&mut right.first);
         } else {
-            left.append(right);
+            left.rest.push(right.first);
+        }
+        if !right.rest.is_empty() {
+            left.rest.append(&mut right.rest);
         }
         left
     }

@@ -54,10 +54,16 @@ impl<A: IntoIterator, B: IntoIterator, L: Consumer<A::Item>, R: Consumer<B::Item
     type Local = (L::Local, R::Local);
     type Acc = (L::Acc, R::Acc);
     type Output = (L::Output, R::Output);
+    const RESUMES: bool = L::RESUMES && R::RESUMES;
 
     #[inline]
     fn start(&self, index: usize) -> Self::Acc {
         (self.0.start(index), self.1.start(index))
+    }
+
+    #[inline]
+    fn resume(&self, earlier: &mut Self::Output, index: usize) -> Self::Acc {
+        (self.0.resume(&mut earlier.0, index), self.1.resume(&mut earlier.1, index))
     }
 
     #[inline]

@@ -21,6 +21,11 @@ impl Link<'_> {
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.skips(self.place)
     }
+
+    #[inline]
+    fn outer_index(&self, index: usize) -> usize {
+        self.first.saturating_add(index).min(self.last)
+    }
 }
 
 pub(crate) struct Linked<'a, C> {
@@ -38,10 +43,16 @@ impl<T, C: Consumer<T>> Consumer<T> for Linked<'_, C> {
     pass_to_inner!(C, grouping, pairwise, finish);
     share_with!(inner: C);
     type Acc = C::Acc;
+    const RESUMES: bool = C::RESUMES;
 
     #[inline]
     fn start(&self, index: usize) -> C::Acc {
-        self.inner.start(self.link.first.saturating_add(index).min(self.link.last))
+        self.inner.start(self.link.outer_index(index))
+    }
+
+    #[inline]
+    fn resume(&self, earlier: &mut C::Output, index: usize) -> C::Acc {
+        self.inner.resume(earlier, self.link.outer_index(index))
     }
 
     /// Tells the other loops of a stop at once, as this one may have to wait for a slow item before it ends.

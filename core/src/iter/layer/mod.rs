@@ -18,10 +18,16 @@ macro_rules! pass_to_inner {
     };
     (@start $inner:ty) => {
         type Acc = <$inner>::Acc;
+        const RESUMES: bool = <$inner>::RESUMES;
 
         #[inline]
         fn start(&self, index: usize) -> Self::Acc {
             self.inner.start(index)
+        }
+
+        #[inline]
+        fn resume(&self, earlier: &mut Self::Output, index: usize) -> Self::Acc {
+            self.inner.resume(earlier, index)
         }
     };
     (@finish $inner:ty) => {
@@ -66,10 +72,12 @@ macro_rules! pass_to_inner {
 
 mod labelled;
 mod linked;
+mod resumed;
 mod stop;
 mod stoppable;
 
 pub(super) use self::labelled::labelled;
 pub(super) use self::linked::{Link, linked};
+pub(super) use self::resumed::drive_after;
 pub(super) use self::stop::{StopFlag, StopIndex};
 pub(super) use self::stoppable::stoppable;

@@ -35,10 +35,16 @@ impl<T, C: Consumer<T>> Consumer<T> for Stoppable<C> {
     const MERGES: bool = C::MERGES;
     const MAY_STOP: bool = true;
     const IS_SEARCH: bool = C::IS_SEARCH;
+    const RESUMES: bool = C::RESUMES;
 
     #[inline]
     fn start(&self, index: usize) -> Self::Acc {
         (index, self.stop.watch(index, || self.inner.start(index), |_| Flow::Continue))
+    }
+
+    #[inline]
+    fn resume(&self, earlier: &mut C::Output, index: usize) -> Self::Acc {
+        (index, self.inner.resume(earlier, index))
     }
 
     #[inline]
