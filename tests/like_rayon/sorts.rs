@@ -7,17 +7,26 @@ use crate::common::{Census, Counted, Meeting, catch, numbers, plant, pool, prope
 
 /// Random keys, few or many, in one of several patterns; each with its first index.
 fn keys(random: &mut fastrand::Rng) -> Vec<(u64, usize)> {
-    let kinds = [2, 20, 1_000][random.usize(..3)];
+    let kinds = [2, 20, 1_000, 1_000][random.usize(..4)];
     let mut keys: Vec<u64> = numbers(random).iter().map(|n| n % kinds).collect();
     let part = random.usize(..=keys.len());
-    match random.u8(..6) {
+    match random.u8(..8) {
         0 => keys.sort_unstable(),
         1 => keys = (0..keys.len() as u64).rev().collect(),
         2 => keys.sort_unstable_by(|a, b| b.cmp(a)),
         3 => keys[..part].sort_unstable(),
+        4 => keys.chunks_mut(part / 2 + 1).for_each(<[_]>::sort_unstable),
+        5 => keys[part / 8..].sort_unstable(),
         _ => {}
     }
+    if !keys.is_empty() && random.bool() {
+        swap_some(&mut keys, part / 100, random);
+    }
     keys.into_iter().zip(0..).collect()
+}
+
+fn swap_some<T>(items: &mut [T], swaps: usize, random: &mut fastrand::Rng) {
+    (0..swaps).for_each(|_| items.swap(random.usize(..items.len()), random.usize(..items.len())));
 }
 
 fn after<T: Clone>(items: &[T], sort: impl FnOnce(&mut [T])) -> Vec<T> {
@@ -28,7 +37,7 @@ fn after<T: Clone>(items: &[T], sort: impl FnOnce(&mut [T])) -> Vec<T> {
 
 #[test]
 fn every_form_sorts() {
-    property(25, |random| {
+    property(40, |random| {
         let v = keys(random);
         let sorted = after(&v, <[_]>::sort);
         agree!(&sorted[..], after(&v, |v| v.par_sort()));
@@ -43,6 +52,39 @@ fn every_form_sorts() {
         agree!(expected(), only_keys(&after(&large, |v| v.par_sort_unstable_by_key(|item| item[0]))));
         let small: Vec<u64> = v.iter().map(|item| item.0).collect();
         agree!(expected(), after(&small, |v| v.par_sort_unstable_by(u64::cmp)));
+    });
+}
+
+#[test]
+fn nearly_sorted_items_take_few_comparisons_and_keep_their_order() {
+    use granule::prelude::*;
+    const LEN: usize = 20_000;
+    property(2, |random| {
+        let ascending = Vec::from_iter(0..LEN);
+        let shapes = [
+            after(&ascending, |v| swap_some(v, 10, random)),
+            after(&ascending, |v| v[LEN - 50..].fill_with(|| random.usize(..LEN))),
+            after(&ascending, |v| v[..50].fill_with(|| random.usize(..LEN))),
+            after(&ascending, |v| v.rotate_left(random.usize(..LEN))),
+            after(&ascending, |v| v.iter_mut().for_each(|key| *key %= LEN / 2)),
+            after(&ascending, |v| v.iter_mut().for_each(|key| *key = *key % (LEN / 2) / 20)),
+            after(&ascending, |v| {
+                v.reverse();
+                swap_some(v, 10, random);
+            }),
+        ];
+        for (shape, keys) in shapes.into_iter().enumerate() {
+            let (items, comparisons) = (Vec::from_iter(keys.into_iter().zip(0..LEN)), AtomicUsize::new(0));
+            let compare = |a: &(usize, usize), b: &(usize, usize)| {
+                comparisons.fetch_add(1, Relaxed);
+                a.0.cmp(&b.0)
+            };
+            assert_eq!(after(&items, |v| v.par_sort_by(compare)), after(&items, <[_]>::sort));
+            // Random items take some 15 each. Many threads look at an item several times as they search for runs.
+            let comparisons = comparisons.into_inner();
+            let is_few = comparisons < 4 * LEN || granule::current_num_threads() > 3;
+            assert!(is_few, "shape {shape} took {comparisons} comparisons");
+        }
     });
 }
 
@@ -70,11 +112,13 @@ fn a_long_sort_uses_several_threads() {
 #[test]
 fn a_panic_or_a_false_order_loses_no_element_and_no_change_to_one() {
     use granule::prelude::*;
-    property(40, |random| {
-        let (values, census, seed) = (numbers(random), Census::default(), random.u64(..));
+    property(80, |random| {
+        let values = Vec::from_iter(keys(random).into_iter().map(|(key, _)| key));
+        let most_comparisons = [2, 12][random.usize(..2)] * values.len();
+        let (census, seed) = (Census::default(), random.u64(..));
         let mut items: Vec<_> = values.iter().map(|&value| (census.make(value), Cell::new(0))).collect();
         let (comparisons, last, is_false) =
-            (AtomicUsize::new(0), random.usize(..=12 * values.len()), random.bool());
+            (AtomicUsize::new(0), random.usize(..=most_comparisons), random.bool());
         let compare = |a: &(Counted<'_>, Cell<usize>), b: &(Counted<'_>, Cell<usize>)| {
             a.1.set(a.1.get() + 1);
             match comparisons.fetch_add(1, Relaxed) {

@@ -1,80 +1,22 @@
-//! The last few levels of a merge sort, between the slice and a buffer of its length.
+//! Merges two sorted runs into another area, on several threads.
 //!
-//! Each step is a value that owns some items, and that moves them to its destination when it drops,
-//! sorted or not. So however a comparison panics, the slice ends up holding each item once.
+//! A merge moves what is left of its runs to their destination when it drops. So however a comparison panics, the
+//! destination ends up holding each item once.
 
-use alloc::vec::Vec;
-use core::{mem, slice};
+use core::slice;
 
 use super::Compare;
 use crate::raw::{CallSite, PoolLocator, join};
 
-pub(super) fn sort<T: Send, H: PoolLocator>(
-    call: CallSite<H>,
-    items: &mut [T],
-    compare: &impl Compare<T>,
-    threads: usize,
-) {
-    let (len, mut buffer) = (items.len(), Vec::<T>::new());
-    if size_of::<T>() == 0 || buffer.try_reserve_exact(len).is_err() {
-        return items.sort_by(compare);
-    }
-    // A level of merging costs three of the standard library's, so only a long sort gets spare parts.
-    let parts = if len < 1 << 16 { threads } else { 2 * threads };
-    Sort { items: items.as_mut_ptr(), buffer: buffer.as_mut_ptr(), len, into_buffer: false }
-        .run(call, compare, parts);
-}
-
-/// A sort that owns `len` items at `items`, and has sole use of as many places there and at `buffer`.
-struct Sort<T> {
-    items: *mut T,
-    buffer: *mut T,
-    len: usize,
-    into_buffer: bool,
-}
-
-// SAFETY: the step has exclusive access to its items.
-unsafe impl<T: Send> Send for Sort<T> {}
-
-impl<T: Send> Sort<T> {
-    fn run<H: PoolLocator>(self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
-        let Self { items, buffer, len, into_buffer } = self;
-        if parts < 2 || len < parts {
-            // SAFETY: this step owns the items.
-            return unsafe { slice::from_raw_parts_mut(items, len) }.sort_by(compare);
-        }
-        let (left_parts, middle) = (parts / 2, len / parts * (parts / 2));
-        let (from, to) = if into_buffer { (items, buffer) } else { (buffer, items) };
-        mem::forget(self);
-        // SAFETY: `middle` is within both areas. The halves end at `from` before `merge` runs or drops, as
-        // `join` has run or dropped both by then.
-        let (merge, left, right) = unsafe {
-            let half = |start, len| Self {
-                items: items.add(start),
-                buffer: buffer.add(start),
-                len,
-                into_buffer: !into_buffer,
-            };
-            let merge =
-                Merge { left: from, left_len: middle, right: from.add(middle), right_len: len - middle, to };
-            (merge, half(0, middle), half(middle, len - middle))
-        };
-        join(call, || left.run(call, compare, left_parts), || right.run(call, compare, parts - left_parts));
-        merge.run(call, compare, parts);
-    }
-}
-
-impl<T> Drop for Sort<T> {
-    fn drop(&mut self) {
-        if self.into_buffer {
-            // SAFETY: this step has sole use of both areas, and the first holds the items.
-            unsafe { self.buffer.copy_from_nonoverlapping(self.items, self.len) }
-        }
-    }
-}
+/// A merge gallops once this many items in a row come from one run. Random runs do so at one look in 128.
+const GALLOP: usize = 8;
+/// The most items that are merged one by one between two looks for such a stretch.
+const MOST_STEPS: usize = 256;
+/// The least length of both runs at which a thread cuts its merge in two. The cut takes a binary search.
+const PAIRED: usize = 256;
 
 /// A merge that owns the items of two sorted runs, and has sole use of places for them all at `to`, in the other area.
-struct Merge<T> {
+pub(super) struct Merge<T> {
     left: *mut T,
     left_len: usize,
     right: *mut T,
@@ -82,52 +24,110 @@ struct Merge<T> {
     to: *mut T,
 }
 
-// SAFETY: the step has exclusive access to its items.
+// SAFETY: a merge has exclusive access to its items.
 unsafe impl<T: Send> Send for Merge<T> {}
 
 impl<T: Send> Merge<T> {
-    fn run<H: PoolLocator>(mut self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
-        // SAFETY: this step owns the items.
-        let (left, right) = unsafe {
+    /// A merge of the first `middle` of the `len` items at `from` with the others.
+    ///
+    /// # Safety
+    ///
+    /// `middle` is at most `len`. The merge takes over the items, and has sole use of as many other places at `to`.
+    pub(super) unsafe fn new(from: *mut T, middle: usize, len: usize, to: *mut T) -> Self {
+        // SAFETY: the caller promises that `middle` is within the items.
+        Self { left: from, left_len: middle, right: unsafe { from.add(middle) }, right_len: len - middle, to }
+    }
+
+    fn runs(&self) -> (&[T], &[T]) {
+        // SAFETY: this merge owns the items.
+        unsafe {
             (
                 slice::from_raw_parts(self.left, self.left_len),
                 slice::from_raw_parts(self.right, self.right_len),
             )
-        };
-        if parts < 2 || left.is_empty() || right.is_empty() {
-            return self.interleave(compare);
         }
+    }
+
+    pub(super) fn run<H: PoolLocator>(mut self, call: CallSite<H>, compare: &impl Compare<T>, parts: usize) {
+        if parts >= 2 && self.left_len + self.right_len >= 2 {
+            let (low, parts) = (self.split_off_low(compare), parts.div_ceil(2));
+            join(call, || low.run(call, compare, parts), || self.run(call, compare, parts));
+        } else if self.shorter_len() >= PAIRED {
+            // Each step of a merge waits for the one before, so a processor does two merges in the time of one.
+            let mut pair = [self.split_off_low(compare), self];
+            Self::interleave(&mut pair, compare);
+            pair.into_iter().for_each(|rest| Self::interleave(&mut [rest], compare));
+        } else {
+            Self::interleave(&mut [self], compare);
+        }
+    }
+
+    fn shorter_len(&self) -> usize {
+        self.left_len.min(self.right_len)
+    }
+
+    /// Hands about the lower half of the items, of which there must be some, to a merge of their own.
+    fn split_off_low(&mut self, compare: &impl Compare<T>) -> Self {
+        let (left, right) = self.runs();
         // Whatever the comparison says, both cuts are within their runs. Of equal items, the left's come first.
         let (left_cut, right_cut) = if left.len() >= right.len() {
             (left.len() / 2, right.partition_point(|item| compare(item, &left[left.len() / 2]).is_lt()))
         } else {
             (left.partition_point(|item| compare(&right[right.len() / 2], item).is_ge()), right.len() / 2)
         };
-        let low = Self { left_len: left_cut, right_len: right_cut, ..self };
+        let low = Self { left_len: left_cut, right_len: right_cut, ..*self };
         // SAFETY: `low` owns the front of each run from now on.
         unsafe { self.advance(left_cut, right_cut) };
-        let parts = parts.div_ceil(2);
-        join(call, || low.run(call, compare, parts), || self.run(call, compare, parts));
+        low
     }
 
-    /// Merges until one run is spent, and leaves the rest to `drop`.
-    fn interleave(mut self, compare: &impl Compare<T>) {
-        while let steps @ 1.. = self.left_len.min(self.right_len) {
-            for _ in 0..steps {
-                // SAFETY: each run has an item for each step. One moves to its place, and is given up.
-                unsafe {
-                    let takes_right = compare(&*self.right, &*self.left).is_lt();
-                    let next = core::hint::select_unpredictable(takes_right, self.right, self.left);
-                    self.to.copy_from_nonoverlapping(next, 1);
-                    self.advance(usize::from(!takes_right), usize::from(takes_right));
+    /// Advances the `merges` in turn until one has spent a run. `drop` moves the other run of that one.
+    #[inline]
+    fn interleave<const N: usize>(merges: &mut [Self; N], compare: &impl Compare<T>) {
+        let mut steps = 1;
+        while let Some(most @ 1..) = merges.iter().map(Self::shorter_len).min() {
+            if merges.iter_mut().any(|merge| merge.gallop(compare)) {
+                steps = 1;
+                continue;
+            }
+            // Runs that alternate closely are looked at ever more rarely.
+            steps = MOST_STEPS.min(2 * steps);
+            for _ in 0..steps.min(most) {
+                for merge in &mut *merges {
+                    // SAFETY: each run has an item for each step. One moves to its place, and is given up.
+                    unsafe {
+                        let takes_right = compare(&*merge.right, &*merge.left).is_lt();
+                        let next = core::hint::select_unpredictable(takes_right, merge.right, merge.left);
+                        merge.to.copy_from_nonoverlapping(next, 1);
+                        merge.advance(usize::from(!takes_right), usize::from(takes_right));
+                    }
                 }
             }
         }
     }
 
+    /// Moves a long stretch of one run that precedes all of the other, and says whether there was one.
+    #[inline]
+    fn gallop(&mut self, compare: &impl Compare<T>) -> bool {
+        let (left, right) = self.runs();
+        let (from, of_left, of_right) = match long_prefix(left, |item| compare(&right[0], item).is_ge()) {
+            0 => (self.right, 0, long_prefix(right, |item| compare(item, &left[0]).is_lt())),
+            of_left => (self.left, of_left, 0),
+        };
+        if of_left + of_right == 0 {
+            return false;
+        }
+        // SAFETY: a prefix is within its run, whatever the comparison says. It moves to its places, and is given up.
+        unsafe {
+            self.to.copy_from_nonoverlapping(from, of_left + of_right);
+            self.advance(of_left, of_right);
+        }
+        true
+    }
+
     /// # Safety
     ///
-    /// The runs have that many items at their fronts, which are now in place or another step's.
+    /// The runs have that many items at their fronts, which are now in place or another merge's.
     #[inline]
     unsafe fn advance(&mut self, left: usize, right: usize) {
         // SAFETY: the runs have that many items, as the caller promises, and `to` has a place for each.
@@ -140,10 +140,21 @@ impl<T: Send> Merge<T> {
     }
 }
 
+/// How many items at the front of `run` pass `test`, or 0 if they are under `GALLOP`. The search doubles its reach, so it
+/// takes the logarithm of the answer and not of the run's length.
+#[inline]
+fn long_prefix<T>(run: &[T], test: impl Fn(&T) -> bool) -> usize {
+    let (mut passed, mut reach) = (0, GALLOP);
+    while run.get(reach - 1).is_some_and(&test) {
+        (passed, reach) = (reach, reach.saturating_mul(2));
+    }
+    if passed == 0 { 0 } else { passed + run[passed..run.len().min(reach - 1)].partition_point(test) }
+}
+
 impl<T> Drop for Merge<T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the runs hold this step's items, and there is a place for each.
+        // SAFETY: the runs hold this merge's items, and there is a place for each.
         unsafe {
             self.to.copy_from_nonoverlapping(self.left, self.left_len);
             self.to.add(self.left_len).copy_from_nonoverlapping(self.right, self.right_len);

@@ -1,9 +1,13 @@
-//! Sorting. A sort learns its cost as a loop does. One too small to share is the standard library's own; a
-//! larger one is divided into a few parts for each thread, and the standard library sorts those.
+//! Sorting. A sort learns its cost as a loop does. One that is worth sharing is divided into a few parts for each
+//! thread, and the standard library sorts those.
 
 #[cfg(feature = "alloc")]
 mod merge;
 mod quick;
+#[cfg(feature = "alloc")]
+mod runs;
+#[cfg(feature = "alloc")]
+mod stable;
 
 use core::cmp::Ordering;
 
@@ -37,11 +41,7 @@ pub fn stable<T: Send, H: PoolLocator>(call: CallSite<H>, items: &mut [T], compa
     if items.len() <= SHORT {
         return items.sort_by(&compare);
     }
-    divide(call, items.len(), |threads| match threads {
-        1 => items.sort_by(&compare),
-        _ if orders_one_run(items, &compare) => {}
-        _ => merge::sort(call, items, &compare, threads),
-    });
+    divide(call, items.len(), |threads| stable::sort(call, items, &compare, threads));
 }
 
 /// Sorts `items` if they ascend, or strictly descend, which one thread does in one pass.
@@ -54,4 +54,10 @@ fn orders_one_run<T>(items: &mut [T], compare: &impl Compare<T>) -> bool {
         items.reverse();
     }
     descends
+}
+
+/// Where a `sample` is taken, of one in each `stride` items. They are spread unevenly, so as to miss the items' periods.
+#[inline]
+fn sample_index(sample: usize, stride: usize) -> usize {
+    sample * stride + sample.wrapping_mul(0x9e37_79b9) % stride
 }

@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use super::{Compare, SHORT};
+use super::{Compare, SHORT, sample_index};
 use crate::raw::{CallSite, PoolLocator, join};
 
 /// Enough parts that a slow thread or a poor split delays the end little.
@@ -46,12 +46,12 @@ fn split<T: Send, H: PoolLocator>(
     join(call, || sort(low), || sort(&mut high[1 + equal..]));
 }
 
-/// The pivot is the median of a sample that is spread over the items, unevenly so as to miss their periods.
+/// The pivot is the median of a sample.
 fn move_pivot_to_front<T>(items: &mut [T], compare: &impl Compare<T>) {
     let samples = (items.len().isqrt() / 2).clamp(3, 1_023) | 1;
     let stride = items.len() / samples;
     for sample in 0..samples {
-        items.swap(sample, sample * stride + sample.wrapping_mul(0x9e37_79b9) % stride);
+        items.swap(sample, sample_index(sample, stride));
     }
     items[..samples].select_nth_unstable_by(samples / 2, compare);
     items.swap(0, samples / 2);
