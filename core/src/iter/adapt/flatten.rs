@@ -29,7 +29,7 @@ unsafe impl<I: Pipeline<Yielded: Pipeline>> Pipeline for Flattened<I> {
 
     #[inline]
     fn drive<H: PoolLocator, C: Consumer<Self::Yielded>>(self, call: CallSite<H>, consumer: C) -> C::Output {
-        let layer = Layer { call: call.without_options(), stop: StopIndex::new(), inner: consumer };
+        let layer = Layer { call, stop: StopIndex::new(), inner: consumer };
         self.base.drive(call, labelled::<label::Outer, _>(layer))
     }
 }
@@ -90,7 +90,8 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
                 first: if earlier.is_some() { last } else { index },
                 last,
             };
-            let run = || drive_after(earlier, inner_loop, self.call, &self.inner, link);
+            // The options are cleared here, where the optimiser sees that the inner loop has none.
+            let run = || drive_after(earlier, inner_loop, self.call.without_options(), &self.inner, link);
             acc = (index, Some(self.stop.watch(index, run, |output| self.inner.flow_after(output))));
         }
         acc
@@ -98,11 +99,11 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
 
     #[inline]
     fn flow(&self, (index, output): &Self::Acc) -> Flow {
-        if Consumer::<P>::is_stopped(self) {
+        if self.inner.is_stopped() {
             return Flow::Stop;
         }
         if self.stop.skips(*index) {
-            return Flow::SkipLater;
+            return if self.stop.skips(0) { Flow::Stop } else { Flow::SkipLater };
         }
         output.as_ref().map_or(Flow::Continue, |output| self.inner.flow_after(output))
     }
