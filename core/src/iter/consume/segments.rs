@@ -36,6 +36,21 @@ impl<T> PerRange<T> {
 const BLOCK_BYTES: usize = 32 << 10;
 
 impl<T: Send> PerRange<Vec<T>> {
+    /// The first segment of `later` replaces an empty one before it, or joins that one at once if it is short.
+    #[inline(never)]
+    fn concatenate(mut self, mut later: Self) -> Self {
+        let last = self.last_mut();
+        if last.is_empty() {
+            *last = later.first;
+        } else if size_of_val(&later.first[..]) < BLOCK_BYTES / 8 {
+            last.append(&mut later.first);
+        } else {
+            self.rest.push(later.first);
+        }
+        self.rest.append(&mut later.rest);
+        self
+    }
+
     #[inline]
     pub(super) fn append_to<H: PoolLocator>(mut self, vec: &mut Vec<T>, call: CallSite<H>) {
         let is_new = vec.capacity() == 0;
@@ -125,20 +140,9 @@ impl<T: Send> Consumer<T> for InSegments {
         PerRange::one(segment)
     }
 
-    /// A range that has resumed a segment puts it back, and a short one joins the one before it at once.
+    /// `left` is empty for nearly every inner loop, which has resumed its one segment.
     #[inline]
-    fn merge(&self, mut left: Self::Output, mut right: Self::Output) -> Self::Output {
-        let last = left.last_mut();
-        if last.is_empty() {
-            *last = right.first;
-        } else if size_of_val(&right.first[..]) < BLOCK_BYTES / 8 {
-            last.append(&mut right.first);
-        } else {
-            left.rest.push(right.first);
-        }
-        if !right.rest.is_empty() {
-            left.rest.append(&mut right.rest);
-        }
-        left
+    fn merge(&self, left: Self::Output, right: Self::Output) -> Self::Output {
+        if left.first.capacity() == 0 && left.rest.capacity() == 0 { right } else { left.concatenate(right) }
     }
 }
