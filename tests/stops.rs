@@ -52,7 +52,7 @@ impl Race {
     fn stops(&self, index: usize) -> bool {
         self.both_begun.wait_for(2);
         if index == self.stopper {
-            return !self.panics || plant(0);
+            return if self.panics { plant(0) } else { true };
         }
         self.begun.fetch_add(1, Relaxed);
         self.stopped.wait_for(2);
