@@ -19,7 +19,7 @@ fn queue(criterion: &mut Criterion) {
     group.bench_function("steal a range by halves", |bencher| {
         bencher.iter(|| {
             range.clear();
-            std::iter::from_fn(|| range.steal(black_box(partition), 1, 16)).count()
+            std::iter::from_fn(|| range.steal(black_box(partition), 1, 16, usize::MAX)).count()
         });
     });
     group.bench_function("open, enter and leave", |bencher| {

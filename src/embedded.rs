@@ -26,7 +26,7 @@
 //! # Ok::<(), granule::embedded::conformance::Failure>(())
 //! ```
 
-pub use granule_core::platform::{Local, Panic, Platform, Signal, Timing};
+pub use granule_core::platform::{Local, Panic, Platform, Signal, TimedPark, Timing};
 pub use granule_core::pool::Pool;
 #[cfg(not(loom))]
 pub use granule_core::{platform::conformance, pool::StaticPool};

@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod affinity;
+mod barrier;
 mod cgroup;
 #[cfg(feature = "store")]
 mod machine;
@@ -11,9 +12,10 @@ mod system;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use granule_platform_std::{OsHooks, StdPlatform};
-use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
+use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, TimedPark, Usage};
 
 /// The CPU from which the latest worker was started. `Relaxed`: it only steers speed.
 static CREATORS_CPU: AtomicUsize = AtomicUsize::new(usize::MAX);
@@ -29,16 +31,36 @@ unsafe impl Platform for LinuxPlatform {
     granule_platform_std::all_but_parking!();
 
     fn park(&self, signal: &Signal) {
-        system::futex_wait(signal);
+        system::futex_wait(signal, None);
     }
 
     fn unpark(&self, signal: &Signal) {
         system::futex_wake(signal);
     }
+
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        Some(self)
+    }
+}
+
+// SAFETY: the system calls cannot unwind, and `barrier::issue` returns true only if `membarrier` has succeeded.
+unsafe impl TimedPark for LinuxPlatform {
+    fn park_for(&self, signal: &Signal, timeout: Duration) {
+        system::futex_wait(signal, Some(timeout));
+    }
+
+    fn has_barrier(&self) -> bool {
+        barrier::is_available()
+    }
+
+    fn barrier(&self) -> bool {
+        barrier::issue()
+    }
 }
 
 impl OsHooks for LinuxPlatform {
     fn before_starting_worker() {
+        barrier::probe();
         CREATORS_CPU.store(affinity::current_cpu().unwrap_or(usize::MAX), Ordering::Relaxed);
     }
 

@@ -47,6 +47,11 @@ impl Filter {
     }
 }
 
+/// Whether this is known to be the process's only thread.
+pub(crate) fn is_only_thread() -> bool {
+    read_file("/proc/self/status".as_ref()).is_some_and(|status| field(&status, b"Threads:") == Some(b"1"))
+}
+
 /// The rest of the line that starts with `name`. The file is read as bytes, since a thread's name need not be UTF-8.
 fn field<'a>(status: &'a [u8], name: &[u8]) -> Option<&'a [u8]> {
     for &line in &split(status, b'\n') {

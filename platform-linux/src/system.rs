@@ -8,11 +8,14 @@ use std::time::Duration;
 use granule_scheduler::platform::{Signal, Usage};
 
 /// Parks if the signal's word is still 0. Interruptions and other errors count as early returns.
-pub(crate) fn futex_wait(signal: &Signal) {
-    let (operation, no_timeout) =
-        (libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, ptr::null::<libc::timespec>());
-    // SAFETY: the word is aligned and borrowed, and the kernel only reads it.
-    unsafe { libc::syscall(libc::SYS_futex, signal.as_ptr(), operation, 0_u32, no_timeout) };
+pub(crate) fn futex_wait(signal: &Signal, timeout: Option<Duration>) {
+    // The system call's own `timespec` is two `long`s on most targets, whatever the C library's is.
+    type Long = cfg_select! { target_arch = "x86_64" => i64, _ => libc::c_long };
+    let timeout = timeout.map(|time| [time.as_secs().min(1 << 30) as Long, time.subsec_nanos() as Long]);
+    let (operation, timeout) =
+        (libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, timeout.as_ref().map_or(ptr::null(), ptr::from_ref));
+    // SAFETY: the word is aligned and borrowed, the timeout is null or borrowed, and the kernel only reads them.
+    unsafe { libc::syscall(libc::SYS_futex, signal.as_ptr(), operation, 0_u32, timeout) };
 }
 
 pub(crate) fn futex_wake(signal: &Signal) {

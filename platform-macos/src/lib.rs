@@ -10,7 +10,7 @@ mod system;
 use std::num::NonZeroUsize;
 
 use granule_platform_std::{OsHooks, StdPlatform};
-use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
+use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, TimedPark, Usage};
 
 pub use self::cores::Cores;
 
@@ -31,6 +31,11 @@ unsafe impl Platform for MacosPlatform {
 
     fn unpark(&self, signal: &Signal) {
         self.std.unpark(signal);
+    }
+
+    // The system documents no barrier on every thread.
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        self.std.timed_park()
     }
 }
 

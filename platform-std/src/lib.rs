@@ -50,8 +50,11 @@ cfg_select! {
 use std::any::Any;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
+use std::time::Duration;
 
-use granule_scheduler::platform::{CpuCount, Local, Panic, Platform, Signal, ThreadUsage, Timing, Usage};
+use granule_scheduler::platform::{
+    CpuCount, Local, Panic, Platform, Signal, ThreadUsage, TimedPark, Timing, Usage,
+};
 
 pub use self::clock::{clock_name, now, steady_time};
 pub use self::host::HostJob;
@@ -132,6 +135,11 @@ unsafe impl Platform for StdPlatform {
         parking::unpark(signal);
     }
 
+    #[inline]
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        self.timing.has_clock().then_some(self)
+    }
+
     fn yield_now(&self) {
         yielding::yield_now();
     }
@@ -155,7 +163,15 @@ unsafe impl Platform for StdPlatform {
     }
 }
 
-/// Implements every method of `Platform` but the two for parking, for a type whose field `std` is a `StdPlatform`.
+// SAFETY: waiting does not unwind, and there is no barrier.
+unsafe impl TimedPark for StdPlatform {
+    #[inline]
+    fn park_for(&self, signal: &Signal, timeout: Duration) {
+        parking::park_for(signal, timeout);
+    }
+}
+
+/// Implements every method of `Platform` but the three for parking, for a type whose field `std` is a `StdPlatform`.
 #[macro_export]
 macro_rules! all_but_parking {
     () => {

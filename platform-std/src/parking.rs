@@ -8,6 +8,7 @@
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
 use granule_scheduler::platform::Signal;
 
@@ -66,6 +67,16 @@ pub(crate) fn park(signal: &Signal) {
     let bucket = bucket(signal);
     let guard = bucket.lock.lock().unwrap_or_else(PoisonError::into_inner);
     drop(bucket.raised.wait_while(guard, |()| !signal.is_raised()));
+}
+
+#[inline]
+pub(crate) fn park_for(signal: &Signal, timeout: Duration) {
+    let bucket = bucket(signal);
+    let guard = bucket.lock.lock().unwrap_or_else(PoisonError::into_inner);
+    // One wait, as a loop would rest on `Instant`, which a test harness may have frozen.
+    if !signal.is_raised() {
+        drop(bucket.raised.wait_timeout(guard, timeout));
+    }
 }
 
 #[inline]

@@ -82,6 +82,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
     /// Starts no thread, and asks `host` for one whenever a worker is wanted.
     pub fn on_host(storage: HeapPool<P>, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
         let workers = Self::new(storage, Supply::Host(Box::new(host)));
+        workers.pool().set_hosted();
         workers.pool().detach_threads();
         workers
     }

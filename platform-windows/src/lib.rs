@@ -9,9 +9,10 @@ mod machine;
 mod system;
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use granule_platform_std::{OsHooks, StdPlatform};
-use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, Usage};
+use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, TimedPark, Usage};
 
 /// The platform for Windows.
 #[derive(Debug, Default)]
@@ -24,11 +25,36 @@ unsafe impl Platform for WindowsPlatform {
     granule_platform_std::all_but_parking!();
 
     fn park(&self, signal: &Signal) {
-        system::wait_on_address(signal);
+        system::wait_on_address(signal, None);
     }
 
     fn unpark(&self, signal: &Signal) {
         system::wake_by_address(signal);
+    }
+
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        Some(self)
+    }
+}
+
+// SAFETY: the calls cannot unwind, and `flush_write_buffers` interrupts every CPU that runs one of our threads.
+unsafe impl TimedPark for WindowsPlatform {
+    fn park_for(&self, signal: &Signal, timeout: Duration) {
+        system::wait_on_address(signal, Some(timeout));
+    }
+
+    /// The default period of the system's timer.
+    fn resolution(&self) -> Duration {
+        Duration::from_micros(15_625)
+    }
+
+    fn has_barrier(&self) -> bool {
+        true
+    }
+
+    fn barrier(&self) -> bool {
+        system::flush_write_buffers();
+        true
     }
 }
 

@@ -20,19 +20,26 @@ use windows_sys::Win32::System::SystemInformation::{
     SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX as Relationship,
 };
 use windows_sys::Win32::System::Threading::{
-    GetActiveProcessorGroupCount, GetCurrentProcess, GetCurrentThread, GetProcessAffinityMask,
-    GetThreadGroupAffinity, GetThreadTimes, INFINITE, SetThreadGroupAffinity, WaitOnAddress,
-    WakeByAddressSingle,
+    FlushProcessWriteBuffers, GetActiveProcessorGroupCount, GetCurrentProcess, GetCurrentThread,
+    GetProcessAffinityMask, GetThreadGroupAffinity, GetThreadTimes, INFINITE, SetThreadGroupAffinity,
+    WaitOnAddress, WakeByAddressSingle,
 };
 use windows_sys::{s, w};
 
 use crate::cpus::{Cpus, Group};
 
-/// Parks if the signal's word is still 0. A failure counts as an early return.
-pub(crate) fn wait_on_address(signal: &Signal) {
-    let lowered = 0_u32;
+/// Parks if the signal's word is still 0. A failure counts as an early return. A timeout ends at a tick of the system's
+/// timer, usually every 15.6 ms.
+pub(crate) fn wait_on_address(signal: &Signal, timeout: Option<Duration>) {
+    let millis = |time: Duration| time.as_micros().div_ceil(1_000).min(u128::from(INFINITE - 1)) as u32;
+    let (lowered, timeout) = (0_u32, timeout.map_or(INFINITE, millis));
     // SAFETY: both words are borrowed and of the size given, and the system only reads them.
-    unsafe { WaitOnAddress(signal.as_ptr().cast(), (&raw const lowered).cast(), size_of::<u32>(), INFINITE) };
+    unsafe { WaitOnAddress(signal.as_ptr().cast(), (&raw const lowered).cast(), size_of::<u32>(), timeout) };
+}
+
+pub(crate) fn flush_write_buffers() {
+    // SAFETY: it takes nothing, and cannot fail.
+    unsafe { FlushProcessWriteBuffers() };
 }
 
 pub(crate) fn wake_by_address(signal: &Signal) {

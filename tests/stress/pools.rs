@@ -9,7 +9,7 @@ use granule::{ThreadPool, ThreadPoolBuilder};
 use granule_core::raw::HeapPool;
 use granule_platform_std::Workers;
 
-use crate::hostile::{CLOCKS, Hostile};
+use crate::hostile::{BARRIERS, CLOCKS, Hostile};
 
 pub enum AnyPool {
     /// On the system's own platform, with a store.
@@ -34,7 +34,10 @@ impl Drop for Lender {
 impl AnyPool {
     pub fn new(random: &mut Rng, model_dir: &Path) -> Self {
         let threads = random.choice([1, 2, 2, 3, 3, 4, 5, 8, 16, 33]).unwrap();
-        let storage = HeapPool::new(Hostile::new(random.choice(CLOCKS).unwrap()), threads);
+        let storage = HeapPool::new(
+            Hostile::new(random.choice(CLOCKS).unwrap(), random.choice(BARRIERS).unwrap()),
+            threads,
+        );
         match random.u32(..4) {
             0 => {
                 let pool = ThreadPoolBuilder::new().num_threads(threads).model_dir(model_dir);

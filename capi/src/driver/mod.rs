@@ -6,7 +6,6 @@
 mod accumulators;
 mod nesting;
 mod operation;
-mod outliers;
 mod ranges;
 mod reduce;
 mod site;

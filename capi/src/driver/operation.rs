@@ -9,7 +9,7 @@ use core::ops::Range;
 
 use granule_core::chunk::{Limits, even_range};
 use granule_core::platform::Nanos;
-use granule_core::raw::{self, Counts, FastPath, Kind, Meter, Overrun, PoolLocator, Role, ThreadContext};
+use granule_core::raw::{self, Counts, FastPath, Kind, Meter, PoolLocator, Role, ThreadContext};
 
 use super::ranges::{Code, Ranges, for_ranges};
 use super::site::SiteState;
@@ -91,20 +91,12 @@ pub(crate) fn prepare<P: PoolLocator>(
         }
         // One item is worth measuring only if it may hold operations. It then shares the cost entry of two.
         let timed_len = if may_nest { len.max(2) } else { len };
-        let (origin, timing) = (site.call(pool).origin::<()>(), || context.pool().platform().timing());
-        let may_be_tiny = !site.outliers.splits_tiny_calls() || context.is_saturated();
-        let begin = || {
-            FastPath::begin(pool, Some(context), origin, timed_len, site.outliers.times_from_start(timing))
-        };
-        let Some(fast_path) = may_be_tiny.then(begin).flatten() else {
+        let begin = || FastPath::begin(pool, context, site.call(pool).origin::<()>(), timed_len);
+        let Some(fast_path) = (timed_len >= 2).then(begin).flatten() else {
             return run_metered(context, operation, may_nest, plan, run);
         };
         let code = run(Version::Outer, &mut plan);
-        match fast_path.finish_whole(pool, timed_len) {
-            Some(Overrun::Own(nanos)) => site.outliers.learn(timing(), 0, nanos),
-            Some(Overrun::WithPause(nanos)) => site.outliers.learn_with_pause(timing(), nanos),
-            None => {}
-        }
+        fast_path.finish(pool);
         site.history.learn_tiny(len, has_nested);
         code
     })
@@ -130,7 +122,7 @@ fn run_metered<P: PoolLocator>(
         let threads = meter.plan(Limits::NONE, if reproducible { plan.subtasks } else { most }, predicted);
         let subtasks = match threads {
             _ if reproducible => plan.subtasks,
-            1 if site.outliers.splits_tiny_calls() => schedule.subtasks_after_outlier(len).min(most),
+            1 if meter.is_eager() => schedule.subtasks_after_surprise(len).min(most),
             1 => 1,
             _ => schedule.subtasks(timing, len, predicted, threads).min(most),
         };
@@ -145,7 +137,6 @@ fn run_metered<P: PoolLocator>(
         let work = metered.max_work.unwrap_or(metered.meter.lap());
         metered.meter.replace_work(work);
         let counts = metered.meter.finish(code != 0);
-        site.outliers.learn(timing, predicted, work);
         if has_nested {
             site.history.learn(timing, len, work);
         }

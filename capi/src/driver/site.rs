@@ -4,11 +4,9 @@ use granule_core::pool;
 use granule_core::raw::{CallSite, Options, PoolLocator, ScratchBuffer};
 
 use super::nesting::ItemHistory;
-use super::outliers::Outliers;
 
 pub(crate) struct SiteState {
     name: pool::Site,
-    pub(super) outliers: Outliers,
     /// Kept only for operations that have a nested version.
     pub(super) history: ItemHistory,
     /// Memory for accumulators.
@@ -17,8 +15,7 @@ pub(crate) struct SiteState {
 
 impl SiteState {
     pub(crate) fn new(name: &'static str) -> Self {
-        let (outliers, history) = (Outliers::new(), ItemHistory::new());
-        Self { name: pool::Site::new(name), outliers, history, scratch: ScratchBuffer::empty() }
+        Self { name: pool::Site::new(name), history: ItemHistory::new(), scratch: ScratchBuffer::empty() }
     }
 
     #[inline]

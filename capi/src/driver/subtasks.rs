@@ -52,7 +52,7 @@ impl Schedule {
     }
 
     /// The subtasks for an operation that looks small but may not be: enough to notice, and share the rest.
-    pub(super) fn subtasks_after_outlier(self, len: usize) -> usize {
+    pub(super) fn subtasks_after_surprise(self, len: usize) -> usize {
         if self == Self::Static { len.min(16) } else { 1 }
     }
 }

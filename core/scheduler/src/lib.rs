@@ -40,6 +40,9 @@ mod state;
 mod idle;
 mod meter;
 
+// Jobs that other threads can take from a thread's stack.
+mod offer;
+
 // The two kinds of parallel work.
 mod join;
 mod loops;

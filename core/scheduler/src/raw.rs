@@ -5,7 +5,7 @@
 pub use crate::cost::{Digest, Identity, KappaPrior, LoopPrior, Origin};
 pub use crate::join::{divide, join};
 pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
-pub use crate::meter::{FastPath, Meter, Overrun};
+pub use crate::meter::{FastPath, Meter};
 pub use crate::policy::{Kind, UNKNOWN_WORK};
 pub use crate::queue::{Lock, ScratchBuffer};
 pub use crate::state::{

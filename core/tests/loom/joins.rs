@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use granule_core::iter::CallSite;
-use granule_core::queue::{Deque, DequeCell, DequeEnds};
+use granule_core::queue::Deque;
 use granule_core::raw::{HeapPool, RawPool, ThreadSource, join, scope};
 
 use crate::model::{Barrier, Cells, Loom, check, model, spawn};
@@ -12,26 +12,22 @@ use crate::{bump_each, meet};
 #[test]
 fn each_entry_of_a_deque_is_taken_once_while_its_cells_are_reused() {
     check(3, || {
-        let shared = Arc::new((
-            DequeEnds::new(),
-            [DequeCell::new(core::ptr::null_mut()), DequeCell::new(core::ptr::null_mut())],
-            Cells::new(4),
-        ));
+        let shared = Arc::new((Deque::<2>::new(), Cells::new(4)));
         let thief = |attempts| {
             let shared = Arc::clone(&shared);
             spawn(move || {
-                let steal = |_| Deque::new(&shared.0, &shared.1).steal(Some(&Loom::default()), |_| true);
-                (0..attempts).filter_map(steal).for_each(|entry| shared.2.bump(entry.addr()));
+                let steal = |_| shared.0.steal(Some(&Loom::default()), |_| true);
+                (0..attempts).filter_map(steal).for_each(|entry| shared.1.bump(entry.addr()));
             })
         };
         let thieves = [thief(2), thief(1)];
-        let (deque, cells) = (Deque::new(&shared.0, &shared.1), &shared.2);
-        let mark = deque.mark();
-        let pop = || deque.pop(&Loom::default(), mark).map(|entry| cells.bump(entry.addr()));
+        let ((deque, cells), start) = (&*shared, shared.0.end());
+        let pop = || deque.pop_since(Some(&Loom::default()), start).map(|entry| cells.bump(entry.addr()));
         for entry in 0..4 {
             cells.bump(entry);
-            if deque.push(std::ptr::without_provenance_mut(entry)).is_none() {
-                cells.bump(entry);
+            match deque.push(std::ptr::without_provenance_mut(entry)) {
+                Some(_) => _ = deque.publish(),
+                None => cells.bump(entry),
             }
             if entry == 2 {
                 pop();

@@ -4,10 +4,13 @@
 //!     RUSTFLAGS="--cfg loom" cargo test --release -p granule-core --features alloc --test loom
 
 #![cfg(loom)]
+#![cfg_attr(granule_small_policy, allow(dead_code, reason = "that policy has no watcher"))]
 
 mod gate;
 mod joins;
 mod model;
+#[cfg(not(granule_small_policy))]
+mod watcher;
 
 use std::ops::Range;
 

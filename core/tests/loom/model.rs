@@ -1,8 +1,10 @@
 //! A platform made of loom's primitives.
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Duration;
 
-use granule_core::platform::{Local, Platform, Signal};
+use granule_core::platform::{Local, Platform, Signal, TimedPark, Timing};
 use granule_core::raw::HeapPool;
 use loom::cell::UnsafeCell;
 use loom::sync::{Condvar, Mutex};
@@ -10,12 +12,30 @@ use loom::thread::{Builder, JoinHandle};
 
 loom::thread_local! {
     static LOCAL: Box<Local> = Box::default();
+    /// Each thread has its own time, in nanoseconds.
+    static NOW: Cell<u64> = Cell::new(0);
+}
+
+thread_local! {
+    /// For all of a model's threads, which run on one real one.
+    static HAS_TIMEOUTS: Cell<bool> = const { Cell::new(true) };
+}
+
+/// Makes further sleeps last until they are woken. Loom could otherwise alternate for good between two threads that watch.
+pub fn end_timeouts() {
+    HAS_TIMEOUTS.set(false);
+}
+
+pub fn pass(nanos: u64) {
+    NOW.with(|now| now.set(now.get() + nanos));
 }
 
 /// A futex for each signal, made on first use, so that the platform itself orders as little as possible.
 #[derive(Default)]
 pub struct Loom {
     futexes: std::sync::Mutex<Vec<(usize, Arc<Futex>)>>,
+    /// Whether it has a clock and a timed sleep.
+    is_watched: bool,
 }
 
 type Futex = (Mutex<()>, Condvar);
@@ -37,6 +57,18 @@ unsafe impl Platform for Loom {
         Some(unsafe { &*LOCAL.with(|local| std::ptr::from_ref::<Local>(local)) })
     }
 
+    fn timing(&self) -> Timing {
+        if self.is_watched { Timing::new(1_000_000_000, 64) } else { Timing::NO_CLOCK }
+    }
+
+    fn now(&self) -> u64 {
+        NOW.with(Cell::get)
+    }
+
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        self.is_watched.then_some(self)
+    }
+
     fn park(&self, signal: &Signal) {
         let futex = self.futex(signal);
         let guard = futex.0.lock().unwrap();
@@ -52,9 +84,18 @@ unsafe impl Platform for Loom {
     }
 }
 
+// SAFETY: a panic fails the model, and there is no barrier. Loom has no fence on other threads, so the owners of queues
+// issue their own, which is what a barrier stands for.
+unsafe impl TimedPark for Loom {
+    /// The timeout passes as soon as another thread has taken a step, or none can.
+    fn park_for(&self, signal: &Signal, _: Duration) {
+        if HAS_TIMEOUTS.get() { loom::thread::yield_now() } else { self.park(signal) }
+    }
+}
+
 /// Loom's default stack is too small for nested loops.
 pub fn spawn(body: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
-    Builder::new().stack_size(1 << 15).spawn(body).unwrap()
+    Builder::new().stack_size(1 << 16).spawn(body).unwrap()
 }
 
 /// Checks `test` in every interleaving with up to `preemptions` preemptions.
@@ -67,8 +108,18 @@ pub fn check(preemptions: usize, test: impl Fn() + Copy + Send + Sync + 'static)
 
 /// Like `check`, on a pool of `threads`.
 pub fn model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+    model_on(false, threads, preemptions, test);
+}
+
+/// Like `model`, on a pool that learns costs and has a watcher.
+pub fn watched_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+    model_on(true, threads, preemptions, test);
+}
+
+fn model_on(is_watched: bool, threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
     check(preemptions, move || {
-        let storage = Arc::new(HeapPool::new(Loom::default(), threads));
+        HAS_TIMEOUTS.set(true);
+        let storage = Arc::new(HeapPool::new(Loom { is_watched, ..Loom::default() }, threads));
         let start = |index| {
             let storage = Arc::clone(&storage);
             spawn(move || storage.pool().work(index))

@@ -1,15 +1,19 @@
 //! A platform whose time passes only when a loop's body says so, and which notes what the pool does.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
 use granule_core::iter::consume::ForEach;
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Pipeline};
-use granule_core::platform::{Local, Panic, Platform, Signal, Timing};
+use granule_core::platform::{Local, Panic, Platform, Signal, TimedPark, Timing};
 use granule_core::pool::StaticPool;
 use granule_core::raw::RawPool;
+
+use crate::timer::Timer;
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;
@@ -49,12 +53,15 @@ pub enum Workers {
     /// They sleep until the test ends, however they are woken.
     Asleep,
     Present,
+    /// They are present, and the platform has a timed sleep that only `timer::tick` ends.
+    Watching,
 }
 
 struct Fake<'a> {
     clock: Option<Clock>,
     held_asleep: &'a AtomicBool,
     parked: &'a AtomicUsize,
+    timer: Option<Arc<Timer>>,
 }
 
 // SAFETY: each thread has its own `LOCAL`, and the tests' bodies do not panic in shared loops.
@@ -74,16 +81,24 @@ unsafe impl Platform for Fake<'_> {
         self.clock.map_or(0, |clock| (NOW.get() / clock.nanos_per_tick) & (u64::MAX >> (64 - clock.bits)))
     }
 
-    fn park(&self, _: &Signal) {
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        self.timer.as_deref().map(|timer| timer as _)
+    }
+
+    fn park(&self, signal: &Signal) {
+        if let Some(timer) = &self.timer {
+            return timer.sleep(signal, None);
+        }
         self.parked.fetch_add(1, SeqCst);
         thread::yield_now();
         while self.held_asleep.load(SeqCst) {
-            thread::sleep(std::time::Duration::from_millis(1));
+            thread::sleep(Duration::from_millis(1));
         }
     }
 
-    fn unpark(&self, _: &Signal) {
+    fn unpark(&self, signal: &Signal) {
         WAKES.set(WAKES.get() + 1);
+        self.timer.iter().for_each(|timer| timer.wake(signal));
     }
 
     fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
@@ -108,7 +123,9 @@ pub fn with_pool<const THREADS: usize>(
         }
     }
     let (held_asleep, parked) = (AtomicBool::new(workers == Workers::Asleep), AtomicUsize::new(0));
-    let storage = StaticPool::<_, THREADS>::new(Fake { clock, held_asleep: &held_asleep, parked: &parked });
+    let timer = (workers == Workers::Watching).then(Timer::for_this_thread);
+    let storage =
+        StaticPool::<_, THREADS>::new(Fake { clock, held_asleep: &held_asleep, parked: &parked, timer });
     let pool = *RawPool::of(&storage.pool());
     thread::scope(|scope| {
         let _release = Release(&pool, &held_asleep);

@@ -35,7 +35,7 @@ fn a_small_recursion_that_turns_large_gets_every_thread_in_the_same_call() {
 
 #[test]
 fn a_join_does_not_hide_the_slow_tail_of_a_tiny_loop_in_it() {
-    with_pool::<1>(Clock::EXACT, Workers::Absent, |pool| {
+    with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
         for call in 0..203 {
             let cost = |index| if call >= 200 && index >= 50 { 100 * MICROSECOND } else { 1 };
             join(CallSite::here(pool), || (), || run(pool, 100, &cost));

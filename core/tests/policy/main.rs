@@ -5,6 +5,8 @@
 mod clones;
 mod fake;
 mod joins;
+mod timer;
+mod watcher;
 
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -28,10 +30,10 @@ fn last_of(calls: usize, call: impl FnMut(usize) -> Trace) -> Trace {
 }
 
 #[test]
-fn a_tiny_loop_runs_inline_on_one_reading() {
+fn without_a_watcher_a_tiny_loop_runs_inline_on_three_readings() {
     with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
         assert_eq!(uniform(pool, 100, 1).inline, 100);
-        assert_eq!(last_of(200, |_| uniform(pool, 100, 1)), Trace { inline: 100, readings: 1, wakes: 0 });
+        assert_eq!(last_of(200, |_| uniform(pool, 100, 1)), Trace { inline: 100, readings: 3, wakes: 0 });
     });
 }
 
@@ -89,7 +91,7 @@ fn a_tiny_loop_that_turns_expensive_is_shared_in_the_same_call() {
                 pass(pause);
                 uniform(pool, 100, if call < 200 { 1 } else { 100 * MICROSECOND })
             });
-            assert!(trace.inline <= 20 && trace.wakes == 1, "{trace:?}");
+            assert!(trace.inline <= 33 && trace.wakes == 1, "{trace:?}");
         });
     }
 }
@@ -118,7 +120,7 @@ fn an_estimate_rises_at_once_and_falls_by_halves() {
             pool.learned().next().unwrap().cost(128).as_nanos() / 128
         };
         assert_eq!([100, 8_000, 1, 1].map(cost_after), [100, 8_000, 4_000, 2_000]);
-        assert_eq!(last_of(200, |_| uniform(pool, 128, 1)), Trace { inline: 128, readings: 1, wakes: 0 });
+        assert_eq!(last_of(2_000, |_| uniform(pool, 128, 1)), Trace { inline: 128, readings: 3, wakes: 0 });
     });
 }
 
@@ -251,7 +253,7 @@ fn a_large_loop_that_finds_no_slot_tries_again_every_few_items() {
         uniform(pool, 8_000, 10 * MICROSECOND);
         within_loops(pool, 4, &|| {
             let trace = uniform(pool, 8_000, 10 * MICROSECOND);
-            assert!(trace.inline == 8_000 && (500..2_000).contains(&trace.readings), "{trace:?}");
+            assert!(trace.inline == 8_000 && (500..2_100).contains(&trace.readings), "{trace:?}");
         });
     });
 }

@@ -21,7 +21,7 @@ impl Blocks {
     pub fn new(indices: Range<usize>, limits: Limits, most: usize, cheap: bool) -> Self {
         let len = indices.len();
         let mut size = len.div_ceil(most);
-        if cheap && len >= VECTOR_ITEMS * VECTOR_ITEMS {
+        if cheap && len >= VECTOR_ITEMS * VECTOR_ITEMS && limits.max_len >= VECTOR_ITEMS {
             size = size.next_multiple_of(VECTOR_ITEMS);
         }
         size = size.max(limits.min_len);

@@ -79,6 +79,11 @@ impl Limits {
     }
 
     #[inline]
+    pub(crate) fn max_len(self) -> usize {
+        self.max_len
+    }
+
+    #[inline]
     pub(crate) fn schedule(self) -> Schedule {
         self.schedule.unwrap_or_default()
     }
@@ -87,6 +92,19 @@ impl Limits {
     #[inline]
     pub(crate) fn folds_chunks_apart(self, len: usize) -> bool {
         len > self.max_len
+    }
+
+    /// Whether a loop of `len` items may run as one range on its caller.
+    #[inline]
+    pub(crate) fn allow_fast_path(self, len: usize) -> bool {
+        !self.folds_chunks_apart(len) && self.schedule() == Schedule::Auto
+    }
+
+    /// Like `chunk_len` where there is no maximum, but a rest of under half of `wanted` goes into this chunk too.
+    #[inline(always)]
+    pub(crate) fn part_len(self, wanted: usize, left: usize) -> usize {
+        let len = wanted.max(self.min_len);
+        if left.saturating_sub(len) < (wanted / 2).max(self.min_len) { left } else { len }
     }
 
     /// The most threads that `len` items can occupy.
@@ -109,11 +127,17 @@ impl Limits {
     }
 }
 
-/// About an eighth of `len`, and at least 1: the chunk that runs before the first reading of the clock.
+/// The length that divides `len` into about so many `parts`.
+#[inline]
+pub(crate) fn part_of(len: usize, parts: usize) -> usize {
+    let part = len.div_ceil(parts);
+    if part > VECTOR_ITEMS / 2 { part.next_multiple_of(VECTOR_ITEMS) } else { part }
+}
+
+/// About an eighth of `len`: the chunk that runs between two readings of the clock.
 #[inline]
 pub(crate) fn eighth(len: usize) -> usize {
-    let eighth = len.div_ceil(8);
-    if eighth > VECTOR_ITEMS / 2 { eighth.next_multiple_of(VECTOR_ITEMS) } else { eighth }
+    part_of(len, 8)
 }
 
 /// Removes the first `len` indices of `range` and returns them.

@@ -9,8 +9,8 @@ use core::panic::Location;
 use super::prior::LoopPrior;
 use super::site::{Origin, Site};
 use super::snapshot::LearnedLoop;
-use crate::policy::{Cost, TimeBudget, Tuner, class};
-use crate::sync::{RelaxedU32, RelaxedUsize, StaticRef};
+use crate::policy::{Cost, Credit, IS_FULL, TimeBudget, Tuner, class};
+use crate::sync::{RelaxedU16, RelaxedU32, RelaxedUsize, StaticRef};
 
 const CLASS_BITS: u32 = 6;
 
@@ -63,20 +63,19 @@ impl<'a> CostTable<'a> {
         let entry = self.search(key, 0).or_else(|| self.probe(key, random % Self::PROBES));
         let entry = entry.expect("a pool has at least one entry");
         let word = |nanos| usize::try_from(nanos).unwrap_or(usize::MAX);
-        entry.len_limit.set(0);
-        entry.max_ticks.set(0);
-        entry.tuner.set(prior.map_or(Tuner::INITIAL, |prior| Tuner::resume(prior.halvings)).to_word());
         entry.work.set(prior.map_or(0, |prior| word(prior.work)));
-        entry.parallel_time.set(prior.map_or(0, |prior| word(prior.wide)));
+        if IS_FULL {
+            entry.len_limit.set(0);
+            entry.max_ticks.set(0);
+            entry.credit.set(0);
+            entry.is_fine.set(0);
+            entry.tuner.set(prior.map_or(Tuner::INITIAL, |prior| Tuner::resume(prior.halvings)).to_word());
+            entry.parallel_time.set(prior.map_or(0, |prior| word(prior.wide)));
+        }
         entry.location.set(origin.location);
         entry.site.set(origin.site);
         entry.key.set(key);
         entry
-    }
-
-    /// The entry with this address, if it is in this table.
-    pub(crate) fn at(self, address: usize) -> Option<&'a CostEntry> {
-        self.0.get(address.wrapping_sub(self.0.as_ptr().addr()) / size_of::<CostEntry>())
     }
 }
 
@@ -91,7 +90,10 @@ with_initial_values! {
         work: RelaxedUsize = RelaxedUsize::new(0),
         parallel_time: RelaxedUsize = RelaxedUsize::new(0),
         tuner: RelaxedU32 = RelaxedU32::new(0),
-        threads: RelaxedU32 = RelaxedU32::new(0),
+        threads: RelaxedU16 = RelaxedU16::new(0),
+        credit: RelaxedU16 = RelaxedU16::new(0),
+        part_len: RelaxedU16 = RelaxedU16::new(0),
+        is_fine: RelaxedU16 = RelaxedU16::new(0),
         location: StaticRef<Location<'static>> = StaticRef::none(),
         site: StaticRef<Site> = StaticRef::none(),
     }
@@ -108,12 +110,40 @@ impl CostEntry {
     }
 
     #[inline(always)]
+    pub(crate) fn len_limit(&self) -> usize {
+        self.len_limit.get() as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_timed(&self) -> bool {
+        self.max_ticks.get() != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn credit(&self) -> Credit {
+        Credit(self.credit.get())
+    }
+
+    #[inline(always)]
+    pub(crate) fn part_len(&self) -> usize {
+        self.part_len.get().into()
+    }
+
+    #[inline(always)]
     pub(crate) fn cost(&self) -> Cost {
+        let (work, threads) = (self.work.get(), self.threads.get());
+        // The compiler keeps even an atomic load whose value is not used.
+        if !IS_FULL {
+            return Cost { work, threads, ..Cost::UNKNOWN };
+        }
         Cost {
-            work: self.work.get(),
+            work,
+            threads,
             parallel_time: self.parallel_time.get(),
             tuner: Tuner::from_word(self.tuner.get()),
-            threads: self.threads.get(),
+            credit: self.credit(),
+            part_len: self.part_len.get(),
+            is_fine: self.is_fine.get() != 0,
             budget: self.budget(),
         }
     }
@@ -128,16 +158,18 @@ impl CostEntry {
         self.parallel_time.change(old.parallel_time, new.parallel_time);
         self.tuner.change(old.tuner.to_word(), new.tuner.to_word());
         self.threads.change(old.threads, new.threads);
+        self.credit.change(old.credit.0, new.credit.0);
+        self.part_len.change(old.part_len, new.part_len);
+        self.is_fine.change(old.is_fine.into(), new.is_fine.into());
         self.max_ticks.change(old.budget.max_ticks, new.budget.max_ticks);
         self.min_pause.change(old.budget.min_pause, new.budget.min_pause);
         self.len_limit.change(old.budget.len_limit, new.budget.len_limit);
         result
     }
 
-    /// Turns the fast path off, by giving it the budget `NONE` or `INVALID`.
     #[cold]
-    pub(crate) fn end_fast_path(&self, budget: TimeBudget) {
-        self.update(|cost| cost.budget = budget);
+    pub(crate) fn end_fast_path(&self) {
+        self.update(|cost| cost.budget = TimeBudget::NONE);
     }
 
     /// `None` if the entry is vacant or has learned nothing yet.

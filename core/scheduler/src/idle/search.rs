@@ -5,7 +5,7 @@
 //! |---|---|---|
 //! | spinning | Polls the loop slots, and now and then the job queues. | helping, if it finds work; parking, once its time is up |
 //! | parking | Announces that it will park, and looks everywhere one last time. | helping, if it finds work; otherwise parked |
-//! | parked | Sleeps. A borrowed thread leaves the pool instead. | spinning, when it is woken |
+//! | parked | Sleeps, and perhaps watches. A borrowed thread leaves the pool instead. | spinning, when it is woken |
 //! | helping | Wakes replacements, runs the work, and leaves the loop's gate. | spinning |
 //!
 //! `queue::parker` shows why the last look cannot miss work whose waker missed this thread, and `wake` explains
@@ -14,10 +14,11 @@
 use core::ptr::NonNull;
 use core::{mem, ptr};
 
-use super::steal::{stealing, wake_thieves};
+use super::steal::wake_thieves;
 use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
-use crate::platform::Stamp;
-use crate::policy;
+use super::watch;
+use crate::platform::{Signal, Stamp};
+use crate::policy::{self, Ticks};
 use crate::queue::Parker;
 use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext};
 use crate::sync::{Ordering, prefetch};
@@ -56,7 +57,7 @@ struct Searcher<'a> {
 
 impl<'a> Searcher<'a> {
     fn new(context: ThreadContext<'a>, within: Option<&'a TaskNode<'a>>) -> Self {
-        let cursor = StealCursor { next: context.index(), watched: None };
+        let cursor = StealCursor { next: context.index(), seen: None };
         Self { context, within, cursor, polls: 0, spin_start: None, entry_delay: 0, is_woken: true }
     }
 
@@ -65,6 +66,14 @@ impl<'a> Searcher<'a> {
         let pool = self.context.pool;
         let parked =
             if self.within.is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
+        let (index, is_worker, mut ticks) = (self.context.index(), self.within.is_none(), Ticks::FIRST);
+        let mut sleep = |signal: &Signal| {
+            if !is_worker {
+                return watch::sleep_as_caller(pool, &mut ticks, signal);
+            }
+            watch::sleep_as_worker(pool, index, signal);
+            false
+        };
         while !done() {
             let mut found = self.find(true);
             if found.is_none() {
@@ -85,8 +94,11 @@ impl<'a> Searcher<'a> {
                             found.is_some()
                         }
                     };
-                    if parker.park(pool.platform, parked, last_look) {
+                    if parker.park(parked, last_look, &mut sleep) {
                         learn_latency(pool, parker);
+                    }
+                    if is_worker {
+                        watch::resign(pool, index);
                     }
                 }
             }
@@ -116,6 +128,9 @@ impl<'a> Searcher<'a> {
         let timeout =
             policy::spin_time(&pool.shared.calibration.get(), timing, threads, self.within.is_some());
         let Some((timeout, now)) = timeout.map(|timeout| (timeout, pool.now())) else { return true };
+        if self.within.is_none() {
+            watch::tick_if_due(pool, now);
+        }
         timing.between(*self.spin_start.get_or_insert(now), now) < timeout
     }
 
@@ -124,7 +139,7 @@ impl<'a> Searcher<'a> {
     fn find(&mut self, is_spinning: bool) -> Option<Found<'a>> {
         self.enter_loop().or_else(|| {
             let is_due = !is_spinning || self.polls.is_multiple_of(policy::POLLS_PER_ROUND);
-            let (stealing, within) = (is_due.then(|| stealing(self.context.pool))??, self.within);
+            let (stealing, within) = (is_due.then(|| self.context.pool.shared.stealing.get())??, self.within);
             Some(Found((stealing.steal)(self.context, &mut self.cursor, within, is_spinning)?, None))
         })
     }
@@ -133,7 +148,7 @@ impl<'a> Searcher<'a> {
     fn sees_work(&self) -> bool {
         let pool = self.context.pool;
         pool.loop_slots.iter().any(|slot| slot.header.gate.vacancies() > 0)
-            || stealing(pool).is_some_and(|stealing| (stealing.thieves_wanted)(pool) > 0)
+            || pool.shared.stealing.get().is_some_and(|stealing| (stealing.thieves_wanted)(pool) > 0)
     }
 
     /// Enters the gate of a loop that this thread may help.
@@ -177,7 +192,7 @@ impl<'a> Searcher<'a> {
             }
             let job = NonNull::new(header.job.load(Ordering::Relaxed)).map(Job);
             // SAFETY: we hold the job, as we are inside its gate.
-            if let Some(job) = job.filter(|job| unsafe { job.node() }.is_within(self.within)) {
+            if let Some(job) = job.filter(|job| unsafe { job.is_within(self.within) }) {
                 return Some(Found(job, Some(header)));
             }
             if header.gate.back_out() {
@@ -197,9 +212,10 @@ impl<'a> Searcher<'a> {
         self.set_free(false);
         wake_thieves(pool);
         // SAFETY: we hold the job of a loop whose gate we have entered.
-        let within = entered.and_then(|_| unsafe { job.node() }.parent);
+        let within = entered.and_then(|_| unsafe { job.node() }?.parent);
         let served = if mem::take(&mut self.is_woken) { None } else { entered };
         wake_replacements(pool, served, within.filter(|_| served.is_none()));
+        watch::ensure_watcher(pool);
         // SAFETY: `find` took the job or entered its gate, in this pool.
         unsafe { job.run(self.context) };
         // This comes before leaving, so that the caller's next loop does not wake another worker in place of this one.

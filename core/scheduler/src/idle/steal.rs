@@ -6,37 +6,18 @@ use super::wake::{Waking, wake_helpers};
 use crate::policy::{CALLER_ROUND, JOBS_TO_STEAL_AT_ONCE, WAKING_JOBS};
 use crate::queue::Peek;
 use crate::state::{Job, RawPool, StealCursor, Stealing, TaskNode, ThreadContext};
-use crate::sync::Ordering;
 
-/// Tells idle threads to look at the job queues, for as long as it lives.
-pub(crate) struct JobSource<'a>(&'a RawPool<'a>);
-
-impl<'a> JobSource<'a> {
-    pub(crate) fn new(pool: &'a RawPool<'a>) -> Self {
-        if pool.shared.stealing.get().is_none() {
-            pool.shared.stealing.set(&Stealing { steal, thieves_wanted });
-        }
-        // Relaxed: a parking thread's fence pairs with that of whoever pushes a job and then wakes threads.
-        pool.shared.job_sources.fetch_add(1, Ordering::Relaxed);
-        Self(pool)
+/// Tells idle threads to look at the job queues from now on. It comes before a job becomes public.
+pub(crate) fn enable_stealing(pool: &RawPool<'_>) {
+    // A parking thread's fence pairs with that of whoever publishes a job and then wakes threads.
+    if pool.shared.stealing.get().is_none() {
+        pool.shared.stealing.set(&Stealing { steal, thieves_wanted });
     }
-}
-
-impl Drop for JobSource<'_> {
-    fn drop(&mut self) {
-        self.0.shared.job_sources.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
-/// This module's functions, while there may be jobs to steal.
-pub(super) fn stealing(pool: &RawPool<'_>) -> Option<&'static Stealing> {
-    // Relaxed: see `JobSource::new`.
-    (pool.shared.job_sources.load(Ordering::Relaxed) > 0).then(|| pool.shared.stealing.get())?
 }
 
 /// Wakes threads for the jobs that are queued already.
 pub(crate) fn wake_thieves(pool: &RawPool<'_>) {
-    if let Some(stealing) = stealing(pool) {
+    if let Some(stealing) = pool.shared.stealing.get() {
         wake_helpers(pool, &|| (stealing.thieves_wanted)(pool), None, Waking::Skip);
     }
 }
@@ -53,22 +34,22 @@ fn steal(
 ) -> Option<Job> {
     let pool = context.pool;
     // SAFETY: a deque holds only jobs, and we hold this one as its deque is locked.
-    let is_wanted = |job| NonNull::new(job).is_some_and(|job| unsafe { Job(job).node() }.is_within(within));
-    let (first, watched) = (cursor.next, cursor.watched.take());
+    let is_wanted = |job| NonNull::new(job).is_some_and(|job| unsafe { Job(job).is_within(within) });
+    let (first, seen) = (cursor.next, cursor.seen.take());
     let count = if is_spinning && within.is_some() { CALLER_ROUND } else { usize::MAX };
-    let mut to_watch = None;
+    let mut to_revisit = None;
     for queue in (first..pool.job_queues.len()).chain(0..first).take(count) {
         cursor.next = queue + 1;
         let Some(Peek { oldest, len }) = peek(pool, queue) else { continue };
-        let deque = pool.deque(queue);
+        let deque = &pool.job_queues[queue].deque;
         // Even a failed attempt on the lock takes its cache line from the holder.
         let is_unrelated = within.is_some_and(|node| !pool.job_queues[queue].may_have_job_within(node));
         if is_unrelated || is_spinning && deque.is_locked() {
             continue;
         }
-        if is_spinning && len < JOBS_TO_STEAL_AT_ONCE && (queue != first || watched != Some(oldest)) {
-            // Any other queue is preferred to the one just watched, so that one full of tiny jobs cannot hide the rest.
-            to_watch = to_watch.filter(|&(chosen, _)| chosen != first).or(Some((queue, oldest)));
+        if is_spinning && len < JOBS_TO_STEAL_AT_ONCE && (queue != first || seen != Some(oldest)) {
+            // Any other queue is preferred to the one just seen, so that one full of tiny jobs cannot hide the rest.
+            to_revisit = to_revisit.filter(|&(chosen, _)| chosen != first).or(Some((queue, oldest)));
             continue;
         }
         let job = deque.steal((!is_spinning).then_some(pool.platform), is_wanted);
@@ -77,18 +58,18 @@ fn steal(
             return Some(Job(job));
         }
     }
-    if let Some((queue, oldest)) = to_watch {
-        *cursor = StealCursor { next: queue, watched: Some(oldest) };
+    if let Some((queue, oldest)) = to_revisit {
+        *cursor = StealCursor { next: queue, seen: Some(oldest) };
     }
     pool.shared.overflows.take(pool.platform, within)
 }
 
 fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {
-    pool.deque(queue).peek().filter(|_| !pool.job_queues[queue].is_orphaned())
+    pool.job_queues[queue].deque.peek().filter(|_| !pool.job_queues[queue].is_orphaned())
 }
 
 /// One if a job seems to be queued anywhere; two if it is among many, so that waking spreads as a tree.
-fn thieves_wanted(pool: &RawPool<'_>) -> usize {
+pub(super) fn thieves_wanted(pool: &RawPool<'_>) -> usize {
     if pool.shared.overflows.has_jobs(pool.platform) {
         return 1;
     }

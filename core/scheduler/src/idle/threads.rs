@@ -65,6 +65,7 @@ impl RawPool<'_> {
     pub fn reopen(&self) {
         // Relaxed: a caller that sees this late runs one more loop without help.
         self.shared.is_stopping.store(false, Relaxed);
+        self.stop_watch();
     }
 
     /// While no thread works for the pool: makes every worker absent.
@@ -91,6 +92,7 @@ impl RawPool<'_> {
             worker.parker.set_absent();
             worker.is_free.store(true, Relaxed);
         }
+        self.stop_watch();
     }
 
     /// In the child of a `fork`: forgets the threads that stayed behind, and the work that they had started.
@@ -103,6 +105,7 @@ impl RawPool<'_> {
         self.loop_slots.iter().for_each(|slot| slot.header.gate.close());
         self.orphan_job_queues();
         self.shared.overflows.orphan();
+        self.shared.watch.is_looking.store(0, Relaxed);
         self.shared.active_callers.set(0);
         self.shared.parked.callers.store(0, Relaxed);
         self.detach_threads();

@@ -7,9 +7,9 @@
 //! vacancies and is worth waking threads for. One that was woken includes its own, which is how the tree grows. Go's
 //! scheduler hands the duty to wake from one spinning thread to the next in the same way.
 //!
-//! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But a scope's tasks, and the
-//! items of a loop with an explicit schedule, may wait for each other, and then need the pool's free workers to come.
-//! Only a host that cancels a request can keep one away.
+//! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But tasks, items and the halves
+//! of a `join` may wait for each other, and then need the pool's free workers to come. Only a host that cancels a
+//! request can keep one away.
 
 #![forbid(unsafe_code)]
 

@@ -1,8 +1,9 @@
 //! `join` and `scope`: work that is shared one job at a time, by work stealing (Blumofe and Leiserson, 1999).
 //!
-//! A thread pushes jobs on a job queue that it owns, and idle threads steal them. A scope pushes every task. Nearly
-//! every `join` only counts down a thread-local number and makes two plain calls. When the countdown ends, the thread's
-//! `Recursion` asks the policy whether to push this join's second half, and how long to count down next.
+//! A thread pushes jobs on a job queue that it owns, and idle threads steal those that are public. A scope publishes every
+//! task. At a `join`, the thread's `Recursion` asks the policy whether to publish the second half or to offer it
+//! privately. Deep in a fine-grained recursion, nearly every `join` only counts down a thread-local number instead, and
+//! makes two plain calls.
 
 mod pair;
 mod recursion;

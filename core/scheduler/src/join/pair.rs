@@ -1,23 +1,18 @@
 //! `join`: two closures, of which the second may be run by another thread.
 //!
-//! A join that pushes its second half runs the first, and then tries to pop the second again. The queue's lock decides
-//! between it and a thief. If it wins, it runs the second half itself. Otherwise it waits until the thief sets
-//! `is_done`, and helps with the stolen half's own jobs meanwhile. The thief wakes it after setting the flag, through a
-//! parker that belongs to the pool, as the job may be gone by then.
+//! A join offers its second half, runs the first, and then runs the second too unless a thief has taken it.
 
 use core::cell::UnsafeCell;
 use core::mem;
-use core::ptr::{self, NonNull};
 
 use super::recursion::{Inherited, Recursion};
 use crate::cost::Origin;
-use crate::idle::{Waking, wait_until, wake, wake_helpers};
-use crate::meter::WorkTimer;
-use crate::platform::{FloatMode, Nanos, Panic};
-use crate::policy::WAKING_JOBS;
-use crate::state::{CallSite, Job, JobHeader, PoolLocator, TaskNode, ThreadContext};
-use crate::sync::{AtomicBool, Ordering, RelaxedU32};
-use crate::unwind::{AbortOnUnwind, Restore};
+use crate::offer::StackJob;
+use crate::platform::{Panic, SignalMask};
+use crate::queue::Popped;
+use crate::state::{CallSite, Job, PoolLocator, QueueGuard, ThreadContext};
+use crate::sync::RelaxedU32;
+use crate::unwind::AbortOnUnwind;
 
 /// Calls `a` on this thread, and `b` on this or another, and returns both results.
 #[inline(always)]
@@ -56,7 +51,7 @@ fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &
     pool.with_context(|context| match context {
         Some(context) => Recursion::current_or_new(context, origin, |recursion, is_first| {
             match recursion.decide(is_first) {
-                Some(queue) => push_and_join(recursion, queue, a, b),
+                Some((owner, is_public)) => offer_and_join(recursion, owner, is_public, a, b),
                 None => _ = pool.join_sequentially(&mut *a, &mut *b),
             }
         }),
@@ -64,102 +59,106 @@ fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &
     });
 }
 
-/// The second half of a join, on its caller's stack.
+/// The second half of a join.
 #[repr(C)]
-struct StackJob<'a> {
-    header: JobHeader,
-    inherited: Inherited,
-    float_mode: FloatMode,
-    /// The caller's queue, and its `Local::join_countdown`.
-    queue: usize,
-    countdown: &'a RelaxedU32,
-    /// The thief's from the steal until `is_done`, and otherwise the caller's.
-    half: UnsafeCell<Half<'a>>,
-    is_done: AtomicBool,
-}
-
 struct Half<'a> {
-    body: &'a mut (dyn FnMut() + Send),
-    outcome: Result<(), Panic>,
-    work: Nanos,
+    job: StackJob<'a>,
+    inherited: Inherited,
+    is_public: bool,
+    /// The caller's `Local::join_countdown`.
+    countdown: &'a RelaxedU32,
+    /// The thief's if there is one, and otherwise the caller's.
+    body: UnsafeCell<&'a mut (dyn FnMut() + Send)>,
 }
 
-fn push_and_join(recursion: &Recursion<'_>, queue: usize, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
-    let (context, pool) = (recursion.context, recursion.context.pool);
-    let (platform, deque) = (pool.platform, pool.deque(queue));
-    // The seed is the queue's number complemented, so that its bit in the mask seldom equals a loop's.
-    let node = TaskNode::new(context.node(), !queue, &pool.job_queues[queue].parker);
-    let job = StackJob {
-        header: JobHeader::new(&node, run_stolen),
-        inherited: *recursion.state.borrow(),
-        float_mode: FloatMode::current(),
-        queue,
-        countdown: &context.local.join_countdown,
-        half: UnsafeCell::new(Half { body: b, outcome: Ok(()), work: 0 }),
-        is_done: AtomicBool::new(false),
-    };
-    // From the push, this stack frame must stay until the job has been popped or is done.
-    let guard = AbortOnUnwind;
-    let mark = deque.mark();
-    // No task of an enclosing scope may be pushed above the job. Even waking can spawn one, by calling a host's
-    // closure.
-    let no_scope = Restore::set(&context.local.scope, ptr::null());
-    let queued = pool.push_job(queue, Job(NonNull::from(&job).cast()), &node);
-    if queued.is_some_and(|queued| queued <= WAKING_JOBS) && job.inherited.budget.wakes() {
-        wake_helpers(pool, &|| 1, node.parent, Waking::Skip);
+impl<'a> Half<'a> {
+    #[inline]
+    fn new(
+        recursion: &Recursion<'_>,
+        owner: &QueueGuard<'a>,
+        is_public: bool,
+        body: &'a mut (dyn FnMut() + Send),
+    ) -> Self {
+        let (job, inherited) = (StackJob::new(owner, run_stolen), *recursion.state.borrow());
+        Self {
+            job,
+            inherited,
+            is_public,
+            countdown: &owner.context.local.join_countdown,
+            body: UnsafeCell::new(body),
+        }
     }
-    let a_outcome = platform.catch_panic(a);
-    drop(no_scope);
-    // Whatever `a` pushed has gone again, so this pops our job or nothing.
-    let is_stolen = queued.is_some() && deque.pop(platform, mark).is_none();
-    if is_stolen {
-        wait_for_thief(recursion, &node, &job);
-    }
-    mem::forget(guard);
 
-    // SAFETY: no thief has the job, or it is done.
-    let half = unsafe { &mut *job.half.get() };
-    recursion.after_first_half();
-    if !is_stolen {
-        half.outcome = platform.catch_panic(half.body);
-    }
-    if let Err(panic) = a_outcome.and(mem::replace(&mut half.outcome, Ok(()))) {
-        platform.resume_panic(panic);
+    /// The signal mask for a thief, if the job was public from the start.
+    fn mask(&self) -> Option<SignalMask> {
+        self.is_public.then_some(self.inherited.signal_mask)
     }
 }
 
+fn offer_and_join(
+    recursion: &Recursion<'_>,
+    owner: &QueueGuard<'_>,
+    is_public: bool,
+    a: &mut dyn FnMut(),
+    b: &mut (dyn FnMut() + Send),
+) {
+    let (_level, guard) = (recursion.descend(), AbortOnUnwind);
+    let mut half = Half::new(recursion, owner, is_public, b);
+    // SAFETY: a `Half` starts with its `StackJob`, and is popped and waited for below before `guard` is forgotten.
+    unsafe { half.job.push(&half) };
+    if is_public {
+        half.job.publish(half.inherited.budget.wakes());
+    }
+    let a_outcome = recursion.context.pool.platform.catch_panic(a);
+    let popped = half.job.pop();
+    if a_outcome.is_ok() && popped.is_none() {
+        mem::forget(guard);
+        return half.body.get_mut()();
+    }
+    finish_join(recursion, &half, guard, a_outcome, popped);
+}
+
+/// The rest of a join whose first half has panicked, or whose second half another thread has noticed.
 #[inline(never)]
-fn wait_for_thief(recursion: &Recursion<'_>, node: &TaskNode<'_>, job: &StackJob<'_>) {
-    let mut timer = WorkTimer::start(recursion.context, recursion.context.pool.platform.timing());
-    // Acquire: pairs with `run_stolen`, publishing the half's result.
-    wait_until(recursion.context, node, || job.is_done.load(Ordering::Acquire));
-    // SAFETY: the thief is done with the half.
-    timer.parallel_lap(unsafe { (*job.half.get()).work });
-    recursion.stolen_jobs.set(recursion.stolen_jobs.get() + 1);
+fn finish_join(
+    recursion: &Recursion<'_>,
+    half: &Half<'_>,
+    guard: AbortOnUnwind,
+    a_outcome: Result<(), Panic>,
+    popped: Option<Popped>,
+) {
+    let platform = recursion.context.pool.platform;
+    // SAFETY: the job has been stolen.
+    let stolen = (popped == Some(Popped::Stolen)).then(|| unsafe { half.job.wait(true) });
+    mem::forget(guard);
+    if popped.is_some() {
+        recursion.after_first_half(stolen.is_some());
+    }
+    // SAFETY: the job has been popped, so the body is ours.
+    let b_outcome =
+        stolen.map_or_else(|| platform.catch_panic(unsafe { &mut **half.body.get() }), |done| done.outcome);
+    a_outcome.and(b_outcome).unwrap_or_else(|panic| platform.resume_panic(panic));
 }
 
 /// # Safety
 ///
-/// `job` points to a `StackJob` that this thread has taken from a queue of the context's pool.
+/// `job` points to a `Half` that this thread has taken from a queue of the context's pool.
 unsafe fn run_stolen(job: Job, context: ThreadContext<'_>) {
-    let (guard, pool) = (AbortOnUnwind, context.pool);
-    // SAFETY: the job's caller waits until `is_done`, and leaves the half to us until then.
-    let (node, job, half) = unsafe {
-        let stack_job = job.0.cast::<StackJob<'_>>().as_ref();
-        (job.node(), stack_job, &mut *stack_job.half.get())
+    // SAFETY: the caller waits until the job is done, and leaves the body to us.
+    let mask = unsafe { job.0.cast::<Half<'_>>().as_ref() }.mask();
+    let mut run = || {
+        // SAFETY: as above.
+        let (half, body) = unsafe {
+            let half = job.0.cast::<Half<'_>>().as_ref();
+            (half, &mut *half.body.get())
+        };
+        // Ask the caller for another job, but only if it has none that is public, as that costs it a cache miss.
+        if half.job.queue.deque.peek().is_none() {
+            half.countdown.set(0);
+        }
+        let signal_mask = mask.unwrap_or_else(|| half.job.queue.signal_mask.get());
+        Recursion::stolen(context, Inherited { signal_mask, ..half.inherited }, body);
     };
-    let parker = &pool.job_queues[job.queue].parker;
-    // Ask the caller for another job, but only if it has none queued, as that costs it a cache miss.
-    if pool.deque(job.queue).peek().is_none() {
-        job.countdown.set(0);
-    }
-    half.work = context.inside(node, None, || {
-        Recursion::stolen(context, job.inherited, &mut || {
-            half.outcome = job.float_mode.run(|| pool.platform.catch_panic(half.body));
-        })
-    });
-    // Release: pairs with `wait_for_thief`. This is the last permitted access to the job.
-    job.is_done.store(true, Ordering::Release);
-    wake(pool, parker);
-    mem::forget(guard);
+    // SAFETY: a `Half` starts with a `StackJob`, and the job is ours.
+    unsafe { StackJob::run_stolen(job, context, mask, &mut run) }
 }

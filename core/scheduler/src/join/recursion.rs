@@ -5,29 +5,44 @@ use core::ptr;
 
 use crate::chunk::Limits;
 use crate::cost::Origin;
-use crate::idle::{JobSource, wake_thieves};
-use crate::meter::{FastPath, Meter, WorkTimer};
-use crate::platform::{Nanos, SignalMask};
-use crate::policy::{Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
-use crate::state::{CallSite, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
+use crate::idle::{take_queue, wake_thieves};
+use crate::meter::{FastPath, Meter};
+use crate::platform::SignalMask;
+use crate::policy::{self, Credit, Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
+use crate::state::{CallSite, CountdownGuard, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
 
 pub(super) struct Recursion<'a> {
     pub(super) context: ThreadContext<'a>,
     /// It is never borrowed across user code.
     pub(super) state: RefCell<Inherited>,
     /// How many of its jobs other threads have run.
-    pub(super) stolen_jobs: Cell<usize>,
-    /// Taken at the first push. Only the outermost join needs a `JobSource`, as it outlasts all the stolen jobs.
-    queue: OnceCell<(QueueGuard<'a>, Option<JobSource<'a>>)>,
-    is_outermost: bool,
+    stolen_jobs: Cell<usize>,
+    /// How many more joins in the shallow levels make a private offer without a decision.
+    undecided: Cell<u32>,
+    /// Made once joins run as plain calls, and dropped before `owner`.
+    countdown_guard: OnceCell<Option<CountdownGuard<'a>>>,
+    /// `None` if no job could be taken, because the pool has one thread or no queue is free.
+    owner: Option<QueueGuard<'a>>,
 }
 
 /// What the thief of a job inherits from the recursion that pushed it.
 #[derive(Clone, Copy)]
 pub(super) struct Inherited {
-    origin: Origin,
+    pub(super) origin: Origin,
     pub(super) budget: PushBudget,
-    signal_mask: SignalMask,
+    /// The mask for the thieves of public jobs.
+    pub(super) signal_mask: SignalMask,
+    /// How many more levels offer every join, or a negative number deep in the recursion. `None` in a pool without a
+    /// watcher, where only public offers are made.
+    pub(super) shallow_levels: Option<i32>,
+}
+
+impl Inherited {
+    fn new(context: ThreadContext<'_>, origin: Origin, budget: PushBudget, credit: Credit) -> Self {
+        let shallow_levels =
+            context.pool.is_watched().then(|| policy::shallow_levels(context.pool.threads(), credit));
+        Self { origin, budget, signal_mask: SignalMask::NONE, shallow_levels }
+    }
 }
 
 /// Calls `op`, whose joins divide work on `len` items, and tells it how many threads are likely to take part.
@@ -44,6 +59,7 @@ pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: 
 
 /// Runs `op` as a new recursion, tells it how many threads are likely to take part, and learns what it costs. A sort has a
 /// `len`. A `join` has none, so its site has one cost whatever its input: that of two items.
+#[inline(never)]
 fn run_outermost(
     context: ThreadContext<'_>,
     origin: Origin,
@@ -51,23 +67,32 @@ fn run_outermost(
     op: &mut dyn FnMut(&Recursion<'_>, usize),
 ) {
     let (kind, len) = len.map_or((Kind::Join, 2), |len| (Kind::Sort, len));
-    // It is timed from its start, so that even a call that overruns its budget is learned.
-    if let Some(fast_path) = FastPath::begin(context.pool, Some(context), origin, len, true) {
-        let start = fast_path.start().unwrap_or_else(|| context.now());
-        let state = Inherited { origin, budget: PushBudget::new(start, None), signal_mask: SignalMask::NONE };
-        Recursion::new(context, state, true).run(&mut |recursion| op(recursion, 1));
-        fast_path.finish_whole(context.pool, len);
-        return;
+    if let Some(fast_path) = FastPath::begin(context.pool, context, origin, len) {
+        let cost = fast_path.cost();
+        let budget = PushBudget::new(fast_path.start.unwrap_or_else(|| context.now()), None, cost.is_fine);
+        Recursion::new(context, Inherited::new(context, origin, budget, cost.credit))
+            .run(&mut |recursion| op(recursion, 1));
+        return fast_path.finish(context.pool);
     }
     context.traced(origin, || {
         let mut meter = Meter::begin(context, origin, kind, len, 0);
         meter.plan(Limits::NONE, 1, meter.predicted_work());
-        let plan = meter.plan.as_ref();
+        let (plan, is_eager) = (meter.plan.as_ref(), meter.is_eager());
+        let budget = PushBudget::new(meter.call.start, plan, meter.call.is_fine);
+        let mut state = Inherited::new(
+            context,
+            origin,
+            if is_eager { budget.eager() } else { budget },
+            meter.call.credit,
+        );
+        state.signal_mask = meter.signal_mask(plan);
         let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));
-        let signal_mask = plan.map_or(SignalMask::NONE, |plan| meter.signal_mask(plan));
-        let state = Inherited { origin, budget: PushBudget::new(meter.call.start, plan), signal_mask };
-        let stolen_jobs = Recursion::new(context, state, true).run(&mut |recursion| op(recursion, threads));
+        let recursion = Recursion::new(context, state);
+        recursion.run(&mut |recursion| op(recursion, threads));
         meter.lap();
+        let (stolen_jobs, mut budget) = (recursion.stolen_jobs.get(), recursion.state.borrow().budget);
+        budget.judge(meter.call.timing, meter.call.now, true);
+        meter.call.is_fine = budget.is_fine();
         meter.call.threads = (1 + stolen_jobs).min(context.pool.threads());
         meter.count(len.saturating_sub(stolen_jobs.min(1)), 0);
         ((), meter.finish(false))
@@ -89,61 +114,97 @@ impl<'a> Recursion<'a> {
         }
     }
 
-    /// Runs `op` as the recursion of a stolen job, and returns its work.
-    pub(super) fn stolen(context: ThreadContext<'a>, inherited: Inherited, op: &mut dyn FnMut()) -> Nanos {
-        let (platform, timing) = (context.pool.platform, context.pool.platform.timing());
-        let mut timer = WorkTimer::start(context, timing);
-        let state = Inherited { budget: inherited.budget.for_thief(timer.last), ..inherited };
-        context.traced(state.origin, || {
-            state.signal_mask.run(platform, || Self::new(context, state, false).run(&mut |_| op()));
+    /// Runs `op` as the recursion of a stolen job.
+    pub(super) fn stolen(context: ThreadContext<'a>, inherited: Inherited, op: &mut dyn FnMut()) {
+        let budget = inherited.budget.for_thief(read(context));
+        context.traced(inherited.origin, || {
+            Self::new(context, Inherited { budget, ..inherited }).run(&mut |_| op());
             ((), Counts { role: Role::Helper, items: 1, steals: 1 })
         });
-        timer.lap()
     }
 
-    fn new(context: ThreadContext<'a>, state: Inherited, is_outermost: bool) -> Self {
-        let (state, stolen_jobs) = (RefCell::new(state), Cell::new(0));
-        Self { context, state, stolen_jobs, queue: OnceCell::new(), is_outermost }
+    /// The queue is taken at once. One that was taken later might belong to an inner loop, and be given up before the
+    /// recursion ends.
+    fn new(context: ThreadContext<'a>, state: Inherited) -> Self {
+        let owner = (context.pool.threads() > 1).then(|| take_queue(context)).flatten();
+        let (state, countdown_guard) = (RefCell::new(state), OnceCell::new());
+        Self { context, state, stolen_jobs: Cell::new(0), undecided: Cell::new(0), countdown_guard, owner }
     }
 
-    /// Calls `op` with this as the thread's recursion, and returns how many of its jobs were stolen.
-    fn run(&self, op: &mut impl FnMut(&Self)) -> usize {
+    /// Calls `op` with this as the thread's recursion.
+    fn run(&self, op: &mut impl FnMut(&Self)) {
         let _current = self.context.switch_recursion(ptr::from_ref(self).cast());
         op(self);
-        self.stolen_jobs.get()
     }
 
-    /// At a `join` whose countdown has ended: the queue on which to push its second half, if that is to be pushed. The
-    /// first join of a recursion needs no reading of the clock.
-    pub(super) fn decide(&self, is_first: bool) -> Option<usize> {
-        let ThreadContext { pool, local } = self.context;
-        let has_queued_job = || local.job_queue.get().is_some_and(|queue| pool.deque(queue).peek().is_some());
-        self.update_budget(|budget| {
-            let may_push = !(is_first && budget.is_sequential()) && pool.threads() > 1;
-            let queue =
-                (may_push && budget.spend(has_queued_job, || self.read())).then(|| self.queue()).flatten();
-            local.join_countdown.set(budget.next_countdown(queue.is_some()));
-            queue
-        })
-    }
-
-    /// The first half of a join that pushed has ended. The second may be as large, so its first join decides at once.
-    pub(super) fn after_first_half(&self) {
-        self.update_budget(|budget| budget.refill(|| self.read()));
-        self.context.local.join_countdown.set(0);
-    }
-
-    fn read(&self) -> Reading {
-        let timing = self.context.pool.platform.timing();
-        (timing, self.context.pool.thresholds(timing), self.context.now())
-    }
-
-    fn queue(&self) -> Option<usize> {
-        if self.queue.get().is_none() {
-            let guard = QueueGuard::take(self.context)?;
-            self.queue.get_or_init(|| (guard, self.is_outermost.then(|| JobSource::new(self.context.pool))));
+    /// For a join that offers its second half: goes one level deeper until the result is dropped. Plain calls end with the
+    /// deep levels.
+    #[inline]
+    pub(super) fn descend(&self) -> impl Sized {
+        struct Ascend<'r, 'a>(&'r Recursion<'a>);
+        impl Drop for Ascend<'_, '_> {
+            #[inline]
+            fn drop(&mut self) {
+                if let Some(levels) = &mut self.0.state.borrow_mut().shallow_levels {
+                    *levels += 1;
+                    if *levels >= 0 {
+                        self.0.context.local.join_countdown.set(0);
+                    }
+                }
+            }
         }
-        self.queue.get().map(|(guard, _)| guard.number)
+        self.state.borrow_mut().shallow_levels.iter_mut().for_each(|levels| *levels -= 1);
+        Ascend(self)
+    }
+
+    /// At a `join` whose countdown has ended: sets the next one, and says on which queue to offer the second half, if on
+    /// any, and whether in public.
+    #[inline]
+    pub(super) fn decide(&self, is_first: bool) -> Option<(&QueueGuard<'a>, bool)> {
+        let levels = self.state.borrow().shallow_levels;
+        if levels.is_some_and(|levels| levels > 0)
+            && let Some(undecided) = self.undecided.get().checked_sub(1)
+        {
+            self.undecided.set(undecided);
+            return Some((self.owner.as_ref()?, false));
+        }
+        self.decide_anew(is_first, levels)
+    }
+
+    #[inline(never)]
+    fn decide_anew(&self, is_first: bool, levels: Option<i32>) -> Option<(&QueueGuard<'a>, bool)> {
+        let (is_public, mut countdown) = self.update_budget(|budget| {
+            // The first join of a recursion needs no reading of the clock.
+            let owner = self.owner.as_ref().filter(|_| !(is_first && budget.is_sequential()));
+            let is_public = owner
+                .is_some_and(|owner| budget.spend(|| owner.queue.deque.peek().is_some(), read(self.context)));
+            (
+                is_public,
+                budget.next_countdown(
+                    !is_public && (levels.is_none() || self.owner.is_none() || budget.is_fine()),
+                ),
+            )
+        });
+        let owner = self.owner.as_ref();
+        if let Some((levels, owner)) = levels.zip(owner) {
+            if levels > 0 {
+                self.undecided.set(core::mem::take(&mut countdown));
+            } else if countdown > 0 {
+                self.countdown_guard.get_or_init(|| CountdownGuard::new(owner));
+            }
+        }
+        self.context.local.join_countdown.set(countdown);
+        // The first deep level makes an offer in any case, as the countdown must end with it.
+        owner.filter(|_| countdown == 0 || levels == Some(0)).map(|owner| (owner, is_public))
+    }
+
+    /// The first half of a join has ended, and other threads have seen the second or taken it. That may be as large, so
+    /// the next join decides at once.
+    pub(super) fn after_first_half(&self, was_stolen: bool) {
+        self.stolen_jobs.update(|jobs| jobs + usize::from(was_stolen));
+        self.undecided.set(0);
+        self.update_budget(|budget| budget.refill(|| read(self.context)));
+        self.context.local.join_countdown.set(0);
     }
 
     /// Lets `change` edit the budget, and acts on it if the recursion has turned out longer than predicted.
@@ -164,4 +225,9 @@ impl<'a> Recursion<'a> {
         }
         result
     }
+}
+
+fn read(context: ThreadContext<'_>) -> Reading {
+    let timing = context.pool.platform.timing();
+    (timing, context.pool.thresholds(timing), context.now())
 }

@@ -13,16 +13,15 @@ use core::ptr::{self, NonNull};
 use core::{fmt, mem};
 
 use crate::cost::Origin;
-use crate::idle::{JobSource, Waking, wait_until, wake, wake_helpers};
+use crate::idle::{Waking, enable_stealing, take_queue, wait_until, wake, wake_helpers};
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask, back_off};
 use crate::queue::{FirstPanic, Parker};
 use crate::state::{
-    CallSite, Counts, HeapJob, Job, JobHeader, Overflow, PoolLocator, QueueGuard, RawPool, Role, TaskNode,
-    ThreadContext,
+    CallSite, Counts, HeapJob, Job, JobHeader, Overflow, PoolLocator, RawPool, Role, TaskNode, ThreadContext,
 };
 use crate::sync::{Arc, AtomicUsize, Ordering, RelaxedUsize, assert_sync, retry};
-use crate::unwind::{AbortOnUnwind, Restore};
+use crate::unwind::AbortOnUnwind;
 
 /// Starts tasks that may borrow anything that outlives `'scope`.
 pub struct Scope<'scope> {
@@ -97,7 +96,7 @@ fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*con
     pool.reconsider_limit();
     let state = State {
         pool,
-        node: TaskNode::new(context.node(), Arc::as_ptr(parker).addr() / 16, parker),
+        node: TaskNode::at(context.node(), Arc::as_ptr(parker).addr(), parker),
         parker,
         origin,
         // Nothing predicts how long a scope is.
@@ -109,7 +108,10 @@ fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*con
     };
     context.traced(origin, || {
         // From the first spawn, this stack frame must stay until every task has ended.
-        let (guard, _source) = (AbortOnUnwind, JobSource::new(pool));
+        let guard = AbortOnUnwind;
+        // The queue is kept while this thread waits, so that the watch goes on.
+        let _queue = take_queue(context);
+        enable_stealing(pool);
         let tasks = state.run_tasks(context, &mut || op(state.address()));
         // Relaxed: only this thread waits for the count.
         state.pending.fetch_sub(tasks, Ordering::Relaxed);
@@ -151,7 +153,7 @@ impl<'scope> Scope<'scope> {
             let Task { head, body } = *unsafe { Box::from_raw(job.0.cast::<Task<Body>>().as_ptr()) };
             head.float_mode.run(|| body(&Scope::new(head.state)));
         }
-        let job = HeapJob { header: JobHeader::new(&self.state().node, run_stolen), next: None };
+        let job = HeapJob { header: JobHeader::new(Some(&self.state().node), run_stolen), next: None };
         let head = TaskHead { job, state: self.state, float_mode: FloatMode::current(), call: call::<BODY> };
         // SAFETY: the task is new, and belongs to this scope.
         unsafe { self.state().push(NonNull::from(Box::leak(Box::new(Task { head, body }))).cast()) };
@@ -191,9 +193,13 @@ impl State<'_> {
         let pool = self.pool;
         // Relaxed: this comes before the end of the closure or task that spawns, which the scope waits for.
         self.pending.fetch_add(1, Ordering::Relaxed);
-        let local = pool.local().filter(|local| local.scope.get() == self.address());
-        let queued =
-            local.and_then(|local| pool.push_job(local.job_queue.get()?, Job(task.cast()), &self.node));
+        let queued = pool.local().and_then(|local| {
+            let (context, (scope, end)) = (ThreadContext { pool, local }, local.scope.get());
+            let queue = (scope == self.address()).then(|| context.job_queue())??;
+            (queue.deque.end().0 == end).then(|| queue.deque.push(task.as_ptr().cast()))??;
+            local.scope.set((scope, queue.deque.end().0));
+            Some(queue.publish(context.node()))
+        });
         // SAFETY: no queue has taken the task, and `run_scope` removes the overflow queue from the list before it
         // moves.
         let queued = queued.unwrap_or_else(|| unsafe { self.overflow.push(pool, task) });
@@ -204,24 +210,30 @@ impl State<'_> {
     /// Calls `first`, and then runs the scope's tasks that it finds on this thread's queue or the overflow queue.
     /// Returns how many those were.
     fn run_tasks(&self, context: ThreadContext<'_>, first: &mut dyn FnMut()) -> usize {
-        let (platform, queue) = (context.pool.platform, QueueGuard::take(context));
-        let deque =
-            queue.as_ref().map(|queue| context.pool.deque(queue.number)).map(|deque| (deque, deque.mark()));
+        let (platform, owner, scope) = (context.pool.platform, take_queue(context), &context.local.scope);
+        let queue = owner.as_ref().map(|owner| (owner.queue, owner.queue.deque.end()));
         // Without a queue now, one that an inner `join` takes later must not get our tasks.
-        let _scope =
-            Restore::set(&context.local.scope, if queue.is_some() { self.address() } else { ptr::null() });
+        let outer = scope.replace(queue.map_or((ptr::null(), 0), |(_, start)| (self.address(), start.0)));
         let next = || {
-            let popped = deque.and_then(|(deque, mark)| NonNull::new(deque.pop(platform, mark)?));
+            let popped = queue.and_then(|(queue, start)| {
+                let popped = queue.deque.pop_since(queue.wait(context.pool), start);
+                scope.update(|(scope, _)| (scope, queue.deque.end().0));
+                NonNull::new(popped?)
+            });
             popped.map(Job).or_else(|| self.overflow.take(platform, None))
         };
         let run = |body: &mut dyn FnMut()| {
             platform.catch_panic(body).unwrap_or_else(|panic| self.panic.store(platform, panic))
         };
-        context.inside(&self.node, None, || {
+        let tasks = context.inside(&self.node, None, || {
             run(first);
-            // SAFETY: every job above the mark or in the overflow queue is a task of this scope, and is now ours.
+            // SAFETY: every job since `start` or in the overflow queue is a task of this scope, and is now ours.
             core::iter::from_fn(next).map(|task| run(&mut || unsafe { run_task(task) })).count()
-        })
+        });
+        // The end of the deque may have moved, though none of our tasks is left there.
+        let moved = queue.filter(|(_, start)| start.0 == outer.1).map(|(queue, _)| queue.deque.end().0);
+        scope.set((outer.0, moved.unwrap_or(outer.1)));
+        tasks
     }
 }
 
@@ -242,10 +254,11 @@ unsafe fn run_stolen(task: Job, context: ThreadContext<'_>) {
     let state = unsafe { &*task.0.cast::<TaskHead>().as_ref().state.cast::<State<'_>>() };
     let (platform, parker) = (context.pool.platform, Arc::clone(state.parker));
     let tasks = context.traced(state.origin, || {
+        let _queue = take_queue(context);
         let mut timer = WorkTimer::start(context, platform.timing());
         // SAFETY: the task is ours, and this closure is called once.
         let first = &mut || unsafe { run_task(task) };
-        let items = 1 + state.signal_mask.run(platform, || state.run_tasks(context, first));
+        let items = 1 + context.with_signal_mask(state.signal_mask, || state.run_tasks(context, first));
         state.helpers_work.add(usize::try_from(timer.lap()).unwrap_or(usize::MAX));
         (items, Counts { role: Role::Helper, items, steals: 1 })
     });

@@ -1,34 +1,71 @@
 //! Runs a loop on its caller in timed chunks, and shares the rest as soon as its meter has a plan for that.
 
-use super::body::{Flow, LoopCursor};
+use super::body::LoopCursor;
+use super::chunks::{Offering, Offers, run_chunks};
 use super::parallel::run_parallel;
-use crate::chunk::{Schedule, take_front};
+use crate::chunk::Schedule;
 use crate::cost::Origin;
-use crate::meter::Meter;
-use crate::policy::{self, Kind, UNKNOWN_WORK};
-use crate::state::{Counts, ThreadContext};
+use crate::idle::take_queue;
+use crate::meter::{FastPath, Meter};
+use crate::policy::{self, IfWatches, Kind, UNKNOWN_WORK};
+use crate::state::{Counts, Role, ThreadContext};
 
 /// Finishes a loop.
 #[inline(never)]
 pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &mut LoopCursor<'_>) {
-    let Some(context) = context else { return run_untimed(cursor) };
+    let Some(context) = context else { return run_untimed(Offers::NONE, cursor) };
+    if policy::HAS_FAST_PATH && run_timed_fast(context, origin, cursor) {
+        return;
+    }
+    let (untimed_items, len) = (cursor.remaining.start, cursor.remaining.end);
     context.traced(origin, || {
-        let (untimed_items, len) = (cursor.remaining.start, cursor.remaining.end);
-        let is_auto = cursor.limits.schedule() == Schedule::Auto;
-        if len < 2 || untimed_items == len || is_auto && Meter::is_needless(context, origin, len) {
-            run_untimed(cursor);
-            return ((), Counts::of_caller(items_run(context, cursor), false));
+        if len < 2 || cursor.limits.schedule() == Schedule::Auto && Meter::is_needless(context, origin, len) {
+            let owner = IfWatches::new(|| (len >= 2).then(|| take_queue(context))?);
+            run_untimed(Offers::new(|| Some(Offering::private(owner.get()?, origin))), cursor);
+            return ((), Counts::of_caller(cursor.items_in(context, 0..cursor.remaining.start), false));
         }
         let mut meter = Meter::begin(context, origin, Kind::Loop, len, untimed_items);
+        meter.count(cursor.items_in(context, 0..untimed_items), 0);
         let is_stopped = run_metered(&mut meter, cursor);
         ((), meter.finish(is_stopped))
     });
 }
 
+/// Runs a loop on the timed fast path, if it may take that and for as long as it keeps pace. Returns whether it has ended.
+fn run_timed_fast(context: ThreadContext<'_>, origin: Origin, cursor: &mut LoopCursor<'_>) -> bool {
+    let (limits, len) = (cursor.limits, cursor.remaining.end);
+    let may_be_tiny = cursor.remaining.start == 0 && len >= 2 && limits.allow_fast_path(len);
+    let Some(fast_path) = may_be_tiny.then(|| FastPath::begin(context.pool, context, origin, len)).flatten()
+    else {
+        return false;
+    };
+    let (owner, part_len, mut is_first) = (take_queue(context), fast_path.part_len(), true);
+    let offers = Offers::new(|| Some(Offering::private(owner.as_ref()?, origin)));
+    let mut next = |_, _| (!(core::mem::take(&mut is_first) && fast_path.is_behind())).then_some(part_len);
+    let has_ended =
+        run_chunks(offers, cursor, part_len, &mut next).is_stopped || cursor.remaining.start == len;
+    if has_ended {
+        fast_path.finish(context.pool);
+    }
+    has_ended
+}
+
+/// Finishes the rest of another thread's loop, and returns whether it was stopped. That thread learns from it.
+pub(super) fn run_stolen(context: ThreadContext<'_>, origin: Origin, cursor: &mut LoopCursor<'_>) -> bool {
+    context.traced(origin, || {
+        let mut meter =
+            Meter::begin(context, origin, Kind::Loop, cursor.remaining.end, cursor.remaining.start);
+        meter.plan(cursor.limits, cursor.remaining.len(), UNKNOWN_WORK);
+        let is_stopped = run_metered(&mut meter, cursor);
+        (is_stopped, Counts { role: Role::Helper, ..meter.counts() })
+    })
+}
+
 /// Finishes a loop under `meter`, which may have a plan for it already. Returns whether the loop was stopped.
 pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) -> bool {
     let (limits, len) = (cursor.limits, cursor.remaining.end);
-    let mut step = meter.planner.first_step(&meter.call, len, meter.context.pool.threads());
+    let owner = IfWatches::new(|| take_queue(meter.context));
+    let mut step = meter.planner.first_step(&meter.call, len);
     let is_explicit = limits.schedule() != Schedule::Auto;
     if let Some(work) = step.work.or(is_explicit.then_some(UNKNOWN_WORK)).filter(|_| meter.plan.is_none()) {
         meter.plan(limits, cursor.remaining.len(), work);
@@ -42,7 +79,16 @@ pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) ->
             step.chunk = step.chunk.min(policy::items_before_retry(plan, cursor.remaining.len()));
             meter.plan = None;
         }
-        let flow = run_chunks(cursor, step.chunk, &mut |items, left| {
+        let offers = Offers::new(|| {
+            Some(Offering {
+                owner: owner.get()?,
+                origin: meter.origin,
+                credit: meter.call.credit,
+                is_eager: meter.is_eager(),
+            })
+        });
+        let start = cursor.remaining.start;
+        let ran = run_chunks(offers, cursor, step.chunk, &mut |items, left| {
             let lap = meter.lap();
             if left == 0 {
                 return None;
@@ -50,44 +96,25 @@ pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) ->
             step = meter.planner.next_step(&meter.call, len, items, lap, left);
             step.work.is_none_or(|work| meter.plan(limits, left, work) == 1).then_some(step.chunk)
         });
-        if flow != Flow::Continue || cursor.remaining.start == len {
-            meter.count(items_run(meter.context, cursor), 0);
-            return flow != Flow::Continue;
+        meter.count(
+            cursor
+                .items_in(meter.context, start..ran.stolen.map_or(cursor.remaining.start, |(from, _)| from)),
+            0,
+        );
+        if ran.stolen.is_some() {
+            meter.stolen_lap();
+        }
+        if ran.is_stopped || cursor.remaining.start == len {
+            return ran.is_stopped;
         }
     }
 }
 
-fn run_untimed(cursor: &mut LoopCursor<'_>) {
+fn run_untimed(offers: Offers<'_>, cursor: &mut LoopCursor<'_>) {
     // An empty loop runs one empty chunk, which gives its result.
     let mut goes_on = cursor.remaining.start < cursor.remaining.end || cursor.remaining.end == 0;
     while goes_on {
-        let flow = run_chunks(cursor, usize::MAX, &mut |_, _| None);
-        goes_on = flow == Flow::Continue && cursor.remaining.start < cursor.remaining.end;
+        let ran = run_chunks(offers, cursor, usize::MAX, &mut |_, _| policy::WATCHES.then_some(usize::MAX));
+        goes_on = !ran.is_stopped && cursor.remaining.start < cursor.remaining.end;
     }
-}
-
-/// Runs about `wanted` items on the caller, and goes on while `after_chunk` gives the length of another chunk. That is
-/// told how many items ran, and how many are still to run.
-fn run_chunks(
-    cursor: &mut LoopCursor<'_>,
-    wanted: usize,
-    after_chunk: &mut dyn FnMut(usize, usize) -> Option<usize>,
-) -> Flow {
-    let (limits, remaining) = (cursor.limits, &mut *cursor.remaining);
-    let first = take_front(remaining, limits.chunk_len(wanted, remaining.len()));
-    let (mut items, mut last_flow) = (first.len(), Flow::Continue);
-    let mut next = |flow| {
-        last_flow = flow;
-        let left = if flow == Flow::Continue { remaining.len() } else { 0 };
-        items = limits.chunk_len(after_chunk(items, left)?, left);
-        (left > 0 && !limits.folds_chunks_apart(remaining.end)).then(|| take_front(remaining, items))
-    };
-    // SAFETY: the chunks come from the front of `remaining`, which is unused and follows what the folder has run.
-    unsafe { cursor.folder.run(first, &mut next) };
-    last_flow
-}
-
-/// How many items come before the cursor, if a tracer wants to know.
-fn items_run(context: ThreadContext<'_>, cursor: &LoopCursor<'_>) -> usize {
-    context.pool.tracer().map_or(0, |_| cursor.body.items_in(0..cursor.remaining.start))
 }

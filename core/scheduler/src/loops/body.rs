@@ -4,8 +4,11 @@
 use core::alloc::Layout;
 use core::ops::Range;
 
+use super::rest::{Reach, Rest};
 use super::results::{PartialResult, PartialResults};
 use crate::chunk::{Limits, take_front};
+use crate::policy::{self, IfWatches};
+use crate::state::ThreadContext;
 
 /// Whether a loop should go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +88,7 @@ impl<F: NextChunk> DynNextChunk for F {
 
 /// Owns some unused indices, and discards those that are left when a loop stops early or panics.
 pub struct Remaining<'a, B: LoopBody> {
-    body: &'a B,
+    pub(super) body: &'a B,
     pub(super) indices: Range<usize>,
 }
 
@@ -124,6 +127,20 @@ pub(super) struct LoopCursor<'a> {
     pub(super) folder: &'a mut dyn DynFolder,
     pub(super) remaining: &'a mut Range<usize>,
     pub(super) limits: Limits,
+    pub(super) reach: IfWatches<Reach<'a>>,
+}
+
+impl<'a> LoopCursor<'a> {
+    /// If the caller is a thief: the rest that it took. The folder has then run only the indices from its start.
+    #[inline(always)]
+    pub(super) fn stolen(&self) -> Option<&'a Rest<'a>> {
+        self.reach.get()?.stolen
+    }
+
+    /// How many items `indices` stand for, if a tracer wants to know.
+    pub(super) fn items_in(&self, context: ThreadContext<'_>, indices: Range<usize>) -> usize {
+        context.pool.tracer().map_or(0, |_| self.body.items_in(indices))
+    }
 }
 
 /// A [`LoopBody`] as a trait object. Its methods are those of the same name there.
@@ -166,6 +183,20 @@ pub(super) trait DynFolder {
     ///
     /// `results` was made for this body's `result_layout`.
     unsafe fn gather(&mut self, results: &PartialResults<'_>);
+
+    /// Ends the current range, and leaves its result in `later`.
+    ///
+    /// # Safety
+    ///
+    /// `later` is a `LaterResult::place` for this body, which no other thread uses meanwhile.
+    unsafe fn move_result_to(&mut self, later: *mut ());
+
+    /// Calls `wait` with this folder between two ranges, and then extends the current range by the result in `later`.
+    ///
+    /// # Safety
+    ///
+    /// `later` is a `LaterResult::place` for this body, which no other thread uses once `wait` has returned.
+    unsafe fn merge_later(&mut self, later: *mut (), wait: &mut dyn FnMut(&mut dyn DynFolder));
 }
 
 /// One thread's state in one loop.
@@ -205,6 +236,23 @@ impl<B: LoopBody> DynFolder for Folder<'_, B> {
             && let Some(result) = unsafe { results.pop::<Option<B::Partial>>() }
         {
             self.partial = result.value;
+        }
+    }
+
+    unsafe fn move_result_to(&mut self, later: *mut ()) {
+        if policy::WATCHES && B::MERGES {
+            // SAFETY: the place holds this type, and is ours.
+            unsafe { *later.cast() = self.partial.take() };
+        }
+    }
+
+    unsafe fn merge_later(&mut self, later: *mut (), wait: &mut dyn FnMut(&mut dyn DynFolder)) {
+        if policy::WATCHES {
+            let earlier = self.partial.take();
+            wait(self);
+            // SAFETY: the place holds this type, and is ours now.
+            let later = unsafe { (*later.cast::<Option<B::Partial>>()).take() };
+            self.partial = merge_present(self.body, earlier, later);
         }
     }
 }

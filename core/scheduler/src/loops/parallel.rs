@@ -15,11 +15,12 @@ use core::{mem, ptr};
 use super::body::LoopCursor;
 use super::participant::{ParallelLoop, Participant};
 use super::results::PartialResults;
+use super::widening;
 use crate::chunk::{Blocks, Schedule};
-use crate::idle::{wait_until, wake_for_loop};
+use crate::idle::{take_queue, wait_until, wake_for_loop};
 use crate::meter::Meter;
 use crate::platform::{FloatMode, Nanos};
-use crate::policy::{self, Availability, Outcome, Plan};
+use crate::policy::{self, Availability, IfWatches, Outcome, Plan};
 use crate::queue::{FirstPanic, Partition};
 use crate::state::{JobHeader, SlotGuard, TaskNode};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
@@ -79,9 +80,9 @@ unsafe fn share_and_wait(
         _ => Blocks::new(indices.clone(), cursor.limits, Partition::MAX_BLOCKS, items_are_cheap),
     };
     let width = plan.width.threads.min(max_threads).min(blocks.count());
-    let node = TaskNode::new(context.node(), slot.number, &header.parker);
+    let node = TaskNode::of_slot(context.node(), slot.number, &header.parker);
     let parallel = ParallelLoop {
-        job: JobHeader::new(&node, super::participant::help),
+        job: JobHeader::new(Some(&node), super::participant::help),
         node: &node,
         slot: slot.number,
         body: cursor.body,
@@ -93,8 +94,12 @@ unsafe fn share_and_wait(
         limits: cursor.limits,
         folds_chunks_apart: cursor.limits.folds_chunks_apart(indices.end),
         first_chunk_size,
+        longest_claim: IfWatches::new(|| {
+            Some(policy::longest_claim(plan, indices.len()).min(cursor.limits.max_len()))
+        }),
+        stolen: IfWatches::new(|| cursor.stolen()),
         float_mode: FloatMode::current(),
-        signal_mask: meter.signal_mask(plan),
+        signal_mask: meter.signal_mask(Some(plan)),
         caller_index: context.index(),
         width: AtomicUsize::new(width),
         stop_at: AtomicUsize::new(usize::MAX),
@@ -118,12 +123,24 @@ unsafe fn share_and_wait(
     header.gate.open(width - 1);
     let woke = plan.width.wakes && wake_for_loop(context.pool, header, node.parent);
 
-    participant.run(Some(cursor.folder));
+    let has_every_thread = plan.width.wakes && width == max_threads.min(blocks.count());
+    if policy::WATCHES
+        && !has_every_thread
+        && let Some(owner) = take_queue(context)
+    {
+        // SAFETY: this is the caller, the gate is open, and `guard` is alive.
+        unsafe {
+            widening::with_offer(&owner, &parallel, |renew| {
+                participant.run(Some(cursor.folder), IfWatches::new(|| Some(renew)))
+            });
+        }
+    } else {
+        participant.run(Some(cursor.folder), IfWatches::NONE);
+    }
     header.gate.close();
     wait_until(context, &node, || header.gate.is_drained());
     mem::forget(guard);
 
-    participant.count(0..indices.start);
     meter.count(participant.items, participant.steals);
     Outcome {
         items: indices.len(),

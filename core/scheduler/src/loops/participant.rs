@@ -10,13 +10,14 @@
 use core::ops::Range;
 
 use super::body::{DynFolder, DynLoopBody, Flow};
+use super::rest::Rest;
 use super::results::PartialResults;
 use crate::chunk::{Blocks, ChunkSize, Limits, Rate, Schedule, take_front};
 use crate::cost::Origin;
-use crate::idle::wake_for_loop;
+use crate::idle::{take_queue, wake_for_loop};
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask};
-use crate::policy::{self, Plan};
+use crate::policy::{self, IfWatches, Plan};
 use crate::queue::{AtomicRange, FirstPanic, Partition};
 use crate::state::{Counts, Job, JobHeader, Role, SlotHeader, TaskNode, ThreadContext};
 use crate::sync::{AtomicUsize, CachePadded, Ordering, assert_sync};
@@ -37,6 +38,9 @@ pub(super) struct ParallelLoop<'a> {
     pub(super) partition: Partition,
     pub(super) limits: Limits,
     pub(super) first_chunk_size: ChunkSize,
+    pub(super) longest_claim: IfWatches<usize>,
+    /// As `LoopCursor::stolen`.
+    pub(super) stolen: IfWatches<&'a Rest<'a>>,
     pub(super) signal_mask: SignalMask,
     pub(super) caller_index: usize,
     /// How many atomic ranges are in use. Its threads may raise it. They read it here and not in the slot's header,
@@ -56,6 +60,18 @@ impl ParallelLoop<'_> {
     pub(super) fn width(&self) -> usize {
         self.width.load(Ordering::Relaxed)
     }
+
+    /// Admits helpers until it has so many `threads`.
+    pub(super) fn widen(&self, header: &SlotHeader, threads: usize) {
+        // Relaxed: `add_vacancies` publishes the width to those who fill them.
+        if threads > self.width()
+            && let before = self.width.fetch_max(threads, Ordering::Relaxed)
+            && before < threads
+        {
+            header.width.set(threads);
+            header.gate.add_vacancies(threads - before);
+        }
+    }
 }
 
 /// A helper's whole part in a loop.
@@ -69,8 +85,17 @@ pub(super) unsafe fn help(job: Job, context: ThreadContext<'_>) {
     let parallel = unsafe { job.0.cast::<ParallelLoop<'_>>().as_ref() };
     let mut participant = Participant::new(context, parallel);
     participant.take_free_range();
+    // Inner loops would otherwise each have to take a queue.
+    let _queue = IfWatches::new(|| take_queue(context));
     context.traced(parallel.origin, || {
-        parallel.signal_mask.run(context.pool.platform, || parallel.float_mode.run(|| participant.run(None)));
+        let mut run = |folder: Option<&mut dyn DynFolder>| {
+            let run = || parallel.float_mode.run(|| participant.run(folder, IfWatches::NONE));
+            context.with_signal_mask(parallel.signal_mask, run);
+        };
+        match parallel.stolen.get() {
+            Some(rest) => rest.with_own_folder(context, run),
+            None => run(None),
+        }
         ((), Counts { role: Role::Helper, items: participant.items, steals: participant.steals })
     });
     participant.header.helpers_work.add(usize::try_from(participant.work).unwrap_or(usize::MAX));
@@ -93,6 +118,8 @@ pub(super) struct Participant<'a> {
     /// The first index of the current partial result, which ends at `claimed.start`.
     result_start: usize,
     chunk_size: ChunkSize,
+    /// The items that it has run since it last read the clock.
+    untimed_items: IfWatches<usize>,
     /// The time of all its chunks.
     pub(super) work: Nanos,
     /// Counted for a tracer.
@@ -115,6 +142,7 @@ impl<'a> Participant<'a> {
             unclaimed: 0,
             result_start: 0,
             chunk_size: parallel.first_chunk_size,
+            untimed_items: IfWatches::new(|| Some(0)),
             work: 0,
             items: 0,
             steals: 0,
@@ -144,14 +172,18 @@ impl<'a> Participant<'a> {
         self.result_start = self.claimed.start;
     }
 
-    /// Works until every range is empty, with the caller's `folder` or else with a new one. A panic stops the loop and
-    /// is kept for its caller, and the remaining indices are discarded.
-    pub(super) fn run(&mut self, mut folder: Option<&mut dyn DynFolder>) {
+    /// Works until every range is empty, with the thread's own `folder` or else with a new one. It calls `renew_offer`
+    /// after each chunk. A panic stops the loop and is kept for its caller, and the remaining indices are discarded.
+    pub(super) fn run(
+        &mut self,
+        mut folder: Option<&mut dyn DynFolder>,
+        mut renew_offer: IfWatches<&mut dyn FnMut()>,
+    ) {
         let (context, parallel, platform) = (self.context, self.parallel, self.context.pool.platform);
         context.inside(parallel.node, parallel.plan.is_saturating().then_some(&self.header.gate), || {
             let mut outcome = platform.catch_panic(&mut || match folder.take() {
-                Some(folder) => self.fold(folder),
-                None => parallel.body.with_folder(&mut |folder| self.fold(folder)),
+                Some(folder) => self.fold(folder, &mut renew_offer),
+                None => parallel.body.with_folder(&mut |folder| self.fold(folder, &mut renew_offer)),
             });
             while let Err(panic) = outcome {
                 self.stop_at(0);
@@ -167,13 +199,16 @@ impl<'a> Participant<'a> {
         });
     }
 
-    fn fold(&mut self, folder: &mut dyn DynFolder) {
+    fn fold(&mut self, folder: &mut dyn DynFolder, renew_offer: &mut IfWatches<&mut dyn FnMut()>) {
         loop {
             if !self.claimed.is_empty() {
                 let mut timer = WorkTimer::start(self.context, self.parallel.plan.timing);
                 while let Some(first) = self.next_chunk() {
                     let mut items = first.len();
                     let mut next = |flow| {
+                        if let Some(renew_offer) = renew_offer.get_mut() {
+                            renew_offer();
+                        }
                         self.after_chunk(items, flow, &mut timer);
                         let goes_on = !self.parallel.folds_chunks_apart;
                         goes_on.then(|| self.next_chunk())?.inspect(|chunk| items = chunk.len())
@@ -181,6 +216,10 @@ impl<'a> Participant<'a> {
                     // SAFETY: the chunks were ours and have left `claimed`. Claims from our own range follow each
                     // other, and none is run after one has been discarded.
                     unsafe { folder.run(first, &mut next) };
+                }
+                // A thief has emptied the range since the last chunk.
+                if self.untimed_items.get_mut().is_some_and(|untimed| core::mem::take(untimed) > 0) {
+                    self.work = self.work.saturating_add(timer.lap());
                 }
                 // SAFETY: the loop's table is made for its body.
                 unsafe { folder.deposit(self.parallel.results, self.result_start..self.claimed.start) };
@@ -207,14 +246,23 @@ impl<'a> Participant<'a> {
     #[cfg_attr(target_os = "none", inline(never))]
     fn after_chunk(&mut self, items: usize, flow: Flow, timer: &mut WorkTimer<'_>) {
         match flow {
+            _ if self.parallel.stolen.get().is_some_and(|rest| rest.is_stopped()) => self.stop_at(0),
             Flow::Continue => {}
             Flow::SkipLater => self.stop_at(self.claimed.start),
             Flow::Stop => self.stop_at(0),
         }
-        let lap = timer.lap();
-        self.work = self.work.saturating_add(lap);
         self.count(self.claimed.start - items..self.claimed.start);
         let has_more = self.unclaimed > 0 || !self.claimed.is_empty();
+        let mut items = items;
+        if let Some(untimed) = self.untimed_items.get_mut() {
+            *untimed += items;
+            if has_more && flow == Flow::Continue && policy::skips_lap(self.chunk_size, *untimed, items) {
+                return;
+            }
+            items = core::mem::take(untimed);
+        }
+        let lap = timer.lap();
+        self.work = self.work.saturating_add(lap);
         if has_more && self.parallel.limits.schedule() != Schedule::Dynamic {
             let rate = Rate::new(items, lap);
             self.chunk_size = policy::next_chunk_size(&self.parallel.plan, self.chunk_size, rate, self.work);
@@ -225,7 +273,7 @@ impl<'a> Participant<'a> {
     }
 
     /// Counts the items of `indices`, if a tracer wants that.
-    pub(super) fn count(&mut self, indices: Range<usize>) {
+    fn count(&mut self, indices: Range<usize>) {
         if self.context.pool.tracer().is_some() {
             self.items += self.parallel.body.items_in(indices);
         }
@@ -240,16 +288,8 @@ impl<'a> Participant<'a> {
         }
         let is_any_parked = pool.parked_workers() + pool.parked_callers() > 0;
         if is_any_parked || plan.width.threads < plan.available.max_threads {
-            let width = self.parallel.width();
-            let wanted = policy::grown_width(plan, width, rate, ahead, timer.last);
-            // Relaxed: `add_vacancies` publishes the width to those who fill them.
-            if wanted > width
-                && let before = self.parallel.width.fetch_max(wanted, Ordering::Relaxed)
-                && before < wanted
-            {
-                self.header.width.set(wanted);
-                self.header.gate.add_vacancies(wanted - before);
-            }
+            let wanted = policy::grown_width(plan, self.parallel.width(), rate, ahead, timer.last);
+            self.parallel.widen(self.header, wanted);
             if is_any_parked && self.header.gate.vacancies() > 0 {
                 wake_for_loop(pool, self.header, self.parallel.node.parent);
             }
@@ -274,7 +314,10 @@ impl<'a> Participant<'a> {
         if self.is_stopped() {
             left
         } else {
-            blocks.whole_blocks_in(self.chunk_size.claim(blocks.items_in(left)))
+            let items = self.chunk_size.claim(blocks.items_in(left));
+            blocks.whole_blocks_in(
+                self.parallel.longest_claim.get().map_or(items, |&longest| items.min(longest)),
+            )
         }
     }
 
@@ -307,10 +350,17 @@ impl<'a> Participant<'a> {
         // Items elsewhere may be more expensive than those just run.
         self.chunk_size = self.chunk_size.min(self.parallel.first_chunk_size);
         let few = self.parallel.blocks.whole_blocks_in(self.chunk_size.full());
+        // A few items may wait for each other. If a thief put some in its own range, a thread that had just seen that
+        // empty could close the gate on those that are still to come.
+        let has_few_items =
+            policy::WATCHES && self.parallel.blocks.count() <= self.parallel.plan.available.max_threads;
+        let most = if has_few_items { 1 } else { usize::MAX };
         let first = self.victim.min(width);
-        let mut victims = (first..width).chain(0..first).filter(|&victim| victim != self.own);
-        let stolen =
-            victims.find_map(|victim| Some((victim, self.ranges[victim].steal(partition, victim, few)?)));
+        let in_turn =
+            (first..first + width).map(|victim| if victim < width { victim } else { victim - width });
+        let mut victims = in_turn.filter(|&victim| victim != self.own);
+        let stolen = victims
+            .find_map(|victim| Some((victim, self.ranges[victim].steal(partition, victim, few, most)?)));
         let Some((victim, blocks)) = stolen else { return false };
         (self.victim, self.steals) = (victim, self.steals + 1);
         self.start_range(blocks);

@@ -2,13 +2,13 @@
 
 use core::cell::Cell;
 
-use super::fast_path::replace_last_reading;
+use super::surprise::learn_credit;
 use super::timer::WorkTimer;
 use crate::chunk::{Limits, Schedule};
 use crate::cost::{CostEntry, Origin};
 use crate::platform::{Nanos, SignalMask, Timing};
 use crate::policy::{
-    self, Availability, Call, Kind, Knowledge, Outcome, Plan, Planner, TimeBudget, UNKNOWN_WORK, Width,
+    self, Availability, Call, Cost, Kind, Knowledge, Outcome, Plan, Planner, TimeBudget, UNKNOWN_WORK, Width,
 };
 use crate::state::{Counts, ThreadContext};
 
@@ -32,7 +32,8 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     /// Whether a call is too small to need a meter, because an enclosing loop keeps every thread busy.
     pub fn is_needless(context: ThreadContext<'_>, origin: Origin, len: usize) -> bool {
-        let predicted = || context.costs().find(origin, len)?.cost().work_for(len);
+        let is_trusted = |cost: &Cost| !cost.credit.is_eager() && cost.budget != TimeBudget::EXPIRED;
+        let predicted = || Some(context.costs().find(origin, len)?.cost()).filter(is_trusted)?.work_for(len);
         let is_negligible =
             |work| context.pool.thresholds(context.pool.platform.timing()).is_negligible(work);
         policy::HAS_FAST_PATH && context.is_saturated() && predicted().is_some_and(is_negligible)
@@ -48,7 +49,10 @@ impl<'a> Meter<'a> {
             let ticks = local.last_reading.get().0 as usize;
             context.costs().insert(origin, len, ticks ^ ticks >> 7, prior.as_ref())
         });
-        let timer = WorkTimer::start(context, timing);
+        if policy::WATCHES {
+            local.meters.update(|meters| meters + 1);
+        }
+        let (timer, cost) = (WorkTimer::start(context, timing), entry.cost());
         let call = Call {
             kind,
             timing,
@@ -56,14 +60,18 @@ impl<'a> Meter<'a> {
             len,
             untimed_items: untimed,
             start: timer.last,
-            gap: replace_last_reading(context, timing, timer.last),
+            gap: timing.between(local.last_reading.replace(timer.last), timer.last),
+            pool_threads: pool.threads(),
+            times_tiny_loops: pool.times_tiny_loops(),
             now: timer.last,
             work: 0,
             threads: 0,
             grew: false,
+            credit: cost.credit,
+            is_fine: cost.is_fine,
             is_stopped: false,
         };
-        let (planner, counted) = (Planner::new(&call, &entry.cost()), Cell::default());
+        let (planner, counted) = (Planner::new(&call, &cost), Cell::default());
         Self { context, origin, call, planner, plan: None, counted, entry, timer, is_active_caller: false }
     }
 
@@ -75,6 +83,15 @@ impl<'a> Meter<'a> {
     /// The least work for which `plan` can give a plan.
     pub fn min_work(&self) -> Nanos {
         self.call.min_work()
+    }
+
+    /// Whether the site has been surprised lately, so that the call should be offered to other threads however small it
+    /// is predicted to be.
+    pub fn is_eager(&self) -> bool {
+        policy::WATCHES
+            && self.call.credit.is_eager()
+            && self.call.pool_threads > 1
+            && !self.context.is_saturated()
     }
 
     /// The work that the site's earlier calls predict for this one, or [`UNKNOWN_WORK`].
@@ -98,7 +115,15 @@ impl<'a> Meter<'a> {
         };
         if width.threads > 1 {
             let Call { timing, thresholds, now: start, .. } = *call;
-            self.plan = Some(Plan { width, available, work, timing, thresholds, start });
+            self.plan = Some(Plan {
+                width,
+                available,
+                work,
+                timing,
+                thresholds,
+                start,
+                is_wary: self.call.credit.is_wary(),
+            });
         }
         width.threads.max(1)
     }
@@ -129,11 +154,16 @@ impl<'a> Meter<'a> {
         }
     }
 
-    /// The signal mask that the helpers of `plan` should take.
-    pub(crate) fn signal_mask(&self, plan: &Plan) -> SignalMask {
+    /// The signal mask that the call's helpers should take, if it is shared by `plan` or is eager.
+    pub(crate) fn signal_mask(&self, plan: Option<&Plan>) -> SignalMask {
         // An explicit schedule is planned without a prediction, but the site may have one.
-        let work = || if plan.work == UNKNOWN_WORK { self.predicted_work() } else { plan.work };
-        SignalMask::for_call(self.context.pool.platform, || work() >= policy::SIGNAL_MASK_WORK)
+        let work = || match plan.map_or(0, |plan| plan.work) {
+            UNKNOWN_WORK if self.call.untimed_items == 0 => self.predicted_work(),
+            work => work,
+        };
+        SignalMask::for_call(self.context.pool.platform, || {
+            self.is_eager() || work() >= policy::SIGNAL_MASK_WORK
+        })
     }
 
     /// Ends a lap on this thread, adds it to the call's work, and returns it.
@@ -156,6 +186,12 @@ impl<'a> Meter<'a> {
         self.plan = None;
     }
 
+    /// Ends a lap in which a thief has finished the loop.
+    pub(crate) fn stolen_lap(&mut self) {
+        self.lap();
+        (self.call.threads, self.call.grew) = (2, true);
+    }
+
     /// Adds to the caller's counts.
     pub(crate) fn count(&self, items: usize, steals: usize) {
         self.counted.update(|counted| (counted.0.saturating_add(items), counted.1 + steals));
@@ -175,10 +211,14 @@ impl<'a> Meter<'a> {
     /// the caller's counts, for a span.
     pub fn finish(&mut self, is_stopped: bool) -> Counts {
         self.call.is_stopped = is_stopped;
-        replace_last_reading(self.context, self.call.timing, self.call.now);
+        self.context.local.last_reading.set(self.call.now);
         if self.call.timing.has_clock() {
             self.learn();
         }
+        self.counts()
+    }
+
+    pub(crate) fn counts(&self) -> Counts {
         let (items, steals) = self.counted.get();
         Counts { steals, ..Counts::of_caller(items, self.call.threads > 1) }
     }
@@ -187,6 +227,9 @@ impl<'a> Meter<'a> {
         let (context, call, entry) = (self.context, &self.call, self.entry);
         let has_new_limit = entry.update(|cost| {
             let old_limit = cost.budget.len_limit;
+            if policy::WATCHES {
+                learn_credit(context, cost, call.len, call.work, call.timing.between(call.start, call.now));
+            }
             update_knowledge(context, |known| self.planner.learn(call, cost, known));
             if cost.budget.len_limit != 0 && context.pool.tracer().is_some() {
                 cost.budget = TimeBudget::NONE;
@@ -201,6 +244,9 @@ impl<'a> Meter<'a> {
 
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
+        if policy::WATCHES {
+            self.context.local.meters.update(|meters| meters - 1);
+        }
         if policy::counts_callers(&self.call) && self.is_active_caller {
             self.context.local.is_active_caller.set(false);
             // The count restarts from 0 after a `fork`.

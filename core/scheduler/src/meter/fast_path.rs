@@ -1,168 +1,143 @@
-//! Runs a call that is known to be too small to share, and reads the clock just often enough to notice when it no
-//! longer is. This is inlined into the user's code.
+//! Runs a call that is known to be too small to share, without a meter. This is inlined into the user's code.
 //!
-//! When calls come back to back, one reading is enough. It follows the first eighth of the loop, and is compared with
-//! the thread's last reading: if the gap is within the site's `TimeBudget`, the loop is still tiny. The rest of the
-//! loop is not timed, but the next meter on this thread invalidates the budget if it finds a long gap.
+//! In a pool with a watcher, a tiny loop reads no clock. If it turns expensive, the watcher finds it; and a call that a
+//! tick merely interrupts has the next one measured, so the site's cost stays up to date.
 //!
-//! After a pause the gap would prove nothing. So a call that usually follows one reads the clock at its start and its
-//! end as well.
+//! Any other call is timed from its start. A loop is checked against its `TimeBudget` after its first part and after
+//! its last, and a call that cannot be divided only at its end.
 
-use crate::chunk::{Limits, eighth};
+use super::surprise::{learn_credit, learn_surprise};
 use crate::cost::{CostEntry, Origin};
-use crate::platform::{History, Nanos, Stamp, Timing};
-use crate::policy::{self, TimeBudget};
+use crate::platform::{History, Nanos, Stamp};
+use crate::policy::{self, Cost, Credit, TimeBudget};
 use crate::state::{PoolLocator, ThreadContext};
 
 /// One call on the fast path.
-pub struct FastPath<'a> {
-    /// `None` once no more readings are due.
-    check: Option<Check<'a>>,
-    /// Whether the first chunk was too slow, so that the rest of the loop is still to be run, with a meter.
-    pub(crate) has_overrun: bool,
-}
-
 #[derive(Clone, Copy)]
-struct Check<'a> {
+pub struct FastPath<'a> {
     context: ThreadContext<'a>,
     entry: &'a CostEntry,
-    budget: TimeBudget,
-    /// The reading before the call.
-    before: u64,
-    /// Whether that was taken at the call's start.
-    is_from_start: bool,
-    is_past_first_chunk: bool,
-}
-
-/// A call of one chunk that overran its budget.
-pub enum Overrun {
-    /// It was timed from its start, and took so long.
-    Own(Nanos),
-    /// It and the pause before it took so long together.
-    WithPause(Nanos),
+    len: usize,
+    /// The reading at the call's start, if it is timed.
+    pub(crate) start: Option<Stamp>,
 }
 
 impl<'a> FastPath<'a> {
-    const UNCHECKED: Self = Self { check: None, has_overrun: false };
-
-    /// Begins a call of `len` items, or returns `None` if it needs a meter. With `from_start`, it is timed from its
-    /// start even if it comes back to back.
+    /// Begins a call of `len` items, at least 2, or returns `None` if it needs a meter.
     #[inline(always)]
     pub fn begin(
         pool: impl PoolLocator,
-        context: Option<ThreadContext<'a>>,
+        context: ThreadContext<'a>,
         origin: Origin,
         len: usize,
-        from_start: bool,
     ) -> Option<Self> {
-        let Some(context) = context else { return Some(Self::UNCHECKED) };
-        if len < 2 {
-            return context.pool.tracer().is_none().then_some(Self::UNCHECKED);
-        }
-        let (entry, local) = (context.costs().find(origin, len)?, context.local);
-        let budget = entry.budget();
+        let entry = context.costs().find(origin, len)?;
+        let (budget, local) = (entry.budget(), context.local);
         if len >= budget.len_limit as usize {
             return None;
         }
-        if context.is_saturated() {
-            return Some(Self::UNCHECKED);
+        if budget.max_ticks == 0 || context.is_saturated() {
+            return Some(Self { context, entry, len, start: None });
         }
-        // This is read before the body runs, as inner loops replace it.
-        let Stamp(mut before) = local.last_reading.get();
-        let is_from_start = from_start || budget.min_pause != 0;
-        if is_from_start {
-            let now = pool.now(context);
-            if now.wrapping_sub(before) >= budget.min_pause.into() {
-                local.history.set(History { burst_start: Stamp(now), ..local.history.get() });
+        let now = Stamp(pool.now(context));
+        if budget.min_pause != 0 {
+            if now.0.wrapping_sub(local.last_reading.get().0) >= budget.min_pause.into() {
+                local.history.set(History { burst_start: now, ..local.history.get() });
             }
-            // A long burst may deserve sharing, and an untimed loop before this one may be the cause of the pause. A
-            // meter looks into both.
-            let burst = now.wrapping_sub(local.history.get().burst_start.0);
-            if burst >= budget.max_ticks.into() || local.untimed_entry.get() != 0 {
+            // A long burst may deserve sharing, which a meter looks into.
+            if now.0.wrapping_sub(local.history.get().burst_start.0) >= budget.max_ticks.into() {
                 return None;
             }
-            local.last_reading.set(Stamp(now));
-            before = now;
-        }
-        let check = Check { context, entry, budget, before, is_from_start, is_past_first_chunk: false };
-        Some(Self { check: Some(check), has_overrun: false })
-    }
-
-    /// The reading before the call, unless the call is not timed.
-    pub(crate) fn start(&self) -> Option<Stamp> {
-        self.check.map(|check| Stamp(check.before))
-    }
-
-    #[inline(always)]
-    pub(crate) fn first_chunk(&self, limits: Limits, len: usize) -> usize {
-        if self.check.is_some() { limits.chunk_len(eighth(len), len) } else { len }
-    }
-
-    /// After a chunk of a loop: whether to run all the rest as a second chunk.
-    #[inline(always)]
-    pub(crate) fn continues(&mut self, pool: impl PoolLocator) -> bool {
-        let Some(check) = self.check.take() else { return false };
-        let (local, now) = (check.context.local, pool.now(check.context));
-        let ticks = now.wrapping_sub(check.before);
-        if !check.is_past_first_chunk && ticks >= check.budget.max_ticks.into() {
-            self.has_overrun = true;
-            return false;
-        }
-        local.last_reading.set(Stamp(now));
-        if check.is_past_first_chunk {
-            if ticks / 8 >= check.budget.max_ticks.into() {
-                check.entry.end_fast_path(TimeBudget::INVALID);
-            }
-            return false;
-        }
-        if check.is_from_start {
-            self.check = Some(Check { is_past_first_chunk: true, ..check });
-        } else {
-            local.untimed_entry.set(core::ptr::from_ref(check.entry).addr());
-        }
-        true
-    }
-
-    /// Ends a call of `len` items that could not be divided, and so has run as one chunk.
-    #[inline(always)]
-    pub fn finish_whole(self, pool: impl PoolLocator, len: usize) -> Option<Overrun> {
-        let check = self.check?;
-        let (local, now) = (check.context.local, Stamp(pool.now(check.context)));
-        // A budget for after a pause is meant for the first eighth of a call.
-        let max_ticks = u64::from(check.budget.max_ticks) * if check.budget.min_pause == 0 { 1 } else { 8 };
-        if now.0.wrapping_sub(check.before) >= max_ticks {
-            return Some(check.overrun(len, now));
         }
         local.last_reading.set(now);
-        local.untimed_entry.set(0);
-        None
+        Some(Self { context, entry, len, start: Some(now) })
     }
-}
 
-impl Check<'_> {
-    #[cold]
-    fn overrun(self, len: usize, now: Stamp) -> Overrun {
-        let timing = self.context.pool.platform.timing();
-        replace_last_reading(self.context, timing, now);
-        let nanos = timing.between(Stamp(self.before), now);
-        self.entry.end_fast_path(TimeBudget::NONE);
-        if !self.is_from_start {
-            return Overrun::WithPause(nanos);
+    /// The `part_len` of a loop of `len` items, if it may take this path without being timed.
+    #[inline(always)]
+    pub(crate) fn untimed_part_len(context: ThreadContext<'a>, origin: Origin, len: usize) -> Option<usize> {
+        let is_tiny =
+            |entry: &&CostEntry| len < entry.len_limit() && (!entry.is_timed() || context.is_saturated());
+        match (len >= 2).then(|| context.costs().find(origin, len)).flatten().filter(is_tiny) {
+            Some(entry) => Some(entry.part_len()),
+            None if len < 2 || context.local.meters.get() >= policy::MAX_NESTED_METERS => {
+                Self::unmeasured_part_len(context, len)
+            }
+            None => None,
         }
-        self.entry.update(|cost| cost.learn_work(len, nanos));
-        Overrun::Own(nanos)
     }
-}
 
-/// Makes `now` the thread's last reading of the clock, and returns the time since the one before. If that time holds
-/// the untimed part of a loop, and would have been worth waking a thread for, the loop's budget is invalidated.
-pub(super) fn replace_last_reading(context: ThreadContext<'_>, timing: Timing, now: Stamp) -> Nanos {
-    let gap = timing.between(context.local.last_reading.replace(now), now);
-    if policy::HAS_FAST_PATH
-        && let Some(entry) = context.costs().at(context.local.untimed_entry.replace(0))
-        && !context.pool.thresholds(timing).is_negligible(gap)
-    {
-        entry.end_fast_path(TimeBudget::INVALID);
+    /// For a loop that is too short to measure, or is nested too deeply.
+    #[inline]
+    fn unmeasured_part_len(context: ThreadContext<'_>, len: usize) -> Option<usize> {
+        let pool = context.pool;
+        if len < 2 {
+            return pool.tracer().is_none().then_some(1);
+        }
+        (pool.tracer().is_none() && !pool.times_tiny_loops())
+            .then(|| policy::longest_part(len, pool.threads(), Credit::NONE))
     }
-    gap
+
+    /// How many items of a loop to run between two offers of the rest.
+    #[inline(always)]
+    pub(crate) fn part_len(self) -> usize {
+        self.entry.part_len()
+    }
+
+    pub(crate) fn cost(self) -> Cost {
+        self.entry.cost()
+    }
+
+    /// After the first part of a loop: whether that took so long that the rest needs a meter.
+    pub(crate) fn is_behind(self) -> bool {
+        let is_late =
+            |start: Stamp| self.context.now().0.wrapping_sub(start.0) >= self.entry.budget().max_ticks.into();
+        self.start.is_some_and(is_late)
+    }
+
+    /// Ends a call that has run whole on this path. If it took too long, its site learns that.
+    #[inline(always)]
+    pub fn finish(self, pool: impl PoolLocator) {
+        let Some(start) = self.start else { return };
+        let (budget, now) = (self.entry.budget(), Stamp(pool.now(self.context)));
+        self.context.local.last_reading.set(now);
+        // A budget for after a pause is meant for the start of a call.
+        let max_ticks = u64::from(budget.max_ticks) * if budget.min_pause == 0 { 1 } else { 8 };
+        let has_overrun = now.0.wrapping_sub(start.0) >= max_ticks;
+        if has_overrun || self.entry.credit().is_wary() {
+            self.learn(start, now, has_overrun);
+        }
+    }
+
+    #[cold]
+    fn learn(self, start: Stamp, now: Stamp, has_overrun: bool) {
+        let work = self.context.pool.platform.timing().between(start, now);
+        self.entry.update(|cost| {
+            learn_credit(self.context, cost, self.len, work, work);
+            if has_overrun {
+                cost.learn_work(self.len, work);
+            }
+            if has_overrun || !cost.credit.is_wary() {
+                cost.budget = TimeBudget::EXPIRED;
+            }
+        });
+    }
+
+    /// Ends the fast path of a loop whose job the watcher has marked, so that its next call is measured. If the job was
+    /// public, the loop is a surprise, of which thieves have done `stolen_work`.
+    pub(crate) fn interrupt(
+        context: ThreadContext<'_>,
+        origin: Origin,
+        len: usize,
+        stolen_work: Option<Nanos>,
+    ) {
+        let Some(entry) = context.costs().find(origin, len).filter(|_| len >= 2) else { return };
+        entry.update(|cost| {
+            (cost.budget, cost.credit) = (TimeBudget::EXPIRED, cost.credit.after_tick());
+            if let Some(work) = stolen_work {
+                learn_surprise(context, cost, work);
+                cost.learn_work(len, work);
+            }
+        });
+    }
 }

@@ -7,8 +7,9 @@
 
 mod call;
 mod fast_path;
+mod surprise;
 mod timer;
 
 pub use self::call::Meter;
-pub use self::fast_path::{FastPath, Overrun};
+pub use self::fast_path::FastPath;
 pub(crate) use self::timer::WorkTimer;

@@ -52,6 +52,7 @@ cfg_select! {
     all(not(miri), any(target_arch = "x86", target_arch = "x86_64"), target_feature = "sse") => {
         mod control {
             use core::arch::asm;
+            use core::mem::MaybeUninit;
 
             /// `MXCSR` without its flags, and the x87 control word.
             pub(super) type Bits = (u32, u16);
@@ -60,12 +61,12 @@ cfg_select! {
 
             #[inline]
             fn registers() -> Bits {
-                let (mut sse, mut x87) = (0, 0);
+                let (mut sse, mut x87) = (MaybeUninit::<u32>::uninit(), MaybeUninit::<u16>::uninit());
                 // SAFETY: each instruction stores one register in a variable of its size.
                 unsafe {
-                    asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) &mut sse, in(reg) &mut x87, options(nostack, preserves_flags));
+                    asm!("stmxcsr [{}]", "fnstcw [{}]", in(reg) sse.as_mut_ptr(), in(reg) x87.as_mut_ptr(), options(nostack, preserves_flags));
+                    (sse.assume_init(), x87.assume_init())
                 }
-                (sse, x87)
             }
 
             #[inline]

@@ -9,8 +9,7 @@ use crate::sync::RelaxedU32;
 with_initial_values! {
     /// The scheduler's state for one thread. A [`Platform`](super::Platform) keeps one for each.
     // Each pointer is null, or was set by a call further up this thread's stack, which restores it before it returns.
-    // Only `pool` and `costs` can be set for good. The fields up to `history.burst_start` are all that the fast path
-    // touches, and fill one cache line.
+    // Only `pool` and `costs` can be set for good. The fields that the fast path touches come first.
     #[repr(C)]
     #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
     pub struct Local {
@@ -20,27 +19,29 @@ with_initial_values! {
         pub(crate) costs: Cell<*const [()]> = Cell::new(ptr::slice_from_raw_parts(ptr::null(), 0)),
         /// The `TaskNode` of the innermost parallel work that the thread is inside.
         pub(crate) node: Cell<*const ()> = Cell::new(ptr::null()),
+        /// The `JobQueue` that the thread owns, and the number of the one that it owned last.
+        pub(crate) job_queue: Cell<*const ()> = Cell::new(ptr::null()),
+        pub(crate) last_job_queue: Cell<usize> = Cell::new(0),
+        /// The scope whose tasks may go on that queue, for as long as its end is at this position, so that no other kind of
+        /// job lies above them.
+        pub(crate) scope: Cell<(*const (), usize)> = Cell::new((ptr::null(), 0)),
         /// The `Gate` of an enclosing loop that has all the threads that it can use.
         pub(crate) saturated_gate: Cell<*const ()> = Cell::new(ptr::null()),
         /// The last reading of the clock by a meter or the fast path.
         pub(crate) last_reading: Cell<Stamp> = Cell::new(Stamp(0)),
-        /// The address of the `CostEntry` whose loop went on after `last_reading` without being timed, or 0.
-        pub(crate) untimed_entry: Cell<usize> = Cell::new(0),
         /// What it remembers of its recent calls.
         pub(crate) history: Cell<History> = Cell::new(History { burst_start: Stamp(0), wake_debt: 0, last_shareable_end: Stamp(0) }),
+        /// How many metered calls the thread is inside.
+        pub(crate) meters: Cell<usize> = Cell::new(0),
         /// The thread's index in its pool.
         pub(crate) index: Cell<usize> = Cell::new(0),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
         /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for
-        /// another.
+        /// another, and so does the watcher.
         pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
         /// The `Recursion` that the thread's joins belong to.
         pub(crate) recursion: Cell<*const ()> = Cell::new(ptr::null()),
-        /// The number of the `JobQueue` that the thread owns.
-        pub(crate) job_queue: Cell<Option<usize>> = Cell::new(None),
-        /// The scope whose jobs may go on that queue, because no job of a `join` lies above them there.
-        pub(crate) scope: Cell<*const ()> = Cell::new(ptr::null()),
         /// Whether the thread is in a parallel region that the pointers above do not show, such as another pool's.
         pub(crate) is_in_outer_region: Cell<bool> = Cell::new(false),
         /// Whether the thread is counted among its pool's active callers.
@@ -64,9 +65,12 @@ pub(crate) struct History {
 }
 
 impl Local {
-    /// Whether the thread is inside a parallel loop, a scope or a `join`, so that others may be waiting for it.
+    /// Whether the thread is inside a loop, a scope or a `join`, so that others may be waiting for it.
     pub(crate) fn is_in_parallel_region(&self) -> bool {
-        self.is_in_outer_region.get() || !self.node.get().is_null() || !self.recursion.get().is_null()
+        self.is_in_outer_region.get()
+            || !self.node.get().is_null()
+            || !self.recursion.get().is_null()
+            || !self.job_queue.get().is_null()
     }
 }
 

@@ -13,7 +13,7 @@ pub use self::float_mode::FloatMode;
 pub(crate) use self::local::History;
 pub use self::local::Local;
 pub use self::signal::Signal;
-pub(crate) use self::signal_mask::SignalMask;
+pub(crate) use self::signal_mask::{SharedSignalMask, SignalMask};
 pub use self::timing::{Nanos, Stamp, Timing};
 
 /// A port of the scheduler. Only [`local`](Self::local) is required: with the defaults there is no clock,
@@ -56,6 +56,12 @@ pub unsafe trait Platform: Sync {
         let _ = signal;
     }
 
+    /// A sleep with a time limit, if the platform has one. A pool then takes work from a thread whose call proves far
+    /// longer than predicted, so items and the halves of a `join` may wait for each other. It must not change.
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        None
+    }
+
     /// One step of a short spin.
     fn relax(&self) {
         core::hint::spin_loop();
@@ -91,6 +97,34 @@ pub unsafe trait Platform: Sync {
     fn swap_signal_mask(&self, mask: u64) -> Option<u64> {
         let _ = mask;
         None
+    }
+}
+
+/// What a [`Platform`] needs so that one of a pool's parked workers can watch the other threads.
+///
+/// # Safety
+///
+/// No method unwinds, and `barrier` returns true only if it has done what it describes.
+pub unsafe trait TimedPark: Sync {
+    /// Like [`Platform::park`], but it also returns once about `timeout` has passed.
+    fn park_for(&self, signal: &Signal, timeout: Duration);
+
+    /// How much later than its timeout `park_for` usually returns. Where that is long, a loop that has proved far longer
+    /// than predicted goes on waking threads for more of its calls.
+    fn resolution(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// Whether [`barrier`](Self::barrier) is expected to work. It must be cheap. If not, each small loop issues a few
+    /// memory fences of its own.
+    fn has_barrier(&self) -> bool {
+        false
+    }
+
+    /// Acts as a sequentially consistent fence on every thread of the process, as Linux's `membarrier` does. Returns
+    /// false if the system refuses, after which `has_barrier` should too.
+    fn barrier(&self) -> bool {
+        false
     }
 }
 

@@ -6,6 +6,7 @@
 //! the call can return.
 
 use super::Platform;
+use crate::sync::RelaxedU32;
 
 /// A caller's mask, or none if helpers are to keep their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,5 +27,28 @@ impl SignalMask {
         let result = op();
         let _ = own.map(swap);
         result
+    }
+}
+
+with_initial_values! {
+    /// A mask that one thread writes and others read. A reader that races with a change may get a mix of both.
+    pub(crate) struct SharedSignalMask {
+        /// The mask's halves, complemented. No thread blocks every signal, so zeros stand for none.
+        halves: [RelaxedU32; 2 * cfg!(unix) as usize] = [const { RelaxedU32::new(0) }; _],
+    }
+}
+
+impl SharedSignalMask {
+    pub(crate) fn get(&self) -> SignalMask {
+        let bits = self.halves.iter().fold(0, |bits, half| bits << 32 | u64::from(half.get()));
+        SignalMask([(bits != 0).then_some(!bits); _])
+    }
+
+    pub(crate) fn set(&self, mask: SignalMask) {
+        let bits = mask.0.into_iter().flatten().next().map_or(0, |mask| !mask);
+        self.halves
+            .iter()
+            .zip([bits >> 32, bits])
+            .for_each(|(half, bits)| half.change(half.get(), bits as u32));
     }
 }

@@ -1,5 +1,6 @@
 //! The values that describe one call: what is known at its start, what is decided, and what comes of it.
 
+use super::surprise::Credit;
 use crate::chunk::Limits;
 use crate::platform::{Nanos, Stamp, Timing};
 
@@ -75,6 +76,11 @@ pub(crate) struct Call {
     pub(crate) start: Stamp,
     /// The time from the thread's last reading of the clock to `start`.
     pub(crate) gap: Nanos,
+    /// How many threads the pool has, and whether its tiny loops must be timed.
+    pub(crate) pool_threads: usize,
+    pub(crate) times_tiny_loops: bool,
+    /// Its site's.
+    pub(crate) credit: Credit,
 
     /// The latest reading of the clock.
     pub(crate) now: Stamp,
@@ -84,6 +90,8 @@ pub(crate) struct Call {
     pub(crate) threads: usize,
     /// Whether threads were added on the way.
     pub(crate) grew: bool,
+    /// For a recursion, whether it is fine-grained.
+    pub(crate) is_fine: bool,
     /// Whether it has ended before all its items had run.
     pub(crate) is_stopped: bool,
 }
@@ -120,8 +128,8 @@ impl Call {
 
     /// Whether to share a loop that has never run. Timing one item first would hold up each other thread for an eighth
     /// of its range or more.
-    pub(super) fn shares_unseen(&self, len: usize, pool_threads: usize) -> bool {
-        len <= 8 * pool_threads || !self.timing.has_clock()
+    pub(super) fn shares_unseen(&self, len: usize) -> bool {
+        len <= 8 * self.pool_threads || !self.timing.has_clock()
     }
 
     /// Whether a lap is long enough to extrapolate from: a shorter one is mostly cache misses and clock [500 ns].
@@ -177,6 +185,7 @@ pub(crate) struct Plan {
     pub(crate) timing: Timing,
     pub(crate) thresholds: Thresholds,
     pub(crate) start: Stamp,
+    pub(crate) is_wary: bool,
 }
 
 impl Plan {

@@ -1,5 +1,6 @@
 //! What has been learned of one site at one class of lengths.
 
+use super::surprise::Credit;
 use super::tuner::Tuner;
 use crate::platform::Nanos;
 
@@ -19,7 +20,12 @@ pub(crate) struct Cost {
     pub(crate) parallel_time: usize,
     pub(crate) tuner: Tuner,
     /// How many threads took part in the last timed call.
-    pub(crate) threads: u32,
+    pub(crate) threads: u16,
+    pub(crate) credit: Credit,
+    /// For a loop, how many items the fast path runs between two offers of the rest.
+    pub(crate) part_len: u16,
+    /// For a recursion, whether its joins came so fast that its deep levels may be plain calls.
+    pub(crate) is_fine: bool,
     pub(crate) budget: TimeBudget,
 }
 
@@ -28,21 +34,35 @@ pub(crate) struct Cost {
 pub(crate) struct TimeBudget {
     /// Calls that are shorter than this may take it.
     pub(crate) len_limit: u32,
-    /// The first eighth of a call must end sooner than this after the reading before it.
+    /// A call, or the first part of one that follows a pause, must end sooner than this. If it is 0, calls are not
+    /// timed.
     pub(crate) max_ticks: u32,
-    /// If this is not 0, calls tend to follow a pause of at least so many ticks, and are timed from their own start.
+    /// If this is not 0, calls tend to follow a pause of at least so many ticks.
     pub(crate) min_pause: u32,
 }
 
 impl TimeBudget {
     /// No call takes the fast path.
     pub(crate) const NONE: Self = Self { len_limit: 0, max_ticks: 0, min_pause: 0 };
-    /// No call takes the fast path, and the predicted work is not trusted either. The untimed part of the last call may
-    /// have become slow, so the next call is measured from its first item.
+    /// No call takes the fast path until one has been measured.
+    pub(crate) const EXPIRED: Self = Self { max_ticks: 1, ..Self::NONE };
+    /// No call takes the fast path, and the predicted work is not trusted either, as the last call stopped early. So the
+    /// next is measured from its first item.
     pub(crate) const INVALID: Self = Self { max_ticks: u32::MAX, ..Self::NONE };
 }
 
 impl Cost {
+    pub(crate) const UNKNOWN: Self = Self {
+        work: 0,
+        parallel_time: 0,
+        tuner: Tuner::INITIAL,
+        threads: 0,
+        credit: Credit::NONE,
+        part_len: 0,
+        is_fine: false,
+        budget: TimeBudget::NONE,
+    };
+
     pub(crate) fn work_for(&self, len: usize) -> Option<Nanos> {
         scale_up(self.work, len)
     }

@@ -20,10 +20,12 @@ mod full;
 mod idle;
 mod push;
 mod small;
+mod surprise;
 mod tuner;
+mod watch;
 
 pub use self::call::{Kind, UNKNOWN_WORK};
-pub(crate) use self::{call::*, cost::*, idle::*, push::*, tuner::Tuner};
+pub(crate) use self::{call::*, cost::*, idle::*, push::*, surprise::*, tuner::Tuner, watch::*};
 
 // The one place where the policy is chosen. It depends on the target alone, so that no crate can change it by switching
 // on a feature. The `cfg` flag lets tests and loom run the small policy on a desktop.

@@ -1,15 +1,18 @@
-//! Which joins push their second half on a job queue.
+//! Which joins offer their second half, and which of those offers are public.
 //!
-//! Pushing costs some tens of nanoseconds, so a recursion pays for it with *tokens*, which it earns at one a hand-off
+//! A public job costs some tens of nanoseconds, so a recursion pays for it with *tokens*, which it earns at one a hand-off
 //! [2 µs]. That bounds the cost at a few percent whatever the recursion's shape, as in heartbeat scheduling (Acar and
 //! others, 2018) and its tokens in automatic parallelism management (Westrick and others, 2024).
 //!
 //! A recursion that is predicted to be long starts with the tokens for twice that time, and a site's first call with
-//! all that it can hold. So only a site that is known to be small starts without pushing.
+//! all that it can hold. So only a site that is known to be small starts without publishing.
 //!
-//! While a recursion has plenty of tokens it pushes at every join. That spends them where they count: on the way down
+//! While a recursion has plenty of tokens it publishes at every join. That spends them where they count: on the way down
 //! into a subtree, whose first joins are its largest, or along a lopsided tree. A reserve is kept for when the thread
-//! has no job queued at all. Between two *decisions*, joins only count down and run as plain calls.
+//! has no public job at all.
+//!
+//! Every other join makes a private offer, with one exception. In the deep levels of a recursion that has been measured
+//! as *fine-grained*, joins only count down and run as plain calls between two *decisions*.
 
 use super::call::{Plan, Thresholds};
 use crate::platform::{Nanos, Stamp, Timing};
@@ -20,20 +23,26 @@ pub(crate) const WAKING_JOBS: usize = 4;
 
 /// Enough tokens for the right-hand spine of a deep tree, where each job is popped again at once.
 const RESERVE: u32 = 32;
+/// Enough for the way down to the first leaf.
+const SPINE: u32 = 16;
 /// Enough to fill a queue.
 const MAX_TOKENS: u32 = RESERVE + 512;
 
 /// The countdown starts here and quadruples with each decision that pushes nothing, up to where decisions cost a
 /// thousandth of even an empty recursion.
-const FIRST_COUNTDOWN: u32 = 4;
+const FIRST_COUNTDOWN: u32 = 16;
 const MAX_COUNTDOWN: u32 = 16_384;
+
+/// Granularity is judged over at least so many joins, as the way down into a deep recursion is quick however long its
+/// leaves are.
+const WINDOW: u32 = 128;
 
 /// How far a recursion goes to get help. It only ever rises.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WakeMode {
-    /// It is expected to end soon, and pushes nothing.
+    /// It is expected to end soon, and publishes nothing.
     Sequential,
-    /// It pushes jobs for threads that are spinning.
+    /// It publishes jobs for threads that are spinning.
     SpinningOnly,
     /// It wakes parked threads for them too.
     WakesParked,
@@ -51,14 +60,18 @@ pub(crate) struct PushBudget {
     start: Stamp,
     /// The time up to which tokens have been earned.
     paid_until: Stamp,
+    is_fine: bool,
+    /// The joins since granularity was last judged, and when that was.
+    window: (u32, Stamp),
 }
 
 impl PushBudget {
-    /// The budget of an outermost join that begins at `start`, and is shared by `plan` if there is one.
+    /// The budget of an outermost join that begins at `start`, and is shared by `plan` if there is one. Its site says
+    /// whether it `is_fine`.
     #[inline]
-    pub(crate) fn new(start: Stamp, plan: Option<&Plan>) -> Self {
-        let (mode, countdown) = (WakeMode::Sequential, FIRST_COUNTDOWN);
-        let mut budget = Self { mode, tokens: RESERVE, countdown, start, paid_until: start };
+    pub(crate) fn new(start: Stamp, plan: Option<&Plan>, is_fine: bool) -> Self {
+        let (mode, countdown, window) = (WakeMode::Sequential, FIRST_COUNTDOWN, (0, start));
+        let mut budget = Self { mode, tokens: RESERVE, countdown, start, paid_until: start, is_fine, window };
         if let Some(plan) = plan {
             budget.mode = if plan.width.wakes { WakeMode::WakesParked } else { WakeMode::SpinningOnly };
             budget.earn(plan.timing, plan.work.saturating_mul(2));
@@ -66,11 +79,33 @@ impl PushBudget {
         budget
     }
 
-    /// The budget of a thief that `start`s a job pushed under this one. It has at least enough for the job's left-hand
-    /// spine, which costs less than the steal did.
-    pub(crate) fn for_thief(self, start: Stamp) -> Self {
-        let tokens = RESERVE + (self.tokens.saturating_sub(RESERVE) / 2).max(RESERVE / 2);
-        Self { tokens, countdown: FIRST_COUNTDOWN, start, paid_until: start, ..self }
+    /// This budget at an eager site, whose first joins wake threads.
+    pub(crate) fn eager(self) -> Self {
+        Self { mode: WakeMode::WakesParked, tokens: self.tokens.max(RESERVE + SPINE), ..self }
+    }
+
+    /// The budget of a thief that takes a job which was pushed under this one. It has at least enough for the job's
+    /// left-hand spine, which costs less than the steal did. A recursion that was to have ended by now is a surprise.
+    pub(crate) fn for_thief(self, (timing, kappas, now): Reading) -> Self {
+        let tokens = RESERVE + (self.tokens.saturating_sub(RESERVE) / 2).max(SPINE);
+        let fresh = Self { tokens, mode: self.mode, ..Self::new(now, None, self.is_fine) };
+        let is_surprise = !self.wakes() && self.is_worth_waking((timing, kappas, now));
+        if is_surprise { Self { is_fine: false, ..fresh.eager() } } else { fresh }
+    }
+
+    pub(crate) fn is_fine(&self) -> bool {
+        self.is_fine
+    }
+
+    /// Judges whether the recent joins were fine-grained, if they were enough or slow enough to tell, or the recursion
+    /// `has_ended`. An offer and its decision would cost more than a tenth of such a join [250 ns].
+    pub(crate) fn judge(&mut self, timing: Timing, now: Stamp, has_ended: bool) {
+        let (joins, since) = self.window;
+        let allowed = |joins: u32| u64::from(joins) * (timing.hand_off() / 8);
+        let elapsed = timing.between(since, now);
+        if joins >= WINDOW || elapsed >= allowed(WINDOW) || has_ended && since.0 == self.start.0 {
+            (self.is_fine, self.window) = (elapsed < allowed(joins), (0, now));
+        }
     }
 
     pub(crate) fn is_sequential(&self) -> bool {
@@ -87,17 +122,18 @@ impl PushBudget {
         timing.between(self.start, self.paid_until)
     }
 
-    /// Decides whether to push this join, and pays for that. It calls each closure only if it needs the answer.
-    pub(crate) fn spend(&mut self, has_queued_job: impl Fn() -> bool, read: impl Fn() -> Reading) -> bool {
+    /// Decides whether to publish this join, and pays for that.
+    pub(crate) fn spend(&mut self, has_public_job: impl Fn() -> bool, reading: Reading) -> bool {
+        self.judge(reading.0, reading.2, false);
         if self.tokens <= RESERVE {
-            let has_queued_job = has_queued_job();
-            if has_queued_job && self.wakes() {
+            let has_public_job = has_public_job();
+            if has_public_job && self.wakes() && self.is_fine {
                 return false;
             }
-            if !self.wakes() || self.tokens == 0 {
-                self.advance(read());
+            if !self.wakes() || self.tokens == 0 || !self.is_fine {
+                self.advance(reading);
             }
-            if self.is_sequential() || self.tokens == 0 || has_queued_job && self.tokens <= RESERVE {
+            if self.is_sequential() || self.tokens == 0 || has_public_job && self.tokens <= RESERVE {
                 return false;
             }
         }
@@ -105,10 +141,11 @@ impl PushBudget {
         true
     }
 
-    /// How many joins run as plain calls after a decision.
-    pub(crate) fn next_countdown(&mut self, has_pushed: bool) -> u32 {
-        let countdown = if has_pushed { 0 } else { self.countdown };
+    /// How many joins run as plain calls after a decision, which is none unless they `may_be_plain`.
+    pub(crate) fn next_countdown(&mut self, may_be_plain: bool) -> u32 {
+        let countdown = if may_be_plain { self.countdown } else { 0 };
         self.countdown = (4 * countdown).clamp(FIRST_COUNTDOWN, MAX_COUNTDOWN);
+        self.window.0 = self.window.0.saturating_add(1 + countdown);
         countdown
     }
 
@@ -122,7 +159,7 @@ impl PushBudget {
 
     /// Earns tokens for the time up to `now`, and starts waking threads if the recursion has lasted long enough.
     fn advance(&mut self, (timing, kappas, now): Reading) {
-        if timing.between(self.start, now) >= (kappas.parked / 2).max(2 * kappas.spinning) {
+        if self.is_worth_waking((timing, kappas, now)) {
             self.mode = WakeMode::WakesParked;
         }
         let unpaid = timing.between(self.paid_until, now);
@@ -131,6 +168,10 @@ impl PushBudget {
             self.paid_until = now;
             self.earn(timing, unpaid.max(timing.hand_off()));
         }
+    }
+
+    fn is_worth_waking(&self, (timing, kappas, now): Reading) -> bool {
+        timing.between(self.start, now) >= (kappas.parked / 2).max(2 * kappas.spinning)
     }
 
     fn earn(&mut self, timing: Timing, time: Nanos) {

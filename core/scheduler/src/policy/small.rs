@@ -9,13 +9,17 @@ use super::call::{
     Availability, Calibration, Call, Outcome, Plan, Step, Thresholds, UNKNOWN_WORK, Width, next_probe,
 };
 use super::cost::{Cost, class};
-// `grown_width`, `needs_help` and `occupies_cpu` are never called under this policy, as `GROWS` and `counts_callers`
-// are false.
-pub(crate) use super::full::{Knowledge, grown_width, needs_help, occupies_cpu, resume};
+// Of these functions, only `resume` is called under this policy, as `GROWS`, `WATCHES` and `counts_callers` are false.
+pub(crate) use super::full::{
+    Knowledge, grown_width, longest_claim, needs_help, occupies_cpu, resume, skips_lap,
+};
 use crate::chunk::{ChunkSize, Rate, eighth};
 use crate::platform::{Nanos, Timing};
 
+pub(crate) const IS_FULL: bool = false;
 pub(crate) const HAS_FAST_PATH: bool = false;
+pub(crate) const WATCHES: bool = false;
+pub(crate) const QUEUE_CAPACITY: usize = if cfg!(loom) { 2 } else { 16 };
 pub(crate) const GROWS: bool = false;
 pub(crate) const CALIBRATION_WORDS: usize = 1;
 pub(crate) const POLLS_PER_ROUND: u32 = 16;
@@ -37,10 +41,10 @@ impl Planner {
         self.work = word(work);
     }
 
-    pub(crate) fn first_step(&mut self, call: &Call, len: usize, pool_threads: usize) -> Step {
+    pub(crate) fn first_step(&mut self, call: &Call, len: usize) -> Step {
         self.indices = len;
         match self.work {
-            0 => Step { work: call.shares_unseen(len, pool_threads).then_some(UNKNOWN_WORK), chunk: 1 },
+            0 => Step { work: call.shares_unseen(len).then_some(UNKNOWN_WORK), chunk: 1 },
             work => Step { work: Some(work as Nanos), chunk: eighth(len) },
         }
     }
@@ -80,7 +84,7 @@ impl Planner {
         let (work, kappa) = (word(call.work), kappa(calibration, call.timing));
         // The estimate rises at once and falls by halves.
         cost.work = scale(work, 1 << class(call.len), call.len).max(cost.work / 2).max(1);
-        cost.threads = call.threads as u32;
+        cost.threads = call.threads as u16;
         // Only sharing measures kappa, so one that has risen above a plausible loop falls until that is tried again.
         if call.threads <= 1 && (word(call.timing.hand_off()) / 2..kappa).contains(&work) {
             follow_median(calibration, call.timing, kappa - kappa / 32);

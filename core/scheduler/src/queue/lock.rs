@@ -53,18 +53,26 @@ impl FirstPanic {
         Self(Lock::new(None))
     }
 
-    /// Keeps `panic` if it is the first, and otherwise drops it. This never unwinds, even if that drop panics.
+    /// Keeps `panic` if it is the first, and otherwise discards it.
     #[cold]
     pub(crate) fn store(&self, platform: &dyn Platform, panic: Panic) {
         let mut first = self.0.lock(platform);
-        let mut surplus = if first.is_some() { Some(panic) } else { first.replace(panic) };
+        let surplus = if first.is_some() { Some(panic) } else { first.replace(panic) };
         drop(first);
-        while surplus.is_some() {
-            surplus = platform.catch_panic(&mut || surplus = None).err();
+        if let Some(panic) = surplus {
+            discard_panic(platform, panic);
         }
     }
 
     pub(crate) fn take(&self, platform: &dyn Platform) -> Option<Panic> {
         self.0.lock(platform).take()
+    }
+}
+
+/// Drops `panic`. This never unwinds, even if that drop panics.
+pub(crate) fn discard_panic(platform: &dyn Platform, panic: Panic) {
+    let mut surplus = Some(panic);
+    while surplus.is_some() {
+        surplus = platform.catch_panic(&mut || surplus = None).err();
     }
 }

@@ -67,27 +67,28 @@ impl Parker {
         }
     }
 
-    /// Parks until unparked, unless `last_look` finds something. The thread counts in `parked` until it runs again, so
-    /// that callers do not plan on a thread that is still waking. Returns whether it did park.
+    /// Calls `sleep` until the thread is unparked or that returns true, unless `last_look` finds something. The thread
+    /// counts in `parked` until it runs again, so that callers do not plan on a thread that is still waking. Returns
+    /// whether it was unparked.
     pub(crate) fn park(
         &self,
-        platform: &dyn Platform,
         parked: &AtomicUsize,
         last_look: impl FnOnce() -> bool,
+        mut sleep: impl FnMut(&Signal) -> bool,
     ) -> bool {
         parked.fetch_add(1, Ordering::Relaxed);
         // The signal is always written by a swap, since loom does not order a plain store against a late waker's swap.
         self.signal.0.swap(Signal::LOWERED, Ordering::Relaxed);
         fence(Ordering::SeqCst);
-        let parks = !last_look();
-        if !parks {
+        let mut gets_up = last_look();
+        while !gets_up && !self.signal.is_raised() {
+            gets_up = sleep(&self.signal);
+        }
+        if gets_up {
             self.signal.0.swap(Signal::RAISED, Ordering::Relaxed);
         }
-        while parks && !self.signal.is_raised() {
-            platform.park(&self.signal);
-        }
         parked.fetch_sub(1, Ordering::Relaxed);
-        parks
+        !gets_up
     }
 
     /// Like `park`, for a thread that leaves the pool instead. Returns false if it is still the worker, because

@@ -126,11 +126,17 @@ impl AtomicRange {
     }
 
     /// Takes the back half of this range, which has this `number`. It takes all if it has no owner and at most `few`
-    /// blocks.
-    pub fn steal(&self, partition: Partition, number: usize, few: usize) -> Option<Range<usize>> {
+    /// blocks, but never more than `most`.
+    pub fn steal(
+        &self,
+        partition: Partition,
+        number: usize,
+        few: usize,
+        most: usize,
+    ) -> Option<Range<usize>> {
         self.update(partition, number, |is_owned, blocks| {
             let kept = if !is_owned && blocks.len() <= few { 0 } else { blocks.len() / 2 };
-            let cut = blocks.start + kept;
+            let cut = blocks.start + kept.max(blocks.len().saturating_sub(most));
             (!blocks.is_empty()).then(|| (partition.pack(is_owned, blocks.start..cut), cut..blocks.end))
         })
     }
@@ -160,15 +166,16 @@ mod tests {
     #[test]
     fn an_untouched_range_holds_its_initial_blocks() {
         let (range, partition) = (AtomicRange::cleared(), Partition::new(Epoch(1), 100, 4));
-        assert_eq!(range.steal(partition, 1, 0), Some(37..50));
+        assert_eq!(range.steal(partition, 1, 0, usize::MAX), Some(37..50));
         assert!(range.acquire(partition, 1));
         assert!(!range.acquire(partition, 1));
         assert_eq!(range.claim(partition, |_| 10), Some((25..35, 2)));
-        assert_eq!(range.steal(partition, 1, 100), Some(36..37));
+        assert_eq!(range.steal(partition, 1, 100, usize::MAX), Some(36..37));
         assert_eq!(range.claim(partition, |_| 10), Some((35..36, 0)));
         assert_eq!(range.claim(partition, |_| 10), None);
-        assert_eq!(range.steal(partition, 1, 0), None);
-        assert_eq!(range.steal(Partition::new(Epoch(2), 8, 2), 1, 4), Some(4..8));
+        assert_eq!(range.steal(partition, 1, 0, usize::MAX), None);
+        assert_eq!(range.steal(Partition::new(Epoch(2), 8, 2), 1, 4, usize::MAX), Some(4..8));
+        assert_eq!(range.steal(Partition::new(Epoch(1), 8, 2), 1, 4, 1), Some(7..8));
     }
 
     #[test]
@@ -177,7 +184,7 @@ mod tests {
             (AtomicRange::cleared(), Partition::new(Epoch(Epoch::LAST), Partition::MAX_BLOCKS, 1));
         assert!(range.acquire(partition, 0));
         assert_eq!(range.claim(partition, |left| left), Some((0..Partition::MAX_BLOCKS, 0)));
-        assert_eq!(range.steal(partition, 0, 0), None);
+        assert_eq!(range.steal(partition, 0, 0, usize::MAX), None);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use core::ptr;
 use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::cost::{CostEntry, CostTable};
-use crate::platform::{Local, Stamp};
+use crate::platform::{Local, SignalMask, Stamp};
 use crate::queue::Gate;
 use crate::sync::RelaxedU32;
 use crate::unwind::Restore;
@@ -66,8 +66,8 @@ impl<'a> ThreadContext<'a> {
         let _index = Restore::set(&local.index, index);
         let _node = Restore::set(&local.node, ptr::null());
         let _gate = Restore::set(&local.saturated_gate, ptr::null());
-        let _queue = Restore::set(&local.job_queue, None);
-        let _scope = Restore::set(&local.scope, ptr::null());
+        let _queue = Restore::set(&local.job_queue, ptr::null());
+        let _scope = Restore::set(&local.scope, (ptr::null(), 0));
         let context = ThreadContext { pool, local };
         let _recursion = context.switch_recursion(ptr::null());
         op(context)
@@ -124,6 +124,18 @@ impl<'a> ThreadContext<'a> {
         let _node = Restore::set(&self.local.node, ptr::from_ref(node).cast());
         let _recursion = self.switch_recursion(ptr::null());
         op()
+    }
+
+    /// Calls `op`, which must not unwind, with another thread's signal `mask`. Thieves of this thread's jobs take it too.
+    #[inline]
+    pub(crate) fn with_signal_mask<R>(self, mask: SignalMask, op: impl FnOnce() -> R) -> R {
+        if cfg!(unix)
+            && self.index() != 0
+            && let Some(queue) = self.job_queue()
+        {
+            queue.signal_mask.set(mask);
+        }
+        mask.run(self.pool.platform, op)
     }
 
     /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own.

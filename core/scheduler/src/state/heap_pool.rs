@@ -10,7 +10,7 @@ use super::pool::{MAX_THREADS, RawPool, Shared, ThreadSource, Worker};
 use super::trace::Tracer;
 use crate::cost::{CostEntry, CostTable, Digest, LoopPrior, Priors};
 use crate::platform::Platform;
-use crate::queue::{AtomicRange, DequeCell};
+use crate::queue::AtomicRange;
 use crate::sync::{Arc, CachePadded};
 
 /// A pool on the heap, whose number of threads is chosen at run time.
@@ -22,7 +22,6 @@ pub struct HeapPool<P> {
     ranges: Box<[CachePadded<AtomicRange>]>,
     costs: Box<[CostEntry]>,
     job_queues: Box<[CachePadded<JobQueue>]>,
-    job_cells: Box<[DequeCell]>,
     priors: Option<(Box<[LoopPrior]>, Digest)>,
     tracer: Option<Arc<dyn Tracer>>,
     thread_source: Option<Box<dyn ThreadSource>>,
@@ -31,8 +30,6 @@ pub struct HeapPool<P> {
 impl<P: Platform> HeapPool<P> {
     /// Some hundred loops at several lengths each.
     const SITES: usize = if cfg!(loom) { 1 } else { 1024 };
-    /// How many jobs a thread can have queued. A lopsided recursion needs many.
-    const CELLS: usize = if cfg!(loom) { 2 } else { 512 };
 
     /// A pool on `platform` for `threads` threads including the caller, with no workers yet.
     ///
@@ -61,7 +58,6 @@ impl<P: Platform> HeapPool<P> {
             ranges: filled(loop_slots * threads, || CachePadded(AtomicRange::cleared())),
             costs: filled(Self::SITES, CostEntry::new),
             job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
-            job_cells: filled(job_queues * Self::CELLS, || DequeCell::new(core::ptr::null_mut())),
             priors: None,
             tracer: None,
             thread_source: None,
@@ -95,8 +91,6 @@ impl<P: Platform> HeapPool<P> {
             loop_slots: &self.loop_slots,
             ranges: &self.ranges,
             job_queues: &self.job_queues,
-            job_cells: &self.job_cells,
-            cells_per_queue: Self::CELLS,
             priors: self.priors.as_ref().map(|(table, digest)| Priors::new(table, *digest)),
             tracer: self.tracer.as_deref(),
             thread_source: self.thread_source.as_deref(),

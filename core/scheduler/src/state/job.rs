@@ -1,5 +1,5 @@
-//! Work as idle threads see it: a pointer and a function. They need not know whether it is a loop, half of a `join` or
-//! a scope's task.
+//! Work as idle threads see it: a pointer and a function. They need not know whether it is a loop, the rest of one, half
+//! of a `join` or a scope's task.
 
 use core::ptr::NonNull;
 
@@ -10,7 +10,7 @@ use super::task_node::TaskNode;
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(crate) struct JobHeader {
-    /// The `TaskNode` that the work belongs to. It lives at least as long as the work.
+    /// The `TaskNode` that the work belongs to, or null. It lives at least as long as the work.
     node: *const (),
     /// Runs the work, on a thread that has taken it from another. It does not unwind.
     run: unsafe fn(Job, ThreadContext<'_>),
@@ -20,8 +20,9 @@ pub(crate) struct JobHeader {
 unsafe impl Sync for JobHeader {}
 
 impl JobHeader {
-    pub(crate) fn new(node: &TaskNode<'_>, run: unsafe fn(Job, ThreadContext<'_>)) -> Self {
-        Self { node: core::ptr::from_ref(node).cast(), run }
+    #[inline]
+    pub(crate) fn new(node: Option<&TaskNode<'_>>, run: unsafe fn(Job, ThreadContext<'_>)) -> Self {
+        Self { node: node.map_or(core::ptr::null(), |node| core::ptr::from_ref(node).cast()), run }
     }
 }
 
@@ -39,9 +40,19 @@ impl Job {
     /// # Safety
     ///
     /// This thread holds the job for as long as it uses the result.
-    pub(crate) unsafe fn node<'a>(self) -> &'a TaskNode<'a> {
+    pub(crate) unsafe fn node<'a>(self) -> Option<&'a TaskNode<'a>> {
         // SAFETY: the job is alive, and its node lives at least as long.
-        unsafe { &*self.0.cast::<JobHeader>().as_ref().node.cast() }
+        unsafe { self.0.cast::<JobHeader>().as_ref().node.cast::<TaskNode<'a>>().as_ref() }
+    }
+
+    /// Whether the job belongs to `other`, or to work that was started within that. All work is within `None`.
+    ///
+    /// # Safety
+    ///
+    /// This thread holds the job.
+    pub(crate) unsafe fn is_within(self, other: Option<&TaskNode<'_>>) -> bool {
+        // SAFETY: the job is held.
+        other.is_none_or(|other| TaskNode::ancestors(unsafe { self.node() }).any(|node| node.id == other.id))
     }
 
     /// # Safety

@@ -1,75 +1,128 @@
-//! The queues on which threads push the jobs of joins and scopes.
+//! The queues on which threads push jobs.
 
-#![forbid(unsafe_code)]
+use core::ptr::{self, NonNull};
 
 use super::context::ThreadContext;
 use super::job::Job;
 use super::pool::RawPool;
 use super::task_node::TaskNode;
-use crate::queue::{Deque, DequeEnds, Parker};
-use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering};
+use crate::platform::{Local, Platform, SharedSignalMask};
+use crate::policy::QUEUE_CAPACITY;
+use crate::queue::{Deque, Lock, Parker};
+use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedU32};
 
 with_initial_values! {
-    /// A deque of jobs, and where its owner parks. Queue `i` is meant for thread `i`; those beyond serve further
-    /// callers.
+    /// A deque of jobs, and where its owner parks. A thread owns one from the start of its outermost call to the end.
     pub(crate) struct JobQueue {
-        ends: DequeEnds = DequeEnds::new(),
-        /// In another cache line, as thieves never look at it.
-        is_taken: CachePadded<AtomicBool> = CachePadded(AtomicBool::new(false)),
-        /// Whether its jobs or its lock belong to a thread that `fork` left behind. `Relaxed`: it is set while the
-        /// process has one thread.
-        is_orphaned: AtomicBool = AtomicBool::new(false),
-        /// The union of the ancestor masks of all jobs since the queue was taken. The owner writes it before a push.
-        /// `Relaxed`: a parking thread's fence pairs with that of the owner, who wakes threads after the push.
+        pub(crate) deque: Deque<QUEUE_CAPACITY> = Deque::new(),
+        /// In another cache line, as thieves seldom look at it.
+        ownership: CachePadded<Ownership> = CachePadded(Ownership::new()),
+        /// Has the bits of every public job's ancestors. It is written before jobs become public. `Relaxed`: a parking
+        /// thread's fence pairs with that of whoever then wakes threads.
         ancestor_masks: AtomicUsize = AtomicUsize::new(0),
+        /// The owner's mask at its last check-in, for the thieves of jobs that were predicted to be short.
+        pub(crate) signal_mask: SharedSignalMask = SharedSignalMask::new(),
+        /// Whether the queue's jobs or locks belong to a thread that `fork` left behind, so that no other thread may touch
+        /// them. `Relaxed`: it is set while the process has one thread.
+        is_orphaned: AtomicBool = AtomicBool::new(false),
         /// In another cache line than the busy ends, as every push within the owner's work looks at it.
         pub(crate) parker: CachePadded<Parker> = CachePadded(Parker::new()),
     }
 }
+
+with_initial_values! {
+    struct Ownership {
+        /// `TAKEN`; or the address of the last owner's `Local`, which may take it again without checking in; or `UNUSED`.
+        state: AtomicUsize = AtomicUsize::new(UNUSED),
+        /// The owner's `Local::join_countdown`, while it may run joins as plain calls.
+        countdown: Lock<Option<Countdown>> = Lock::new(None),
+    }
+}
+
+const UNUSED: usize = 0;
+const TAKEN: usize = 1;
+
+struct Countdown(NonNull<RelaxedU32>);
+
+// SAFETY: it stands for a shared reference to an atomic.
+unsafe impl Send for Countdown {}
 
 impl JobQueue {
     pub(crate) fn is_orphaned(&self) -> bool {
         self.is_orphaned.load(Ordering::Relaxed)
     }
 
-    /// False if it surely has no job that is within `node`.
+    /// Whether a thread of this process seems to own it.
+    pub(crate) fn is_taken(&self) -> bool {
+        self.ownership.state.load(Ordering::Relaxed) == TAKEN && !self.is_orphaned()
+    }
+
+    /// Returns the state before.
+    #[inline]
+    fn try_take(&self) -> usize {
+        // Acquire: pairs with `QueueGuard::drop`, ordering the last owner's use of the deque before ours, and with `expire`.
+        self.ownership.state.swap(TAKEN, Ordering::Acquire)
+    }
+
+    /// Makes the next thread that takes the queue check in. Returns whether it has been owned since the last such call.
+    /// If a thread owns it now, this changes nothing.
+    pub(crate) fn expire(&self) -> bool {
+        // Release: pairs with `try_take`, so that a thread which checks in sees what came before this. The value is
+        // written even if it is the same, since a plain load might be stale.
+        let expire = |state| Some(if state == TAKEN { TAKEN } else { UNUSED });
+        let before = self.ownership.state.fetch_update(Ordering::Release, Ordering::Relaxed, expire);
+        before != Ok(UNUSED) && !self.is_orphaned()
+    }
+
+    /// For the owner: the platform to wait on for the deque's lock, unless that may be held for good.
+    pub(crate) fn wait<'p>(&self, pool: &RawPool<'p>) -> Option<&'p dyn Platform> {
+        (!self.is_orphaned()).then_some(pool.platform)
+    }
+
+    /// False if it surely has no public job that is within `node`.
     pub(crate) fn may_have_job_within(&self, node: &TaskNode<'_>) -> bool {
         node.may_contain(self.ancestor_masks.load(Ordering::Relaxed))
     }
 
-    /// For the owner. The cache line stays shared if nothing changes.
-    fn update_masks(&self, update: impl FnOnce(usize) -> usize) {
-        let old = self.ancestor_masks.load(Ordering::Relaxed);
-        let new = update(old);
-        if new != old {
-            self.ancestor_masks.store(new, Ordering::Relaxed);
+    /// For the owner: as `Deque::publish`. It is inside `node`, and so all its jobs belong to that or to its ancestors.
+    pub(crate) fn publish(&self, node: Option<&TaskNode<'_>>) -> usize {
+        let mask = node.map_or(0, |node| node.ancestor_mask);
+        // The cache line stays shared if nothing changes.
+        if self.ancestor_masks.load(Ordering::Relaxed) & mask != mask || self.deque.peek().is_none() {
+            self.ancestor_masks.store(mask, Ordering::Relaxed);
+        }
+        self.deque.publish()
+    }
+
+    /// As `Deque::expose`.
+    pub(crate) fn expose(&self, pool: &RawPool<'_>, has_barrier: bool) -> bool {
+        self.deque.expose(pool.platform, has_barrier, || self.ancestor_masks.store(!0, Ordering::Relaxed))
+    }
+
+    /// Has the owner's next `join` make a decision, if it is running joins as plain calls.
+    pub(crate) fn end_countdown(&self, pool: &RawPool<'_>) {
+        if let Some(Countdown(countdown)) = &*self.ownership.countdown.lock(pool.platform) {
+            // SAFETY: the `CountdownGuard` that borrows the countdown needs this lock to end.
+            unsafe { countdown.as_ref() }.set(0);
         }
     }
 }
 
-impl<'a> RawPool<'a> {
-    pub(crate) fn deque(&self, queue: usize) -> Deque<'a> {
-        let cells = &self.job_cells[queue * self.cells_per_queue..][..self.cells_per_queue];
-        Deque::new(&self.job_queues[queue].ends, cells)
-    }
-
-    /// For the queue's owner: as `Deque::push`, for a job that is part of `node`. An orphaned queue counts as full,
-    /// since its lock may be held for good.
-    pub(crate) fn push_job(&self, queue: usize, job: Job, node: &TaskNode<'_>) -> Option<usize> {
-        if self.job_queues[queue].is_orphaned() {
-            return None;
-        }
-        self.job_queues[queue].update_masks(|masks| masks | node.ancestor_mask);
-        self.deque(queue).push(job.0.as_ptr())
-    }
-
-    /// After `fork`: hides the queues that were in use from thieves, for good.
+impl RawPool<'_> {
+    /// After `fork`: hides the queues that were in use from other threads, for good. If this thread is inside a call, the
+    /// calls that it starts from now on take a new queue.
     pub(crate) fn orphan_job_queues(&self) {
-        for (number, queue) in self.job_queues.iter().enumerate() {
-            // Relaxed: there is no other thread.
-            if queue.is_taken.load(Ordering::Relaxed) || self.deque(number).is_locked() {
+        for queue in self.job_queues {
+            if queue.is_taken() || queue.deque.is_locked() || queue.ownership.countdown.is_locked() {
                 queue.is_orphaned.store(true, Ordering::Relaxed);
+                queue.ownership.state.store(TAKEN, Ordering::Relaxed);
             }
+            queue.expire();
+        }
+        if let Some(local) = self.local().filter(|_| self.is_current()) {
+            local.job_queue.set(ptr::null());
+            local.scope.set((ptr::null(), 0));
+            local.recursion.set(ptr::null());
         }
     }
 }
@@ -77,47 +130,107 @@ impl<'a> RawPool<'a> {
 /// This thread's ownership of a job queue. Guards are dropped in the reverse of their order, and the jobs that were
 /// pushed under one must have left the queue by then.
 pub(crate) struct QueueGuard<'a> {
-    context: ThreadContext<'a>,
-    pub(crate) number: usize,
-    /// False if an enclosing guard keeps the queue.
-    is_outermost: bool,
+    pub(crate) context: ThreadContext<'a>,
+    pub(crate) queue: &'a JobQueue,
+    /// `None` if an enclosing guard keeps the queue.
+    _release: Option<Release<'a>>,
+}
+
+struct Release<'a>(&'a Local);
+
+impl Drop for Release<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the pointer is null or to a queue of the guard's pool.
+        if let Some(queue) = unsafe { self.0.job_queue.replace(ptr::null()).cast::<JobQueue>().as_ref() } {
+            // Release: pairs with `try_take`.
+            queue.ownership.state.store(ptr::from_ref(self.0).addr(), Ordering::Release);
+        }
+    }
 }
 
 impl<'a> QueueGuard<'a> {
-    /// The queue that this thread owns, or else a free one, if there is one.
-    pub(crate) fn take(context: ThreadContext<'a>) -> Option<Self> {
-        let (owned, queues) = (&context.local.job_queue, context.pool.job_queues);
-        if let Some(number) = owned.get() {
-            return Some(Self { context, number, is_outermost: false });
+    /// The queue that this thread owns, or else a free one, if there is one. It calls `check_in` with a queue that has
+    /// expired or has had another owner since this thread's last call.
+    #[inline(always)]
+    pub(crate) fn take(
+        context: ThreadContext<'a>,
+        check_in: fn(ThreadContext<'_>, &JobQueue),
+    ) -> Option<Self> {
+        if let Some(queue) = context.job_queue() {
+            return Some(Self { context, queue, _release: None });
         }
-        let mut candidates =
-            core::iter::once(context.index()).chain(context.pool.workers.len()..queues.len());
-        let number = candidates.find(|&number| {
-            let is_taken = &queues[number].is_taken;
-            // Acquire: pairs with `drop`, ordering the last owner's use of the deque before ours.
-            !queues[number].is_orphaned()
-                && !is_taken.load(Ordering::Relaxed)
-                && !is_taken.swap(true, Ordering::Acquire)
-        })?;
-        queues[number].update_masks(|_| 0);
-        queues[number].parker.mark_running();
-        owned.set(Some(number));
-        Some(Self { context, number, is_outermost: true })
+        // A thread tries the queue that it had last, so that callers do not contend.
+        let last = context
+            .pool
+            .job_queues
+            .get(context.local.last_job_queue.get())
+            .map(|last| (&**last, last.try_take()));
+        let queue = match last {
+            Some((queue, state)) if state == ptr::from_ref(context.local).addr() => queue,
+            _ => take_with_check_in(context, last.map_or(TAKEN, |(_, state)| state), check_in)?,
+        };
+        context.local.job_queue.set(ptr::from_ref(queue).cast());
+        Some(Self { context, queue, _release: Some(Release(context.local)) })
     }
 }
 
-impl Drop for QueueGuard<'_> {
+/// Goes on from an attempt on the thread's last queue, which was in this `state`.
+#[cold]
+#[inline(never)]
+fn take_with_check_in(
+    context: ThreadContext<'_>,
+    state: usize,
+    check_in: fn(ThreadContext<'_>, &JobQueue),
+) -> Option<&JobQueue> {
+    let (queues, last) = (context.pool.job_queues, &context.local.last_job_queue);
+    if state == TAKEN || queues[last.get()].is_orphaned() {
+        let is_free =
+            |queue: &JobQueue| !queue.is_taken() && !queue.is_orphaned() && queue.try_take() != TAKEN;
+        let mut candidates = core::iter::once(context.index()).chain((0..queues.len()).rev());
+        last.set(candidates.find(|&number| is_free(&queues[number]))?);
+    }
+    let queue = &queues[last.get()];
+    queue.parker.mark_running();
+    check_in(context, queue);
+    Some(queue)
+}
+
+impl<'a> ThreadContext<'a> {
+    /// The queue that this thread owns.
+    #[inline]
+    pub(crate) fn job_queue(self) -> Option<&'a JobQueue> {
+        // SAFETY: the pointer is null or to a queue of the current pool, as `enter` clears it.
+        unsafe { self.local.job_queue.get().cast::<JobQueue>().as_ref() }
+    }
+}
+
+/// Lets `JobQueue::end_countdown` reach this thread's countdown, for as long as it lives. It must not be leaked.
+pub(crate) struct CountdownGuard<'a> {
+    context: ThreadContext<'a>,
+    queue: &'a JobQueue,
+    outer: Option<Countdown>,
+}
+
+impl<'a> CountdownGuard<'a> {
+    pub(crate) fn new(&QueueGuard { context, queue, .. }: &QueueGuard<'a>) -> Option<Self> {
+        let own = Countdown(NonNull::from(&context.local.join_countdown));
+        let lock = (!queue.is_orphaned()).then(|| queue.ownership.countdown.lock(context.pool.platform));
+        Some(Self { context, queue, outer: lock?.replace(own) })
+    }
+}
+
+impl Drop for CountdownGuard<'_> {
     fn drop(&mut self) {
-        if self.is_outermost {
-            self.context.local.job_queue.set(None);
-            // Release: pairs with `take`.
-            self.context.pool.job_queues[self.number].is_taken.store(false, Ordering::Release);
+        // Nobody follows the pointer of an orphaned queue.
+        if !self.queue.is_orphaned() {
+            *self.queue.ownership.countdown.lock(self.context.pool.platform) = self.outer.take();
         }
     }
 }
 
-/// The functions of `idle::steal`. Idle threads reach them through the pool, where the first `join` or scope puts them,
-/// so that firmware which has only loops does not link them.
+/// The functions of `idle::steal`. Idle threads reach them through the pool, where the first public job puts them, so
+/// that firmware which has only loops does not link them.
 pub(crate) struct Stealing {
     pub(crate) steal: fn(ThreadContext<'_>, &mut StealCursor, Option<&TaskNode<'_>>, bool) -> Option<Job>,
     pub(crate) thieves_wanted: fn(&RawPool<'_>) -> usize,
@@ -128,30 +241,26 @@ pub(crate) struct StealCursor {
     /// The queue at which the next round starts.
     pub(crate) next: usize,
     /// The `Peek::oldest` of the lone job that was seen there.
-    pub(crate) watched: Option<usize>,
+    pub(crate) seen: Option<usize>,
 }
 
 #[cfg(all(test, feature = "alloc", not(loom)))]
 mod tests {
-    use core::ptr::NonNull;
-
-    use super::{Job, Ordering, TaskNode};
     use crate::platform::Unported;
     use crate::state::HeapPool;
 
     #[test]
-    fn after_a_fork_only_queues_that_were_free_and_unlocked_take_jobs() {
+    fn after_a_fork_only_queues_that_were_free_and_unlocked_can_be_taken() {
         let storage = HeapPool::new(Unported, 3);
-        let pool = storage.pool();
-        let node = TaskNode::new(None, 0, &pool.job_queues[0].parker);
-        let push = |queue| pool.push_job(queue, Job(NonNull::dangling()), &node);
-        pool.job_queues[0].is_taken.store(true, Ordering::Relaxed);
-        push(1).unwrap();
+        let (pool, queues) = (storage.pool(), storage.pool().job_queues);
+        queues[0].try_take();
+        queues[1].deque.push(core::ptr::null_mut()).unwrap();
+        queues[1].publish(None);
         // A thief holds the lock of queue 1 at the moment of the fork.
-        pool.deque(1).steal(None, |_| {
+        queues[1].deque.steal(None, |_| {
             pool.orphan_job_queues();
             true
         });
-        assert_eq!([0, 1, 2].map(push), [None, None, Some(1)]);
+        assert_eq!([0, 1, 2].map(|number| queues[number].try_take() == super::TAKEN), [true, true, false]);
     }
 }

@@ -13,10 +13,11 @@ mod pool;
 mod static_pool;
 mod task_node;
 mod trace;
+mod watch;
 
 #[cfg(feature = "alloc")]
 pub use self::heap_pool::HeapPool;
 #[cfg(not(loom))]
 pub use self::static_pool::StaticPool;
 pub use self::{call_site::*, context::*, pool::*, trace::*};
-pub(crate) use self::{job::*, job_queue::*, loop_slot::*, overflow::*, task_node::*};
+pub(crate) use self::{job::*, job_queue::*, loop_slot::*, overflow::*, task_node::*, watch::*};

@@ -1,4 +1,4 @@
-//! Holds the jobs of a scope that cannot go on their thread's job queue, because that is full, has the job of a `join`
+//! Holds the jobs of a scope that cannot go on their thread's job queue, because that is full, has another kind of job
 //! on top, or does not exist.
 //!
 //! Each scope has an overflow queue, and the pool lists the scopes that have used theirs. Both are linked through their
@@ -79,7 +79,7 @@ impl Overflow {
         }
         let mut jobs = self.jobs.lock(platform);
         // SAFETY: we hold the job, as its queue is locked.
-        let oldest = jobs.oldest.filter(|job| unsafe { Job(job.cast()).node() }.is_within(within))?;
+        let oldest = jobs.oldest.filter(|job| unsafe { Job(job.cast()).is_within(within) })?;
         // SAFETY: as above.
         jobs.oldest = unsafe { oldest.as_ref() }.next;
         jobs.len -= 1;

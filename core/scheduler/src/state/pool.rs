@@ -8,10 +8,11 @@ use super::job_queue::{JobQueue, Stealing};
 use super::loop_slot::LoopSlot;
 use super::overflow::OverflowList;
 use super::trace::Tracer;
+use super::watch::Watch;
 use crate::cost::{CostTable, Digest, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
 use crate::platform::{Local, Platform, Stamp, Timing};
 use crate::policy::{self, Calibration, Thresholds};
-use crate::queue::{AtomicRange, DequeCell, Gate, Parker, Partition};
+use crate::queue::{AtomicRange, Gate, Parker, Partition};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
 
 /// The most threads that a pool can have.
@@ -31,9 +32,6 @@ pub struct RawPool<'a> {
     /// `workers.len()` for each loop slot.
     pub(super) ranges: &'a [CachePadded<AtomicRange>],
     pub(crate) job_queues: &'a [CachePadded<JobQueue>],
-    /// `cells_per_queue`, a power of two, for each job queue.
-    pub(super) job_cells: &'a [DequeCell],
-    pub(super) cells_per_queue: usize,
     pub(crate) priors: Option<Priors<'a>>,
     pub(super) tracer: Option<&'a dyn Tracer>,
     pub(crate) thread_source: Option<&'a dyn ThreadSource>,
@@ -52,9 +50,8 @@ with_initial_values! {
         pub(crate) parked: CachePadded<Parked> = CachePadded(Parked::new()),
         /// How many callers keep a CPU busy with a call of their own.
         pub(crate) active_callers: CachePadded<RelaxedUsize> = CachePadded(RelaxedUsize::new(0)),
-        /// How many recursions and scopes may have jobs queued. While it is 0, idle threads leave the job queues alone.
-        pub(crate) job_sources: CachePadded<AtomicUsize> = CachePadded(AtomicUsize::new(0)),
-        /// Set by the first of them.
+        pub(crate) watch: CachePadded<Watch> = CachePadded(Watch::new()),
+        /// Set before the first job becomes public.
         pub(crate) stealing: StaticRef<Stealing> = StaticRef::none(),
         pub(crate) overflows: OverflowList = OverflowList::new(),
         pub(crate) calibration: CachePadded<SharedCalibration> = CachePadded(SharedCalibration::new()),

@@ -7,7 +7,7 @@ use super::loop_slot::LoopSlot;
 use super::pool::{MAX_THREADS, RawPool, Shared, Worker};
 use crate::cost::{CostEntry, CostTable};
 use crate::platform::Platform;
-use crate::queue::{AtomicRange, DequeCell};
+use crate::queue::AtomicRange;
 use crate::sync::CachePadded;
 
 /// A pool in storage of fixed size, for `THREADS` threads including the caller.
@@ -38,12 +38,8 @@ pub struct StaticPool<P, const THREADS: usize, const LOOPS: usize = 4, const SIT
     loop_slots: [LoopSlot; LOOPS],
     ranges: [[CachePadded<AtomicRange>; THREADS]; LOOPS],
     job_queues: [CachePadded<JobQueue>; THREADS],
-    job_cells: [[DequeCell; STATIC_CELLS]; THREADS],
     costs: [CostEntry; SITES],
 }
-
-/// How many jobs a thread can have queued. Further joins run as plain calls.
-const STATIC_CELLS: usize = 16;
 
 impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
     StaticPool<P, THREADS, LOOPS, SITES>
@@ -62,7 +58,6 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
             loop_slots: [const { LoopSlot::new() }; LOOPS],
             ranges: [const { [const { CachePadded(AtomicRange::cleared()) }; THREADS] }; LOOPS],
             job_queues: [const { CachePadded(JobQueue::new()) }; THREADS],
-            job_cells: [const { [const { DequeCell::new(core::ptr::null_mut()) }; STATIC_CELLS] }; THREADS],
             costs: [const { CostEntry::new() }; SITES],
         }
     }
@@ -76,8 +71,6 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
             loop_slots: &self.loop_slots,
             ranges: self.ranges.as_flattened(),
             job_queues: &self.job_queues,
-            job_cells: self.job_cells.as_flattened(),
-            cells_per_queue: STATIC_CELLS,
             priors: None,
             tracer: None,
             thread_source: None,

@@ -8,10 +8,11 @@
 
 use crate::queue::Parker;
 
-/// One parallel loop, scope or second half of a `join`. It lives on its caller's stack, and ends after all its
-/// descendants.
+/// One parallel loop, scope or stolen job. It lives on a stack, and ends after all its descendants.
 pub(crate) struct TaskNode<'a> {
     pub(crate) parent: Option<&'a TaskNode<'a>>,
+    /// Tells it from the pool's other nodes: the number of a loop's slot, or else an address.
+    pub(super) id: usize,
     /// A Bloom filter with one bit for this node and one for each ancestor.
     pub(crate) ancestor_mask: usize,
     /// Where the caller parks while it waits for this work.
@@ -19,21 +20,22 @@ pub(crate) struct TaskNode<'a> {
 }
 
 impl<'a> TaskNode<'a> {
-    /// A child of `parent`. Any `seed` will do, but nodes with different ones are told apart more cheaply.
-    pub(crate) fn new(parent: Option<&'a TaskNode<'a>>, seed: usize, parker: &'a Parker) -> Self {
+    /// The node of the loop in `slot`.
+    pub(crate) fn of_slot(parent: Option<&'a TaskNode<'a>>, slot: usize, parker: &'a Parker) -> Self {
         let inherited = parent.map_or(0, |parent| parent.ancestor_mask);
-        Self { parent, ancestor_mask: inherited | 1 << (seed % usize::BITS as usize), parker }
+        Self { parent, id: slot, ancestor_mask: inherited | 1 << (slot % usize::BITS as usize), parker }
     }
 
-    /// False if work with this `ancestor_mask` is surely no descendant. Unlike `is_within`, this does not touch that
+    /// The node of the work that is at `address`, which must stay there for as long as the node lives.
+    pub(crate) fn at(parent: Option<&'a TaskNode<'a>>, address: usize, parker: &'a Parker) -> Self {
+        // The modulus is a prime, as the stacks of threads are a power of two apart.
+        Self { id: address, ..Self::of_slot(parent, address % 65_521, parker) }
+    }
+
+    /// False if work with this `ancestor_mask` is surely no descendant. Unlike `Job::is_within`, this does not touch that
     /// work.
     pub(crate) fn may_contain(&self, ancestor_mask: usize) -> bool {
         ancestor_mask & self.ancestor_mask == self.ancestor_mask
-    }
-
-    /// Whether this is `other`, or was started from within it. All work is within `None`.
-    pub(crate) fn is_within(&self, other: Option<&TaskNode<'_>>) -> bool {
-        other.is_none_or(|other| TaskNode::ancestors(Some(self)).any(|node| core::ptr::eq(node, other)))
     }
 
     /// `innermost`, its parent, and so on.

@@ -11,7 +11,6 @@ use super::context::ThreadContext;
 use super::pool::RawPool;
 use crate::cost::{CostEntry, Origin};
 use crate::platform::Nanos;
-use crate::policy::TimeBudget;
 use crate::sync::{Ordering, fence};
 
 /// Receives what a pool's threads do, on those threads. Times are nanoseconds on its own clock. No method may panic or
@@ -95,7 +94,7 @@ impl<'a> RawPool<'a> {
         if is_on {
             // Pairs with the fence of `confirm_fast_path`: either we end what that confirms, or it sees the switch.
             fence(Ordering::SeqCst);
-            self.costs.0.iter().for_each(|entry| entry.end_fast_path(TimeBudget::NONE));
+            self.costs.0.iter().for_each(|entry| entry.end_fast_path());
         }
     }
 
@@ -104,7 +103,7 @@ impl<'a> RawPool<'a> {
         // Pairs with the fence of `set_tracing`.
         fence(Ordering::SeqCst);
         if self.tracer().is_some() {
-            entry.end_fast_path(TimeBudget::NONE);
+            entry.end_fast_path();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How large the chunks of a parallel loop are.
 
-use crate::chunk::{ChunkSize, Rate};
+use crate::chunk::{ChunkSize, Rate, part_of};
 use crate::platform::Nanos;
 use crate::policy::call::{Plan, UNKNOWN_WORK};
 
@@ -30,4 +30,29 @@ fn chunk_size(plan: &Plan, rate: Rate, worked: Nanos) -> ChunkSize {
 /// may have one again long before an eighth of a large loop has run.
 pub(crate) fn items_before_retry(plan: &Plan, left: usize) -> usize {
     if plan.work == UNKNOWN_WORK { left } else { Rate::new(left, plan.work).items_in(plan.thresholds.parked) }
+}
+
+/// The most items that a thread claims at once, when `len` are shared by `plan`.
+///
+/// Chunks are sized by the items that have run, and the next ones may be far more expensive. So a loop is also cut into
+/// as many claims as its predicted work can pay for [one in 4 µs], and into two for each of its threads. Those that it
+/// might get later count too, if that costs a tenth or less [250 ns].
+pub(crate) fn longest_claim(plan: &Plan, len: usize) -> usize {
+    let (most_threads, hand_off) = (plan.available.max_threads as u64, plan.timing.hand_off());
+    if len as u64 <= 2 * most_threads {
+        return 1;
+    }
+    let threads = plan.width.threads as u64;
+    let least = if plan.is_wary {
+        16 * threads
+    } else {
+        (2 * threads).max((2 * most_threads).min(plan.work / (hand_off / 8)))
+    };
+    part_of(len, (plan.work / (2 * hand_off)).min(256 * threads).max(least) as usize)
+}
+
+/// Whether to go on without reading the clock after a chunk of `items`, which makes so many `untimed` ones. A limit can
+/// make chunks far shorter than their `size`, and then up to 16 are timed together.
+pub(crate) fn skips_lap(size: ChunkSize, untimed: usize, items: usize) -> bool {
+    untimed < size.full() / 4 && untimed / 16 < items
 }

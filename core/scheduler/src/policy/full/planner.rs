@@ -7,13 +7,28 @@ use crate::chunk::{Rate, eighth};
 use crate::platform::{History, Nanos};
 use crate::policy::call::{Availability, Calibration, Call, Kind, Step, UNKNOWN_WORK, Width, next_probe};
 use crate::policy::cost::{Cost, TimeBudget};
+use crate::policy::surprise::fast_part;
 use crate::policy::tuner::{Tuner, keeps_up, trial_allowance};
 
+/// Whether the policy uses more of a `Cost` than its work and threads.
+pub(crate) const IS_FULL: bool = true;
 /// Whether each loop in a program gets the code for the fast path.
 pub(crate) const HAS_FAST_PATH: bool = true;
 
+/// Whether loops offer their rest, and a pool whose platform has a timed sleep has a watcher.
+pub(crate) const WATCHES: bool = true;
+/// How many jobs a thread can have queued. A lopsided recursion needs many.
+pub(crate) const QUEUE_CAPACITY: usize = if cfg!(loom) { 2 } else { 512 };
+
 /// What is known apart from the call, and what the call adds to.
 pub(crate) type Knowledge<'a> = (&'a mut History, &'a mut Calibration);
+
+/// The chunk of a loop of `len` that runs on its caller as predicted, at `rate`. It is about an eighth, but long enough
+/// that reading the clock costs little, and short enough that the watcher does not take the rest [8 to 40 µs].
+fn steady_chunk(call: &Call, len: usize, rate: Rate) -> usize {
+    let hand_off = call.timing.hand_off();
+    eighth(len).max(rate.items_in(4 * hand_off)).min(rate.items_in(20 * hand_off))
+}
 
 /// The policy's state for one call.
 pub(crate) struct Planner {
@@ -40,7 +55,7 @@ impl Planner {
             is_doubted,
             parallel_time: cost.parallel_time_for(call.len),
             known_items: 1,
-            tuner: if is_doubted || cost.work == 0 || call.kind.is_recursion() {
+            tuner: if is_doubted || cost.credit.is_eager() || cost.work == 0 || call.kind.is_recursion() {
                 Tuner::INITIAL
             } else {
                 cost.tuner
@@ -56,10 +71,12 @@ impl Planner {
     }
 
     /// The first step of a loop over `len` indices.
-    pub(crate) fn first_step(&self, call: &Call, len: usize, pool_threads: usize) -> Step {
+    pub(crate) fn first_step(&self, call: &Call, len: usize) -> Step {
         match self.predicted {
-            Some(work) if !self.is_doubted => Step { work: Some(work), chunk: eighth(len) },
-            None if call.shares_unseen(len, pool_threads) => Step { work: Some(UNKNOWN_WORK), chunk: 1 },
+            Some(work) if !self.is_doubted => {
+                Step { work: Some(work), chunk: steady_chunk(call, len, Rate::new(len, work)) }
+            }
+            None if call.shares_unseen(len) => Step { work: Some(UNKNOWN_WORK), chunk: 1 },
             _ => Step { work: None, chunk: 1 },
         }
     }
@@ -76,8 +93,7 @@ impl Planner {
         self.known_items += items;
         let rate = Rate::new(items, lap);
         let chunk = match self.predicted {
-            // A loop that runs as predicted reads the clock no more often than this [8 µs].
-            Some(_) if !self.is_doubted => rate.items_in(4 * call.timing.hand_off()).max(eighth(len)),
+            Some(_) if !self.is_doubted => steady_chunk(call, len, rate),
             _ => next_probe(items, len),
         };
         Step { work: call.is_evidence(lap).then(|| rate.time_for(left)), chunk }
@@ -93,6 +109,11 @@ impl Planner {
         (history, calibration): Knowledge<'_>,
     ) -> Width {
         let useful = useful_threads(call.timing, call.thresholds, available, work, items);
+        if call.credit.is_eager() && !available.is_saturated {
+            // Threads are added only between chunks, which is too late if there are few.
+            let has_few_items = !call.kind.is_recursion() && call.shares_unseen(items);
+            return Width::exactly(if has_few_items { available.max_threads } else { useful });
+        }
         let elapsed = call.timing.between(call.start, call.now);
         let allowance = trial_allowance(call.timing, self.parallel_time);
         let is_behind = elapsed > 0 && elapsed.saturating_add(work) > allowance;
@@ -121,6 +142,11 @@ impl Planner {
     /// Learns from the call, which has ended.
     pub(crate) fn learn(&self, call: &Call, cost: &mut Cost, (history, calibration): Knowledge<'_>) {
         cost.tuner = self.after_failed_trial.unwrap_or(cost.tuner);
+        // The end of a call that a tick interrupted is too short to extrapolate from.
+        if call.untimed_items > 0 && call.work < call.thresholds.spinning {
+            cost.budget = TimeBudget::EXPIRED;
+            return;
+        }
         let timed_items = if call.is_stopped { self.known_items } else { call.len - call.untimed_items };
         let is_whole = !call.is_stopped && call.untimed_items == 0;
         let work = if is_whole { call.work } else { Rate::new(timed_items, call.work).time_for(call.len) };
@@ -131,7 +157,8 @@ impl Planner {
             return;
         }
         let estimate = cost.learn_work(call.len, work);
-        cost.threads = call.threads as u32;
+        (cost.threads, cost.is_fine) = (call.threads as u16, call.is_fine);
+        cost.part_len = fast_part(call.timing, call.len, call.pool_threads, cost.credit, estimate);
         self.considered.inspect(|&width| add_debt(history, call, width));
         // A tiny loop starts no burst, so that the loop after it is measured at once: that may need fewer readings.
         if estimate >= call.thresholds.spinning && call.gap >= longest_spin(call.timing) {
@@ -142,7 +169,8 @@ impl Planner {
             burst = call.timing.between(history.burst_start, call.start);
             learn_declining(calibration, call.timing, call.thresholds, work);
         }
-        cost.budget = self.time_budget(call, estimate, burst);
+        cost.budget =
+            if cost.credit.is_eager() { TimeBudget::NONE } else { self.time_budget(call, estimate, burst) };
         if let Some(width) = self.considered.filter(|_| is_whole && !call.kind.is_recursion()) {
             self.learn_width(call, width, cost);
         }
@@ -163,9 +191,9 @@ impl Planner {
         // After a pause the workers are parked, and a loop below this is far from worth waking them [up to 40 µs].
         let small = (kappas.parked / 2).min(20 * timing.hand_off());
         let (max_work, max_time, min_pause) = if work < tiny {
-            // Twice this between two readings cannot hide much work [4 µs].
-            let gap = tiny.max(timing.hand_off());
-            if call.gap < gap { (tiny, 2 * gap, 0) } else { (tiny, longest_burst, gap) }
+            // A call of up to twice that has lost little [4 µs].
+            let is_timed = call.times_tiny_loops || call.kind != Kind::Loop;
+            (tiny, if is_timed { 2 * tiny.max(timing.hand_off()) } else { 0 }, 0)
         } else if work < small && (call.gap >= longest_spin(timing) || burst < longest_burst) {
             (small, longest_burst, longest_spin(timing))
         } else {

@@ -1,0 +1,30 @@
+//! Tells a site and the pool's watcher of a call that has proved far longer than predicted.
+
+use crate::platform::Nanos;
+use crate::policy::{self, Cost, Ticks};
+use crate::state::ThreadContext;
+
+/// Changes a site's credit for a call of `len` items that proved to be `work`, and took `elapsed`. The site must not have
+/// learned that work yet.
+pub(super) fn learn_credit(
+    context: ThreadContext<'_>,
+    cost: &mut Cost,
+    len: usize,
+    work: Nanos,
+    elapsed: Nanos,
+) {
+    let timing = context.pool.platform.timing();
+    if policy::is_surprise(context.pool.thresholds(timing), cost.work_for(len), elapsed) {
+        learn_surprise(context, cost, work);
+    } else if cost.credit.is_wary() {
+        cost.credit = cost.credit.after_call(timing, elapsed);
+    }
+}
+
+#[cold]
+pub(super) fn learn_surprise(context: ThreadContext<'_>, cost: &mut Cost, work: Nanos) {
+    let (timing, ticks) = (context.pool.platform.timing(), &context.pool.shared.watch.ticks);
+    let delay = context.pool.timed_park().map_or(Nanos::MAX, |timed| timed.resolution().as_nanos() as Nanos);
+    cost.credit = cost.credit.after_surprise(timing, work, delay);
+    ticks.set(Ticks::from_word(ticks.get()).hurry(timing, work).to_word());
+}

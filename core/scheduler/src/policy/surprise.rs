@@ -1,0 +1,105 @@
+//! What a site does once it has been surprised, and how finely any loop is cut in case it is.
+//!
+//! A *surprise* is a call that proves far longer than predicted. Its site is then *wary* for a while: its loops are cut
+//! into more parts, and its recursions make offers at more levels. At first the site is also *eager*: its offers are
+//! public and wake a thread, however small the call is predicted to be. Each lasts until it has cost about what it would
+//! save at the next surprise, which is the rule of the ski-rental problem.
+
+use super::call::Thresholds;
+use super::watch::longest_period;
+use crate::chunk::part_of;
+use crate::platform::{Nanos, Timing};
+
+/// Inside so many metered calls, a loop is only offered, whatever it costs. That takes a fifth of the stack, and the outer
+/// calls have work for other threads anyway.
+pub(crate) const MAX_NESTED_METERS: usize = 16;
+
+/// Whether a call took long enough to be worth waking threads for, and far longer than its `predicted` work. Its own work
+/// would not do, as threads that slow each other inflate that.
+pub(crate) fn is_surprise(kappas: Thresholds, predicted: Option<Nanos>, elapsed: Nanos) -> bool {
+    elapsed >= kappas.parked && predicted.is_some_and(|predicted| elapsed / 4 > predicted)
+}
+
+/// What a site may still spend on being eager and wary, in quarters of a hand-off [500 ns]. That is about what being
+/// wary costs a call.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Credit(pub(crate) u16);
+
+impl Credit {
+    pub(crate) const NONE: Self = Self(0);
+    /// A site is eager while it has more than this.
+    const WARY: u16 = 1_024;
+    /// About how late a watcher that is hurried finds a surprise [250 µs].
+    const LEAST_EAGER: u64 = 500;
+
+    pub(crate) fn is_wary(self) -> bool {
+        self.0 > 0
+    }
+
+    pub(crate) fn is_eager(self) -> bool {
+        self.0 > Self::WARY
+    }
+
+    /// After a surprise of so much `work`. Being eager saves more where the watcher can sleep for no less than `delay`.
+    pub(crate) fn after_surprise(self, timing: Timing, work: Nanos, delay: Nanos) -> Self {
+        let eager = (work / 4).min(delay).min(longest_period(timing)) / (timing.hand_off() / 4);
+        self.max(Self(Self::WARY + eager.max(Self::LEAST_EAGER) as u16))
+    }
+
+    /// After any other call, which took `elapsed`. A small one is all overhead, up to what a wake costs [6 µs].
+    pub(crate) fn after_call(self, timing: Timing, elapsed: Nanos) -> Self {
+        let cost = if self.is_eager() { (elapsed / (timing.hand_off() / 4)).clamp(1, 12) } else { 1 };
+        Self(self.0.saturating_sub(cost as u16))
+    }
+
+    /// After a tick has found a call on the fast path, which stands for many that were not counted.
+    pub(crate) fn after_tick(self) -> Self {
+        Self(self.0.saturating_sub(Self::WARY / 8))
+    }
+}
+
+/// The most items that the caller of a loop of `len` runs between two offers of the rest, in a pool of `threads`.
+///
+/// With two parts for each thread, a part that turns expensive delays the end by half of a thread's share at most, and
+/// one item for each thread can always be taken.
+pub(crate) fn longest_part(len: usize, threads: usize, credit: Credit) -> usize {
+    if threads == 1 { len } else { part_of(len, threads * if credit.is_wary() { 16 } else { 2 }) }
+}
+
+/// The same on the fast path, for a loop of so much `work`. An offer takes a few nanoseconds, so longer loops can afford
+/// more [one in 250 ns].
+pub(super) fn fast_part(timing: Timing, len: usize, threads: usize, credit: Credit, work: Nanos) -> u16 {
+    let affordable = (work / (timing.hand_off() / 8)).clamp(1, 16 * threads as u64) as usize;
+    let part = longest_part(len, threads, credit).min(part_of(len, affordable));
+    if threads == 1 { 1 << 15 } else { part.min(1 << 15) as u16 }
+}
+
+/// How many levels of a recursion always offer their second halves, in a pool of `threads`. With the first deep level
+/// they give each thread two parts, as a loop does, up to where they would double the time of a small recursion.
+pub(crate) fn shallow_levels(threads: usize, credit: Credit) -> i32 {
+    threads.next_power_of_two().ilog2().min(4) as i32 + if credit.is_wary() { 6 } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TIMING: Timing = Timing::new(1_000_000_000, 64);
+
+    fn calls_while(holds: fn(Credit) -> bool, credit: Credit, elapsed: Nanos) -> usize {
+        core::iter::successors(Some(credit), |credit| Some(credit.after_call(TIMING, elapsed)))
+            .take_while(|&credit| holds(credit))
+            .count()
+    }
+
+    #[test]
+    fn a_site_is_eager_until_that_has_cost_what_the_watcher_would_lose() {
+        let after = |delay| Credit::NONE.after_surprise(TIMING, 40_000_000, delay);
+        assert_eq!(
+            [100, 1_000, 50_000].map(|elapsed| calls_while(Credit::is_eager, after(0), elapsed)),
+            [500, 250, 42]
+        );
+        assert_eq!(calls_while(Credit::is_eager, after(Nanos::MAX), 50_000), 1_667);
+        assert_eq!(calls_while(Credit::is_wary, after(0), 100), 1_524);
+    }
+}

@@ -1,0 +1,173 @@
+//! Work that waits for its sibling ends, whatever its site has seen. A failure here is a hang, which `Meeting` ends.
+
+mod common;
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use common::{Census, Meeting, Planted, catch, plant, pool};
+use granule::prelude::*;
+use granule::{join, scope};
+
+/// Calls `call` many times with a function that takes a while or no time. Between those, it calls it with one that waits
+/// until so many `threads` have called it. The runs are of each size that the scheduler treats differently, and outlast
+/// a site's eagerness and its trials of fewer threads.
+fn now_and_then(threads: usize, call: impl Fn(&(dyn Fn() + Sync))) {
+    for (calls, micros) in
+        [(0, 0), (1, 0), (9, 0), (50, 0), (3_000, 0), (342, 3), (600, 3), (200, 25), (0, 0)]
+    {
+        let spin = || {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_micros(micros) {}
+        };
+        (0..calls).for_each(|_| call(&spin));
+        let meeting = Meeting::default();
+        call(&|| meeting.wait_for(threads));
+    }
+}
+
+fn tree(leaves: usize, leaf: &(dyn Fn() + Sync)) {
+    if leaves == 1 {
+        return leaf();
+    }
+    join(|| tree(leaves / 2, leaf), || tree(leaves - leaves / 2, leaf));
+}
+
+#[test]
+fn a_producer_and_a_consumer_in_one_join() {
+    for (capacity, every) in [(4, 1), (64, 1_000)] {
+        pool(2).install(|| {
+            for round in 1..=3_000 {
+                let ((send, receive), items) =
+                    (mpsc::sync_channel(capacity), if round % every == 0 { 100 } else { 8 });
+                let produce = move || (0..items).for_each(|item| send.send(item).unwrap());
+                assert_eq!(join(produce, move || receive.iter().count()).1, items);
+            }
+        });
+    }
+}
+
+#[test]
+fn one_item_for_each_thread() {
+    for threads in [2, 3, 8] {
+        pool(threads).install(|| {
+            let items = || (0..threads).into_par_iter();
+            now_and_then(threads, |meet| items().for_each(|_| meet()));
+            now_and_then(threads, |meet| items().with_max_len(1).for_each(|_| meet()));
+            now_and_then(threads, |meet| {
+                assert_eq!(items().inspect(|_| meet()).map(|_| 0.5).sum::<f64>(), threads as f64 / 2.0)
+            });
+            now_and_then(threads, |meet| {
+                assert!(items().inspect(|_| meet()).collect::<Vec<_>>().into_iter().eq(0..threads))
+            });
+        });
+    }
+}
+
+#[test]
+fn items_that_meet_at_every_call_outlast_the_trials_of_fewer_threads() {
+    for threads in [2, 4] {
+        pool(threads).install(|| {
+            for _ in 0..1_000 {
+                let meeting = Meeting::default();
+                (0..threads).into_par_iter().for_each(|_| meeting.wait_for(threads));
+            }
+        });
+    }
+}
+
+#[test]
+fn one_leaf_for_each_thread() {
+    for threads in [2, 5, 8] {
+        pool(threads).install(|| now_and_then(threads, |meet| tree(threads, meet)));
+    }
+}
+
+#[test]
+fn siblings_in_nested_work() {
+    pool(4).install(|| {
+        let pair = |meet: &(dyn Fn() + Sync)| (0..2).into_par_iter().for_each(|_| meet());
+        now_and_then(4, |meet| (0..2).into_par_iter().for_each(|_| pair(meet)));
+        now_and_then(4, |meet| (0..2).into_par_iter().for_each(|_| tree(2, meet)));
+        now_and_then(4, |meet| _ = join(|| pair(meet), || pair(meet)));
+        now_and_then(4, |meet| scope(|scope| (0..2).for_each(|_| scope.spawn(|_| pair(meet)))));
+    });
+}
+
+#[test]
+fn a_join_after_a_fine_grained_recursion() {
+    let after_tree = |meet: &(dyn Fn() + Sync)| {
+        tree(512, &|| ());
+        join(meet, meet);
+    };
+    pool(2).install(|| now_and_then(2, |meet| _ = join(|| (), || after_tree(meet))));
+}
+
+#[test]
+fn a_waiting_caller_takes_the_job_when_no_worker_is_free() {
+    pool(2).install(|| {
+        let caller = thread::current().id();
+        now_and_then(2, |meet| {
+            let both = Meeting::default();
+            (0..2).into_par_iter().with_schedule(granule::Schedule::Static).for_each(|_| {
+                both.wait_for(2);
+                if thread::current().id() != caller {
+                    join(meet, meet);
+                }
+            });
+        });
+    });
+}
+
+#[test]
+fn siblings_on_many_callers() {
+    let pool = pool(2);
+    thread::scope(|callers| {
+        for _ in 0..6 {
+            callers.spawn(|| pool.install(|| now_and_then(2, |meet| tree(2, meet))));
+        }
+    });
+}
+
+#[test]
+fn a_caller_whose_rest_is_taken_makes_its_state_once() {
+    pool(2).install(|| {
+        now_and_then(2, |meet| {
+            let states = AtomicUsize::new(0);
+            (0..64).into_par_iter().for_each_init(
+                || states.fetch_add(1, SeqCst),
+                |_, index| match index {
+                    0 | 63 => meet(),
+                    _ => thread::yield_now(),
+                },
+            );
+            assert!(states.into_inner() <= 2);
+        });
+    });
+}
+
+#[test]
+fn a_panic_on_either_side_of_a_taken_rest_drops_each_item_once() {
+    pool(2).install(|| {
+        for panicking in [0, 63, 0, 63] {
+            let census = Census::default();
+            let call = |meeting: Option<&Meeting>| {
+                let items = Vec::from_iter((0..64).map(|index| (index, census.make(index))));
+                let visit = |&(index, _): &_| {
+                    if let Some(meeting) = meeting.filter(|_| index == 0 || index == 63) {
+                        meeting.wait_for(2);
+                        if index == panicking {
+                            plant(index)
+                        }
+                    }
+                };
+                catch(|| items.into_par_iter().inspect(visit).collect::<Vec<_>>().len())
+            };
+            (0..3_000).for_each(|_| assert_eq!(call(None), Ok(64)));
+            assert_eq!(call(Some(&Meeting::default())), Err(Planted(panicking)));
+            census.assert_all_dropped();
+        }
+    });
+}
