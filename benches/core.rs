@@ -13,7 +13,7 @@ fn queue(criterion: &mut Criterion) {
     group.bench_function("fill and claim", |bencher| {
         bencher.iter(|| {
             range.fill(partition, black_box(0..2048));
-            range.claim(partition, |left| left / 2)
+            range.claim(partition, |left| Some(left.len() / 2))
         });
     });
     group.bench_function("steal a range by halves", |bencher| {

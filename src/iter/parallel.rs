@@ -4,7 +4,7 @@ use core::cmp::Ordering;
 use core::iter::{Product, Sum};
 
 use granule_core::iter::adapt::{self, Clones, Folding, FromFn, TryFolding, WithState};
-use granule_core::iter::{Flow, Pipeline, Try, consume};
+use granule_core::iter::{Flow, Limits, Options, Pipeline, Try, consume};
 
 use super::nested::{Identity, IntoLoop};
 use super::*;
@@ -401,7 +401,10 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
     #[inline]
     #[track_caller]
     fn find_first<P: Fn(&Self::Item) -> bool + Sync + Send>(self, predicate: P) -> Option<Self::Item> {
-        self.filter(predicate).drive(here(), consume::Find(Flow::SkipLater))
+        self.filter(predicate).drive(
+            here().with(Options { limits: Limits::IN_ORDER, ..Options::NONE }),
+            consume::Find(Flow::SkipLater),
+        )
     }
 
     /// Something that `predicate` makes of an item. The loop stops at one.
@@ -418,7 +421,10 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         self,
         predicate: P,
     ) -> Option<R> {
-        self.filter_map(predicate).drive(here(), consume::Find(Flow::SkipLater))
+        self.filter_map(predicate).drive(
+            here().with(Options { limits: Limits::IN_ORDER, ..Options::NONE }),
+            consume::Find(Flow::SkipLater),
+        )
     }
 
     /// Gathers the items into a collection, in order. A `Vec` is written in place when the items have indices.

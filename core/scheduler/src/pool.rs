@@ -42,7 +42,7 @@ impl<'a> Pool<'a> {
     }
 
     /// What the pool has learned: an entry for each loop in the source and each power of two of its length.
-    /// Loops of under two items are not measured, and a full table forgets some.
+    /// Loops of under two items are not measured, and a table that is full and cannot grow forgets some.
     pub fn learned(&self) -> impl Iterator<Item = LearnedLoop> + use<'a> {
         self.0.learned()
     }

@@ -107,6 +107,41 @@ impl<T: Sync> StaticRef<T> {
     }
 }
 
+/// A value on the heap that threads can replace. The older ones live on until this is dropped, as threads may still use
+/// them.
+#[cfg(feature = "alloc")]
+pub(crate) struct Newest<T: Send + Sync>(portable_atomic::AtomicPtr<(T, Newest<T>)>);
+
+#[cfg(feature = "alloc")]
+impl<T: Send + Sync> Newest<T> {
+    pub(crate) const fn none() -> Self {
+        Self(portable_atomic::AtomicPtr::new(core::ptr::null_mut()))
+    }
+
+    pub(crate) fn get(&self) -> Option<&T> {
+        // SAFETY: the pointer is null or came from a box that only `drop` frees. Acquire: pairs with `set`.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }.map(|(value, _)| value)
+    }
+
+    pub(crate) fn set(&self, value: T) {
+        let node = alloc::boxed::Box::into_raw(alloc::boxed::Box::new((value, Self::none())));
+        // Release: pairs with `get`, publishing the value.
+        let older = self.0.swap(node, Ordering::Release);
+        // SAFETY: as in `get`. Relaxed: only `drop` reads the link.
+        unsafe { &(*node).1 }.0.store(older, Ordering::Relaxed);
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<T: Send + Sync> Drop for Newest<T> {
+    fn drop(&mut self) {
+        if !self.0.get_mut().is_null() {
+            // SAFETY: the pointer came from a box, and nothing borrows from it any more.
+            drop(unsafe { alloc::boxed::Box::from_raw(*self.0.get_mut()) });
+        }
+    }
+}
+
 /// Repeats `attempt` until it succeeds. After each failure it tells `back_off` how many there have been before.
 #[inline]
 pub fn retry<R>(mut attempt: impl FnMut() -> Option<R>, back_off: impl Fn(u32)) -> R {

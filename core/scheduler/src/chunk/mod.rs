@@ -27,7 +27,8 @@ pub enum Schedule {
     /// Always shared, in one contiguous range for each thread, the longer ranges first. A range is never
     /// split, but one whose thread is late is run whole by another.
     Static,
-    /// Always shared, and taken `with_min_len` items at a time, by default one, by whichever thread is free.
+    /// Always shared, and taken `with_min_len` items at a time, by default one, by whichever thread is free. Items
+    /// start in their order, as from a queue.
     Dynamic,
 }
 
@@ -37,16 +38,20 @@ pub struct Limits {
     min_len: usize,
     max_len: usize,
     schedule: Option<Schedule>,
+    /// Whether earlier items should run first, because later ones may not be needed.
+    prefers_order: bool,
 }
 
 impl Limits {
     /// No bounds.
-    pub const NONE: Self = Self { min_len: 1, max_len: usize::MAX, schedule: None };
+    pub const NONE: Self = Self { min_len: 1, max_len: usize::MAX, schedule: None, prefers_order: false };
+    /// No bounds, but threads take their chunks from the front of the loop.
+    pub const IN_ORDER: Self = Self { prefers_order: true, ..Self::NONE };
 
     /// Bounds of 0 count as 1.
     #[inline]
     pub fn new(min_len: usize, max_len: usize) -> Self {
-        Self { min_len: min_len.max(1), max_len: max_len.max(1), schedule: None }
+        Self { min_len: min_len.max(1), max_len: max_len.max(1), ..Self::NONE }
     }
 
     /// No bounds, but an explicit schedule.
@@ -62,6 +67,7 @@ impl Limits {
             min_len: self.min_len.max(later.min_len),
             max_len: self.max_len.min(later.max_len),
             schedule: later.schedule.or(self.schedule),
+            prefers_order: self.prefers_order || later.prefers_order,
         }
     }
 
@@ -86,6 +92,12 @@ impl Limits {
     #[inline]
     pub(crate) fn schedule(self) -> Schedule {
         self.schedule.unwrap_or_default()
+    }
+
+    /// Whether all threads claim from the front of one range.
+    #[inline]
+    pub(crate) fn is_in_order(self) -> bool {
+        self.schedule() == Schedule::Dynamic || self.prefers_order && self.schedule() == Schedule::Auto
     }
 
     /// Whether a loop of `len` items must start a new partial result with each chunk, to keep to the maximum.

@@ -1,4 +1,4 @@
-//! The cost of each site, in a hash table of fixed size.
+//! The cost of each site, in a hash table.
 //!
 //! An entry covers one site and the lengths within one power of two, because the cost of an item can depend on the
 //! length: a row of a larger image takes longer. Threads read and write entries without a lock. A race or a collision
@@ -48,6 +48,32 @@ impl<'a> CostTable<'a> {
         (0..Self::PROBES)
             .filter_map(|attempt| self.probe(key, attempt))
             .find(|entry| entry.key.get() == wanted)
+    }
+
+    /// Whether `insert` would have to replace an entry.
+    pub(crate) fn is_full_for(self, origin: Origin, len: usize) -> bool {
+        self.search(key(origin, len), 0).is_none()
+    }
+
+    /// Copies every entry that finds room to `larger`.
+    pub(crate) fn copy_to(self, larger: Self) {
+        for entry in self.0 {
+            let key = entry.key.get();
+            if let Some(((location, site), copy)) =
+                entry.location.get().zip(entry.site.get()).zip(larger.search(key, 0))
+            {
+                // The next call is measured, as a tracer may be switched on meanwhile.
+                copy.update(|cost| *cost = Cost { budget: TimeBudget::EXPIRED, ..entry.cost() });
+                copy.location.set(location);
+                copy.site.set(site);
+                copy.key.set(key);
+            }
+        }
+    }
+
+    /// Makes every lookup fail.
+    pub(crate) fn vacate(self) {
+        self.0.iter().for_each(|entry| entry.key.set(0));
     }
 
     /// Makes an entry from `prior`, or a blank one. If there is no room, it replaces the one that `random` picks.

@@ -80,6 +80,7 @@ unsafe fn share_and_wait(
         _ => Blocks::new(indices.clone(), cursor.limits, Partition::MAX_BLOCKS, items_are_cheap),
     };
     let width = plan.width.threads.min(max_threads).min(blocks.count());
+    let is_in_order = policy::IS_FULL && cursor.limits.is_in_order();
     let node = TaskNode::of_slot(context.node(), slot.number, &header.parker);
     let parallel = ParallelLoop {
         job: JobHeader::new(Some(&node), super::participant::help),
@@ -90,7 +91,12 @@ unsafe fn share_and_wait(
         origin: meter.origin,
         plan: Plan { available: Availability { max_threads, ..plan.available }, ..*plan },
         blocks,
-        partition: Partition::new(slot.next_epoch(context), blocks.count(), width),
+        partition: Partition::new(
+            slot.next_epoch(context),
+            blocks.count(),
+            if is_in_order { 1 } else { width },
+        ),
+        is_in_order,
         limits: cursor.limits,
         folds_chunks_apart: cursor.limits.folds_chunks_apart(indices.end),
         first_chunk_size,

@@ -6,6 +6,9 @@
 //! 4. Steal the back half of another atomic range as its next range, and go on at 2. If all the others are empty, stop.
 //!
 //! After each chunk a thread revises its chunk size. If much is left in its range, it also adds threads to the loop.
+//!
+//! A loop that runs *in order* has one atomic range, which all its participants claim from. A claim that does not follow
+//! the thread's last one starts a new range.
 
 use core::ops::Range;
 
@@ -51,6 +54,7 @@ pub(super) struct ParallelLoop<'a> {
     pub(super) panic: &'a FirstPanic,
     pub(super) float_mode: FloatMode,
     pub(super) folds_chunks_apart: bool,
+    pub(super) is_in_order: bool,
 }
 
 const _: () = assert_sync::<ParallelLoop<'_>>();
@@ -59,6 +63,10 @@ const _: () = assert!(cfg!(loom) || size_of::<ParallelLoop<'_>>() <= 64 * Job::P
 impl ParallelLoop<'_> {
     pub(super) fn width(&self) -> usize {
         self.width.load(Ordering::Relaxed)
+    }
+
+    fn is_in_order(&self) -> bool {
+        policy::IS_FULL && self.is_in_order
     }
 
     /// Admits helpers until it has so many `threads`.
@@ -158,6 +166,9 @@ impl<'a> Participant<'a> {
     /// For a helper inside the gate. It prefers the atomic range whose number is its thread's index, so that it gets
     /// the same items as in the last call, which may still be in its cache.
     fn take_free_range(&mut self) {
+        if self.parallel.is_in_order() {
+            return;
+        }
         let (parallel, width) = (self.parallel, self.parallel.width());
         let index = if self.context.index() == 0 { parallel.caller_index } else { self.context.index() };
         let preferred = index.min(width).max(1);
@@ -282,7 +293,8 @@ impl<'a> Participant<'a> {
     /// Widens the loop and wakes threads, if what is left of it deserves more than it has.
     fn seek_help(&self, rate: Rate, timer: &mut WorkTimer<'_>) {
         let (pool, plan) = (self.context.pool, &self.parallel.plan);
-        let ahead = rate.time_for(self.parallel.blocks.items_in(self.unclaimed));
+        let sharers = if self.parallel.is_in_order() { self.parallel.width() } else { 1 };
+        let ahead = rate.time_for(self.parallel.blocks.items_in(self.unclaimed / sharers));
         if !policy::needs_help(plan, ahead) || self.is_stopped() {
             return;
         }
@@ -323,7 +335,14 @@ impl<'a> Participant<'a> {
 
     /// Claims blocks from the front of our own range.
     fn claim(&mut self) -> bool {
-        let claim = || self.ranges[self.own].claim(self.parallel.partition, |left| self.claim_size(left));
+        let (range, blocks) = (&self.ranges[self.own], &self.parallel.blocks);
+        let follows =
+            |first| !self.parallel.is_in_order() || blocks.indices(first..first).start == self.claimed.start;
+        let claim = || {
+            range.claim(self.parallel.partition, |left| {
+                follows(left.start).then(|| self.claim_size(left.len()))
+            })
+        };
         let Some((blocks, unclaimed)) = (self.unclaimed > 0).then(claim).flatten() else {
             self.unclaimed = 0;
             return false;
@@ -347,6 +366,13 @@ impl<'a> Participant<'a> {
     /// Takes blocks from another range. False means that each other range has been seen empty.
     fn steal(&mut self) -> bool {
         let (partition, width) = (self.parallel.partition, self.parallel.width());
+        if self.parallel.is_in_order() {
+            let claim = self.ranges[0].claim(partition, |left| Some(self.claim_size(left.len())));
+            let Some((blocks, unclaimed)) = claim else { return false };
+            (self.claimed, self.unclaimed) = (self.parallel.blocks.indices(blocks), unclaimed);
+            self.result_start = self.claimed.start;
+            return true;
+        }
         // Items elsewhere may be more expensive than those just run.
         self.chunk_size = self.chunk_size.min(self.parallel.first_chunk_size);
         let few = self.parallel.blocks.whole_blocks_in(self.chunk_size.full());

@@ -42,13 +42,7 @@ impl<'a> Meter<'a> {
     /// Starts timing a call of `len` items, at least 2, of which the first `untimed` have run on the fast path.
     pub fn begin(context: ThreadContext<'a>, origin: Origin, kind: Kind, len: usize, untimed: usize) -> Self {
         let (pool, local, timing) = (context.pool, context.local, context.pool.platform.timing());
-        let entry = context.costs().find(origin, len).unwrap_or_else(|| {
-            let (class, priors) = (policy::class(len) as u8, pool.priors.as_ref());
-            let prior = priors.and_then(|priors| (priors.find)(priors, origin, class, pool.threads()));
-            // The clock's low bits are random enough to pick an entry to replace.
-            let ticks = local.last_reading.get().0 as usize;
-            context.costs().insert(origin, len, ticks ^ ticks >> 7, prior.as_ref())
-        });
+        let entry = context.costs().find(origin, len).unwrap_or_else(|| context.new_cost_entry(origin, len));
         if policy::WATCHES {
             local.meters.update(|meters| meters + 1);
         }

@@ -48,7 +48,9 @@ impl TimeBudget {
     pub(crate) const EXPIRED: Self = Self { max_ticks: 1, ..Self::NONE };
     /// No call takes the fast path, and the predicted work is not trusted either, as the last call stopped early. So the
     /// next is measured from its first item.
-    pub(crate) const INVALID: Self = Self { max_ticks: u32::MAX, ..Self::NONE };
+    pub(crate) const STOPPED: Self = Self { max_ticks: u32::MAX, ..Self::NONE };
+    /// The same, where that call was over before a wake would have paid.
+    pub(crate) const STOPPED_SOON: Self = Self { max_ticks: u32::MAX - 1, ..Self::NONE };
 }
 
 impl Cost {

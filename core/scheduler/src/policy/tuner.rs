@@ -61,10 +61,11 @@ impl Tuner {
         if self.score > 0 { self.depth + 1 } else { 0 }
     }
 
-    /// Goes on from an earlier run's `settled_halvings`, as after some hundred calls.
+    /// Goes on from an earlier run's `settled_halvings`, as after some hundred calls. It begins with a few
+    /// wide calls, as whatever made more threads slow in that run may have gone.
     pub(crate) fn resume(halvings: u8) -> Self {
         match halvings.checked_sub(1) {
-            Some(depth) => Self { narrow: true, depth: depth.min(Self::DEEPEST), score: 2, ..Self::INITIAL },
+            Some(depth) => Self { depth: depth.min(Self::DEEPEST), score: 2, ..Self::INITIAL },
             None => Self { score: -2, ..Self::INITIAL },
         }
     }

@@ -115,13 +115,16 @@ impl AtomicRange {
         self.0.store(partition.pack(true, blocks), Relaxed);
     }
 
-    /// For the owner: claims `count(left)` blocks from the front.
-    pub fn claim(&self, partition: Partition, count: impl Fn(usize) -> usize) -> Option<Claim> {
+    /// Claims `count(left)` blocks from the front of an owned range, unless that is `None`.
+    pub fn claim(
+        &self,
+        partition: Partition,
+        count: impl Fn(&Range<usize>) -> Option<usize>,
+    ) -> Option<Claim> {
         // An owned range has the current epoch, so its number is not needed.
         self.update(partition, 0, |_, blocks| {
-            let cut = blocks.start + count(blocks.len()).max(1).min(blocks.len());
-            (!blocks.is_empty())
-                .then(|| (partition.pack(true, cut..blocks.end), (blocks.start..cut, blocks.end - cut)))
+            let cut = blocks.start + (!blocks.is_empty()).then(|| count(&blocks))??.max(1).min(blocks.len());
+            Some((partition.pack(true, cut..blocks.end), (blocks.start..cut, blocks.end - cut)))
         })
     }
 
@@ -169,10 +172,10 @@ mod tests {
         assert_eq!(range.steal(partition, 1, 0, usize::MAX), Some(37..50));
         assert!(range.acquire(partition, 1));
         assert!(!range.acquire(partition, 1));
-        assert_eq!(range.claim(partition, |_| 10), Some((25..35, 2)));
+        assert_eq!(range.claim(partition, |_| Some(10)), Some((25..35, 2)));
         assert_eq!(range.steal(partition, 1, 100, usize::MAX), Some(36..37));
-        assert_eq!(range.claim(partition, |_| 10), Some((35..36, 0)));
-        assert_eq!(range.claim(partition, |_| 10), None);
+        assert_eq!(range.claim(partition, |_| Some(10)), Some((35..36, 0)));
+        assert_eq!(range.claim(partition, |_| Some(10)), None);
         assert_eq!(range.steal(partition, 1, 0, usize::MAX), None);
         assert_eq!(range.steal(Partition::new(Epoch(2), 8, 2), 1, 4, usize::MAX), Some(4..8));
         assert_eq!(range.steal(Partition::new(Epoch(1), 8, 2), 1, 4, 1), Some(7..8));
@@ -183,7 +186,7 @@ mod tests {
         let (range, partition) =
             (AtomicRange::cleared(), Partition::new(Epoch(Epoch::LAST), Partition::MAX_BLOCKS, 1));
         assert!(range.acquire(partition, 0));
-        assert_eq!(range.claim(partition, |left| left), Some((0..Partition::MAX_BLOCKS, 0)));
+        assert_eq!(range.claim(partition, |left| Some(left.len())), Some((0..Partition::MAX_BLOCKS, 0)));
         assert_eq!(range.steal(partition, 0, 0, usize::MAX), None);
     }
 

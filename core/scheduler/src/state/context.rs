@@ -27,7 +27,7 @@ pub fn has_pool(local: &Local) -> bool {
 pub fn set_default_pool(local: &Local, pool: &'static RawPool<'static>) {
     if !has_pool(local) {
         local.pool.set(ptr::from_ref(pool).cast());
-        local.costs.set(ptr::from_ref(pool.costs.0) as *const [()]);
+        local.costs.set(ptr::from_ref(pool.costs().0) as *const [()]);
     }
 }
 
@@ -62,7 +62,7 @@ impl<'a> ThreadContext<'a> {
         #[cfg(feature = "alloc")]
         let _region = Restore::set(&local.is_in_outer_region, local.is_in_parallel_region());
         let _pool = Restore::set(&local.pool, ptr::from_ref(pool).cast());
-        let _costs = Restore::set(&local.costs, ptr::from_ref(pool.costs.0) as *const [()]);
+        let _costs = Restore::set(&local.costs, ptr::from_ref(pool.costs().0) as *const [()]);
         let _index = Restore::set(&local.index, index);
         let _node = Restore::set(&local.node, ptr::null());
         let _gate = Restore::set(&local.saturated_gate, ptr::null());
@@ -85,13 +85,13 @@ impl<'a> ThreadContext<'a> {
         self.local.index.get()
     }
 
-    /// The pool's cost table. While the pool is the thread's current one, this does not touch the pool.
+    /// The pool's cost table, or one that it has outgrown and emptied. While the pool is the thread's current one, this does not touch the pool.
     #[inline]
     pub(crate) fn costs(self) -> CostTable<'a> {
         if self.local.pool.get() != ptr::from_ref(self.pool).cast() {
-            return self.pool.costs;
+            return self.pool.costs();
         }
-        // SAFETY: the pointer is always set together with the current pool's, to that pool's table.
+        // SAFETY: the pointer is always set together with the current pool's, to one of that pool's tables.
         CostTable(unsafe { &*(self.local.costs.get() as *const [CostEntry]) })
     }
 

@@ -11,7 +11,7 @@ use super::trace::Tracer;
 use crate::cost::{CostEntry, CostTable, Digest, LoopPrior, Priors};
 use crate::platform::Platform;
 use crate::queue::AtomicRange;
-use crate::sync::{Arc, CachePadded};
+use crate::sync::{Arc, CachePadded, Newest};
 
 /// A pool on the heap, whose number of threads is chosen at run time.
 pub struct HeapPool<P> {
@@ -21,15 +21,25 @@ pub struct HeapPool<P> {
     loop_slots: Box<[LoopSlot]>,
     ranges: Box<[CachePadded<AtomicRange>]>,
     costs: Box<[CostEntry]>,
+    larger_costs: Newest<Box<[CostEntry]>>,
     job_queues: Box<[CachePadded<JobQueue>]>,
     priors: Option<(Box<[LoopPrior]>, Digest)>,
     tracer: Option<Arc<dyn Tracer>>,
     thread_source: Option<Box<dyn ThreadSource>>,
 }
 
+/// Every program compiles this several times, and `collect` would take a dozen more functions each time.
+pub(super) fn filled<T>(len: usize, make: impl Fn() -> T) -> Box<[T]> {
+    let mut items = alloc::vec::Vec::with_capacity(len);
+    for _ in 0..len {
+        items.push(make());
+    }
+    items.into_boxed_slice()
+}
+
 impl<P: Platform> HeapPool<P> {
-    /// Some hundred loops at several lengths each.
-    const SITES: usize = if cfg!(loom) { 1 } else { 1024 };
+    /// The size of the first table of costs, which grows as it fills.
+    const SITES: usize = if cfg!(loom) { 1 } else { 256 };
 
     /// A pool on `platform` for `threads` threads including the caller, with no workers yet.
     ///
@@ -37,14 +47,6 @@ impl<P: Platform> HeapPool<P> {
     ///
     /// If `threads` is 0 or over [`MAX_THREADS`].
     pub fn new(platform: P, threads: usize) -> Self {
-        // Every program compiles this six times, and `collect` would take a dozen more functions each time.
-        fn filled<T>(len: usize, make: impl Fn() -> T) -> Box<[T]> {
-            let mut items = alloc::vec::Vec::with_capacity(len);
-            for _ in 0..len {
-                items.push(make());
-            }
-            items.into_boxed_slice()
-        }
         assert!((1..=MAX_THREADS).contains(&threads), "a pool has 1 to 4096 threads");
         // Idle workers poll every loop slot, and 64 open loops keep any pool busy.
         let loop_slots = if cfg!(loom) { 2 } else { (2 * threads).clamp(8, 64) };
@@ -57,6 +59,7 @@ impl<P: Platform> HeapPool<P> {
             loop_slots: filled(loop_slots, LoopSlot::new),
             ranges: filled(loop_slots * threads, || CachePadded(AtomicRange::cleared())),
             costs: filled(Self::SITES, CostEntry::new),
+            larger_costs: Newest::none(),
             job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
             priors: None,
             tracer: None,
@@ -84,7 +87,8 @@ impl<P: Platform> HeapPool<P> {
     #[inline]
     pub fn pool(&self) -> RawPool<'_> {
         RawPool {
-            costs: CostTable(&self.costs),
+            first_costs: CostTable(&self.costs),
+            larger_costs: Some(&self.larger_costs).filter(|_| !cfg!(loom)),
             platform: &self.platform,
             shared: &self.shared,
             workers: &self.workers,

@@ -2,6 +2,7 @@
 
 mod call_site;
 mod context;
+mod costs;
 #[cfg(feature = "alloc")]
 mod heap_pool;
 mod job;

@@ -23,7 +23,10 @@ const _: () = assert!(MAX_THREADS <= Gate::CAPACITY && MAX_THREADS <= Partition:
 /// A pool with all its internal operations. [`Pool`](crate::Pool) is its public form.
 #[derive(Clone, Copy)]
 pub struct RawPool<'a> {
-    pub(crate) costs: CostTable<'a>,
+    pub(super) first_costs: CostTable<'a>,
+    /// The tables that have replaced that, in a pool whose table can grow.
+    #[cfg(feature = "alloc")]
+    pub(super) larger_costs: Option<&'a crate::sync::Newest<alloc::boxed::Box<[crate::cost::CostEntry]>>>,
     pub(crate) platform: &'a dyn Platform,
     pub(crate) shared: &'a Shared,
     /// By thread index. Index 0 stands for callers, and its element is unused.
@@ -125,7 +128,7 @@ impl<'a> RawPool<'a> {
     /// As [`Pool::learned`](crate::Pool::learned).
     pub fn learned(&self) -> impl Iterator<Item = LearnedLoop> + use<'a> {
         let threads = self.threads();
-        self.costs.0.iter().filter_map(move |entry| entry.snapshot(threads))
+        self.costs().0.iter().filter_map(move |entry| entry.snapshot(threads))
     }
 
     /// This pool, starting each loop that is in the sorted table `priors` from there. Workers must be given the

@@ -64,7 +64,9 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
 
     pub(crate) const fn raw(&self) -> RawPool<'_> {
         RawPool {
-            costs: CostTable(&self.costs),
+            first_costs: CostTable(&self.costs),
+            #[cfg(feature = "alloc")]
+            larger_costs: None,
             platform: &self.platform,
             shared: &self.shared,
             workers: &self.workers,

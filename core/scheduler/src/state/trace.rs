@@ -94,7 +94,7 @@ impl<'a> RawPool<'a> {
         if is_on {
             // Pairs with the fence of `confirm_fast_path`: either we end what that confirms, or it sees the switch.
             fence(Ordering::SeqCst);
-            self.costs.0.iter().for_each(|entry| entry.end_fast_path());
+            self.costs().0.iter().for_each(|entry| entry.end_fast_path());
         }
     }
 

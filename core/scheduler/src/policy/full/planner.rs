@@ -10,7 +10,7 @@ use crate::policy::cost::{Cost, TimeBudget};
 use crate::policy::surprise::fast_part;
 use crate::policy::tuner::{Tuner, keeps_up, trial_allowance};
 
-/// Whether the policy uses more of a `Cost` than its work and threads.
+/// Whether this is the full policy, which alone uses all of a `Cost` and runs loops in order.
 pub(crate) const IS_FULL: bool = true;
 /// Whether each loop in a program gets the code for the fast path.
 pub(crate) const HAS_FAST_PATH: bool = true;
@@ -30,11 +30,18 @@ fn steady_chunk(call: &Call, len: usize, rate: Rate) -> usize {
     eighth(len).max(rate.items_in(4 * hand_off)).min(rate.items_in(20 * hand_off))
 }
 
+/// A search that ends within this would not have paid for a wake [36 µs].
+fn patience(call: &Call) -> Nanos {
+    call.thresholds.parked / 2
+}
+
 /// The policy's state for one call.
 pub(crate) struct Planner {
     predicted: Option<Nanos>,
-    /// Whether the call may cost anything, because it left the fast path midway or its budget was invalidated.
+    /// Whether the call may cost anything, because it left the fast path midway or the last one stopped early.
     is_doubted: bool,
+    /// For how much work it stays on its caller, in case it stops as soon as the last one did.
+    patience: Nanos,
     parallel_time: Option<Nanos>,
     /// How many timed items are known to have run. Of a chunk that stops the loop, only the first is.
     known_items: usize,
@@ -49,10 +56,12 @@ pub(crate) struct Planner {
 impl Planner {
     /// Begins `call`, at a site that has learned `cost`.
     pub(crate) fn new(call: &Call, cost: &Cost) -> Self {
-        let is_doubted = call.untimed_items > 0 || cost.budget.max_ticks == TimeBudget::INVALID.max_ticks;
+        let is_doubted =
+            call.untimed_items > 0 || cost.budget.max_ticks >= TimeBudget::STOPPED_SOON.max_ticks;
         Self {
             predicted: cost.work_for(call.len),
             is_doubted,
+            patience: if cost.budget == TimeBudget::STOPPED_SOON { patience(call) } else { 0 },
             parallel_time: cost.parallel_time_for(call.len),
             known_items: 1,
             tuner: if is_doubted || cost.credit.is_eager() || cost.work == 0 || call.kind.is_recursion() {
@@ -76,7 +85,9 @@ impl Planner {
             Some(work) if !self.is_doubted => {
                 Step { work: Some(work), chunk: steady_chunk(call, len, Rate::new(len, work)) }
             }
-            None if call.shares_unseen(len) => Step { work: Some(UNKNOWN_WORK), chunk: 1 },
+            None if call.shares_unseen(len) && self.patience == 0 => {
+                Step { work: Some(UNKNOWN_WORK), chunk: 1 }
+            }
             _ => Step { work: None, chunk: 1 },
         }
     }
@@ -96,7 +107,10 @@ impl Planner {
             Some(_) if !self.is_doubted => steady_chunk(call, len, rate),
             _ => next_probe(items, len),
         };
-        Step { work: call.is_evidence(lap).then(|| rate.time_for(left)), chunk }
+        Step {
+            work: (call.is_evidence(lap) && call.work >= self.patience).then(|| rate.time_for(left)),
+            chunk,
+        }
     }
 
     /// The width for `work` in so many `items`. The work is at least `Call::min_work`.
@@ -153,7 +167,8 @@ impl Planner {
         // A loop that stopped early gives only an upper bound on its work. Its own time would make the next call's
         // chunks far too long; and the bound, unless it is small, would share a search that ends at once.
         if call.is_stopped && work >= call.thresholds.spinning {
-            cost.budget = TimeBudget::INVALID;
+            cost.budget =
+                if call.work < patience(call) { TimeBudget::STOPPED_SOON } else { TimeBudget::STOPPED };
             return;
         }
         let estimate = cost.learn_work(call.len, work);
@@ -200,7 +215,7 @@ impl Planner {
             return TimeBudget::NONE;
         };
         let len_limit = Rate::new(call.len, work).items_in(max_work).max(call.len.saturating_add(1));
-        let word = |value: u64| value.min(u64::from(TimeBudget::INVALID.max_ticks - 1)) as u32;
+        let word = |value: u64| value.min(u64::from(TimeBudget::STOPPED_SOON.max_ticks - 1)) as u32;
         TimeBudget {
             len_limit: word(len_limit as u64),
             max_ticks: word(timing.ticks(max_time)),

@@ -59,7 +59,8 @@ pub(super) fn useful_threads(
     work: Nanos,
     items: usize,
 ) -> usize {
-    let is_cpu_bound = available.max_threads > available.cpus && !may_block(timing, work, items);
+    let is_cpu_bound =
+        available.max_threads > available.cpus && !may_block(timing, work, items, SHORTEST_WAIT);
     let most = if is_cpu_bound { available.cpus } else { available.max_threads };
     let square = usize::try_from(work / (kappas.spinning / 4)).unwrap_or(usize::MAX);
     if square >= most.saturating_mul(most) { most } else { square.isqrt() }.max(1)
@@ -72,10 +73,16 @@ fn affordable(kappas: Thresholds, available: Availability, work: Nanos) -> usize
 }
 
 /// Whether more threads than CPUs could help. They only add context switches, unless items wait for something. Items of
-/// 200 µs might; and in a loop of 20 ms the switches cost nothing that shows.
-fn may_block(timing: Timing, work: Nanos, items: usize) -> bool {
-    work >= 10_000 * timing.hand_off() || work / items.max(1) as u64 >= 100 * timing.hand_off()
+/// so many `hand_offs` might; and in a loop of 20 ms the switches cost nothing that shows.
+fn may_block(timing: Timing, work: Nanos, items: usize, hand_offs: u64) -> bool {
+    work >= 10_000 * timing.hand_off() || work / items.max(1) as u64 >= hand_offs * timing.hand_off()
 }
+
+/// A pool has more threads than CPUs only if its user chose that, most likely for items that wait. No wait that parks
+/// takes less than this, and trials take the threads away again if they do not help [30 µs].
+const SHORTEST_WAIT: u64 = 15;
+/// Any pool may have several callers, and shorter items than this are taken to keep theirs busy [200 µs].
+const LIKELY_WAIT: u64 = 100;
 
 /// Whether `call` leaves other busy callers their CPUs, and may count as one itself. A recursion does not: its thieves
 /// come and go, and none holds up the rest for long.
@@ -85,7 +92,7 @@ pub(crate) fn counts_callers(call: &Call) -> bool {
 
 /// Whether a caller with this work keeps its CPU busy for long enough that other callers should count it.
 pub(crate) fn occupies_cpu(call: &Call, work: Nanos, items: usize) -> bool {
-    work >= call.thresholds.parked && !may_block(call.timing, work, items)
+    work >= call.thresholds.parked && !may_block(call.timing, work, items, LIKELY_WAIT)
 }
 
 /// The wake debt that `call` inherits, or `None` if it follows a pause.
