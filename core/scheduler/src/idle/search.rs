@@ -119,8 +119,14 @@ impl<'a> Searcher<'a> {
         if cfg!(loom) || self.polls == policy::MAX_POLLS {
             return false;
         }
-        self.polls += 1;
-        pool.platform.relax();
+        // With more threads awake than CPUs, spinning would keep one that has work from running.
+        if policy::IS_FULL && pool.is_crowded() {
+            self.polls = (self.polls + 1).next_multiple_of(policy::POLLS_PER_ROUND).min(policy::MAX_POLLS);
+            pool.platform.yield_now();
+        } else {
+            self.polls += 1;
+            pool.platform.relax();
+        }
         if !self.polls.is_multiple_of(policy::POLLS_PER_ROUND) {
             return true;
         }

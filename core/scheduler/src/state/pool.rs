@@ -195,6 +195,13 @@ impl<'a> RawPool<'a> {
         self.shared.parked.workers.load(Ordering::Relaxed)
     }
 
+    /// Whether more of its threads are awake than can run at once.
+    #[inline]
+    pub(crate) fn is_crowded(&self) -> bool {
+        let spare = self.threads().saturating_sub(self.cpus());
+        spare > 0 && self.parked_workers() + self.parked_callers() < spare
+    }
+
     pub(crate) fn parked_callers(&self) -> usize {
         self.shared.parked.callers.load(Ordering::Relaxed)
     }
