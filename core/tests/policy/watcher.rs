@@ -66,6 +66,20 @@ fn a_tiny_loop_reads_no_clock_and_wakes_nobody_whatever_the_pause() {
 }
 
 #[test]
+fn a_small_loop_after_pauses_reads_the_clock_once_and_is_shared_in_a_burst() {
+    with_pool::<2>(Clock::EXACT, Workers::Watching, |pool| {
+        let small_after = |pause| {
+            settle();
+            pass(pause);
+            call(pool, 400, &|_| ()).0
+        };
+        (0..4).for_each(|_| _ = small_after(MILLISECOND));
+        assert_eq!(small_after(MILLISECOND), Trace { readings: 1, ..UNTIMED });
+        assert!((0..10).any(|_| small_after(0).wakes > 0));
+    });
+}
+
+#[test]
 fn the_watcher_takes_all_but_the_part_that_holds_the_caller_up() {
     with_tiny_site(|pool| {
         let mut taken = surprise(pool);

@@ -127,7 +127,18 @@ impl<'a> Rest<'a> {
 /// # Safety
 ///
 /// `job` points to a `Rest` that this thread has taken from a queue of the context's pool.
+// This is compiled into the user's crate, whose loops then have its address without reading a table on another page.
+#[inline]
 unsafe fn run_stolen(job: Job, context: ThreadContext<'_>) {
+    // SAFETY: the contract is the same.
+    unsafe { share_stolen(job, context) }
+}
+
+/// # Safety
+///
+/// As `run_stolen`.
+#[inline(never)]
+unsafe fn share_stolen(job: Job, context: ThreadContext<'_>) {
     let mut run = || {
         // SAFETY: the caller waits until this has returned.
         let rest = unsafe { job.0.cast::<Rest<'_>>().as_ref() };

@@ -3,8 +3,10 @@
 //! In a pool with a watcher, a tiny loop reads no clock. If it turns expensive, the watcher finds it; and a call that a
 //! tick merely interrupts has the next one measured, so the site's cost stays up to date.
 //!
-//! Any other call is timed from its start. A loop is checked against its `TimeBudget` after its first part and after
-//! its last, and a call that cannot be divided only at its end.
+//! A small loop that usually follows a pause reads the clock once there, to see whether it still does.
+//!
+//! Any other call is timed from its start. A loop is checked against its `TimeBudget` after its first part and after its
+//! last, and a call that cannot be divided only at its end.
 
 use super::surprise::{learn_credit, learn_surprise};
 use crate::cost::{CostEntry, Origin};
@@ -40,42 +42,28 @@ impl<'a> FastPath<'a> {
             return Some(Self { context, entry, len, start: None });
         }
         let now = Stamp(pool.now(context));
-        if budget.min_pause != 0 {
-            if now.0.wrapping_sub(local.last_reading.get().0) >= budget.min_pause.into() {
-                local.history.set(History { burst_start: now, ..local.history.get() });
-            }
-            // A long burst may deserve sharing, which a meter looks into.
-            if now.0.wrapping_sub(local.history.get().burst_start.0) >= budget.max_ticks.into() {
-                return None;
-            }
-        }
-        local.last_reading.set(now);
-        Some(Self { context, entry, len, start: Some(now) })
+        is_within_burst(context, budget, now).then(|| {
+            local.last_reading.set(now);
+            Self { context, entry, len, start: Some(now) }
+        })
     }
 
     /// The `part_len` of a loop of `len` items, if it may take this path without being timed.
     #[inline(always)]
     pub(crate) fn untimed_part_len(context: ThreadContext<'a>, origin: Origin, len: usize) -> Option<usize> {
-        let is_tiny =
-            |entry: &&CostEntry| len < entry.len_limit() && (!entry.is_timed() || context.is_saturated());
-        match (len >= 2).then(|| context.costs().find(origin, len)).flatten().filter(is_tiny) {
-            Some(entry) => Some(entry.part_len()),
-            None if len < 2 || context.local.meters.get() >= policy::MAX_NESTED_METERS => {
-                Self::unmeasured_part_len(context, len)
+        match (len >= 2).then(|| context.costs().find(origin, len)).flatten() {
+            Some(entry)
+                if len < entry.len_limit()
+                    && (!entry.is_timed()
+                        || context.is_saturated()
+                        || begin_after_pause(context, entry, len)) =>
+            {
+                Some(entry.part_len())
             }
-            None => None,
+            _ if len < 2 => context.pool.tracer().is_none().then_some(1),
+            _ if context.local.meters.get() >= policy::MAX_NESTED_METERS => deep_part_len(context, len),
+            _ => None,
         }
-    }
-
-    /// For a loop that is too short to measure, or is nested too deeply.
-    #[inline]
-    fn unmeasured_part_len(context: ThreadContext<'_>, len: usize) -> Option<usize> {
-        let pool = context.pool;
-        if len < 2 {
-            return pool.tracer().is_none().then_some(1);
-        }
-        (pool.tracer().is_none() && !pool.times_tiny_loops())
-            .then(|| policy::longest_part(len, pool.threads(), Credit::NONE))
     }
 
     /// How many items of a loop to run between two offers of the rest.
@@ -140,4 +128,42 @@ impl<'a> FastPath<'a> {
             }
         });
     }
+}
+
+/// Whether a call that begins `now` may stay on the fast path. One that usually follows a pause may not in a long burst,
+/// which may deserve sharing.
+#[inline(always)]
+fn is_within_burst(ThreadContext { local, .. }: ThreadContext<'_>, budget: TimeBudget, now: Stamp) -> bool {
+    if budget.min_pause == 0 {
+        return true;
+    }
+    if now.0.wrapping_sub(local.last_reading.get().0).cast_signed() >= budget.min_pause.into() {
+        local.history.set(History { burst_start: now, ..local.history.get() });
+    }
+    now.0.wrapping_sub(local.history.get().burst_start.0) < budget.max_ticks.into()
+}
+
+/// Begins a loop that usually follows a pause, on one reading of the clock. Returns false if it needs more, because the
+/// pool has no watcher or the site is wary.
+#[inline(never)]
+fn begin_after_pause(context: ThreadContext<'_>, entry: &CostEntry, len: usize) -> bool {
+    let cost = entry.cost();
+    if cost.budget.min_pause == 0 || cost.credit.is_wary() || !context.pool.is_watched() {
+        return false;
+    }
+    let now = context.now();
+    let is_within_burst = is_within_burst(context, cost.budget, now);
+    if is_within_burst {
+        // The loop's own time must not count as a pause before the next.
+        let ticks = context.pool.platform.timing().ticks(cost.work_for(len).unwrap_or(0));
+        context.local.last_reading.set(Stamp(now.0.wrapping_add(ticks)));
+    }
+    is_within_burst
+}
+
+/// The `part_len` of a loop that is nested too deeply for a meter, if the pool can do without one.
+#[cold]
+fn deep_part_len(ThreadContext { pool, .. }: ThreadContext<'_>, len: usize) -> Option<usize> {
+    (pool.tracer().is_none() && !pool.times_tiny_loops())
+        .then(|| policy::longest_part(len, pool.threads(), Credit::NONE))
 }

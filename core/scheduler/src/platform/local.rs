@@ -9,7 +9,7 @@ use crate::sync::RelaxedU32;
 with_initial_values! {
     /// The scheduler's state for one thread. A [`Platform`](super::Platform) keeps one for each.
     // Each pointer is null, or was set by a call further up this thread's stack, which restores it before it returns.
-    // Only `pool` and `costs` can be set for good. The fields that the fast path touches come first.
+    // Only `pool`, `costs` and `last_job_queue` can be set for good. The fields that the fast path touches come first.
     #[repr(C)]
     #[cfg_attr(target_pointer_width = "64", repr(align(64)))]
     pub struct Local {
@@ -19,9 +19,9 @@ with_initial_values! {
         pub(crate) costs: Cell<*const [()]> = Cell::new(ptr::slice_from_raw_parts(ptr::null(), 0)),
         /// The `TaskNode` of the innermost parallel work that the thread is inside.
         pub(crate) node: Cell<*const ()> = Cell::new(ptr::null()),
-        /// The `JobQueue` that the thread owns, and the number of the one that it owned last.
+        /// The `JobQueue` that the thread owns, and the one of that pool that it owned last.
         pub(crate) job_queue: Cell<*const ()> = Cell::new(ptr::null()),
-        pub(crate) last_job_queue: Cell<usize> = Cell::new(0),
+        pub(crate) last_job_queue: Cell<*const ()> = Cell::new(ptr::null()),
         /// The scope whose tasks may go on that queue, for as long as its end is at this position, so that no other kind of
         /// job lies above them.
         pub(crate) scope: Cell<(*const (), usize)> = Cell::new((ptr::null(), 0)),
@@ -33,6 +33,8 @@ with_initial_values! {
         pub(crate) history: Cell<History> = Cell::new(History { burst_start: Stamp(0), wake_debt: 0, last_shareable_end: Stamp(0) }),
         /// How many metered calls the thread is inside.
         pub(crate) meters: Cell<usize> = Cell::new(0),
+        /// The number of the last job queue that it owned, in any pool.
+        pub(crate) last_queue_number: Cell<usize> = Cell::new(0),
         /// The thread's index in its pool.
         pub(crate) index: Cell<usize> = Cell::new(0),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.

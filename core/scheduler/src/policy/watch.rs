@@ -92,9 +92,9 @@ impl Ticks {
     }
 
     /// After a surprise of so much `work`. Ticks stay frequent until they have cost a quarter of that, or the longest
-    /// period, which is the most that a surprise loses. Each takes about 10 µs.
+    /// period, which is the most that a surprise loses. Each takes about 20 µs.
     pub(crate) fn hurry(self, timing: Timing, work: Nanos) -> Self {
-        let hurried = ((work / 4).min(longest_period(timing)) / (5 * timing.hand_off())) as u16;
+        let hurried = ((work / 4).min(longest_period(timing)) / (10 * timing.hand_off())) as u16;
         Self { doublings: self.doublings.min(HURRIED_DOUBLINGS), hurried: hurried.max(self.hurried), ..self }
     }
 }
@@ -123,6 +123,6 @@ mod tests {
             });
             ticks.take_while(|ticks| ticks.period(timing) <= 400_000).count()
         };
-        assert_eq!([400_000, 4_000_000, 1 << 40].map(short_periods), [11, 101, 1_281]);
+        assert_eq!([400_000, 4_000_000, 1 << 40].map(short_periods), [6, 51, 641]);
     }
 }

@@ -67,6 +67,7 @@ impl<'a> ThreadContext<'a> {
         let _node = Restore::set(&local.node, ptr::null());
         let _gate = Restore::set(&local.saturated_gate, ptr::null());
         let _queue = Restore::set(&local.job_queue, ptr::null());
+        let _last_queue = Restore::set(&local.last_job_queue, ptr::null());
         let _scope = Restore::set(&local.scope, (ptr::null(), 0));
         let context = ThreadContext { pool, local };
         let _recursion = context.switch_recursion(ptr::null());

@@ -13,8 +13,8 @@ use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedU32};
 
 with_initial_values! {
     /// A deque of jobs, and where its owner parks. A thread owns one from the start of its outermost call to the end.
+    #[repr(C)]
     pub(crate) struct JobQueue {
-        pub(crate) deque: Deque<QUEUE_CAPACITY> = Deque::new(),
         /// In another cache line, as thieves seldom look at it.
         ownership: CachePadded<Ownership> = CachePadded(Ownership::new()),
         /// Has the bits of every public job's ancestors. It is written before jobs become public. `Relaxed`: a parking
@@ -27,6 +27,9 @@ with_initial_values! {
         is_orphaned: AtomicBool = AtomicBool::new(false),
         /// In another cache line than the busy ends, as every push within the owner's work looks at it.
         pub(crate) parker: CachePadded<Parker> = CachePadded(Parker::new()),
+        /// Last, so that its cells do not put the rest on another page. After a pause, each page costs a tiny loop more than
+        /// the loop itself.
+        pub(crate) deque: Deque<QUEUE_CAPACITY> = Deque::new(),
     }
 }
 
@@ -160,39 +163,43 @@ impl<'a> QueueGuard<'a> {
         if let Some(queue) = context.job_queue() {
             return Some(Self { context, queue, _release: None });
         }
-        // A thread tries the queue that it had last, so that callers do not contend.
-        let last = context
-            .pool
-            .job_queues
-            .get(context.local.last_job_queue.get())
-            .map(|last| (&**last, last.try_take()));
-        let queue = match last {
+        // SAFETY: the pointer is null or to a queue of the current pool, as `enter` clears it.
+        let last = unsafe { context.local.last_job_queue.get().cast::<JobQueue>().as_ref() };
+        let queue = match last.map(|last| (last, last.try_take())) {
             Some((queue, state)) if state == ptr::from_ref(context.local).addr() => queue,
-            _ => take_with_check_in(context, last.map_or(TAKEN, |(_, state)| state), check_in)?,
+            attempt => take_other(context, attempt.map(|(_, state)| state), check_in)?,
         };
         context.local.job_queue.set(ptr::from_ref(queue).cast());
         Some(Self { context, queue, _release: Some(Release(context.local)) })
     }
 }
 
-/// Goes on from an attempt on the thread's last queue, which was in this `state`.
-#[cold]
+/// Goes on from an attempt on the thread's last queue, if it has made one, which found that in this `state`. A thread keeps
+/// to one queue where it can, so that callers do not contend.
 #[inline(never)]
-fn take_with_check_in(
+fn take_other(
     context: ThreadContext<'_>,
-    state: usize,
+    state: Option<usize>,
     check_in: fn(ThreadContext<'_>, &JobQueue),
 ) -> Option<&JobQueue> {
-    let (queues, last) = (context.pool.job_queues, &context.local.last_job_queue);
-    if state == TAKEN || queues[last.get()].is_orphaned() {
-        let is_free =
-            |queue: &JobQueue| !queue.is_taken() && !queue.is_orphaned() && queue.try_take() != TAKEN;
-        let mut candidates = core::iter::once(context.index()).chain((0..queues.len()).rev());
-        last.set(candidates.find(|&number| is_free(&queues[number]))?);
+    let (queues, local) = (context.pool.job_queues, context.local);
+    let last = state.and_then(|_| {
+        queues.iter().position(|queue| ptr::from_ref(&**queue).cast() == local.last_job_queue.get())
+    });
+    let attempt = |number: usize, state: Option<usize>| {
+        let queue = queues.get(number).filter(|queue| !queue.is_orphaned())?;
+        let state = state.unwrap_or_else(|| if queue.is_taken() { TAKEN } else { queue.try_take() });
+        (state != TAKEN).then_some((number, &**queue, state))
+    };
+    let mut others = core::iter::once(context.index()).chain((0..queues.len()).rev());
+    let (number, queue, state) = attempt(last.unwrap_or(local.last_queue_number.get()), state)
+        .or_else(|| others.find_map(|number| attempt(number, None)))?;
+    local.last_queue_number.set(number);
+    local.last_job_queue.set(ptr::from_ref(queue).cast());
+    if state != ptr::from_ref(local).addr() {
+        queue.parker.mark_running();
+        check_in(context, queue);
     }
-    let queue = &queues[last.get()];
-    queue.parker.mark_running();
-    check_in(context, queue);
     Some(queue)
 }
 
