@@ -3,6 +3,7 @@
 mod common;
 
 use std::cell::OnceCell;
+use std::hint::black_box;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -180,4 +181,28 @@ fn learned_loops_name_the_user_s_line() {
         (entry.location().file(), entry.location().line(), entry.lengths()),
         (file!(), line, 64..=127)
     );
+}
+
+#[test]
+fn a_pool_remembers_thousands_of_costs() {
+    let pool = ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let sites = Vec::from_iter((0..500).map(|_| granule::Site::new("site"))).leak();
+    for (site, len) in sites.iter().flat_map(|site| (1..=8).map(move |power| (site, 1 << power))) {
+        assert_eq!(pool.install(|| (0..len).into_par_iter().with_site(site).count()), len);
+    }
+    // An entry can find no room while the table is copied to a larger one.
+    assert!(pool.learned().len() > 3_950);
+}
+
+#[test]
+fn a_deep_recursion_of_loops_takes_little_stack() {
+    /// The lowest address that the stack reaches.
+    fn descend(levels: usize) -> usize {
+        let Some(levels) = levels.checked_sub(1) else { return std::ptr::from_ref(&black_box(0_u8)).addr() };
+        (0..2).into_par_iter().map(|index| if index == 0 { descend(levels) } else { 0 }).sum()
+    }
+    let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let [top, shallow, deep] = [0, 10, 110].map(|levels| pool.install(|| descend(levels)));
+    let (first_levels, later_levels) = ((top - shallow) / 10, (shallow - deep) / 100);
+    assert!(later_levels < first_levels * 3 / 4, "{first_levels} and {later_levels} bytes");
 }

@@ -50,6 +50,37 @@ fn a_producer_and_a_consumer_in_one_join() {
 }
 
 #[test]
+fn a_producer_that_is_a_loop() {
+    for threads in [2, 4] {
+        pool(threads).install(|| {
+            for round in 0..600 {
+                let ((send, receive), items) =
+                    (mpsc::sync_channel(4), if round % 100 > 90 { 1_000 } else { 3 });
+                let produce = move || (0..items).into_par_iter().for_each(|item| send.send(item).unwrap());
+                assert_eq!(join(produce, move || receive.iter().count()).1, items);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_rest_that_finds_no_loop_slot_is_taken_once() {
+    /// Calls `op` inside so many shared loops, whose other items have ended.
+    fn within_loops(depth: usize, op: &(dyn Fn() + Sync)) {
+        let Some(depth) = depth.checked_sub(1) else { return op() };
+        let item = |index| (index == 0).then(|| within_loops(depth, op));
+        (0..2).into_par_iter().with_schedule(granule::Schedule::Static).for_each(|index| _ = item(index));
+    }
+    let slow_loop = || {
+        let states = AtomicUsize::new(0);
+        let item = |_: &mut _, _| thread::sleep(Duration::from_millis(1));
+        (0..200).into_par_iter().for_each_init(|| states.fetch_add(1, SeqCst), item);
+        assert!(states.into_inner() <= 2);
+    };
+    pool(2).install(|| within_loops(8, &slow_loop));
+}
+
+#[test]
 fn one_item_for_each_thread() {
     for threads in [2, 3, 8] {
         pool(threads).install(|| {

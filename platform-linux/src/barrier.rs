@@ -20,11 +20,11 @@ fn membarrier(command: libc::c_int) -> libc::c_long {
     unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) }
 }
 
-/// Finds out whether the barrier can be used, unless that is known. A filter of the process's own may end it for asking.
+/// Finds out whether the barrier can be used, unless that is known. A seccomp filter may end the process for asking.
 pub(crate) fn probe() {
     if STATE.load(Relaxed) == UNKNOWN {
         let is_offered = || matches!(membarrier(QUERY), commands @ 1.. if commands & libc::c_long::from(PRIVATE_EXPEDITED) != 0);
-        let is_available = Filter::of_this_thread() != Filter::Own && is_offered();
+        let is_available = Filter::of_this_thread() == Filter::None && is_offered();
         // Registering takes no time while there is one thread, and otherwise some milliseconds. Then it is put off until
         // a barrier is needed, which most programs never do.
         if is_available && is_only_thread() {

@@ -114,3 +114,22 @@ mod fork {
         });
     }
 }
+
+#[test]
+fn work_that_was_predicted_to_be_tiny_runs_with_its_caller_s_mask_too() {
+    block(&[SIGINT]);
+    let masks = Mutex::new(Vec::new());
+    common::pool(2).install(|| {
+        let sites: [fn(&(dyn Fn() + Sync)); 2] =
+            [|part| (0..2).into_par_iter().for_each(|_| part()), |part| _ = granule::join(part, part)];
+        for site in sites {
+            (0..3_000).for_each(|_| site(&|| ()));
+            let meeting = Meeting::default();
+            site(&|| {
+                meeting.wait_for(2);
+                masks.lock().unwrap().push(blocked());
+            });
+        }
+    });
+    assert_eq!(masks.into_inner().unwrap(), [[SIGINT]; 4]);
+}

@@ -134,9 +134,10 @@ struct Vacant {
 pub(super) struct CellIndex(usize);
 
 impl<'a> Arena<'a> {
-    /// The cells that so many `threads` can hold at once: two each, and their table's `threads + 1`.
+    /// The cells that so many `threads` can hold at once: two each, their table's `threads + 1`, and the one that a caller
+    /// keeps while it helps the thief of its rest.
     pub(super) fn cells_for(threads: usize) -> usize {
-        3 * threads + 1
+        3 * threads + 2
     }
 
     pub(super) fn new(platform: &'a dyn Platform, identity: &'a Bytes, memory: &'a mut Bytes) -> Self {
@@ -146,7 +147,7 @@ impl<'a> Arena<'a> {
 
     /// How many threads it can serve.
     pub(super) fn max_threads(&self) -> usize {
-        self.grid.count().saturating_sub(1) / 3
+        self.grid.count().saturating_sub(2) / 3
     }
 
     fn link(&self, index: usize) -> *mut Option<usize> {

@@ -26,7 +26,7 @@ use crate::unwind::AbortOnUnwind;
 pub(crate) struct StackJob<'a> {
     header: JobHeader,
     pub(crate) queue: &'a JobQueue,
-    /// These two are for the owner alone: its context, and where the job is from its push to its pop.
+    /// The owner's context, and where the job is from its push to its pop. No other thread uses either.
     pub(crate) owner: ThreadContext<'a>,
     position: Cell<Option<Position>>,
     float_mode: FloatMode,
@@ -102,6 +102,7 @@ impl<'a> StackJob<'a> {
     pub(crate) unsafe fn wait(&self, helps: bool) -> Done {
         let context = self.owner;
         let (guard, mut timer) = (AbortOnUnwind, WorkTimer::start(context, context.pool.platform.timing()));
+        // No job is within a node that has the timer's address.
         let node = if helps {
             self.node()
         } else {
@@ -155,7 +156,8 @@ impl<'a> StackJob<'a> {
     #[inline(never)]
     fn pop_with_lock(&self, position: Position) -> Popped {
         let popped = self.queue.deque.pop(self.queue.wait(self.owner.pool), position);
-        // The end of the deque may not be where it was before the push.
+        // A steal, or the pop of the last public job, leaves the deque's end one further on. The scope must follow, or its
+        // tasks would go to the overflow queue.
         self.owner
             .local
             .scope

@@ -11,8 +11,8 @@ macro_rules! sharing_defaults {
         /// need not be called.
         const CLONES: bool = false;
 
-        /// Calls `op` once. Several threads may use this stage at once while `op` runs, and only then, so a stage
-        /// makes here what those threads will need.
+        /// Calls `op` once. Many threads may use this stage at once while `op` runs, and at most two otherwise, so a
+        /// stage makes here what those threads will need.
         #[inline]
         fn while_shared(&self, sharing: $crate::iter::Sharing, op: &mut dyn FnMut()) {
             let _ = sharing;

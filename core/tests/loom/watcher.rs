@@ -166,6 +166,25 @@ fn a_caller_that_waits_watches_while_no_worker_is_free() {
     });
 }
 
+#[test]
+fn a_helper_takes_the_sibling_of_a_loop_before_its_items() {
+    watched_model(2, 2, |storage| {
+        let (pool, is_done) = (storage.pool(), (loom::sync::Mutex::new(false), loom::sync::Condvar::new()));
+        let wait_for_sibling = |_| {
+            let mut done = is_done.0.lock().unwrap();
+            while !*done {
+                done = is_done.1.wait(done).unwrap();
+            }
+        };
+        let sibling = || {
+            *is_done.0.lock().unwrap() = true;
+            is_done.1.notify_all();
+            end_timeouts();
+        };
+        join(CallSite::here(&pool), || for_each(&pool, 0..2, wait_for_sibling), sibling);
+    });
+}
+
 /// So much work is worth waking one thread for, but not two.
 #[test]
 fn a_narrow_loop_is_widened_for_items_that_meet() {

@@ -13,7 +13,10 @@ use granule_core::platform::{Local, Panic, Platform, Signal, TimedPark, Timing};
 use granule_core::pool::StaticPool;
 use granule_core::raw::RawPool;
 
-use crate::timer::Timer;
+use self::timer::Timer;
+
+#[path = "timer.rs"]
+pub mod timer;
 
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;

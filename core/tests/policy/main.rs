@@ -5,7 +5,7 @@
 mod clones;
 mod fake;
 mod joins;
-mod timer;
+mod limits;
 mod watcher;
 
 use std::sync::Barrier;
@@ -159,6 +159,14 @@ fn a_short_loop_wakes_no_more_threads_than_there_are_cpus() {
         pool.set_cpus(2.try_into().unwrap());
         assert_eq!(uniform(pool, 10_000, 20).wakes, 1);
         assert_eq!(uniform(pool, 100, MILLISECOND).wakes, 6);
+    });
+}
+
+#[test]
+fn items_that_may_be_waiting_get_more_threads_than_there_are_cpus() {
+    with_pool::<4>(Clock::EXACT, Workers::Asleep, |pool| {
+        pool.set_cpus(2.try_into().unwrap());
+        assert_eq!(uniform(pool, 100, 50 * MICROSECOND).wakes, 3);
     });
 }
 

@@ -6,8 +6,8 @@ use std::thread;
 
 use granule_core::raw::RawPool;
 
+use crate::fake::timer::{settle, tick};
 use crate::fake::{Clock, MICROSECOND, MILLISECOND, Trace, Workers, pass, run, with_pool};
-use crate::timer::{settle, tick};
 
 const LEN: usize = 64;
 

@@ -14,7 +14,7 @@
 use core::ptr::NonNull;
 use core::{mem, ptr};
 
-use super::steal::wake_thieves;
+use super::steal::{steal_older, wake_thieves};
 use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
 use super::watch;
 use crate::platform::{Signal, Stamp};
@@ -157,7 +157,7 @@ impl<'a> Searcher<'a> {
             || pool.shared.stealing.get().is_some_and(|stealing| (stealing.thieves_wanted)(pool) > 0)
     }
 
-    /// Enters the gate of a loop that this thread may help.
+    /// Enters the gate of a loop that this thread may help, or takes an older job of that loop's caller.
     ///
     /// For `entry_delay` polls in a row, it passes over loops that are too narrow to have a range with this thread's
     /// index. The threads with lower indices then keep their warm caches, many threads do not contend for a few
@@ -181,6 +181,11 @@ impl<'a> Searcher<'a> {
             let mask = || header.ancestor_mask.load(Ordering::Relaxed);
             if self.within.is_some_and(|node| !node.may_contain(mask())) {
                 continue;
+            }
+            if policy::WATCHES
+                && let Some(job) = steal_older(pool, header, self.within)
+            {
+                return Some(Found(job, None));
             }
             // A helper needs all of these at once, and they are in the caller's cache.
             prefetch(header.job.load(Ordering::Relaxed).addr(), Job::PREFETCHED_LINES);

@@ -3,9 +3,11 @@
 use core::ptr::NonNull;
 
 use super::wake::{Waking, wake_helpers};
+use crate::platform::Platform;
 use crate::policy::{CALLER_ROUND, JOBS_TO_STEAL_AT_ONCE, WAKING_JOBS};
 use crate::queue::Peek;
-use crate::state::{Job, RawPool, StealCursor, Stealing, TaskNode, ThreadContext};
+use crate::state::{Job, JobQueue, RawPool, SlotHeader, StealCursor, Stealing, TaskNode, ThreadContext};
+use crate::sync::Ordering;
 
 /// Tells idle threads to look at the job queues from now on. It comes before a job becomes public.
 pub(crate) fn enable_stealing(pool: &RawPool<'_>) {
@@ -33,8 +35,6 @@ fn steal(
     is_spinning: bool,
 ) -> Option<Job> {
     let pool = context.pool;
-    // SAFETY: a deque holds only jobs, and we hold this one as its deque is locked.
-    let is_wanted = |job| NonNull::new(job).is_some_and(|job| unsafe { Job(job).is_within(within) });
     let (first, seen) = (cursor.next, cursor.seen.take());
     let count = if is_spinning && within.is_some() { CALLER_ROUND } else { usize::MAX };
     let mut to_revisit = None;
@@ -52,16 +52,35 @@ fn steal(
             to_revisit = to_revisit.filter(|&(chosen, _)| chosen != first).or(Some((queue, oldest)));
             continue;
         }
-        let job = deque.steal((!is_spinning).then_some(pool.platform), is_wanted);
-        if let Some(job) = job.and_then(NonNull::new) {
+        if let Some(job) = take(&pool.job_queues[queue], (!is_spinning).then_some(pool.platform), within) {
             cursor.next = queue;
-            return Some(Job(job));
+            return Some(job);
         }
     }
     if let Some((queue, oldest)) = to_revisit {
         *cursor = StealCursor { next: queue, seen: Some(oldest) };
     }
     pool.shared.overflows.take(pool.platform, within)
+}
+
+/// Takes a job that the caller of the loop behind `header` pushed before the loop, if it is `within` the node that is given.
+pub(super) fn steal_older(
+    pool: &RawPool<'_>,
+    header: &SlotHeader,
+    within: Option<&TaskNode<'_>>,
+) -> Option<Job> {
+    let queue = NonNull::new(header.older_jobs.load(Ordering::Relaxed))?;
+    // SAFETY: the pointer is to a queue of this pool.
+    let queue = unsafe { queue.cast::<JobQueue>().as_ref() };
+    queue.deque.peek().filter(|_| !queue.is_orphaned())?;
+    take(queue, Some(pool.platform), within)
+}
+
+/// As `Deque::steal`, for a job that is `within` the node that is given.
+fn take(queue: &JobQueue, wait: Option<&dyn Platform>, within: Option<&TaskNode<'_>>) -> Option<Job> {
+    // SAFETY: a deque holds only jobs, and we hold this one as its deque is locked.
+    let is_wanted = |job| NonNull::new(job).is_some_and(|job| unsafe { Job(job).is_within(within) });
+    NonNull::new(queue.deque.steal(wait, is_wanted)?).map(Job)
 }
 
 fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {

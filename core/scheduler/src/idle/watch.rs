@@ -2,7 +2,7 @@
 //!
 //! One parked worker, the *watcher*, sleeps for a limited time, as the monitor thread of Go's runtime does. At one
 //! *tick* it marks every private job. At the next, shortly after, it exposes those that are still there and wakes a
-//! thief. So a prediction decides only whether threads are told of work, and never whether they can have it.
+//! thief. So a prediction decides only whether threads are told of an offer, and not whether they can have it.
 //!
 //! # Who watches
 //!
@@ -44,12 +44,12 @@ pub(crate) fn take_queue(context: ThreadContext<'_>) -> Option<QueueGuard<'_>> {
 }
 
 fn check_in(context: ThreadContext<'_>, queue: &JobQueue) {
-    let (pool, timed) = (context.pool, context.pool.timed_park().filter(|_| context.pool.is_watched()));
+    let (pool, timed) = (context.pool, context.pool.timed_park().filter(|_| context.pool.workers.len() > 1));
     queue.deque.set_skips_fence(pool.platform, timed.is_none_or(|timed| timed.has_barrier()));
     // Asking the system at every call would cost more than a tiny loop, and a thief cannot ask for this thread. A worker
     // has the mask of the job that it helps.
-    queue.signal_mask.set(SignalMask::for_call(pool.platform, || context.index() == 0));
-    if timed.is_some() && pool.shared.watch.replace_if(Vacant, |state| state == Stopped) {
+    queue.signal_mask.replace(SignalMask::for_call(pool.platform, || context.index() == 0));
+    if pool.is_watched() && pool.shared.watch.replace_if(Vacant, |state| state == Stopped) {
         pool.shared.watch.last_tick.set(pool.now().0 as usize);
         fence_before_waking();
         ensure_watcher(pool);

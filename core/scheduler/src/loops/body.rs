@@ -4,7 +4,7 @@
 use core::alloc::Layout;
 use core::ops::Range;
 
-use super::rest::{Reach, Rest};
+use super::rest::{Rest, Runner};
 use super::results::{PartialResult, PartialResults};
 use crate::chunk::{Limits, take_front};
 use crate::policy::{self, IfWatches};
@@ -58,8 +58,8 @@ pub trait LoopBody: Sync {
         indices.len()
     }
 
-    /// Calls `op` once. While it runs, and only then, up to so many threads may use this body at once. The thread that
-    /// started the loop calls this, so a body can make here what each other thread will need.
+    /// Calls `op` once. While it runs, up to so many threads may use this body at once. At other times one does, or two if
+    /// the caller's rest has been stolen. So a body can make here what each other thread will need.
     #[inline]
     fn while_shared(&self, _threads: usize, op: &mut dyn FnMut()) {
         op();
@@ -120,21 +120,21 @@ impl<B: LoopBody> Drop for Remaining<'_, B> {
 
 /// A loop in progress on its caller.
 ///
-/// `remaining` always holds the indices that no thread has taken yet, and ends at the loop's length. `folder` has run
-/// all those before it. The functions that are given a cursor rely on that, and keep it true.
+/// Between the functions that are given a cursor, `remaining` holds the indices that no thread has taken yet, and ends at
+/// the loop's length. `folder` has run all those before it.
 pub(super) struct LoopCursor<'a> {
     pub(super) body: &'a dyn DynLoopBody,
     pub(super) folder: &'a mut dyn DynFolder,
     pub(super) remaining: &'a mut Range<usize>,
     pub(super) limits: Limits,
-    pub(super) reach: IfWatches<Reach<'a>>,
+    pub(super) runner: IfWatches<Runner<'a>>,
 }
 
 impl<'a> LoopCursor<'a> {
     /// If the caller is a thief: the rest that it took. The folder has then run only the indices from its start.
     #[inline(always)]
     pub(super) fn stolen(&self) -> Option<&'a Rest<'a>> {
-        self.reach.get()?.stolen
+        if let Some(&Runner::Thief(rest)) = self.runner.get() { Some(rest) } else { None }
     }
 
     /// How many items `indices` stand for, if a tracer wants to know.

@@ -1,7 +1,7 @@
 //! Runs consecutive chunks of a loop on its caller, outside the fast path.
 
 use super::body::{Flow, LoopCursor};
-use super::rest::{Offer, Reach, Rest};
+use super::rest::{Offer, Rest, Runner};
 use crate::chunk::{Limits, take_front};
 use crate::cost::Origin;
 use crate::platform::Nanos;
@@ -47,8 +47,10 @@ pub(super) fn run_chunks(
     wanted: usize,
     after_chunk: AfterChunk<'_>,
 ) -> Ran {
-    match (offers.get(), cursor.reach.get()) {
-        (Some(&offering), Some(&reach)) => with_offers(offering, reach, cursor, wanted, after_chunk),
+    match (offers.get(), cursor.runner.get()) {
+        (Some(&offering), Some(&Runner::Caller(later))) => {
+            with_offers(offering, later, cursor, wanted, after_chunk)
+        }
         _ => Ran {
             is_stopped: without_offers(cursor, wanted, after_chunk) != Flow::Continue,
             ..Ran::default()
@@ -63,12 +65,13 @@ fn next_len(limits: Limits, len: usize, wanted: usize, left: usize) -> Option<us
 }
 
 fn without_offers(cursor: &mut LoopCursor<'_>, wanted: usize, after_chunk: AfterChunk<'_>) -> Flow {
+    let stolen = IfWatches::new(|| cursor.stolen());
     let (limits, remaining) = (cursor.limits, &mut *cursor.remaining);
     let first = take_front(remaining, limits.chunk_len(wanted, remaining.len()));
     let (mut items, mut last_flow) = (first.len(), Flow::Continue);
     let mut next = |flow| {
-        last_flow = flow;
-        let left = if flow == Flow::Continue { remaining.len() } else { 0 };
+        last_flow = if stolen.get().is_some_and(|rest| rest.is_stopped()) { Flow::Stop } else { flow };
+        let left = if last_flow == Flow::Continue { remaining.len() } else { 0 };
         items = next_len(limits, remaining.end, after_chunk(items, left)?, left)?;
         Some(take_front(remaining, items))
     };
@@ -79,15 +82,15 @@ fn without_offers(cursor: &mut LoopCursor<'_>, wanted: usize, after_chunk: After
 
 fn with_offers(
     Offering { owner, origin, credit, is_eager }: Offering<'_>,
-    reach: Reach<'_>,
+    later: *mut (),
     cursor: &mut LoopCursor<'_>,
     wanted: usize,
     after_chunk: AfterChunk<'_>,
 ) -> Ran {
     let (limits, len) = (cursor.limits, cursor.remaining.end);
     let longest = policy::longest_part(len, owner.context.pool.threads(), credit);
-    // SAFETY: the cursor's reach is for its body.
-    let rest = unsafe { Rest::new(owner, cursor.body, (origin, limits, len), reach) };
+    // SAFETY: the place is the cursor's, and so for its body.
+    let rest = unsafe { Rest::new(owner, cursor.body, (origin, limits, len), later) };
     // SAFETY: the offer is finished or dropped below.
     let offer = unsafe { Offer::new(&rest) };
     let first = take_front(cursor.remaining, limits.chunk_len(wanted.min(longest), cursor.remaining.len()));
@@ -99,7 +102,7 @@ fn with_offers(
     }
     let (mut chunk, mut last_flow) = (first.clone(), Flow::Continue);
     let mut next = |flow| {
-        last_flow = if reach.stolen.is_some_and(Rest::is_stopped) { Flow::Stop } else { flow };
+        last_flow = flow;
         let goes_on = offer.pop() != Some(Popped::Stolen) && last_flow == Flow::Continue;
         let left = if goes_on { len - chunk.end } else { 0 };
         let items = next_len(limits, len, after_chunk(chunk.len(), left)?.min(longest), left)?;

@@ -2,7 +2,7 @@
 
 use super::adaptive;
 use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
-use super::rest::{LaterResult, Offer, Reach, Rest};
+use super::rest::{LaterResult, Offer, Rest, Runner};
 use crate::chunk::Limits;
 use crate::cost::Origin;
 use crate::idle::take_queue;
@@ -57,24 +57,22 @@ unsafe fn run_fast<B: LoopBody>(
     let (deque, later) = (&owner.queue.deque, LaterResult::none());
     let (mut local, mut end) = (B::Local::default(), limits.part_len(part_len, len));
     // SAFETY: the place is for this body, and outlives the job.
-    let rest = unsafe {
-        Rest::new(owner, body, (origin, limits, len), Reach { later: later.place(), stolen: None })
-    };
-    // SAFETY: the offer is given up or finished below, and has the indices after the first part.
+    let rest = unsafe { Rest::new(owner, body, (origin, limits, len), later.place()) };
+    // SAFETY: the offer is given up or finished below, and has the indices after the first part, if there can be any.
     let (offer, position) = unsafe {
         let offer = Offer::new(&rest);
-        let position = offer.push(end);
+        let position = (len >= 2).then(|| offer.push(end)).flatten();
         (offer, position)
     };
-    let (first, mut last_flow, mut is_noticed) = (0..end, Flow::Continue, false);
+    let (first, mut last_flow, mut has_ended) = (0..end, Flow::Continue, false);
     let next = |flow| {
         last_flow = flow;
         if position.is_some_and(|position| !deque.pop_private(position)) {
-            is_noticed = true;
             return None;
         }
         if flow != Flow::Continue || end == len {
             rest.job.set_popped();
+            has_ended = true;
             return None;
         }
         let part = end..end + limits.part_len(part_len, len - end);
@@ -85,7 +83,7 @@ unsafe fn run_fast<B: LoopBody>(
     };
     // SAFETY: each part leaves the offer's indices while the job is off the queue.
     let whole = unsafe { body.run(&mut local, first, next) };
-    if is_noticed {
+    if !has_ended {
         // The variables are moved and not borrowed, so that they can stay in registers until here.
         let folder = Folder { body, local, partial: Some(whole) };
         // SAFETY: the folder has run every part.
@@ -185,8 +183,8 @@ unsafe fn finish<B: LoopBody>(
     limits: Limits,
     drive: impl FnOnce(&mut LoopCursor<'_>),
 ) -> B::Output {
-    let (body, reach) = (folder.body, IfWatches::new(|| Some(Reach { later: later.place(), stolen: None })));
-    drive(&mut LoopCursor { body, folder: &mut folder, remaining: &mut remaining.indices, limits, reach });
+    let (body, runner) = (folder.body, IfWatches::new(|| Some(Runner::Caller(later.place()))));
+    drive(&mut LoopCursor { body, folder: &mut folder, remaining: &mut remaining.indices, limits, runner });
     drop(remaining);
     let output = body.conclude(&mut folder.local, folder.partial.take().expect("every loop has a range"));
     after_dropping(folder, output)

@@ -17,12 +17,12 @@ use super::participant::{ParallelLoop, Participant};
 use super::results::PartialResults;
 use super::widening;
 use crate::chunk::{Blocks, Schedule};
-use crate::idle::{take_queue, wait_until, wake_for_loop};
+use crate::idle::{enable_stealing, take_queue, wait_until, wake_for_loop};
 use crate::meter::Meter;
 use crate::platform::{FloatMode, Nanos};
 use crate::policy::{self, Availability, IfWatches, Outcome, Plan};
 use crate::queue::{FirstPanic, Partition};
-use crate::state::{JobHeader, SlotGuard, TaskNode};
+use crate::state::{JobHeader, SlotGuard, SlotHeader, TaskNode, ThreadContext};
 use crate::sync::{AtomicUsize, CachePadded, Ordering};
 use crate::unwind::AbortOnUnwind;
 
@@ -126,6 +126,9 @@ unsafe fn share_and_wait(
     if header.wakes.load(Ordering::Relaxed) != plan.width.wakes {
         header.wakes.store(plan.width.wakes, Ordering::Relaxed);
     }
+    if policy::WATCHES {
+        publish_older_jobs(context, header);
+    }
     header.gate.open(width - 1);
     let woke = plan.width.wakes && wake_for_loop(context.pool, header, node.parent);
 
@@ -155,5 +158,19 @@ unsafe fn share_and_wait(
         woke,
         grew: parallel.width() > width,
         is_stopped: parallel.stop_at.load(Ordering::Relaxed) != usize::MAX,
+    }
+}
+
+/// The loop's items may wait for the sibling of a `join` or loop that encloses it. If every thread came to help with
+/// them, none would be left for that. The sibling is also likely to be the larger job.
+fn publish_older_jobs(context: ThreadContext<'_>, header: &SlotHeader) {
+    let queue = context.job_queue().filter(|queue| !queue.deque.is_empty());
+    if let Some(queue) = queue {
+        enable_stealing(context.pool);
+        queue.publish(context.node());
+    }
+    let queue = queue.map_or(ptr::null_mut(), |queue| ptr::from_ref(queue).cast_mut().cast());
+    if header.older_jobs.load(Ordering::Relaxed) != queue {
+        header.older_jobs.store(queue, Ordering::Relaxed);
     }
 }

@@ -36,13 +36,13 @@ impl<T> LaterResult<T> {
     }
 }
 
-/// What a caller needs, beside its cursor, to offer the rest of a loop.
+/// Who runs a loop.
 #[derive(Clone, Copy)]
-pub(super) struct Reach<'a> {
-    /// A `LaterResult::place` for the body, which holds nothing and outlives this.
-    pub(super) later: *mut (),
-    /// If the caller is itself a thief: the rest that it took.
-    pub(super) stolen: Option<&'a Rest<'a>>,
+pub(super) enum Runner<'a> {
+    /// The thread that called it, with a `LaterResult::place` for the body, which holds nothing and outlives this.
+    Caller(*mut ()),
+    /// The thief of this rest. It offers none in turn, which would nest without bound while no loop slot is free.
+    Thief(&'a Rest<'a>),
 }
 
 /// The job that stands for the rest of a loop.
@@ -57,8 +57,6 @@ pub(super) struct Rest<'a> {
     end: usize,
     /// A `LaterResult::place` for the body.
     later: *mut (),
-    /// The stolen rest that the caller is itself running, if it is a thief.
-    outer: Option<&'a Self>,
     /// Not 0 once the caller or the thief has stopped the loop. Seeing it late only runs a few more items.
     is_stopped: RelaxedU32,
     /// Whether a thief has the job, and the caller has yet to wait for it. No other thread touches this.
@@ -76,13 +74,13 @@ impl<'a> Rest<'a> {
     ///
     /// # Safety
     ///
-    /// The `Reach` is for this body.
+    /// `later` is as in `Runner::Caller`, for this body.
     #[inline(always)]
     pub(super) unsafe fn new(
         owner: &QueueGuard<'a>,
         body: &'a dyn DynLoopBody,
         (origin, limits, end): (Origin, Limits, usize),
-        Reach { later, stolen: outer }: Reach<'a>,
+        later: *mut (),
     ) -> Self {
         let (job, start, folder) = (StackJob::new(owner, run_stolen), Cell::new(end), Cell::new(None));
         Self {
@@ -93,32 +91,26 @@ impl<'a> Rest<'a> {
             start,
             end,
             later,
-            outer,
             is_stopped: RelaxedU32::new(0),
             is_stolen: Cell::new(false),
             folder,
         }
     }
 
-    fn and_outer(&self) -> impl Iterator<Item = &Self> {
-        core::iter::successors(Some(self), |rest| rest.outer)
-    }
-
-    /// For its thief and helpers: whether the caller of this rest, or of one that it is part of, has stopped the loop.
+    /// For its thief and helpers: whether the caller has stopped the loop.
     pub(super) fn is_stopped(&self) -> bool {
-        self.and_outer().any(|rest| rest.is_stopped.get() != 0)
+        self.is_stopped.get() != 0
     }
 
-    /// For a helper: calls `op` with the folder that this thread has for the loop, if it is a caller that waits for this
-    /// rest. A loop makes each thread's state only once, so such a thread must not get a new one.
+    /// For a helper: calls `op` with the caller's folder, if this thread is the caller. A loop makes each thread's state
+    /// only once, so that thread must not get a new one.
     pub(super) fn with_own_folder(
         &self,
         context: ThreadContext<'_>,
         op: impl FnOnce(Option<&mut dyn DynFolder>),
     ) {
-        let is_own = |rest: &&Self| context.job_queue().is_some_and(|queue| ptr::eq(queue, rest.job.queue));
-        let folder = self.and_outer().find(is_own).and_then(|rest| rest.folder.take());
-        // SAFETY: this thread owns the job's queue, so it set the pointer in `Offer::finish`, further up this stack.
+        let folder = ptr::eq(context.local, self.job.owner.local).then(|| self.folder.take()).flatten();
+        // SAFETY: this thread is the caller, so it set the pointer in `Offer::finish`, further up this stack.
         // That call does not use the folder while it waits, and the pointer has just been taken.
         op(folder.map(|mut folder| unsafe { folder.as_mut() }));
     }
@@ -148,9 +140,8 @@ unsafe fn share_stolen(job: Job, context: ThreadContext<'_>) {
             return;
         }
         body.with_folder(&mut |folder| {
-            // The place serves for the result of a second thief too, which this thread takes out before it ends.
-            let reach = IfWatches::new(|| Some(Reach { later, stolen: Some(rest) }));
-            let mut cursor = LoopCursor { body, folder, remaining: &mut remaining.1, limits, reach };
+            let runner = IfWatches::new(|| Some(Runner::Thief(rest)));
+            let mut cursor = LoopCursor { body, folder, remaining: &mut remaining.1, limits, runner };
             if super::adaptive::run_stolen(context, rest.origin, &mut cursor) {
                 rest.is_stopped.set(1);
             }

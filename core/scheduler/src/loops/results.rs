@@ -3,7 +3,8 @@
 //! A thread that ends a range takes the result of a finished adjacent range out of a table, merges the two outside the
 //! lock, and repeats. When it finds no adjacent range, it leaves its result in the table. So no two ranges in the table
 //! touch, and at the end one is left. Each gap between them holds a thread's current range, or an initial
-//! range that no thread has come for, as a thread deposits before it steals. So `n` threads need `n + 1` cells.
+//! range that no thread has come for, as a thread deposits before it steals. Indices that nobody has claimed in a
+//! loop that runs in order come after them all. So `n` threads need `n + 1` cells.
 
 use core::alloc::Layout;
 use core::marker::PhantomData;

@@ -57,7 +57,7 @@ pub unsafe trait Platform: Sync {
     }
 
     /// A sleep with a time limit, if the platform has one. A pool then takes work from a thread whose call proves far
-    /// longer than predicted, so items and the halves of a `join` may wait for each other. It must not change.
+    /// longer than predicted. It must not change.
     fn timed_park(&self) -> Option<&dyn TimedPark> {
         None
     }

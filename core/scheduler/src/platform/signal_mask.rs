@@ -44,11 +44,13 @@ impl SharedSignalMask {
         SignalMask([(bits != 0).then_some(!bits); _])
     }
 
-    pub(crate) fn set(&self, mask: SignalMask) {
+    pub(crate) fn replace(&self, mask: SignalMask) -> SignalMask {
+        let old = self.get();
         let bits = mask.0.into_iter().flatten().next().map_or(0, |mask| !mask);
         self.halves
             .iter()
             .zip([bits >> 32, bits])
             .for_each(|(half, bits)| half.change(half.get(), bits as u32));
+        old
     }
 }

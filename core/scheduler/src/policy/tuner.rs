@@ -161,6 +161,12 @@ mod tests {
     }
 
     #[test]
+    fn a_saved_verdict_is_tested_against_fresh_wide_calls() {
+        let calls = core::iter::successors(Some(Tuner::resume(2)), |tuner| Some(tuner.after_wide_call()));
+        assert!(calls.take(5).map(Tuner::halvings).eq([0, 0, 0, 0, 2]));
+    }
+
+    #[test]
     fn a_blank_word_is_the_start() {
         assert_eq!(Tuner::from_word(0), Tuner::INITIAL);
     }

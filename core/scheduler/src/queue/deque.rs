@@ -115,6 +115,12 @@ impl<const N: usize> Deque<N> {
         Position(self.bottom.load(Relaxed))
     }
 
+    /// For the owner: whether it surely has no entries.
+    pub fn is_empty(&self) -> bool {
+        // Relaxed: a stale top only shows entries that have gone.
+        self.end().0 == self.shared.top.load(Relaxed)
+    }
+
     /// For the owner: adds a private entry, unless the deque is full.
     #[inline]
     pub fn push(&self, entry: *mut ()) -> Option<Position> {
@@ -160,7 +166,8 @@ impl<const N: usize> Deque<N> {
         let guarded = self.shared.guarded.load(Relaxed);
         if is_before(position, guarded) {
             core::hint::cold_path();
-            // If the entry has been stolen, then so have later ones, and the bottom belongs at the top.
+            // Later entries have gone already. So if this one has been stolen, the deque is empty, and its bottom belongs at
+            // its top.
             let (after, top) = (position.wrapping_add(1), self.shared.top.load(Relaxed));
             self.bottom.store(if is_before(after, top) { top } else { after }, Release);
         }

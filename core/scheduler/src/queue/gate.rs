@@ -54,7 +54,7 @@ impl Gate {
         self.0.store(OPEN | (helpers * VACANCY), Release);
     }
 
-    /// For the caller or a helper inside: admits `helpers` more.
+    /// For the caller, a helper inside, or a thread that the caller waits for: admits `helpers` more.
     pub fn add_vacancies(&self, helpers: usize) {
         // Release: pairs with `enter`, publishing the loop's new width.
         self.0.fetch_add(helpers * VACANCY, Release);

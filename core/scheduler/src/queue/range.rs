@@ -10,7 +10,7 @@
 //! |---|---|---|
 //! | untouched | The epoch is not the loop's, which stands for the initial range. So starting a loop writes only the caller's word. | `acquire` or `steal` |
 //! | unowned | Thieves have taken blocks, and no thread has come for the rest. | `acquire` |
-//! | owned | One thread claims from the front, and calls `fill` with what it has stolen. | the next loop's epoch |
+//! | owned | One thread claims from the front, and calls `fill` with what it has stolen. In a loop that runs in order, all threads claim from the caller's. | the next loop's epoch |
 //!
 //! No block is lost. Only the owner refills a range, and it does not leave before its range is empty. So once a thief
 //! has seen a range empty, any blocks that appear there later are sure to be run, and the thief need not look again.

@@ -86,7 +86,8 @@ impl<'a> ThreadContext<'a> {
         self.local.index.get()
     }
 
-    /// The pool's cost table, or one that it has outgrown and emptied. While the pool is the thread's current one, this does not touch the pool.
+    /// The pool's cost table as this thread last knew it, which spares touching the pool. If the table has grown since,
+    /// every lookup fails, and `new_cost_entry` brings the thread up to date.
     #[inline]
     pub(crate) fn costs(self) -> CostTable<'a> {
         if self.local.pool.get() != ptr::from_ref(self.pool).cast() {
@@ -130,13 +131,14 @@ impl<'a> ThreadContext<'a> {
     /// Calls `op`, which must not unwind, with another thread's signal `mask`. Thieves of this thread's jobs take it too.
     #[inline]
     pub(crate) fn with_signal_mask<R>(self, mask: SignalMask, op: impl FnOnce() -> R) -> R {
-        if cfg!(unix)
-            && self.index() != 0
-            && let Some(queue) = self.job_queue()
-        {
-            queue.signal_mask.set(mask);
-        }
-        mask.run(self.pool.platform, op)
+        let shared = (cfg!(unix) && self.index() != 0)
+            .then(|| self.job_queue())
+            .flatten()
+            .map(|queue| &queue.signal_mask);
+        let outer = shared.map(|shared| (shared, shared.replace(mask)));
+        let result = mask.run(self.pool.platform, op);
+        outer.inspect(|&(shared, outer)| _ = shared.replace(outer));
+        result
     }
 
     /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own.

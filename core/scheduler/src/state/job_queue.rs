@@ -37,6 +37,8 @@ with_initial_values! {
     struct Ownership {
         /// `TAKEN`; or the address of the last owner's `Local`, which may take it again without checking in; or `UNUSED`.
         state: AtomicUsize = AtomicUsize::new(UNUSED),
+        /// The state that the owner leaves. `Relaxed`: if the owner misses a change, it only checks in later.
+        released: AtomicUsize = AtomicUsize::new(UNUSED),
         /// The owner's `Local::join_countdown`, while it may run joins as plain calls.
         countdown: Lock<Option<Countdown>> = Lock::new(None),
     }
@@ -68,8 +70,8 @@ impl JobQueue {
     }
 
     /// Makes the next thread that takes the queue check in. Returns whether it has been owned since the last such call.
-    /// If a thread owns it now, this changes nothing.
     pub(crate) fn expire(&self) -> bool {
+        self.ownership.released.store(if self.is_orphaned() { TAKEN } else { UNUSED }, Ordering::Relaxed);
         // Release: pairs with `try_take`, so that a thread which checks in sees what came before this. The value is
         // written even if it is the same, since a plain load might be stale.
         let expire = |state| Some(if state == TAKEN { TAKEN } else { UNUSED });
@@ -147,7 +149,7 @@ impl Drop for Release<'_> {
         // SAFETY: the pointer is null or to a queue of the guard's pool.
         if let Some(queue) = unsafe { self.0.job_queue.replace(ptr::null()).cast::<JobQueue>().as_ref() } {
             // Release: pairs with `try_take`.
-            queue.ownership.state.store(ptr::from_ref(self.0).addr(), Ordering::Release);
+            queue.ownership.state.store(queue.ownership.released.load(Ordering::Relaxed), Ordering::Release);
         }
     }
 }
@@ -182,21 +184,24 @@ fn take_other(
     state: Option<usize>,
     check_in: fn(ThreadContext<'_>, &JobQueue),
 ) -> Option<&JobQueue> {
-    let (queues, local) = (context.pool.job_queues, context.local);
-    let last = state.and_then(|_| {
-        queues.iter().position(|queue| ptr::from_ref(&**queue).cast() == local.last_job_queue.get())
-    });
-    let attempt = |number: usize, state: Option<usize>| {
-        let queue = queues.get(number).filter(|queue| !queue.is_orphaned())?;
-        let state = state.unwrap_or_else(|| if queue.is_taken() { TAKEN } else { queue.try_take() });
-        (state != TAKEN).then_some((number, &**queue, state))
-    };
-    let mut others = core::iter::once(context.index()).chain((0..queues.len()).rev());
-    let (number, queue, state) = attempt(last.unwrap_or(local.last_queue_number.get()), state)
-        .or_else(|| others.find_map(|number| attempt(number, None)))?;
-    local.last_queue_number.set(number);
+    let (queues, workers, local) = (context.pool.job_queues, context.pool.workers.len(), context.local);
+    // SAFETY: as in `QueueGuard::take`.
+    let last = unsafe { local.last_job_queue.get().cast::<JobQueue>().as_ref() };
+    let (queue, state) = last.zip(state.filter(|&state| state != TAKEN)).or_else(|| {
+        // Queue `i` is for thread `i`, and those beyond the workers' are for further callers.
+        let preferred = Some(local.last_queue_number.get())
+            .filter(|number| context.index() == 0 && (workers..queues.len()).contains(number));
+        let mut candidates = preferred.into_iter().chain([context.index()]).chain(workers..queues.len());
+        candidates.find_map(|number| {
+            let queue = &*queues[number];
+            let state = if queue.is_taken() { TAKEN } else { queue.try_take() };
+            local.last_queue_number.set(number);
+            (state != TAKEN).then_some((queue, state))
+        })
+    })?;
     local.last_job_queue.set(ptr::from_ref(queue).cast());
     if state != ptr::from_ref(local).addr() {
+        queue.ownership.released.store(ptr::from_ref(local).addr(), Ordering::Relaxed);
         queue.parker.mark_running();
         check_in(context, queue);
     }

@@ -22,8 +22,8 @@ with_initial_values! {
 }
 
 with_initial_values! {
-    /// What idle threads poll. The slot's owner writes each field before it opens the gate. The gate's orderings cover
-    /// them all, so their own accesses are `Relaxed`.
+    /// What idle threads poll. The slot's owner writes each field before it opens the gate, whose orderings cover that, so
+    /// their own accesses are `Relaxed`. Only `width` and `wakes` change afterwards, when the loop is widened.
     #[repr(C)]
     pub(crate) struct SlotHeader {
         pub(crate) gate: Gate = Gate::drained(),
@@ -41,6 +41,8 @@ with_initial_values! {
         pub(crate) parker: Parker = Parker::new(),
         /// Whether the loop is worth waking threads for. It is seldom read, so it may fall in the second cache line.
         pub(crate) wakes: AtomicBool = AtomicBool::new(false),
+        /// The owner's `JobQueue`, if that has jobs which are older than the loop. Helpers take those first.
+        pub(crate) older_jobs: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut()),
     }
 }
 

@@ -1,10 +1,12 @@
-//! Clones a value that is not `Sync` on several threads, none of which waits for another's `Clone`.
+//! Clones a value that is not `Sync` on several threads at once.
 //!
 //! Only one thread at a time may hold a reference to such a value. So a thread takes a copy out, clones it, and puts it
 //! back. A lock covers the taking and the putting back, but never the user's code.
 //!
 //! A loop that stays on its caller needs only the original. Before a loop is shared, its caller makes a spare copy for
 //! each further thread, so a thread always finds a free one. The spares are dropped when the shared part ends.
+//!
+//! If the rest of a loop is stolen, its thief makes the spares. It waits for the original while the caller clones that.
 //!
 //! Outside a loop there are no spares. Threads that clone one iterator at once therefore take turns.
 

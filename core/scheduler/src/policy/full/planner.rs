@@ -107,10 +107,11 @@ impl Planner {
             Some(_) if !self.is_doubted => steady_chunk(call, len, rate),
             _ => next_probe(items, len),
         };
-        Step {
-            work: (call.is_evidence(lap) && call.work >= self.patience).then(|| rate.time_for(left)),
-            chunk,
-        }
+        // A maximum length may keep every chunk too short to be evidence by itself.
+        let of_all = (call.work >= call.timing.hand_off()).then(|| Rate::new(self.known_items, call.work));
+        let evidence =
+            Some(rate).filter(|_| call.is_evidence(lap)).or(of_all).filter(|_| call.work >= self.patience);
+        Step { work: evidence.map(|rate| rate.time_for(left)), chunk }
     }
 
     /// The width for `work` in so many `items`. The work is at least `Call::min_work`.
