@@ -21,7 +21,8 @@ use crate::current::here;
 /// assert_eq!(sum(&[1, 2, 3, 4]), 10);
 /// ```
 ///
-/// The closures may run one after the other, so neither may wait for the other; `scope` suits tasks that do.
+/// One closure may wait for the other, in a pool that has a second thread of its own. Deep in a recursion of trivial joins
+/// they are plain calls, though, and must not.
 ///
 /// # Panics
 ///

@@ -62,7 +62,7 @@ impl ThreadPool {
     }
 
     /// What the pool has learned, in source order: an entry for each loop and each power of two of its
-    /// length. Loops of under two items are not measured, and beyond about a thousand entries some are forgotten.
+    /// length. Loops of under two items are not measured, and beyond about ten thousand entries some are forgotten.
     #[inline]
     pub fn learned(&self) -> Vec<LearnedLoop> {
         let mut loops: Vec<_> = self.pool().learned().collect();

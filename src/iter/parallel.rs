@@ -13,7 +13,7 @@ use crate::current::{back_off, here};
 /// An iterator whose items may be processed on several threads.
 /// Results are those of the plain iterator's method of the same name, unless a method says otherwise.
 ///
-/// A panic in any closure stops the rest of the loop promptly, drops each item that was made, and goes on to
+/// A panic in any closure stops the rest of the loop, drops each item that was made, and goes on to
 /// the loop's caller. The pool stays usable.
 pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item> {
     /// The type of the items.

@@ -1,6 +1,6 @@
 //! Moves loop costs and kappas between a pool and its files.
 //!
-//! Every program compiles this code, and the tables have at most some thousands of entries. So they are sorted by
+//! Every program compiles this code, and the tables seldom have over some thousands of entries. So they are sorted by
 //! insertion, which compiles far faster than a sort or a map from `std`.
 
 use std::boxed::Box;
