@@ -110,7 +110,10 @@ pub(super) fn sleep_as_caller(pool: &RawPool<'_>, ticks: &mut Ticks, signal: &Si
         pool.platform.park(signal);
         return false;
     };
-    timed.park_for(signal, Duration::from_nanos(ticks.period(pool.platform.timing())));
+    timed.park_for(
+        signal,
+        Duration::from_nanos(ticks.period(pool.platform.timing(), pool.is_full_of_callers())),
+    );
     let has_to_look = !signal.is_raised() && !matches!(pool.shared.watch.get(), KeptBy(_));
     *ticks = ticks.after(has_to_look && look(pool, timed, ticks.has_marked));
     has_to_look && thieves_wanted(pool) > 0
@@ -118,7 +121,7 @@ pub(super) fn sleep_as_caller(pool: &RawPool<'_>, ticks: &mut Ticks, signal: &Si
 
 fn time_to_tick(pool: &RawPool<'_>, now: Stamp) -> Nanos {
     let (watch, timing) = (&pool.shared.watch, pool.platform.timing());
-    let period = Ticks::from_word(watch.ticks.get()).period(timing);
+    let period = Ticks::from_word(watch.ticks.get()).period(timing, pool.is_full_of_callers());
     period.saturating_sub(timing.since_word(watch.last_tick.get(), now))
 }
 

@@ -86,6 +86,7 @@ impl<'a> Meter<'a> {
             && self.call.credit.is_eager()
             && self.call.pool_threads > 1
             && !self.context.is_saturated()
+            && !self.context.pool.is_full_of_callers()
     }
 
     /// The work that the site's earlier calls predict for this one, or [`UNKNOWN_WORK`].

@@ -98,10 +98,10 @@ impl PushBudget {
     }
 
     /// Judges whether the recent joins were fine-grained, if they were enough or slow enough to tell, or the recursion
-    /// `has_ended`. An offer and its decision would cost more than a tenth of such a join [250 ns].
+    /// `has_ended`. An offer and its decision would cost more than a twentieth of such a join [1 µs].
     pub(crate) fn judge(&mut self, timing: Timing, now: Stamp, has_ended: bool) {
         let (joins, since) = self.window;
-        let allowed = |joins: u32| u64::from(joins) * (timing.hand_off() / 8);
+        let allowed = |joins: u32| u64::from(joins) * (timing.hand_off() / 2);
         let elapsed = timing.between(since, now);
         if joins >= WINDOW || elapsed >= allowed(WINDOW) || has_ended && since.0 == self.start.0 {
             (self.is_fine, self.window) = (elapsed < allowed(joins), (0, now));

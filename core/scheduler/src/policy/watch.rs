@@ -70,9 +70,11 @@ impl Ticks {
         (self.hurried as u32) << 16 | (self.doublings as u32) << 8 | self.has_marked as u32
     }
 
-    /// The time from the last tick to the next.
-    pub(crate) fn period(self, timing: Timing) -> Nanos {
-        shortest_period(timing) << if self.has_marked { 0 } else { self.doublings }
+    /// The time from the last tick to the next. Where owners are `often_preempted`, a marked job gets the longest period,
+    /// which outlasts a time slice. A thief that took it sooner would be preempted too, and hold its owner up.
+    pub(crate) fn period(self, timing: Timing, often_preempted: bool) -> Nanos {
+        let to_expose = if often_preempted { MAX_DOUBLINGS } else { 0 };
+        shortest_period(timing) << if self.has_marked { to_expose } else { self.doublings }
     }
 
     /// After a tick that has `found` jobs to mark or expose, or none. A job that had to be exposed makes more likely.
@@ -108,7 +110,7 @@ mod tests {
         let (timing, mut ticks) = (Timing::new(1_000_000_000, 64), Ticks::FIRST);
         let mut micros_after = |found| {
             ticks = Ticks::from_word(ticks.after(found).to_word());
-            ticks.period(timing) / 1_000
+            ticks.period(timing, false) / 1_000
         };
         assert_eq!([false; 8].map(&mut micros_after), [200, 400, 800, 1_600, 3_200, 6_400, 12_800, 12_800]);
         assert_eq!([true, false, true, true, false].map(micros_after), [100, 12_800, 100, 100, 200]);
@@ -121,7 +123,7 @@ mod tests {
             let ticks = core::iter::successors(Some(Ticks::FIRST.hurry(timing, work)), |ticks| {
                 Some(ticks.after(false))
             });
-            ticks.take_while(|ticks| ticks.period(timing) <= 400_000).count()
+            ticks.take_while(|ticks| ticks.period(timing, false) <= 400_000).count()
         };
         assert_eq!([400_000, 4_000_000, 1 << 40].map(short_periods), [6, 51, 641]);
     }

@@ -195,6 +195,11 @@ impl<'a> RawPool<'a> {
         self.shared.parked.workers.load(Ordering::Relaxed)
     }
 
+    /// Whether callers keep every CPU busy. One that makes no progress has then most likely been preempted.
+    pub(crate) fn is_full_of_callers(&self) -> bool {
+        self.shared.active_callers.get() >= self.cpus().min(self.threads()).max(2)
+    }
+
     /// Whether more of its threads are awake than can run at once.
     #[inline]
     pub(crate) fn is_crowded(&self) -> bool {
