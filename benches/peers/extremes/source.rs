@@ -200,7 +200,11 @@ fn many_sites<const SITES: usize>(settings: &Settings) -> f64 {
     added_nanos(
         settings,
         12 * SITES,
-        || inputs().flat_map(|input| sites.iter().map(move |_| black_box(input).iter().sum::<u64>())).sum::<u64>(),
+        || {
+            inputs()
+                .flat_map(|input| sites.iter().map(move |_| black_box(input).iter().sum::<u64>()))
+                .sum::<u64>()
+        },
         || inputs().flat_map(|input| sites.iter().map(move |sum| sum(black_box(input)))).sum(),
     )
 }
