@@ -7,9 +7,8 @@ use granule_core::iter::adapt::{Apply, Mapped};
 use granule_core::iter::consume::Reduce;
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Pipeline};
-use granule_core::queue::{Deque, Popped};
+use granule_core::queue::{Deque, Fenced, Popped};
 use granule_core::raw::{RawPool, join};
-use loom::sync::atomic::{Ordering, fence};
 
 use crate::for_each;
 use crate::model::{Barrier, Cells, Loom, check, end_timeouts, pass, spawn, watched_model};
@@ -23,8 +22,7 @@ fn beside_a_watcher(entries: usize, owner: fn(&Deque<2>, &Cells)) {
         let watcher = spawn(move || {
             let ((deque, cells), platform) = (&*other, &Loom::default());
             deque.mark(platform);
-            fence(Ordering::SeqCst);
-            deque.expose(platform, false, || ());
+            deque.expose(platform, Fenced::now(|| false), || ());
             std::iter::from_fn(|| deque.steal(Some(platform), |_| true))
                 .for_each(|entry| cells.bump(entry.addr()));
         });
@@ -52,6 +50,14 @@ fn a_private_entry_is_taken_once_while_its_place_is_reused() {
 fn so_are_nested_ones() {
     beside_a_watcher(2, |deque, cells| {
         offer_during(deque, cells, 0, || offer_during(deque, cells, 1, || ()))
+    });
+}
+
+#[test]
+fn so_is_one_in_a_marked_place_whose_push_only_a_later_pop_shows() {
+    beside_a_watcher(3, |deque, cells| {
+        offer_during(deque, cells, 0, || ());
+        offer_during(deque, cells, 1, || offer_during(deque, cells, 2, || ()));
     });
 }
 

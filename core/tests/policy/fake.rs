@@ -15,6 +15,7 @@ use granule_core::raw::RawPool;
 
 use self::timer::Timer;
 
+#[allow(dead_code, reason = "only the tests of the watcher drive it")]
 #[path = "timer.rs"]
 pub mod timer;
 

@@ -32,10 +32,10 @@ use super::steal::{enable_stealing, thieves_wanted, wake_thieves};
 use super::wake::unpark;
 use crate::platform::{Nanos, Signal, SignalMask, Stamp, TimedPark};
 use crate::policy::{self, Ticks};
-use crate::queue::fence_before_waking;
+use crate::queue::{Fenced, fence_before_waking};
 use crate::state::WatchState::{KeptBy, Stopped, Vacant};
 use crate::state::{JobQueue, QueueGuard, RawPool, ThreadContext};
-use crate::sync::{Ordering, fence};
+use crate::sync::Ordering;
 
 /// The job queue that this thread owns, or else a free one, if there is one. The watch runs while any is taken.
 #[inline(always)]
@@ -155,11 +155,9 @@ fn look(pool: &RawPool<'_>, timed: &dyn TimedPark, has_marked: bool) -> bool {
             found |= queue.deque.mark(pool.platform);
         }
     } else if queues().any(|queue| queue.deque.has_marked()) {
-        // Both pair with the fence of `Deque::pop_private`.
-        fence(Ordering::SeqCst);
-        let has_barrier = timed.has_barrier() && timed.barrier();
+        let fenced = Fenced::now(|| timed.has_barrier() && timed.barrier());
         enable_stealing(pool);
-        queues().for_each(|queue| found |= queue.expose(pool, has_barrier));
+        queues().for_each(|queue| found |= queue.expose(pool, fenced));
     }
     // Release: pairs with the swap above.
     is_looking.store(0, Ordering::Release);

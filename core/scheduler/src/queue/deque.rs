@@ -81,6 +81,21 @@ pub enum Popped {
     Stolen,
 }
 
+/// Shows that this thread has issued the fence that must come between the last `mark` and `expose`.
+#[derive(Clone, Copy)]
+pub struct Fenced {
+    has_barrier: bool,
+}
+
+impl Fenced {
+    /// Issues the fence, and then tries a `barrier` on every thread, which says whether it worked.
+    pub fn now(barrier: impl FnOnce() -> bool) -> Self {
+        // Both pair with the fence of `Deque::pop_private`.
+        fence(SeqCst);
+        Self { has_barrier: barrier() }
+    }
+}
+
 #[inline(always)]
 fn is_before(left: usize, right: usize) -> bool {
     left.wrapping_sub(right).cast_signed() < 0
@@ -233,10 +248,12 @@ impl<const N: usize> Deque<N> {
 
     /// Makes the marked entries public, and calls `before_publishing` first if there are any. Returns whether there
     /// were.
-    ///
-    /// Between the last `mark` and this, the thread must have issued a sequentially consistent fence. It says whether
-    /// it `has_barrier`, which is whether that was one on every thread.
-    pub fn expose(&self, platform: &dyn Platform, has_barrier: bool, before_publishing: impl Fn()) -> bool {
+    pub fn expose(
+        &self,
+        platform: &dyn Platform,
+        Fenced { has_barrier }: Fenced,
+        before_publishing: impl Fn(),
+    ) -> bool {
         let Shared { split, guarded, skips_fence, lock, .. } = &*self.shared;
         let _lock = lock.lock(platform);
         // Acquire: pairs with `push_again` and `pop_private`.
@@ -327,7 +344,10 @@ mod tests {
                 }
                 6 => {
                     let expected = model.iter().any(|entry| entry.1 && !entry.2);
-                    assert_eq!([deque.has_marked(), deque.expose(&Unported, false, || ())], [expected; 2]);
+                    assert_eq!(
+                        [deque.has_marked(), deque.expose(&Unported, Fenced::now(|| false), || ())],
+                        [expected; 2]
+                    );
                     model.iter_mut().for_each(|entry| entry.2 |= entry.1);
                 }
                 _ if model.len() == 4 => assert!(deque.push(entry).is_none()),
@@ -347,7 +367,7 @@ mod tests {
         deque.push(core::ptr::null_mut()).unwrap();
         assert!(deque.mark(&Unported));
         assert_eq!(
-            [false, true].map(|has_barrier| deque.expose(&Unported, has_barrier, || ())),
+            [false, true].map(|has_barrier| deque.expose(&Unported, Fenced::now(|| has_barrier), || ())),
             [false, true]
         );
     }

@@ -8,7 +8,7 @@ use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::platform::{Local, Platform, SharedSignalMask};
 use crate::policy::QUEUE_CAPACITY;
-use crate::queue::{Deque, Lock, Parker};
+use crate::queue::{Deque, Fenced, Lock, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedU32};
 
 with_initial_values! {
@@ -100,8 +100,8 @@ impl JobQueue {
     }
 
     /// As `Deque::expose`.
-    pub(crate) fn expose(&self, pool: &RawPool<'_>, has_barrier: bool) -> bool {
-        self.deque.expose(pool.platform, has_barrier, || self.ancestor_masks.store(!0, Ordering::Relaxed))
+    pub(crate) fn expose(&self, pool: &RawPool<'_>, fenced: Fenced) -> bool {
+        self.deque.expose(pool.platform, fenced, || self.ancestor_masks.store(!0, Ordering::Relaxed))
     }
 
     /// Has the owner's next `join` make a decision, if it is running joins as plain calls.
