@@ -5,6 +5,8 @@
 //! privately. Deep in a fine-grained recursion, nearly every `join` only counts down a thread-local number instead, and
 //! makes two plain calls.
 
+// Every function here is generic or `#[inline]`, so that a program which has only loops compiles none of them.
+
 mod pair;
 mod recursion;
 #[cfg(feature = "alloc")]

@@ -49,8 +49,8 @@ fn decide_and_join<RA, RB: Send>(
 #[inline(never)]
 fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
     pool.with_context(|context| match context {
-        Some(context) => Recursion::current_or_new(context, origin, |recursion, is_first| {
-            match recursion.decide(is_first) {
+        Some(context) => Recursion::current_or_new(pool, context, origin, |recursion, is_first| {
+            match recursion.decide(pool, is_first) {
                 Some((owner, is_public)) => offer_and_join(recursion, owner, is_public, a, b),
                 None => _ = pool.join_sequentially(&mut *a, &mut *b),
             }
@@ -90,11 +90,13 @@ impl<'a> Half<'a> {
     }
 
     /// The signal mask for a thief, if the job was public from the start.
+    #[inline]
     fn mask(&self) -> Option<SignalMask> {
         self.is_public.then_some(self.inherited.signal_mask)
     }
 }
 
+#[inline]
 fn offer_and_join(
     recursion: &Recursion<'_>,
     owner: &QueueGuard<'_>,
@@ -119,7 +121,8 @@ fn offer_and_join(
 }
 
 /// The rest of a join whose first half has panicked, or whose second half another thread has noticed.
-#[inline(never)]
+#[cold]
+#[inline]
 fn finish_join(
     recursion: &Recursion<'_>,
     half: &Half<'_>,
@@ -143,6 +146,7 @@ fn finish_join(
 /// # Safety
 ///
 /// `job` points to a `Half` that this thread has taken from a queue of the context's pool.
+#[inline]
 unsafe fn run_stolen(job: Job, context: ThreadContext<'_>) {
     // SAFETY: the caller waits until the job is done, and leaves the body to us.
     let mask = unsafe { job.0.cast::<Half<'_>>().as_ref() }.mask();

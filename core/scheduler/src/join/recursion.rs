@@ -7,7 +7,7 @@ use crate::chunk::Limits;
 use crate::cost::Origin;
 use crate::idle::{take_queue, wake_thieves};
 use crate::meter::{FastPath, Meter};
-use crate::platform::SignalMask;
+use crate::platform::{SignalMask, Stamp};
 use crate::policy::{self, Credit, Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
 use crate::state::{CallSite, CountdownGuard, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
 
@@ -38,6 +38,7 @@ pub(super) struct Inherited {
 }
 
 impl Inherited {
+    #[inline]
     fn new(context: ThreadContext<'_>, origin: Origin, budget: PushBudget, credit: Credit) -> Self {
         let shallow_levels =
             context.pool.is_watched().then(|| policy::shallow_levels(context.pool.threads(), credit));
@@ -51,7 +52,9 @@ pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: 
     let (mut op, mut result) = (Some(op), None);
     let mut op = |threads| result = op.take().map(|op| op(threads));
     call.pool.with_context(|context| match context {
-        Some(context) => run_outermost(context, call.origin::<F>(), Some(len), &mut |_, threads| op(threads)),
+        Some(context) => {
+            run_outermost(call.pool, context, call.origin::<F>(), Some(len), &mut |_, threads| op(threads))
+        }
         None => op(1),
     });
     result.expect("the closure has run")
@@ -61,18 +64,19 @@ pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: 
 /// `len`. A `join` has none, so its site has one cost whatever its input: that of two items.
 #[inline(never)]
 fn run_outermost(
+    pool: impl PoolLocator,
     context: ThreadContext<'_>,
     origin: Origin,
     len: Option<usize>,
     op: &mut dyn FnMut(&Recursion<'_>, usize),
 ) {
     let (kind, len) = len.map_or((Kind::Join, 2), |len| (Kind::Sort, len));
-    if let Some(fast_path) = FastPath::begin(context.pool, context, origin, len) {
+    if let Some(fast_path) = FastPath::begin(pool, context, origin, len) {
         let cost = fast_path.cost();
         let budget = PushBudget::new(fast_path.start.unwrap_or_else(|| context.now()), None, cost.is_fine);
         Recursion::new(context, Inherited::new(context, origin, budget, cost.credit))
             .run(&mut |recursion| op(recursion, 1));
-        return fast_path.finish(context.pool);
+        return fast_path.finish(pool);
     }
     context.traced(origin, || {
         let mut meter = Meter::begin(context, origin, kind, len, 0);
@@ -101,7 +105,9 @@ fn run_outermost(
 
 impl<'a> Recursion<'a> {
     /// Calls `op` in this thread's recursion, or else in a new one, and tells it whether that is new.
+    #[inline]
     pub(super) fn current_or_new(
+        pool: impl PoolLocator,
         context: ThreadContext<'_>,
         origin: Origin,
         mut op: impl FnMut(&Recursion<'_>, bool),
@@ -110,13 +116,14 @@ impl<'a> Recursion<'a> {
         // must accept any lifetime, cannot put a shorter-lived reference into it.
         match unsafe { context.local.recursion.get().cast::<Recursion<'_>>().as_ref() } {
             Some(recursion) => op(recursion, false),
-            None => run_outermost(context, origin, None, &mut |recursion, _| op(recursion, true)),
+            None => run_outermost(pool, context, origin, None, &mut |recursion, _| op(recursion, true)),
         }
     }
 
     /// Runs `op` as the recursion of a stolen job.
+    #[inline]
     pub(super) fn stolen(context: ThreadContext<'a>, inherited: Inherited, op: &mut dyn FnMut()) {
-        let budget = inherited.budget.for_thief(read(context));
+        let budget = inherited.budget.for_thief(read(context.pool, context));
         context.traced(inherited.origin, || {
             Self::new(context, Inherited { budget, ..inherited }).run(&mut |_| op());
             ((), Counts { role: Role::Helper, items: 1, steals: 1 })
@@ -125,6 +132,7 @@ impl<'a> Recursion<'a> {
 
     /// The queue is taken at once. One that was taken later might belong to an inner loop, and be given up before the
     /// recursion ends.
+    #[inline]
     fn new(context: ThreadContext<'a>, state: Inherited) -> Self {
         let owner = (context.pool.threads() > 1).then(|| take_queue(context)).flatten();
         let (state, countdown_guard) = (RefCell::new(state), OnceCell::new());
@@ -160,7 +168,7 @@ impl<'a> Recursion<'a> {
     /// At a `join` whose countdown has ended: sets the next one, and says on which queue to offer the second half, if on
     /// any, and whether in public.
     #[inline]
-    pub(super) fn decide(&self, is_first: bool) -> Option<(&QueueGuard<'a>, bool)> {
+    pub(super) fn decide(&self, pool: impl PoolLocator, is_first: bool) -> Option<(&QueueGuard<'a>, bool)> {
         let levels = self.state.borrow().shallow_levels;
         if levels.is_some_and(|levels| levels > 0)
             && let Some(undecided) = self.undecided.get().checked_sub(1)
@@ -168,16 +176,22 @@ impl<'a> Recursion<'a> {
             self.undecided.set(undecided);
             return Some((self.owner.as_ref()?, false));
         }
-        self.decide_anew(is_first, levels)
+        self.decide_anew(pool, is_first, levels)
     }
 
     #[inline(never)]
-    fn decide_anew(&self, is_first: bool, levels: Option<i32>) -> Option<(&QueueGuard<'a>, bool)> {
+    fn decide_anew(
+        &self,
+        pool: impl PoolLocator,
+        is_first: bool,
+        levels: Option<i32>,
+    ) -> Option<(&QueueGuard<'a>, bool)> {
         let (is_public, mut countdown) = self.update_budget(|budget| {
             // The first join of a recursion needs no reading of the clock.
             let owner = self.owner.as_ref().filter(|_| !(is_first && budget.is_sequential()));
-            let is_public = owner
-                .is_some_and(|owner| budget.spend(|| owner.queue.deque.peek().is_some(), read(self.context)));
+            let is_public = owner.is_some_and(|owner| {
+                budget.spend(|| owner.queue.deque.peek().is_some(), read(pool, self.context))
+            });
             (
                 is_public,
                 budget.next_countdown(
@@ -200,10 +214,11 @@ impl<'a> Recursion<'a> {
 
     /// The first half of a join has ended, and other threads have seen the second or taken it. That may be as large, so
     /// the next join decides at once.
+    #[inline]
     pub(super) fn after_first_half(&self, was_stolen: bool) {
         self.stolen_jobs.update(|jobs| jobs + usize::from(was_stolen));
         self.undecided.set(0);
-        self.update_budget(|budget| budget.refill(|| read(self.context)));
+        self.update_budget(|budget| budget.refill(|| read(self.context.pool, self.context)));
         self.context.local.join_countdown.set(0);
     }
 
@@ -227,7 +242,7 @@ impl<'a> Recursion<'a> {
     }
 }
 
-fn read(context: ThreadContext<'_>) -> Reading {
+fn read(pool: impl PoolLocator, context: ThreadContext<'_>) -> Reading {
     let timing = context.pool.platform.timing();
-    (timing, context.pool.thresholds(timing), context.now())
+    (timing, context.pool.thresholds(timing), Stamp(pool.now(context)))
 }

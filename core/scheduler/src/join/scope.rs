@@ -81,6 +81,7 @@ pub fn scope<'scope, P: PoolLocator, R, Op: FnOnce(&Scope<'scope>) -> R>(call: C
 }
 
 #[cold]
+#[inline]
 fn run_without_pool(_origin: Origin, _op: &mut dyn FnMut(*const ())) {
     #[cfg(not(loom))]
     {
@@ -90,6 +91,7 @@ fn run_without_pool(_origin: Origin, _op: &mut dyn FnMut(*const ())) {
     }
 }
 
+#[inline]
 fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*const ())) {
     let (pool, parker) = (context.pool, &Arc::new(Parker::new()));
     parker.mark_running();
@@ -130,10 +132,12 @@ fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*con
 
 impl<'scope> Scope<'scope> {
     /// Each state must only ever be given its own scope's lifetime.
+    #[inline]
     fn new(state: *const ()) -> Self {
         Self { state, _borrows: PhantomData }
     }
 
+    #[inline]
     fn state(&self) -> &State<'_> {
         // SAFETY: a `Scope` is only lent to the scope's closure and its tasks, which all end before the state does.
         unsafe { &*self.state.cast() }
@@ -161,6 +165,7 @@ impl<'scope> Scope<'scope> {
 }
 
 impl fmt::Debug for Scope<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope").finish_non_exhaustive()
     }
@@ -168,6 +173,7 @@ impl fmt::Debug for Scope<'_> {
 
 /// For the scope's own closure: helps with work started within the scope, or parks, until `done`. Whoever makes that
 /// true must then call [`wake_scope`].
+#[inline]
 pub fn help_until(scope: &Scope<'_>, done: &dyn Fn() -> bool) {
     let State { pool, node, .. } = scope.state();
     pool.with_context(|context| match context {
@@ -177,11 +183,13 @@ pub fn help_until(scope: &Scope<'_>, done: &dyn Fn() -> bool) {
 }
 
 /// Has [`help_until`] look again.
+#[inline]
 pub fn wake_scope(scope: &Scope<'_>) {
     wake(scope.state().pool, scope.state().parker);
 }
 
 impl State<'_> {
+    #[inline]
     fn address(&self) -> *const () {
         ptr::from_ref(self).cast()
     }
@@ -189,6 +197,7 @@ impl State<'_> {
     /// # Safety
     ///
     /// `task` points to a new `Task` of this scope.
+    #[inline]
     unsafe fn push(&self, task: NonNull<HeapJob>) {
         let pool = self.pool;
         // Relaxed: this comes before the end of the closure or task that spawns, which the scope waits for.
@@ -209,6 +218,7 @@ impl State<'_> {
 
     /// Calls `first`, and then runs the scope's tasks that it finds on this thread's queue or the overflow queue.
     /// Returns how many those were.
+    #[inline]
     fn run_tasks(&self, context: ThreadContext<'_>, first: &mut dyn FnMut()) -> usize {
         let (platform, owner, scope) = (context.pool.platform, take_queue(context), &context.local.scope);
         let queue = owner.as_ref().map(|owner| (owner.queue, owner.queue.deque.end()));
@@ -240,6 +250,7 @@ impl State<'_> {
 /// # Safety
 ///
 /// `task` points to a `Task` that nobody else has, and is not used again.
+#[inline]
 unsafe fn run_task(task: Job) {
     // SAFETY: the task is alive and ours, and its `call` is the one made for its type.
     unsafe { (task.0.cast::<TaskHead>().as_ref().call)(task) }
@@ -248,6 +259,7 @@ unsafe fn run_task(task: Job) {
 /// # Safety
 ///
 /// `task` points to a `Task` that this thread has taken, in the context's pool.
+#[inline]
 unsafe fn run_stolen(task: Job, context: ThreadContext<'_>) {
     let guard = AbortOnUnwind;
     // SAFETY: the task is alive and ours, and its scope waits until we have subtracted it from `pending`.

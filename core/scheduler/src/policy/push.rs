@@ -80,12 +80,14 @@ impl PushBudget {
     }
 
     /// This budget at an eager site, whose first joins wake threads.
+    #[inline]
     pub(crate) fn eager(self) -> Self {
         Self { mode: WakeMode::WakesParked, tokens: self.tokens.max(RESERVE + SPINE), ..self }
     }
 
     /// The budget of a thief that takes a job which was pushed under this one. It has at least enough for the job's
     /// left-hand spine, which costs less than the steal did. A recursion that was to have ended by now is a surprise.
+    #[inline]
     pub(crate) fn for_thief(self, (timing, kappas, now): Reading) -> Self {
         let tokens = RESERVE + (self.tokens.saturating_sub(RESERVE) / 2).max(SPINE);
         let fresh = Self { tokens, mode: self.mode, ..Self::new(now, None, self.is_fine) };
@@ -93,12 +95,14 @@ impl PushBudget {
         if is_surprise { Self { is_fine: false, ..fresh.eager() } } else { fresh }
     }
 
+    #[inline]
     pub(crate) fn is_fine(&self) -> bool {
         self.is_fine
     }
 
     /// Judges whether the recent joins were fine-grained, if they were enough or slow enough to tell, or the recursion
     /// `has_ended`. An offer and its decision would cost more than a twentieth of such a join [1 µs].
+    #[inline]
     pub(crate) fn judge(&mut self, timing: Timing, now: Stamp, has_ended: bool) {
         let (joins, since) = self.window;
         let allowed = |joins: u32| u64::from(joins) * (timing.hand_off() / 2);
@@ -108,16 +112,19 @@ impl PushBudget {
         }
     }
 
+    #[inline]
     pub(crate) fn is_sequential(&self) -> bool {
         self.mode == WakeMode::Sequential
     }
 
     /// Whether a push should wake a thread.
+    #[inline]
     pub(crate) fn wakes(&self) -> bool {
         self.mode == WakeMode::WakesParked
     }
 
     /// How long the recursion is known to have run.
+    #[inline]
     pub(crate) fn elapsed(&self, timing: Timing) -> Nanos {
         timing.between(self.start, self.paid_until)
     }
@@ -142,6 +149,7 @@ impl PushBudget {
     }
 
     /// How many joins run as plain calls after a decision, which is none unless they `may_be_plain`.
+    #[inline]
     pub(crate) fn next_countdown(&mut self, may_be_plain: bool) -> u32 {
         let countdown = if may_be_plain { self.countdown } else { 0 };
         self.countdown = (4 * countdown).clamp(FIRST_COUNTDOWN, MAX_COUNTDOWN);
@@ -158,6 +166,7 @@ impl PushBudget {
     }
 
     /// Earns tokens for the time up to `now`, and starts waking threads if the recursion has lasted long enough.
+    #[inline]
     fn advance(&mut self, (timing, kappas, now): Reading) {
         if self.is_worth_waking((timing, kappas, now)) {
             self.mode = WakeMode::WakesParked;
@@ -170,10 +179,12 @@ impl PushBudget {
         }
     }
 
+    #[inline]
     fn is_worth_waking(&self, (timing, kappas, now): Reading) -> bool {
         timing.between(self.start, now) >= (kappas.parked / 2).max(2 * kappas.spinning)
     }
 
+    #[inline]
     fn earn(&mut self, timing: Timing, time: Nanos) {
         self.tokens =
             (time / timing.hand_off()).saturating_add(self.tokens.into()).min(MAX_TOKENS.into()) as u32;
