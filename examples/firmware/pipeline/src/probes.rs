@@ -32,7 +32,9 @@ pub fn stack_per_level(out: &mut dyn Write) -> fmt::Result {
     let items = || (0..4_u8).into_par_iter().with_schedule(Schedule::Static);
     let for_each = depth(&|mark| items().for_each(|_| _ = mark()));
     let sum = depth(&|mark| _ = black_box(items().map(|_| u32::from(mark())).sum::<u32>()));
-    let float_sum = depth(&|mark| _ = black_box(items().map(|_| f32::from(mark())).sum::<f32>()));
+    // A short float sum keeps no large state, so it would understate what a float sum can take.
+    let many_items = || (0..128_u8).into_par_iter().with_schedule(Schedule::Static);
+    let float_sum = depth(&|mark| _ = black_box(many_items().map(|_| f32::from(mark())).sum::<f32>()));
     let join = depth(&|mark| _ = granule::join(mark, || {}));
     writeln!(out, "stack bytes a level: for_each {for_each}, sum {sum}, f32 sum {float_sum}, join {join}")
 }
