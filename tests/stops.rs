@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use common::{Meeting, Planted, catch, plant, pool, property};
 use granule::prelude::*;
+use granule::tensor::{Layout, View};
 use granule::{CancelToken, Schedule};
 
 const HALF: usize = 100;
@@ -175,4 +176,20 @@ fn a_later_find_never_hides_the_first_in_loops_without_a_length() {
             Some(least)
         );
     });
+}
+
+#[test]
+fn a_stop_reaches_into_the_rows_of_a_tensor() {
+    let (numbers, token, begun) = (Vec::from_iter(0..10_000), &CancelToken::new(), AtomicUsize::new(0));
+    let view = View::new(&numbers, Layout::c(&[10, 1_000]).unwrap()).unwrap();
+    // The filter passes nothing on, so no later stage sees the token.
+    let cancels = |&&number: &&usize| {
+        begun.fetch_add(1, Relaxed);
+        if number == 4_321 {
+            token.cancel();
+        }
+        false
+    };
+    assert_eq!(pool(1).install(|| view.par_iter().filter(cancels).until_cancelled(token).count()), 0);
+    assert_eq!(begun.into_inner(), 4_322);
 }

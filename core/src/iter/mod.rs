@@ -31,6 +31,7 @@ pub mod source;
 
 pub(crate) use self::drive::drive_indexed;
 pub use self::fallible::Try;
+pub(crate) use self::layer::stoppable;
 pub(crate) use self::noalias::exclusively;
 pub(crate) use self::stage::share_with;
 pub use self::stage::{Consumer, Indexed, Pipeline, Sharing};

@@ -80,4 +80,4 @@ pub(super) use self::labelled::labelled;
 pub(super) use self::linked::{Link, linked};
 pub(super) use self::resumed::drive_after;
 pub(super) use self::stop::{StopFlag, StopIndex};
-pub(super) use self::stoppable::stoppable;
+pub(crate) use self::stoppable::stoppable;

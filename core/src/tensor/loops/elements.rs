@@ -7,7 +7,7 @@ use core::ops::Range;
 use super::cursor::{Cursor, Walk, moved};
 use super::operands::{Group, Operands, Visitor};
 use crate::iter::source::RangeIter;
-use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed};
+use crate::iter::{CallSite, Consumer, Flow, Indexed, Pipeline, PoolLocator, drive_indexed, stoppable};
 use crate::tensor::{Element, Error, Layout, MAX_RANK, Order, View, ViewMut};
 
 /// Views of one shape, with their elements numbered.
@@ -267,7 +267,12 @@ unsafe impl<V: Operands<Item: Send> + Send> Pipeline for ParIter<V> {
         if C::REPRODUCIBLE || C::MAY_BE_PAIRWISE && consumer.is_pairwise() {
             return drive_indexed(self, call, consumer);
         }
-        RangeIter::<usize, false>::from(0..self.index_count()).drive(call, InRows { source: self, consumer })
+        let numbers = RangeIter::<usize, false>::from(0..self.index_count());
+        if C::MAY_STOP {
+            numbers.drive(call, InRows { source: self, consumer: stoppable(consumer) })
+        } else {
+            numbers.drive(call, InRows { source: self, consumer })
+        }
     }
 }
 
@@ -293,7 +298,8 @@ unsafe impl<V: Operands<Item: Send> + Send> Indexed for ParIter<V> {
     }
 }
 
-/// Takes chunks of element numbers, and feeds `consumer` the elements, a row at a time.
+/// Takes chunks of element numbers, and feeds `consumer` the elements, a row at a time. It takes only the first number
+/// of a chunk, so the checks for a stop must be in `consumer`.
 struct InRows<V: Operands, C> {
     source: ParIter<V>,
     consumer: C,
@@ -304,7 +310,6 @@ impl<V: Operands<Item: Send>, C: Consumer<V::Item>> Consumer<usize> for InRows<V
     type Acc = C::Acc;
     type Output = C::Output;
     const MERGES: bool = C::MERGES;
-    const MAY_STOP: bool = C::MAY_STOP;
     crate::iter::share_with!(consumer: C);
 
     #[inline]
