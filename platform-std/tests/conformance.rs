@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use granule_core::platform::conformance::{Failure, Suite};
-use granule_core::platform::{Local, Platform, Signal, Timing};
+use granule_core::platform::{Local, Platform, Signal, TimedPark, Timing};
 use granule_platform_std::StdPlatform;
 
 #[test]
@@ -113,4 +113,42 @@ fn a_lost_wake_up_is_caught() {
 fn uncaught_panics_and_state_in_an_interrupt_are_caught() {
     assert!(verdict(MEGAHERTZ, micros, false, |suite| suite.panics()).contains("does not catch"));
     assert!(verdict(MEGAHERTZ, micros, false, |suite| suite.in_interrupt()).contains("state of a thread"));
+}
+
+/// The portable platform, with a timed sleep that ignores its timeout.
+struct Oversleeping {
+    std: StdPlatform,
+}
+
+// SAFETY: the thread's state is `StdPlatform`'s, and nothing here unwinds.
+unsafe impl Platform for Oversleeping {
+    granule_platform_std::all_but_parking!();
+
+    fn park(&self, signal: &Signal) {
+        self.std.park(signal);
+    }
+
+    fn unpark(&self, signal: &Signal) {
+        self.std.unpark(signal);
+    }
+
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        Some(self)
+    }
+}
+
+// SAFETY: parking does not unwind, and there is no barrier.
+unsafe impl TimedPark for Oversleeping {
+    fn park_for(&self, signal: &Signal, _: Duration) {
+        self.park(signal);
+    }
+}
+
+#[test]
+fn a_timed_sleep_that_never_ends_is_caught() {
+    let workers = hosted::workers(Oversleeping { std: StdPlatform::new() }, 2);
+    let suite = Suite::new(workers.pool().into_pool()).with_patience(Duration::from_secs(2));
+    // A site that is preempted in its last tiny calls wakes a worker itself, and then the suite passes.
+    let failure = (0..20).find_map(|_| suite.run().err()).expect("a failure");
+    assert!(failure.to_string().contains("`park_for` does not return"), "{failure}");
 }

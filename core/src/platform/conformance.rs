@@ -74,7 +74,7 @@ impl<'a> Suite<'a> {
     }
 
     /// Tests what every port needs: its `Local`s, the clock's direction, atomics across cores, sleeping, waking and
-    /// yielding, and loops and `join` on all of that. If workers can be woken but the caller cannot, or a thread that
+    /// yielding, a timed sleep if there is one, and loops and `join` on all of that. If workers can be woken but the caller cannot, or a thread that
     /// waits keeps another from running, this may never return.
     ///
     /// Under an RTOS, give the workers priorities both above and below the caller's.
@@ -89,6 +89,7 @@ impl<'a> Suite<'a> {
         self.workers_are_distinct()?;
         self.sleepers_wake()?;
         self.waiters_yield()?;
+        self.watcher_wakes()?;
         self.results_are_right()
     }
 
@@ -203,6 +204,27 @@ impl<'a> Suite<'a> {
         }
         let clones = Clones::of(SlowToClone(self), |failures| self.pool.back_off(failures));
         self.on_every_thread(&|_| _ = clones.make())
+    }
+
+    /// Has the first half of a `join` wait for the second, at a site that has been tiny so far. No thread is woken for that
+    /// half, so only the watcher can find it.
+    #[inline]
+    fn watcher_wakes(&self) -> Result<(), Failure> {
+        const TINY_CALLS: usize = 100;
+        if !self.pool.is_watched() {
+            return Ok(());
+        }
+        for call in 0..=TINY_CALLS {
+            // Relaxed: it publishes nothing.
+            let has_run = AtomicUsize::new(0);
+            let wait = || call < TINY_CALLS || self.wait(self.patience, || has_run.load(Relaxed) != 0);
+            if call == TINY_CALLS {
+                self.wait(self.long_pause(), || false);
+            }
+            let (has_met, ()) = raw::join(CallSite::here(&self.pool), wait, || has_run.store(1, Relaxed));
+            ensure(has_met, "no worker took a job: `park_for` does not return after its timeout")?;
+        }
+        Ok(())
     }
 
     /// Long enough for the other threads to stop spinning.

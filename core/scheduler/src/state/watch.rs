@@ -84,7 +84,7 @@ impl<'a> RawPool<'a> {
     }
 
     /// Whether a thread that would otherwise be idle finds private jobs that are overdue.
-    pub(crate) fn is_watched(&self) -> bool {
+    pub fn is_watched(&self) -> bool {
         self.timed_park().is_some() && self.threads() > 1
     }
 
