@@ -131,3 +131,36 @@ fn the_period_grows_while_the_pool_is_in_use_and_the_watch_stops_once_it_is_not(
         assert_eq!([cheap(pool).wakes, cheap(pool).wakes], [1, 0]);
     });
 }
+
+/// A loop takes several times the stack while it is timed.
+#[test]
+fn only_the_outer_levels_of_a_deep_recursion_through_loops_are_timed() {
+    fn nest(pool: &RawPool<'_>, levels: usize, innermost: &(dyn Fn() + Sync)) -> Trace {
+        run(pool, 2, &|index| {
+            match (index, levels) {
+                (0, 0) => innermost(),
+                (0, _) => _ = nest(pool, levels - 1, innermost),
+                _ => {}
+            }
+            0
+        })
+    }
+    with_pool::<2>(Clock::EXACT, Workers::Watching, |pool| {
+        let after_pause = |levels, innermost: &(dyn Fn() + Sync)| {
+            pass(MILLISECOND);
+            nest(pool, levels, innermost).readings
+        };
+        let small = || pass(5 * MICROSECOND);
+        (0..3).for_each(|_| _ = after_pause(0, &small));
+        settle();
+        // A surprise makes the site eager and then wary, and its loops are timed throughout.
+        after_pause(0, &|| {
+            tick();
+            tick();
+            settle();
+        });
+        // Timing a loop takes three readings.
+        let readings = Vec::from_iter((0..10).map(|_| after_pause(100, &small)));
+        assert!(readings.iter().all(|&readings| readings < 60), "{readings:?}");
+    });
+}

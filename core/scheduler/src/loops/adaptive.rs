@@ -9,11 +9,14 @@ use crate::idle::take_queue;
 use crate::meter::{FastPath, Meter};
 use crate::policy::{self, IfWatches, Kind, UNKNOWN_WORK};
 use crate::state::{Counts, Role, ThreadContext};
+use crate::unwind::Restore;
 
 /// Finishes a loop.
 #[inline(never)]
 pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &mut LoopCursor<'_>) {
     let Some(context) = context else { return run_untimed(Offers::NONE, cursor) };
+    let slow_loops = &context.local.slow_loops;
+    let _depth = policy::HAS_FAST_PATH.then(|| Restore::set(slow_loops, slow_loops.get() + 1));
     if policy::HAS_FAST_PATH && run_timed_fast(context, origin, cursor) {
         return;
     }

@@ -43,9 +43,6 @@ impl<'a> Meter<'a> {
     pub fn begin(context: ThreadContext<'a>, origin: Origin, kind: Kind, len: usize, untimed: usize) -> Self {
         let (pool, local, timing) = (context.pool, context.local, context.pool.platform.timing());
         let entry = context.costs().find(origin, len).unwrap_or_else(|| context.new_cost_entry(origin, len));
-        if policy::WATCHES {
-            local.meters.update(|meters| meters + 1);
-        }
         let (timer, cost) = (WorkTimer::start(context, timing), entry.cost());
         let call = Call {
             kind,
@@ -239,9 +236,6 @@ impl<'a> Meter<'a> {
 
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
-        if policy::WATCHES {
-            self.context.local.meters.update(|meters| meters - 1);
-        }
         if policy::counts_callers(&self.call) && self.is_active_caller {
             self.context.local.is_active_caller.set(false);
             // The count restarts from 0 after a `fork`.

@@ -61,7 +61,7 @@ impl<'a> FastPath<'a> {
                 Some(entry.part_len())
             }
             _ if len < 2 => context.pool.tracer().is_none().then_some(1),
-            _ if context.local.meters.get() >= policy::MAX_NESTED_METERS => deep_part_len(context, len),
+            _ if context.local.slow_loops.get() >= policy::MAX_SLOW_LOOPS => deep_part_len(context, len),
             _ => None,
         }
     }

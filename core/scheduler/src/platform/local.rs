@@ -31,8 +31,8 @@ with_initial_values! {
         pub(crate) last_reading: Cell<Stamp> = Cell::new(Stamp(0)),
         /// What it remembers of its recent calls.
         pub(crate) history: Cell<History> = Cell::new(History { burst_start: Stamp(0), wake_debt: 0, last_shareable_end: Stamp(0) }),
-        /// How many metered calls the thread is inside.
-        pub(crate) meters: Cell<usize> = Cell::new(0),
+        /// How many loops the thread is inside that are timed or shared, and so take much stack.
+        pub(crate) slow_loops: Cell<usize> = Cell::new(0),
         /// The number of the last job queue that it owned, in any pool.
         pub(crate) last_queue_number: Cell<usize> = Cell::new(0),
         /// The thread's index in its pool.

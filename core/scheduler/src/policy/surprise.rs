@@ -10,9 +10,9 @@ use super::watch::longest_period;
 use crate::chunk::part_of;
 use crate::platform::{Nanos, Timing};
 
-/// Inside so many metered calls, a loop is only offered, whatever it costs. That takes a fifth of the stack, and the outer
+/// Inside so many loops that are timed or shared, a loop is only offered, whatever it costs. That takes a fifth of the stack, and the outer
 /// calls have work for other threads anyway.
-pub(crate) const MAX_NESTED_METERS: usize = 16;
+pub(crate) const MAX_SLOW_LOOPS: usize = 16;
 
 /// Whether a call took long enough to be worth waking threads for, and far longer than its `predicted` work. Its own work
 /// would not do, as threads that slow each other inflate that.
