@@ -19,7 +19,7 @@ fn pairwise<T: Copy + Add<Output = T>>(terms: &[T]) -> T {
 #[test]
 fn sums_follow_one_tree_whatever_the_threads_and_timing() {
     property(80, |random| {
-        let most = 1 << random.u32(0..14);
+        let most = 1 << random.u32(0..17);
         // Magnitudes far apart, so that any other grouping rounds differently.
         let terms: Vec<f64> = (0..random.usize(1..=most))
             .map(|_| (random.f64() - 0.5) * 10_f64.powi(random.i32(-6..6)))

@@ -11,7 +11,14 @@ use super::tree::{GROUP, GROUP_LEVEL, PartialTree, join_group};
 use crate::iter::{Consumer, Indexed};
 use crate::raw::{LoopBody, NextChunk};
 
-type Sums<T> = PartialTree<ArrayVec<T, { 2 * usize::BITS as usize }>>;
+type Sums<T, const NODES: usize> = PartialTree<ArrayVec<T, NODES>>;
+
+/// Room for the nodes of any range.
+pub(super) const ALL_NODES: usize = 2 * usize::BITS as usize;
+/// Room for those of a range of under `MEDIUM_LEN` leaves. A loop's frame holds four trees, so the smaller ones let a
+/// recursion through such sums go twice as deep.
+pub(super) const MEDIUM_NODES: usize = 2 * MEDIUM_LEN.ilog2() as usize;
+pub(super) const MEDIUM_LEN: usize = 1 << 15;
 
 /// The leaf at `index`. A consumer that has stopped does not ask for the item, which may be expensive to make.
 #[inline(always)]
@@ -25,12 +32,13 @@ pub(super) fn leaf<T, C: Consumer<T>>(
     consumer.finish(local, acc)
 }
 
-pub(super) struct Pairwise<S, C> {
+/// A loop body whose ranges each have room for so many `NODES`.
+pub(super) struct Pairwise<S, C, const NODES: usize> {
     pub(super) source: S,
     pub(super) consumer: C,
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
+impl<S: Indexed, C: Consumer<S::Yielded>, const NODES: usize> Pairwise<S, C, NODES> {
     /// Adds the items of `chunk` to `tree`, which must end where they start.
     ///
     /// # Safety
@@ -39,7 +47,7 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
     unsafe fn grow(
         &self,
         (source_local, local): &mut (S::Local, C::Local),
-        tree: &mut Sums<C::Output>,
+        tree: &mut Sums<C::Output, NODES>,
         chunk: Range<usize>,
     ) {
         assert!(tree.leaves.end == chunk.start, "a range's chunks are consecutive");
@@ -65,9 +73,9 @@ impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
     }
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
+impl<S: Indexed, C: Consumer<S::Yielded>, const NODES: usize> LoopBody for Pairwise<S, C, NODES> {
     type Local = (S::Local, C::Local);
-    type Partial = Sums<C::Output>;
+    type Partial = Sums<C::Output, NODES>;
     type Output = C::Output;
     const MERGES: bool = true;
 
