@@ -9,12 +9,16 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read as _;
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use granule_platform_std::steady_time;
 
 /// Reads a whole file. Paths in these files need not be UTF-8.
 type Read<'a> = &'a dyn Fn(&Path) -> Option<Vec<u8>>;
@@ -32,9 +36,23 @@ enum Version {
     V2,
 }
 
+/// The quota as this thread read it within the last 100 ms, which is the kernel's default period. Reading takes longer
+/// than starting a thread, and some programs build a pool for each call.
+pub(crate) fn recent_cpu_quota() -> Option<NonZeroUsize> {
+    thread_local! {
+        /// The last quota, and the time until which it serves.
+        static LAST: Cell<(Option<NonZeroUsize>, Duration)> = const { Cell::new((None, Duration::ZERO)) };
+    }
+    let now = steady_time();
+    if now >= LAST.get().1 {
+        LAST.set((cpu_quota(&read_file), now + Duration::from_millis(100)));
+    }
+    LAST.get().0
+}
+
 /// The tightest quota of the group and its visible ancestors, in CPUs. It is rounded up, since a thread fewer
 /// would leave the fraction unused. Whatever cannot be read or understood sets no limit.
-pub(crate) fn cpu_quota(read: Read<'_>) -> Option<NonZeroUsize> {
+fn cpu_quota(read: Read<'_>) -> Option<NonZeroUsize> {
     let (groups, mounts) = (read("/proc/self/cgroup".as_ref())?, read("/proc/self/mountinfo".as_ref())?);
     let groups = split(&groups, b'\n');
     let mut tightest: Option<NonZeroUsize> = None;

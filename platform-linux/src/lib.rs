@@ -90,7 +90,7 @@ impl CpuCount for LinuxPlatform {
 }
 
 fn within_quota(cpus: NonZeroUsize) -> NonZeroUsize {
-    cgroup::cpu_quota(&cgroup::read_file).map_or(cpus, |quota| quota.min(cpus))
+    cgroup::recent_cpu_quota().map_or(cpus, |quota| quota.min(cpus))
 }
 
 impl ThreadUsage for LinuxPlatform {
