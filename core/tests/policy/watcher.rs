@@ -159,8 +159,8 @@ fn only_the_outer_levels_of_a_deep_recursion_through_loops_are_timed() {
             tick();
             settle();
         });
-        // Timing a loop takes three readings.
-        let readings = Vec::from_iter((0..10).map(|_| after_pause(100, &small)));
-        assert!(readings.iter().all(|&readings| readings < 60), "{readings:?}");
+        (0..9).for_each(|_| _ = after_pause(100, &small));
+        // By now it is only wary. Timing a loop takes three readings.
+        assert_eq!(after_pause(100, &small), 3 * 16);
     });
 }
