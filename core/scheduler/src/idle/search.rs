@@ -27,7 +27,9 @@ use crate::sync::{Ordering, prefetch};
 pub(super) fn worker_loop(context: ThreadContext<'_>, is_borrowed: bool) {
     let is_stopping = || context.pool.shared.is_stopping.load(Ordering::Relaxed);
     let parker = &context.pool.workers[context.index()].parker;
-    Searcher::new(context, None).run_until(parker, &is_stopping, is_borrowed);
+    // A new thread does not spin, as the pool's creator waits for it to park.
+    let polls = if policy::IS_FULL && !is_borrowed { policy::MAX_POLLS } else { 0 };
+    Searcher { polls, ..Searcher::new(context, None) }.run_until(parker, &is_stopping, is_borrowed);
 }
 
 /// Waits until `done`, helping with work that was started within `node`. Whoever makes `done` true must then `wake` the
