@@ -10,7 +10,7 @@ use super::prior::LoopPrior;
 use super::site::{Origin, Site};
 use super::snapshot::LearnedLoop;
 use crate::policy::{Cost, Credit, IS_FULL, TimeBudget, Tuner, class};
-use crate::sync::{RelaxedU16, RelaxedU32, RelaxedUsize, StaticRef};
+use crate::sync::{RelaxedU8, RelaxedU16, RelaxedU32, RelaxedUsize, StaticRef};
 
 const CLASS_BITS: u32 = 6;
 
@@ -119,7 +119,8 @@ with_initial_values! {
         threads: RelaxedU16 = RelaxedU16::new(0),
         credit: RelaxedU16 = RelaxedU16::new(0),
         part_len: RelaxedU16 = RelaxedU16::new(0),
-        is_fine: RelaxedU16 = RelaxedU16::new(0),
+        is_fine: RelaxedU8 = RelaxedU8::new(0),
+        wary_levels: RelaxedU8 = RelaxedU8::new(0),
         location: StaticRef<Location<'static>> = StaticRef::none(),
         site: StaticRef<Site> = StaticRef::none(),
     }
@@ -170,6 +171,7 @@ impl CostEntry {
             credit: self.credit(),
             part_len: self.part_len.get(),
             is_fine: self.is_fine.get() != 0,
+            wary_levels: self.wary_levels.get(),
             budget: self.budget(),
         }
     }
@@ -187,6 +189,7 @@ impl CostEntry {
         self.credit.change(old.credit.0, new.credit.0);
         self.part_len.change(old.part_len, new.part_len);
         self.is_fine.change(old.is_fine.into(), new.is_fine.into());
+        self.wary_levels.change(old.wary_levels, new.wary_levels);
         self.max_ticks.change(old.budget.max_ticks, new.budget.max_ticks);
         self.min_pause.change(old.budget.min_pause, new.budget.min_pause);
         self.len_limit.change(old.budget.len_limit, new.budget.len_limit);

@@ -8,7 +8,7 @@ use crate::cost::Origin;
 use crate::idle::{take_queue, wake_thieves};
 use crate::meter::{FastPath, Meter};
 use crate::platform::{SignalMask, Stamp};
-use crate::policy::{self, Credit, Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
+use crate::policy::{self, Cost, Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
 use crate::state::{CallSite, CountdownGuard, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
 
 pub(super) struct Recursion<'a> {
@@ -39,9 +39,9 @@ pub(super) struct Inherited {
 
 impl Inherited {
     #[inline]
-    fn new(context: ThreadContext<'_>, origin: Origin, budget: PushBudget, credit: Credit) -> Self {
+    fn new(context: ThreadContext<'_>, origin: Origin, budget: PushBudget, cost: &Cost) -> Self {
         let shallow_levels =
-            context.pool.is_watched().then(|| policy::shallow_levels(context.pool.threads(), credit));
+            context.pool.is_watched().then(|| policy::shallow_levels(context.pool.threads(), cost));
         Self { origin, budget, signal_mask: SignalMask::NONE, shallow_levels }
     }
 }
@@ -74,7 +74,7 @@ fn run_outermost(
     if let Some(fast_path) = FastPath::begin(pool, context, origin, len) {
         let cost = fast_path.cost();
         let budget = PushBudget::new(fast_path.start.unwrap_or_else(|| context.now()), None, cost.is_fine);
-        Recursion::new(context, Inherited::new(context, origin, budget, cost.credit))
+        Recursion::new(context, Inherited::new(context, origin, budget, &cost))
             .run(&mut |recursion| op(recursion, 1));
         return fast_path.finish(pool);
     }
@@ -87,7 +87,7 @@ fn run_outermost(
             context,
             origin,
             if is_eager { budget.eager() } else { budget },
-            meter.call.credit,
+            &meter.cost(),
         );
         state.signal_mask = meter.signal_mask(plan);
         let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));

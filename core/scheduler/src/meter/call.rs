@@ -86,9 +86,13 @@ impl<'a> Meter<'a> {
             && !self.context.pool.is_full_of_callers()
     }
 
+    pub(crate) fn cost(&self) -> Cost {
+        self.entry.cost()
+    }
+
     /// The work that the site's earlier calls predict for this one, or [`UNKNOWN_WORK`].
     pub fn predicted_work(&self) -> Nanos {
-        self.entry.cost().work_for(self.call.len).unwrap_or(UNKNOWN_WORK)
+        self.cost().work_for(self.call.len).unwrap_or(UNKNOWN_WORK)
     }
 
     /// Plans to share `work` in so many `items`, if that pays or the `limits` demand it. Returns with how many threads.

@@ -25,6 +25,8 @@ pub(super) fn learn_credit(
 pub(super) fn learn_surprise(context: ThreadContext<'_>, cost: &mut Cost, work: Nanos) {
     let (timing, ticks) = (context.pool.platform.timing(), &context.pool.shared.watch.ticks);
     let delay = context.pool.timed_park().map_or(Nanos::MAX, |timed| timed.resolution().as_nanos() as Nanos);
+    let earlier_levels = if cost.credit.is_wary() { cost.wary_levels } else { 0 };
+    cost.wary_levels = policy::wary_levels(timing, work).max(earlier_levels);
     cost.credit = cost.credit.after_surprise(timing, work, delay);
     ticks.set(Ticks::from_word(ticks.get()).hurry(timing, work).to_word());
 }

@@ -26,6 +26,8 @@ pub(crate) struct Cost {
     pub(crate) part_len: u16,
     /// For a recursion, whether its joins came so fast that its deep levels may be plain calls.
     pub(crate) is_fine: bool,
+    /// For a recursion, how many levels offer every join while its site is wary.
+    pub(crate) wary_levels: u8,
     pub(crate) budget: TimeBudget,
 }
 
@@ -62,6 +64,7 @@ impl Cost {
         credit: Credit::NONE,
         part_len: 0,
         is_fine: false,
+        wary_levels: 0,
         budget: TimeBudget::NONE,
     };
 

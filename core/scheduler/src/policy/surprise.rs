@@ -6,6 +6,7 @@
 //! save at the next surprise, which is the rule of the ski-rental problem.
 
 use super::call::Thresholds;
+use super::cost::Cost;
 use super::watch::longest_period;
 use crate::chunk::part_of;
 use crate::platform::{Nanos, Timing};
@@ -76,8 +77,18 @@ pub(super) fn fast_part(timing: Timing, len: usize, threads: usize, credit: Cred
 
 /// How many levels of a recursion always offer their second halves, in a pool of `threads`. With the first deep level
 /// they give each thread two parts, as a loop does, up to where they would double the time of a small recursion.
-pub(crate) fn shallow_levels(threads: usize, credit: Credit) -> i32 {
-    threads.next_power_of_two().ilog2().min(4) as i32 + if credit.is_wary() { 6 } else { 0 }
+pub(crate) fn shallow_levels(threads: usize, cost: &Cost) -> i32 {
+    let wary_levels = if cost.credit.is_wary() { cost.wary_levels } else { 0 };
+    threads.next_power_of_two().ilog2().min(4).max(wary_levels.into()) as i32
+}
+
+/// The shallow levels of a recursion that is wary after a surprise of so much `work`. Each level doubles its offers, of
+/// about 30 ns each, and those of all its wary calls may cost a quarter of the surprise. So a call that was merely
+/// preempted does not make the next thousand several times slower.
+pub(crate) fn wary_levels(timing: Timing, work: Nanos) -> u8 {
+    let one_offer_a_call = u64::from(Credit::WARY) * timing.hand_off() / 64;
+    // The first deep level makes offers too.
+    (work / 4 / one_offer_a_call / 2).clamp(1, 1 << 10).ilog2() as u8
 }
 
 #[cfg(test)]
@@ -90,6 +101,17 @@ mod tests {
         core::iter::successors(Some(credit), |credit| Some(credit.after_call(TIMING, elapsed)))
             .take_while(|&credit| holds(credit))
             .count()
+    }
+
+    #[test]
+    fn a_wary_recursion_makes_more_offers_only_after_a_large_surprise() {
+        let levels = |threads, work| {
+            let (credit, wary_levels) = (Credit::NONE.after_surprise(TIMING, work, 0), wary_levels(TIMING, work));
+            shallow_levels(threads, &Cost { credit, wary_levels, ..Cost::UNKNOWN })
+        };
+        assert_eq!([100_000, 4_000_000, 80_000_000, Nanos::MAX].map(|work| levels(2, work)), [1, 3, 8, 10]);
+        assert_eq!(levels(64, 4_000_000), 4);
+        assert_eq!(shallow_levels(2, &Cost { wary_levels: 8, ..Cost::UNKNOWN }), 1);
     }
 
     #[test]
