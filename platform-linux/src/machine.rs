@@ -26,8 +26,7 @@ impl Host for LinuxPlatform {
     }
 
     fn cpu_limits() -> Vec<(&'static str, usize)> {
-        let limits =
-            [("affinity mask", affinity::count()), ("cgroup quota", cgroup::recent_cpu_quota())];
+        let limits = [("affinity mask", affinity::count()), ("cgroup quota", cgroup::recent_cpu_quota())];
         limits.into_iter().filter_map(|(name, limit)| Some((name, limit?.get()))).collect()
     }
 

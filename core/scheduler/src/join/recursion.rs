@@ -83,12 +83,8 @@ fn run_outermost(
         meter.plan(Limits::NONE, 1, meter.predicted_work());
         let (plan, is_eager) = (meter.plan.as_ref(), meter.is_eager());
         let budget = PushBudget::new(meter.call.start, plan, meter.call.is_fine);
-        let mut state = Inherited::new(
-            context,
-            origin,
-            if is_eager { budget.eager() } else { budget },
-            &meter.cost(),
-        );
+        let mut state =
+            Inherited::new(context, origin, if is_eager { budget.eager() } else { budget }, &meter.cost());
         state.signal_mask = meter.signal_mask(plan);
         let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));
         let recursion = Recursion::new(context, state);
@@ -206,7 +202,7 @@ impl<'a> Recursion<'a> {
             // The first join of a recursion needs no reading of the clock.
             let owner = self.owner.as_ref().filter(|_| !(is_first && budget.is_sequential()));
             let is_public = owner.is_some_and(|owner| {
-                budget.spend(|| owner.queue.deque.peek().is_some(), read(pool, self.context))
+                budget.spend(|| owner.queue.deque.peek().is_some(), || read(pool, self.context))
             });
             (
                 is_public,

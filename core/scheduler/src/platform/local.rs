@@ -27,6 +27,9 @@ with_initial_values! {
         pub(crate) scope: Cell<(*const (), usize)> = Cell::new((ptr::null(), 0)),
         /// The `Gate` of an enclosing loop that has all the threads that it can use.
         pub(crate) saturated_gate: Cell<*const ()> = Cell::new(ptr::null()),
+        /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for
+        /// another, and so does the watcher.
+        pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
         /// The last reading of the clock by a meter or the fast path.
         pub(crate) last_reading: Cell<Stamp> = Cell::new(Stamp(0)),
         /// What it remembers of its recent calls.
@@ -39,9 +42,6 @@ with_initial_values! {
         pub(crate) index: Cell<usize> = Cell::new(0),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
-        /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for
-        /// another, and so does the watcher.
-        pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
         /// The `Recursion` that the thread's joins belong to.
         pub(crate) recursion: Cell<*const ()> = Cell::new(ptr::null()),
         /// Whether the thread is in a parallel region that the pointers above do not show, such as another pool's.

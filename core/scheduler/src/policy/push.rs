@@ -129,15 +129,17 @@ impl PushBudget {
         timing.between(self.start, self.paid_until)
     }
 
-    /// Decides whether to publish this join, and pays for that.
-    pub(crate) fn spend(&mut self, has_public_job: impl Fn() -> bool, reading: Reading) -> bool {
-        self.judge(reading.0, reading.2, false);
+    /// Decides whether to publish this join, and pays for that. Reading the clock takes as long as the rest of a join, so
+    /// it is left out where it could not change the answer.
+    pub(crate) fn spend(&mut self, has_public_job: impl Fn() -> bool, read: impl Fn() -> Reading) -> bool {
         if self.tokens <= RESERVE {
             let has_public_job = has_public_job();
-            if has_public_job && self.wakes() && self.is_fine {
-                return false;
-            }
-            if !self.wakes() || self.tokens == 0 || !self.is_fine {
+            if has_public_job || self.tokens == 0 || !self.wakes() {
+                let reading = read();
+                self.judge(reading.0, reading.2, false);
+                if has_public_job && self.wakes() && self.is_fine {
+                    return false;
+                }
                 self.advance(reading);
             }
             if self.is_sequential() || self.tokens == 0 || has_public_job && self.tokens <= RESERVE {

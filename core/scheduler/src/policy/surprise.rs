@@ -106,7 +106,8 @@ mod tests {
     #[test]
     fn a_wary_recursion_makes_more_offers_only_after_a_large_surprise() {
         let levels = |threads, work| {
-            let (credit, wary_levels) = (Credit::NONE.after_surprise(TIMING, work, 0), wary_levels(TIMING, work));
+            let (credit, wary_levels) =
+                (Credit::NONE.after_surprise(TIMING, work, 0), wary_levels(TIMING, work));
             shallow_levels(threads, &Cost { credit, wary_levels, ..Cost::UNKNOWN })
         };
         assert_eq!([100_000, 4_000_000, 80_000_000, Nanos::MAX].map(|work| levels(2, work)), [1, 3, 8, 10]);
