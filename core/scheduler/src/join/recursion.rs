@@ -17,7 +17,7 @@ pub(super) struct Recursion<'a> {
     pub(super) state: RefCell<Inherited>,
     /// How many of its jobs other threads have run.
     stolen_jobs: Cell<usize>,
-    /// The countdown while the thread is in the shallow levels, whose joins make a private offer without a decision.
+    /// How many more joins in the shallow levels make a private offer without a decision.
     undecided: Cell<u32>,
     /// Made once joins run as plain calls, and dropped before `owner`.
     countdown_guard: OnceCell<Option<CountdownGuard<'a>>>,
@@ -151,10 +151,8 @@ impl<'a> Recursion<'a> {
             fn drop(&mut self) {
                 if let Some(levels) = &mut self.0.state.borrow_mut().shallow_levels {
                     *levels += 1;
-                    if *levels == 0 {
-                        let countdown = &self.0.context.local.join_countdown;
-                        self.0.undecided.set(countdown.get());
-                        countdown.set(0);
+                    if *levels >= 0 {
+                        self.0.context.local.join_countdown.set(0);
                     }
                 }
             }
@@ -167,28 +165,14 @@ impl<'a> Recursion<'a> {
     /// any, and whether in public.
     #[inline]
     pub(super) fn decide(&self, pool: impl PoolLocator, is_first: bool) -> Option<(&QueueGuard<'a>, bool)> {
-        let Inherited { shallow_levels: levels, budget, .. } = *self.state.borrow();
-        // A recursion that is shared decides for each deep subtree, as a thief may be waiting for a job.
-        if levels.is_some_and(|levels| levels > 0 || levels == 0 && budget.is_sequential())
-            && let Some(countdown) = self.undecided.get().checked_sub(1)
+        let levels = self.state.borrow().shallow_levels;
+        if levels.is_some_and(|levels| levels > 0)
+            && let Some(undecided) = self.undecided.get().checked_sub(1)
         {
-            self.set_countdown(levels, countdown);
+            self.undecided.set(undecided);
             return Some((self.owner.as_ref()?, false));
         }
         self.decide_anew(pool, is_first, levels)
-    }
-
-    /// Has so many joins go without a decision, from one with these `levels` left.
-    #[inline]
-    fn set_countdown(&self, levels: Option<i32>, countdown: u32) {
-        match levels.zip(self.owner.as_ref()) {
-            Some((1.., _)) => return self.undecided.set(countdown),
-            Some((_, owner)) if countdown > 0 => {
-                self.countdown_guard.get_or_init(|| CountdownGuard::new(owner));
-            }
-            _ => {}
-        }
-        self.context.local.join_countdown.set(countdown);
     }
 
     #[inline(never)]
@@ -198,7 +182,7 @@ impl<'a> Recursion<'a> {
         is_first: bool,
         levels: Option<i32>,
     ) -> Option<(&QueueGuard<'a>, bool)> {
-        let (is_public, countdown) = self.update_budget(|budget| {
+        let (is_public, mut countdown) = self.update_budget(|budget| {
             // The first join of a recursion needs no reading of the clock.
             let owner = self.owner.as_ref().filter(|_| !(is_first && budget.is_sequential()));
             let is_public = owner.is_some_and(|owner| {
@@ -211,10 +195,17 @@ impl<'a> Recursion<'a> {
                 ),
             )
         });
-        self.set_countdown(levels, countdown);
+        let owner = self.owner.as_ref();
+        if let Some((levels, owner)) = levels.zip(owner) {
+            if levels > 0 {
+                self.undecided.set(core::mem::take(&mut countdown));
+            } else if countdown > 0 {
+                self.countdown_guard.get_or_init(|| CountdownGuard::new(owner));
+            }
+        }
+        self.context.local.join_countdown.set(countdown);
         // The first deep level makes an offer in any case, as the countdown must end with it.
-        let offers = countdown == 0 || levels.is_some_and(|levels| levels >= 0);
-        self.owner.as_ref().filter(|_| offers).map(|owner| (owner, is_public))
+        owner.filter(|_| countdown == 0 || levels == Some(0)).map(|owner| (owner, is_public))
     }
 
     /// The first half of a join has ended, and other threads have seen the second or taken it. That may be as large, so
