@@ -8,7 +8,7 @@ mod short_sum;
 mod tree;
 
 pub(super) use self::items::Discard;
-use self::pairwise::{ALL_NODES, MEDIUM_LEN, MEDIUM_NODES, Pairwise};
+use self::pairwise::Pairwise;
 use self::ranges::InRanges;
 use self::reproducible::{InLeaves, InlineNodes};
 use crate::iter::layer::stoppable;
@@ -47,10 +47,8 @@ where
         } else if C::MAY_BE_PAIRWISE && consumer.is_pairwise() {
             if len <= tree::FEW {
                 short_sum::run(call, source, consumer, len)
-            } else if len < MEDIUM_LEN {
-                run_long_sum(call, Pairwise::<_, _, MEDIUM_NODES> { source, consumer }, len)
             } else {
-                run_long_sum(call, Pairwise::<_, _, ALL_NODES> { source, consumer }, len)
+                run_long_sum(call, Pairwise { source, consumer }, len)
             }
         } else {
             run_and_drop(call, InRanges { source, consumer }, len)

@@ -11,14 +11,7 @@ use super::tree::{GROUP, GROUP_LEVEL, PartialTree, join_group};
 use crate::iter::{Consumer, Indexed};
 use crate::raw::{LoopBody, NextChunk};
 
-type Sums<T, const NODES: usize> = PartialTree<ArrayVec<T, NODES>>;
-
-/// Room for the nodes of any range.
-pub(super) const ALL_NODES: usize = 2 * usize::BITS as usize;
-/// Room for those of a range of under `MEDIUM_LEN` leaves. A loop's frame holds four trees, so the smaller ones let a
-/// recursion through such sums go twice as deep.
-pub(super) const MEDIUM_NODES: usize = 2 * MEDIUM_LEN.ilog2() as usize;
-pub(super) const MEDIUM_LEN: usize = 1 << 15;
+type Sums<T> = PartialTree<ArrayVec<T, { 2 * usize::BITS as usize }>>;
 
 /// The leaf at `index`. A consumer that has stopped does not ask for the item, which may be expensive to make.
 #[inline(always)]
@@ -32,13 +25,12 @@ pub(super) fn leaf<T, C: Consumer<T>>(
     consumer.finish(local, acc)
 }
 
-/// A loop body whose ranges each have room for so many `NODES`.
-pub(super) struct Pairwise<S, C, const NODES: usize> {
+pub(super) struct Pairwise<S, C> {
     pub(super) source: S,
     pub(super) consumer: C,
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>, const NODES: usize> Pairwise<S, C, NODES> {
+impl<S: Indexed, C: Consumer<S::Yielded>> Pairwise<S, C> {
     /// Adds the items of `chunk` to `tree`, which must end where they start.
     ///
     /// # Safety
@@ -47,7 +39,7 @@ impl<S: Indexed, C: Consumer<S::Yielded>, const NODES: usize> Pairwise<S, C, NOD
     unsafe fn grow(
         &self,
         (source_local, local): &mut (S::Local, C::Local),
-        tree: &mut Sums<C::Output, NODES>,
+        tree: &mut Sums<C::Output>,
         chunk: Range<usize>,
     ) {
         assert!(tree.leaves.end == chunk.start, "a range's chunks are consecutive");
@@ -73,9 +65,9 @@ impl<S: Indexed, C: Consumer<S::Yielded>, const NODES: usize> Pairwise<S, C, NOD
     }
 }
 
-impl<S: Indexed, C: Consumer<S::Yielded>, const NODES: usize> LoopBody for Pairwise<S, C, NODES> {
+impl<S: Indexed, C: Consumer<S::Yielded>> LoopBody for Pairwise<S, C> {
     type Local = (S::Local, C::Local);
-    type Partial = Sums<C::Output, NODES>;
+    type Partial = Sums<C::Output>;
     type Output = C::Output;
     const MERGES: bool = true;
 
