@@ -80,6 +80,7 @@ impl<F: Fn(Range<usize>) -> Code + Sync> LoopBody for Ranges<F> {
     type Partial = ();
     type Output = Code;
     const MERGES: bool = false;
+    const MAY_UNWIND: bool = false;
 
     #[inline]
     unsafe fn run(&self, (): &mut (), first: Range<usize>, next_chunk: impl NextChunk) {

@@ -91,6 +91,7 @@ impl<C: Cells, R: Reducer> LoopBody for Reduction<'_, C, R> {
     type Partial = C::Cell;
     type Output = (Code, C::Cell);
     const MERGES: bool = true;
+    const MAY_UNWIND: bool = false;
 
     #[inline]
     unsafe fn run(&self, (): &mut (), first: Range<usize>, next_chunk: impl NextChunk) -> C::Cell {

@@ -8,7 +8,7 @@ use granule_core::chunk::{Limits, Schedule};
 use granule_core::iter::adapt::{Apply, Mapped};
 use granule_core::iter::consume::{ForEach, Reduce, TryForEach};
 use granule_core::iter::source::RangeIter;
-use granule_core::iter::{CallSite, Pipeline};
+use granule_core::iter::{CallSite, Consumer, Pipeline};
 use granule_core::raw::{Options, RawPool};
 
 use crate::fake::{Clock, MICROSECOND, MILLISECOND, Workers, is_sharing, pass, with_pool};
@@ -91,4 +91,45 @@ fn a_search_that_ends_soon_is_shared_only_once_it_has_run_for_a_while() {
         assert_eq!([100, 100].map(items_inline), [101; 2]);
         assert!((360..2_000).contains(&items_inline(100_000)));
     });
+}
+
+/// Takes so many picoseconds for each item, and gives the length of its longest chunk in a shared loop.
+struct LongestChunk(u64);
+
+impl Consumer<usize> for LongestChunk {
+    type Local = ();
+    type Acc = usize;
+    type Output = usize;
+
+    fn start(&self, _: usize) -> usize {
+        0
+    }
+
+    fn feed(&self, (): &mut (), longest: usize, items: impl Iterator<Item = usize>) -> usize {
+        let len = items.size_hint().0;
+        pass(len as u64 * self.0 / 1_000);
+        if is_sharing() { longest.max(len) } else { longest }
+    }
+
+    fn finish(&self, (): &mut (), longest: usize) -> usize {
+        longest
+    }
+
+    fn merge(&self, left: usize, right: usize) -> usize {
+        left.max(right)
+    }
+}
+
+/// A thread notices another's panic between two chunks.
+#[test]
+fn a_shared_loop_has_short_chunks_unless_its_items_are_cheap_enough_to_be_vectorised() {
+    let longest = |picos| {
+        let mut longest = 0;
+        with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
+            longest = RangeIter::from(0..10_000_000).drive(CallSite::here(pool), LongestChunk(picos));
+        });
+        longest
+    };
+    assert_eq!([1_000, 2_000, 20_000].map(longest), [448, 192, 128]);
+    assert!(longest(100) > 10_000);
 }

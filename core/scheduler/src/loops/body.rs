@@ -32,6 +32,8 @@ pub trait LoopBody: Sync {
     type Output;
     /// If false, partial results carry nothing and are dropped unmerged.
     const MERGES: bool;
+    /// Whether `run` may panic. If so, a shared loop has short chunks, so that its other threads soon stop too.
+    const MAY_UNWIND: bool = cfg!(panic = "unwind");
 
     /// Runs the chunk `first`, and then each that `next` gives. The body pulls its chunks so that a range's accumulator
     /// lives in one function, where the optimiser knows as much about it as in a plain loop.
@@ -159,6 +161,8 @@ pub(super) trait DynLoopBody: Sync {
 
     /// The layout of an element of the loop's `PartialResults`, if partial results are merged.
     fn result_layout(&self) -> Option<Layout>;
+
+    fn may_unwind(&self) -> bool;
 }
 
 /// A [`Folder`] as a trait object.
@@ -289,5 +293,9 @@ impl<B: LoopBody> DynLoopBody for B {
 
     fn result_layout(&self) -> Option<Layout> {
         B::MERGES.then(Layout::new::<PartialResult<Option<B::Partial>>>)
+    }
+
+    fn may_unwind(&self) -> bool {
+        B::MAY_UNWIND
     }
 }

@@ -16,7 +16,7 @@ use super::body::LoopCursor;
 use super::participant::{ParallelLoop, Participant};
 use super::results::PartialResults;
 use super::widening;
-use crate::chunk::{Blocks, Schedule};
+use crate::chunk::{Blocks, Rate, Schedule};
 use crate::idle::{enable_stealing, take_queue, wait_until, wake_for_loop};
 use crate::meter::Meter;
 use crate::platform::{FloatMode, Nanos};
@@ -102,6 +102,10 @@ unsafe fn share_and_wait(
         first_chunk_size,
         longest_claim: IfWatches::new(|| {
             Some(policy::longest_claim(plan, indices.len()).min(cursor.limits.max_len()))
+        }),
+        longest_chunk: IfWatches::new(|| {
+            let rate = Rate::new(indices.len(), plan.work);
+            cursor.body.may_unwind().then(|| policy::longest_chunk(plan.timing, rate))
         }),
         stolen: IfWatches::new(|| cursor.stolen()),
         float_mode: FloatMode::current(),

@@ -42,6 +42,8 @@ pub(super) struct ParallelLoop<'a> {
     pub(super) limits: Limits,
     pub(super) first_chunk_size: ChunkSize,
     pub(super) longest_claim: IfWatches<usize>,
+    /// As `policy::longest_chunk`, at the predicted rate. It is `None` if the body cannot unwind.
+    pub(super) longest_chunk: IfWatches<usize>,
     /// As `LoopCursor::stolen`.
     pub(super) stolen: IfWatches<&'a Rest<'a>>,
     pub(super) signal_mask: SignalMask,
@@ -126,6 +128,7 @@ pub(super) struct Participant<'a> {
     /// The first index of the current partial result, which ends at `claimed.start`.
     result_start: usize,
     chunk_size: ChunkSize,
+    longest_chunk: IfWatches<usize>,
     /// The items that it has run since it last read the clock.
     untimed_items: IfWatches<usize>,
     /// The time of all its chunks.
@@ -150,6 +153,7 @@ impl<'a> Participant<'a> {
             unclaimed: 0,
             result_start: 0,
             chunk_size: parallel.first_chunk_size,
+            longest_chunk: parallel.longest_chunk,
             untimed_items: IfWatches::new(|| Some(0)),
             work: 0,
             items: 0,
@@ -246,7 +250,9 @@ impl<'a> Participant<'a> {
         while !self.claimed.is_empty() || self.claim() {
             if !self.is_stopped() {
                 let claimed = self.claimed.len();
-                let items = self.parallel.limits.chunk_len(self.chunk_size.next_chunk(claimed), claimed);
+                let longest = self.longest_chunk.get().map_or(usize::MAX, |&longest| longest);
+                let wanted = self.chunk_size.next_chunk(claimed).min(longest);
+                let items = self.parallel.limits.chunk_len(wanted, claimed);
                 return Some(take_front(&mut self.claimed, items));
             }
             self.discard_claimed();
@@ -277,6 +283,9 @@ impl<'a> Participant<'a> {
         if has_more && self.parallel.limits.schedule() != Schedule::Dynamic {
             let rate = Rate::new(items, lap);
             self.chunk_size = policy::next_chunk_size(&self.parallel.plan, self.chunk_size, rate, self.work);
+            if let Some(longest) = self.longest_chunk.get_mut() {
+                *longest = policy::longest_chunk(self.parallel.plan.timing, rate);
+            }
             if policy::GROWS {
                 self.seek_help(rate, timer);
             }

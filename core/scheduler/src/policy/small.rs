@@ -11,7 +11,7 @@ use super::call::{
 use super::cost::{Cost, class};
 // Of these functions, only `resume` is called under this policy, as `GROWS`, `WATCHES` and `counts_callers` are false.
 pub(crate) use super::full::{
-    Knowledge, grown_width, longest_claim, needs_help, occupies_cpu, resume, skips_lap,
+    Knowledge, grown_width, longest_chunk, longest_claim, needs_help, occupies_cpu, resume, skips_lap,
 };
 use crate::chunk::{ChunkSize, Rate, eighth};
 use crate::platform::{Nanos, Timing};

@@ -1,7 +1,7 @@
 //! How large the chunks of a parallel loop are.
 
 use crate::chunk::{ChunkSize, Rate, part_of};
-use crate::platform::Nanos;
+use crate::platform::{Nanos, Timing};
 use crate::policy::call::{Plan, UNKNOWN_WORK};
 
 /// The size of the first chunks when `len` items are shared by `plan`. Also says whether the items are so cheap that a
@@ -51,8 +51,20 @@ pub(crate) fn longest_claim(plan: &Plan, len: usize) -> usize {
     part_of(len, (plan.work / (2 * hand_off)).min(256 * threads).max(least) as usize)
 }
 
-/// Whether to go on without reading the clock after a chunk of `items`, which makes so many `untimed` ones. A limit can
-/// make chunks far shorter than their `size`, and then up to 16 are timed together.
+/// The most items in a chunk of a body that may panic, at `rate`.
+///
+/// A thread notices another's panic only between chunks, and its next items may be far more expensive than the last. So
+/// chunks are as short as a few percent of their time can pay for [500 ns]. Items that take under two cycles are
+/// likely to be vectorised, and keep their long chunks [0.5 ns].
+pub(crate) fn longest_chunk(timing: Timing, rate: Rate) -> usize {
+    match rate.items_in(timing.hand_off() / 4) {
+        items @ ..1_024 => items.max(128) & !63,
+        _ => usize::MAX,
+    }
+}
+
+/// Whether to go on without reading the clock after a chunk of `items`, which makes so many `untimed` ones. Chunks may be
+/// far shorter than their `size`, and then up to 16 are timed together.
 pub(crate) fn skips_lap(size: ChunkSize, untimed: usize, items: usize) -> bool {
-    untimed < size.full() / 4 && untimed / 16 < items
+    untimed.saturating_add(items) <= size.full() && untimed / 16 < items
 }
