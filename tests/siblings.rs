@@ -1,4 +1,5 @@
-//! Work that waits for its sibling ends, whatever its site has seen. A failure here is a hang, which `Meeting` ends.
+//! Work that waits for its sibling ends, whatever its site has seen. A failure here is a hang, which `Meeting` ends
+//! where it is used.
 
 mod common;
 
@@ -47,6 +48,22 @@ fn a_producer_and_a_consumer_in_one_join() {
             }
         });
     }
+}
+
+#[test]
+fn the_halves_of_a_deep_join_meet_after_a_pause_in_a_fine_grained_recursion() {
+    fn call(pause: &(dyn Fn() + Sync), leaf: &(dyn Fn() + Sync)) {
+        let first_half = || {
+            pause();
+            join(|| join(leaf, leaf), || ());
+        };
+        join(first_half, || ());
+    }
+    pool(2).install(|| {
+        (0..20_000).for_each(|_| call(&|| (), &|| ()));
+        let meeting = Meeting::default();
+        call(&|| thread::sleep(Duration::from_millis(1)), &|| meeting.wait_for(2));
+    });
 }
 
 #[test]
