@@ -182,3 +182,21 @@ fn inner_loops_are_collected_in_order_whichever_thread_begins_them() {
         assert_eq!(outer().flat_map(|n| halves(n).flat_map(folded)).collect::<Vec<_>>(), expected);
     });
 }
+
+/// The fold of the empty side makes an item, and takes long enough for another thread to finish the other side first.
+#[test]
+fn folds_of_inner_chains_with_an_empty_side_keep_their_order() {
+    let folds = |outer: u32| {
+        let caller = std::thread::current().id();
+        let identity = move || {
+            if std::thread::current().id() == caller {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            outer
+        };
+        (0..0).into_par_iter().chain(0..1).fold(identity, |outer, _| outer)
+    };
+    let items: Vec<_> =
+        common::pool(2).install(|| (0..8).into_par_iter().with_min_len(8).flat_map(folds).collect());
+    assert!(items.len() >= 8 && items.is_sorted(), "{items:?}");
+}

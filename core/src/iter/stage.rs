@@ -166,7 +166,7 @@ pub trait Consumer<T>: Sync {
     }
 
     /// Begins a range at `index`. In a chain without an `exact_len` the index only tells the order of ranges: it is
-    /// never less than that of an earlier range, and is 0 only if no item comes before.
+    /// never less than that of an earlier range, and is 0 only if every earlier range was empty and has ended.
     fn start(&self, index: usize) -> Self::Acc;
 
     /// Like `start`, for a range that directly follows the output `earlier`. It may move the end of `earlier` into the new

@@ -44,7 +44,11 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
             (!link_b.is_stopped())
                 .then(|| stop.watch(link_b.place, || b.drive(call, linked(inner, link_b)), flow))
         };
-        let (first, second) = if C::CLONES {
+        // After an empty side the second starts at index 0 too. They then run in order, as a `fold` makes an item even of an
+        // empty side.
+        let (first, second) = if seam == 0 {
+            (side_a(), side_b())
+        } else if C::CLONES {
             let share = |sharing: Sharing, op: &mut dyn FnMut()| inner.while_shared(sharing.nested(), op);
             join_as_loop(call, share, side_a, side_b)
         } else {

@@ -41,7 +41,7 @@ impl<T, C: Consumer<T>> Consumer<T> for Resumed<'_, '_, C, C::Output> {
 
     #[inline]
     fn start(&self, index: usize) -> C::Acc {
-        // Several ranges have the index 0 only if all but the last are empty, so it does not matter which one resumes.
+        // Ranges that share the index 0 start in their order, so the first one resumes.
         match (index == 0).then(|| self.earlier.try_lock()?.take()).flatten() {
             Some(earlier) => self.inner.resume(earlier, index),
             None => self.inner.start(index),
