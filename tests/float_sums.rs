@@ -97,7 +97,7 @@ fn short_sums_follow_the_tree_on_any_threads() {
 }
 
 #[test]
-fn a_recursion_through_a_float_sum_takes_little_more_stack_than_through_an_integer_sum() {
+fn a_recursion_through_a_short_float_sum_takes_little_more_stack_than_through_an_integer_sum() {
     /// The sum is the address of the innermost frame.
     macro_rules! stack_of_20_levels {
         ($sum:ty) => {{
@@ -105,7 +105,7 @@ fn a_recursion_through_a_float_sum_takes_little_more_stack_than_through_an_integ
                 if levels == 0 {
                     return (std::ptr::from_ref(std::hint::black_box(&levels)).addr()) as $sum;
                 }
-                [levels - 1].into_par_iter().map(descend).sum()
+                [Some(levels - 1), None].into_par_iter().map(|item| item.map_or(0 as $sum, descend)).sum()
             }
             (descend(1) as f64 - descend(21) as f64).abs()
         }};

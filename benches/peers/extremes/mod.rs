@@ -1,4 +1,5 @@
-//! Uses far from the cells, on Granule and on rayon: tiny inner loops, searches, large pools and many sites.
+//! Uses far from the cells, on Granule and on rayon: tiny inner loops, searches, large pools, many sites and deep
+//! recursions.
 
 #![allow(clippy::duplicate_mod, reason = "each library compiles the same source")]
 
@@ -28,6 +29,7 @@ enum Figure {
     OverPlain,
     Micros,
     CpuMicros,
+    StackBytes,
 }
 
 impl Figure {
@@ -38,6 +40,7 @@ impl Figure {
             Self::OverPlain => ("× plain", 0.7),
             Self::Micros => ("µs", 1.25 * rayon),
             Self::CpuMicros => ("CPU µs", 1.25 * rayon),
+            Self::StackBytes => ("bytes", 2.0 * rayon),
         }
     }
 }

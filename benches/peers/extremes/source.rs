@@ -12,6 +12,7 @@ use crate::Settings;
 use crate::extremes::timing::{added_nanos, mean_micros, over_plain, time};
 use crate::extremes::{Case, Figure};
 use crate::kernels::{ROUNDS, mix};
+use crate::measure::median;
 
 /// Each case is called inside a new pool, where rayon is fastest.
 macro_rules! cases {
@@ -47,6 +48,11 @@ cases! {
     "a new pool for each call", [2, 8], Micros, pool_per_call;
     "25 sites x 12 lengths", [2], AddedPerLoop, many_sites::<25>;
     "250 sites x 12 lengths", [2], AddedPerLoop, many_sites::<250>;
+    "stack for a level of integer sums of 100", [2], StackBytes, |_| stack(|item| items(100, item).sum());
+    "stack for a level of f64 sums of 2", [2], StackBytes, |_| stack(|item| float_sum(2, item));
+    "stack for a level of f64 sums of 100", [2], StackBytes, |_| stack(|item| float_sum(100, item));
+    "stack for a level of collects of 100", [2], StackBytes, |_| stack(|item| items(100, item).collect::<Vec<_>>()[0]);
+    "stack for a level of joins", [2], StackBytes, |_| stack(|item| join(item, || ()).0);
 }
 
 /// The inner loops of each nest. The outer loop is parallel too, so a second thread can halve what they add.
@@ -207,4 +213,27 @@ fn many_sites<const SITES: usize>(settings: &Settings) -> f64 {
         },
         || inputs().flat_map(|input| sites.iter().map(move |sum| sum(black_box(input)))).sum(),
     )
+}
+
+type Item<'a> = &'a (dyn Fn() -> usize + Sync);
+
+/// The bytes that each level of a deep recursion takes. `level` calls its item on this thread, and returns its result.
+fn stack(level: fn(Item<'_>) -> usize) -> f64 {
+    fn innermost_address(levels: usize, level: fn(Item<'_>) -> usize) -> usize {
+        match levels.checked_sub(1) {
+            Some(levels) => level(&|| innermost_address(levels, level)),
+            None => std::ptr::from_ref(black_box(&levels)).addr(),
+        }
+    }
+    let bytes = |_| innermost_address(100, level).abs_diff(innermost_address(300, level)) as f64 / 200.0;
+    median((0..9).map(bytes).collect())
+}
+
+/// `first`, and then zeros.
+fn items(len: usize, first: Item<'_>) -> impl ParallelIterator<Item = usize> {
+    (0..len).into_par_iter().map(move |index| if index == 0 { first() } else { 0 })
+}
+
+fn float_sum(len: usize, first: Item<'_>) -> usize {
+    items(len, first).map(|item| item as f64).sum::<f64>() as usize
 }
