@@ -73,7 +73,7 @@ impl ThreadPoolBuilder {
     /// threads while Granule is idle.
     ///
     /// `spawn` should queue the job and return. No loop waits for a job that has not begun. Stack size, names
-    /// and handlers are then the host's affair.
+    /// and handlers are then the host's affair. Items, and the halves of a `join`, must not wait for each other in such a pool.
     ///
     /// ```
     /// use granule::prelude::*;

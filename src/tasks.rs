@@ -7,7 +7,8 @@ use granule_core::raw;
 use crate::current::here;
 
 /// Calls both closures, on two threads if that pays, and returns both results. A recursion needs no cutoff:
-/// nearly every `join` in it costs about a nanosecond. It allocates nothing.
+/// where its joins come under 1 µs apart, nearly all cost about a nanosecond, and otherwise each costs some tens. It
+/// allocates nothing.
 ///
 /// ```
 /// fn sum(values: &[u64]) -> u64 {
@@ -21,8 +22,9 @@ use crate::current::here;
 /// assert_eq!(sum(&[1, 2, 3, 4]), 10);
 /// ```
 ///
-/// One closure may wait for the other, in a pool that has a second thread of its own. Deep in a recursion of trivial joins
-/// they are plain calls, though, and must not.
+/// One closure may wait for the other if the pool has a second thread of its own and a timed sleep, as the default pool does
+/// on Linux, Windows and macOS. It must not on a host's threads, on a microcontroller, or deep in a recursion whose joins come
+/// under 1 µs apart.
 ///
 /// # Panics
 ///

@@ -10,6 +10,9 @@ use super::nested::{Identity, IntoLoop};
 use super::*;
 use crate::current::{back_off, here};
 
+/// The options of a search for the first item.
+const IN_ORDER: Options = Options { limits: Limits::IN_ORDER, ..Options::NONE };
+
 /// An iterator whose items may be processed on several threads.
 /// Results are those of the plain iterator's method of the same name, unless a method says otherwise.
 ///
@@ -401,10 +404,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
     #[inline]
     #[track_caller]
     fn find_first<P: Fn(&Self::Item) -> bool + Sync + Send>(self, predicate: P) -> Option<Self::Item> {
-        self.filter(predicate).drive(
-            here().with(Options { limits: Limits::IN_ORDER, ..Options::NONE }),
-            consume::Find(Flow::SkipLater),
-        )
+        self.filter(predicate).drive(here().with(IN_ORDER), consume::Find(Flow::SkipLater))
     }
 
     /// Something that `predicate` makes of an item. The loop stops at one.
@@ -421,10 +421,7 @@ pub trait ParallelIterator: Pipeline<Yielded = <Self as ParallelIterator>::Item>
         self,
         predicate: P,
     ) -> Option<R> {
-        self.filter_map(predicate).drive(
-            here().with(Options { limits: Limits::IN_ORDER, ..Options::NONE }),
-            consume::Find(Flow::SkipLater),
-        )
+        self.filter_map(predicate).drive(here().with(IN_ORDER), consume::Find(Flow::SkipLater))
     }
 
     /// Gathers the items into a collection, in order. A `Vec` is written in place when the items have indices.

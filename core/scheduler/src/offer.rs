@@ -102,7 +102,7 @@ impl<'a> StackJob<'a> {
     pub(crate) unsafe fn wait(&self, helps: bool) -> Done {
         let context = self.owner;
         let (guard, mut timer) = (AbortOnUnwind, WorkTimer::start(context, context.pool.platform.timing()));
-        // No job is within a node that has the timer's address.
+        // To help with nothing, it waits on a node that no job descends from. The timer's address serves as that node's id.
         let node = if helps {
             self.node()
         } else {

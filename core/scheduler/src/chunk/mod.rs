@@ -28,7 +28,7 @@ pub enum Schedule {
     /// split, but one whose thread is late is run whole by another.
     Static,
     /// Always shared, and taken `with_min_len` items at a time, by default one, by whichever thread is free. Items
-    /// start in their order, as from a queue.
+    /// start in their order, as from a queue, except under the small policy for microcontrollers.
     Dynamic,
 }
 

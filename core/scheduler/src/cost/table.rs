@@ -63,7 +63,7 @@ impl<'a> CostTable<'a> {
                 entry.location.get().zip(entry.site.get()).zip(larger.search(key, 0))
             {
                 // The next call is measured, as a tracer may be switched on meanwhile.
-                copy.update(|cost| *cost = Cost { budget: TimeBudget::EXPIRED, ..entry.cost() });
+                copy.update(|cost| *cost = Cost { budget: TimeBudget::MEASURE_NEXT, ..entry.cost() });
                 copy.location.set(location);
                 copy.site.set(site);
                 copy.key.set(key);

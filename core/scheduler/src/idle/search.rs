@@ -18,7 +18,7 @@ use super::steal::{steal_older, wake_thieves};
 use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
 use super::watch;
 use crate::platform::{Signal, Stamp};
-use crate::policy::{self, Ticks};
+use crate::policy::{self, WatchCycle};
 use crate::queue::Parker;
 use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext};
 use crate::sync::{Ordering, prefetch};
@@ -68,10 +68,10 @@ impl<'a> Searcher<'a> {
         let pool = self.context.pool;
         let parked =
             if self.within.is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
-        let (index, is_worker, mut ticks) = (self.context.index(), self.within.is_none(), Ticks::FIRST);
+        let (index, is_worker, mut cycle) = (self.context.index(), self.within.is_none(), WatchCycle::FIRST);
         let mut sleep = |signal: &Signal| {
             if !is_worker {
-                return watch::sleep_as_caller(pool, &mut ticks, signal);
+                return watch::sleep_as_caller(pool, &mut cycle, signal);
             }
             watch::sleep_as_worker(pool, index, signal);
             false

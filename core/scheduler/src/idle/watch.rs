@@ -16,7 +16,7 @@
 //!
 //! # Starting and stopping
 //!
-//! A thread owns a job queue for the length of each outermost call. Ticks *expire* the free queues, and the next thread
+//! A thread owns a job queue for the length of each outermost call. WatchCycle *expire* the free queues, and the next thread
 //! to take one of those *checks in*, which starts the watch if it is stopped. So a call pays for nothing but taking its
 //! queue, and the watcher learns from the queues whether the pool is in use.
 //!
@@ -31,7 +31,7 @@ use core::time::Duration;
 use super::steal::{enable_stealing, thieves_wanted, wake_thieves};
 use super::wake::unpark;
 use crate::platform::{Nanos, Signal, SignalMask, Stamp, TimedPark};
-use crate::policy::{self, Ticks};
+use crate::policy::{self, WatchCycle};
 use crate::queue::{Fenced, fence_before_waking};
 use crate::state::WatchState::{KeptBy, Stopped, Vacant};
 use crate::state::{JobQueue, QueueGuard, RawPool, ThreadContext};
@@ -105,32 +105,32 @@ pub(super) fn tick_if_due(pool: &RawPool<'_>, now: Stamp) {
 }
 
 /// One step of the sleep of a caller that waits on `signal`. Returns whether there may be a job for it to take.
-pub(super) fn sleep_as_caller(pool: &RawPool<'_>, ticks: &mut Ticks, signal: &Signal) -> bool {
+pub(super) fn sleep_as_caller(pool: &RawPool<'_>, cycle: &mut WatchCycle, signal: &Signal) -> bool {
     let Some(timed) = pool.timed_park() else {
         pool.platform.park(signal);
         return false;
     };
     timed.park_for(
         signal,
-        Duration::from_nanos(ticks.period(pool.platform.timing(), pool.is_full_of_callers())),
+        Duration::from_nanos(cycle.period(pool.platform.timing(), pool.is_full_of_callers())),
     );
     let has_to_look = !signal.is_raised() && !matches!(pool.shared.watch.get(), KeptBy(_));
-    *ticks = ticks.after(has_to_look && look(pool, timed, ticks.has_marked));
+    *cycle = cycle.after(has_to_look && look(pool, timed, cycle.has_marked));
     has_to_look && thieves_wanted(pool) > 0
 }
 
 fn time_to_tick(pool: &RawPool<'_>, now: Stamp) -> Nanos {
     let (watch, timing) = (&pool.shared.watch, pool.platform.timing());
-    let period = Ticks::from_word(watch.ticks.get()).period(timing, pool.is_full_of_callers());
+    let period = WatchCycle::from_word(watch.cycle.get()).period(timing, pool.is_full_of_callers());
     period.saturating_sub(timing.since_word(watch.last_tick.get(), now))
 }
 
 fn tick_as_worker(pool: &RawPool<'_>, timed: &dyn TimedPark) {
     let watch = &pool.shared.watch;
-    let ticks = Ticks::from_word(watch.ticks.get());
+    let cycle = WatchCycle::from_word(watch.cycle.get());
     watch.last_tick.set(pool.now().0 as usize);
-    watch.ticks.set(ticks.after(look(pool, timed, ticks.has_marked)).to_word());
-    if !ticks.has_marked {
+    watch.cycle.set(cycle.after(look(pool, timed, cycle.has_marked)).to_word());
+    if !cycle.has_marked {
         watch.unused_ticks.set(if pool.expire_job_queues() {
             0
         } else {

@@ -1,7 +1,7 @@
 //! Runs a loop on its caller in timed chunks, and shares the rest as soon as its meter has a plan for that.
 
 use super::body::LoopCursor;
-use super::chunks::{Offering, Offers, run_chunks};
+use super::chunks::{OfferOptions, Offers, run_chunks};
 use super::parallel::run_parallel;
 use crate::chunk::Schedule;
 use crate::cost::Origin;
@@ -24,7 +24,7 @@ pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &m
     context.traced(origin, || {
         if len < 2 || cursor.limits.schedule() == Schedule::Auto && Meter::is_needless(context, origin, len) {
             let owner = IfWatches::new(|| (len >= 2).then(|| take_queue(context))?);
-            run_untimed(Offers::new(|| Some(Offering::private(owner.get()?, origin))), cursor);
+            run_untimed(Offers::new(|| Some(OfferOptions::private(owner.get()?, origin))), cursor);
             return ((), Counts::of_caller(cursor.items_in(context, 0..cursor.remaining.start), false));
         }
         let mut meter = Meter::begin(context, origin, Kind::Loop, len, untimed_items);
@@ -43,7 +43,7 @@ fn run_timed_fast(context: ThreadContext<'_>, origin: Origin, cursor: &mut LoopC
         return false;
     };
     let (owner, part_len, mut is_first) = (take_queue(context), fast_path.part_len(), true);
-    let offers = Offers::new(|| Some(Offering::private(owner.as_ref()?, origin)));
+    let offers = Offers::new(|| Some(OfferOptions::private(owner.as_ref()?, origin)));
     let mut next = |_, _| (!(core::mem::take(&mut is_first) && fast_path.is_behind())).then_some(part_len);
     let has_ended =
         run_chunks(offers, cursor, part_len, &mut next).is_stopped || cursor.remaining.start == len;
@@ -83,7 +83,7 @@ pub(super) fn run_metered(meter: &mut Meter<'_>, cursor: &mut LoopCursor<'_>) ->
             meter.plan = None;
         }
         let offers = Offers::new(|| {
-            Some(Offering {
+            Some(OfferOptions {
                 owner: owner.get()?,
                 origin: meter.origin,
                 credit: meter.call.credit,

@@ -1,7 +1,7 @@
 //! Runs consecutive chunks of a loop on its caller, outside the fast path.
 
 use super::body::{Flow, LoopCursor};
-use super::rest::{Offer, Rest, Runner};
+use super::rest::{Rest, RestGuard, Runner};
 use crate::chunk::{Limits, take_front};
 use crate::cost::Origin;
 use crate::platform::Nanos;
@@ -11,7 +11,7 @@ use crate::state::QueueGuard;
 
 /// How a caller offers the rest of its loop during each chunk.
 #[derive(Clone, Copy)]
-pub(super) struct Offering<'a> {
+pub(super) struct OfferOptions<'a> {
     pub(super) owner: &'a QueueGuard<'a>,
     pub(super) origin: Origin,
     /// The site's, which says how long a chunk may be.
@@ -20,9 +20,9 @@ pub(super) struct Offering<'a> {
     pub(super) is_eager: bool,
 }
 
-pub(super) type Offers<'a> = IfWatches<Offering<'a>>;
+pub(super) type Offers<'a> = IfWatches<OfferOptions<'a>>;
 
-impl<'a> Offering<'a> {
+impl<'a> OfferOptions<'a> {
     pub(super) fn private(owner: &'a QueueGuard<'a>, origin: Origin) -> Self {
         Self { owner, origin, credit: Credit::NONE, is_eager: false }
     }
@@ -81,7 +81,7 @@ fn without_offers(cursor: &mut LoopCursor<'_>, wanted: usize, after_chunk: After
 }
 
 fn with_offers(
-    Offering { owner, origin, credit, is_eager }: Offering<'_>,
+    OfferOptions { owner, origin, credit, is_eager }: OfferOptions<'_>,
     later: *mut (),
     cursor: &mut LoopCursor<'_>,
     wanted: usize,
@@ -92,7 +92,7 @@ fn with_offers(
     // SAFETY: the place is the cursor's, and so for its body.
     let rest = unsafe { Rest::new(owner, cursor.body, (origin, limits, len), later) };
     // SAFETY: the offer is finished or dropped below.
-    let offer = unsafe { Offer::new(&rest) };
+    let offer = unsafe { RestGuard::new(&rest) };
     let first = take_front(cursor.remaining, limits.chunk_len(wanted.min(longest), cursor.remaining.len()));
     cursor.remaining.start = len;
     // SAFETY: the cursor has just given these indices up.

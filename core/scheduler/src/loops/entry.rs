@@ -2,7 +2,7 @@
 
 use super::adaptive;
 use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
-use super::rest::{LaterResult, Offer, Rest, Runner};
+use super::rest::{LaterResult, Rest, RestGuard, Runner};
 use crate::chunk::Limits;
 use crate::cost::Origin;
 use crate::idle::take_queue;
@@ -60,7 +60,7 @@ unsafe fn run_fast<B: LoopBody>(
     let rest = unsafe { Rest::new(owner, body, (origin, limits, len), later.place()) };
     // SAFETY: the offer is given up or finished below, and has the indices after the first part, if there can be any.
     let (offer, position) = unsafe {
-        let offer = Offer::new(&rest);
+        let offer = RestGuard::new(&rest);
         let position = (len >= 2).then(|| offer.push(end)).flatten();
         (offer, position)
     };
@@ -119,7 +119,7 @@ unsafe fn run_slow<B: LoopBody>(
 #[cold]
 #[inline(never)]
 unsafe fn run_interrupted<B: LoopBody>(
-    offer: Offer<'_>,
+    offer: RestGuard<'_>,
     flow: Flow,
     folder: Folder<'_, B>,
     later: &LaterResult<B::Partial>,
@@ -136,10 +136,10 @@ unsafe fn run_interrupted<B: LoopBody>(
 ///
 /// # Safety
 ///
-/// As `Offer::finish`, for the cursor's folder. The cursor has no indices.
+/// As `RestGuard::finish`, for the cursor's folder. The cursor has no indices.
 #[cold]
 #[inline(never)]
-unsafe fn resume(offer: Offer<'_>, flow: Flow, cursor: &mut LoopCursor<'_>) {
+unsafe fn resume(offer: RestGuard<'_>, flow: Flow, cursor: &mut LoopCursor<'_>) {
     let (context, origin, limits) = offer.call();
     // SAFETY: our own contract says so.
     let finished = unsafe { offer.finish(cursor.folder, flow) };

@@ -6,7 +6,7 @@
 //! their partial results in index order. `body` is what all of these know of the user's code.
 //!
 //! Predictions can be wrong. So a loop on its caller offers its `rest` to other threads, and a parallel loop that lacks
-//! some of them offers its `widening`.
+//! some of them offers its `widening`. `chunks` runs the caller's chunks for `adaptive`, and offers the rest during each.
 
 mod adaptive;
 mod body;

@@ -110,7 +110,7 @@ impl<'a> Rest<'a> {
         op: impl FnOnce(Option<&mut dyn DynFolder>),
     ) {
         let folder = ptr::eq(context.local, self.job.owner.local).then(|| self.folder.take()).flatten();
-        // SAFETY: this thread is the caller, so it set the pointer in `Offer::finish`, further up this stack.
+        // SAFETY: this thread is the caller, so it set the pointer in `RestGuard::finish`, further up this stack.
         // That call does not use the folder while it waits, and the pointer has just been taken.
         op(folder.map(|mut folder| unsafe { folder.as_mut() }));
     }
@@ -165,9 +165,9 @@ impl Drop for DiscardOnDrop<'_> {
 
 /// A caller's ownership of a `Rest` and of its indices. If it is dropped, as when the caller unwinds, it discards them, or
 /// stops their thief and waits for that.
-pub(super) struct Offer<'a>(&'a Rest<'a>);
+pub(super) struct RestGuard<'a>(&'a Rest<'a>);
 
-impl<'a> Offer<'a> {
+impl<'a> RestGuard<'a> {
     /// # Safety
     ///
     /// The result is not leaked, and the guard that `rest` was made for outlives it.
@@ -255,7 +255,7 @@ pub(super) struct Finished {
     pub(super) is_stopped: bool,
 }
 
-impl Drop for Offer<'_> {
+impl Drop for RestGuard<'_> {
     #[cold]
     fn drop(&mut self) {
         let rest = self.0;

@@ -32,7 +32,7 @@ pub struct Meter<'a> {
 impl<'a> Meter<'a> {
     /// Whether a call is too small to need a meter, because an enclosing loop keeps every thread busy.
     pub fn is_needless(context: ThreadContext<'_>, origin: Origin, len: usize) -> bool {
-        let is_trusted = |cost: &Cost| !cost.credit.is_eager() && cost.budget != TimeBudget::EXPIRED;
+        let is_trusted = |cost: &Cost| !cost.credit.is_eager() && cost.budget != TimeBudget::MEASURE_NEXT;
         let predicted = || Some(context.costs().find(origin, len)?.cost()).filter(is_trusted)?.work_for(len);
         let is_negligible =
             |work| context.pool.thresholds(context.pool.platform.timing()).is_negligible(work);

@@ -14,6 +14,10 @@ use crate::platform::{History, Nanos, Stamp};
 use crate::policy::{self, Cost, Credit, TimeBudget};
 use crate::state::{PoolLocator, ThreadContext};
 
+/// A loop inside so many that are timed or shared takes the fast path, whatever it costs. That needs a fifth of the stack,
+/// and the outer loops have work for the other threads already.
+const MAX_SLOW_LOOPS: usize = 16;
+
 /// One call on the fast path.
 #[derive(Clone, Copy)]
 pub struct FastPath<'a> {
@@ -61,7 +65,7 @@ impl<'a> FastPath<'a> {
                 Some(entry.part_len())
             }
             _ if len < 2 => context.pool.tracer().is_none().then_some(1),
-            _ if context.local.slow_loops.get() >= policy::MAX_SLOW_LOOPS => deep_part_len(context, len),
+            _ if context.local.slow_loops.get() >= MAX_SLOW_LOOPS => deep_part_len(context, len),
             _ => None,
         }
     }
@@ -106,7 +110,7 @@ impl<'a> FastPath<'a> {
                 cost.learn_work(self.len, work);
             }
             if has_overrun || !cost.credit.is_wary() {
-                cost.budget = TimeBudget::EXPIRED;
+                cost.budget = TimeBudget::MEASURE_NEXT;
             }
         });
     }
@@ -121,7 +125,7 @@ impl<'a> FastPath<'a> {
     ) {
         let Some(entry) = context.costs().find(origin, len).filter(|_| len >= 2) else { return };
         entry.update(|cost| {
-            (cost.budget, cost.credit) = (TimeBudget::EXPIRED, cost.credit.after_tick());
+            (cost.budget, cost.credit) = (TimeBudget::MEASURE_NEXT, cost.credit.after_tick());
             if let Some(work) = stolen_work {
                 learn_surprise(context, cost, work);
                 cost.learn_work(len, work);

@@ -1,7 +1,7 @@
 //! Tells a site and the pool's watcher of a call that has proved far longer than predicted.
 
 use crate::platform::Nanos;
-use crate::policy::{self, Cost, Ticks};
+use crate::policy::{self, Cost, WatchCycle};
 use crate::state::ThreadContext;
 
 /// Changes a site's credit for a call of `len` items that proved to be `work`, and took `elapsed`. The site must not have
@@ -23,10 +23,9 @@ pub(super) fn learn_credit(
 
 #[cold]
 pub(super) fn learn_surprise(context: ThreadContext<'_>, cost: &mut Cost, work: Nanos) {
-    let (timing, ticks) = (context.pool.platform.timing(), &context.pool.shared.watch.ticks);
+    let (timing, cycle) = (context.pool.platform.timing(), &context.pool.shared.watch.cycle);
     let delay = context.pool.timed_park().map_or(Nanos::MAX, |timed| timed.resolution().as_nanos() as Nanos);
-    let earlier_levels = if cost.credit.is_wary() { cost.wary_levels } else { 0 };
-    cost.wary_levels = policy::wary_levels(timing, work).max(earlier_levels);
+    cost.wary_levels = policy::wary_levels(timing, work).max(cost.levels_if_wary());
     cost.credit = cost.credit.after_surprise(timing, work, delay);
-    ticks.set(Ticks::from_word(ticks.get()).hurry(timing, work).to_word());
+    cycle.set(WatchCycle::from_word(cycle.get()).hurry(timing, work).to_word());
 }

@@ -37,7 +37,7 @@ pub(crate) struct TimeBudget {
     /// Calls that are shorter than this may take it.
     pub(crate) len_limit: u32,
     /// A call, or the first part of one that follows a pause, must end sooner than this. If it is 0, calls are not
-    /// timed.
+    /// timed. While `len_limit` is 0, it only tells the constants below apart.
     pub(crate) max_ticks: u32,
     /// If this is not 0, calls tend to follow a pause of at least so many ticks.
     pub(crate) min_pause: u32,
@@ -47,12 +47,17 @@ impl TimeBudget {
     /// No call takes the fast path.
     pub(crate) const NONE: Self = Self { len_limit: 0, max_ticks: 0, min_pause: 0 };
     /// No call takes the fast path until one has been measured.
-    pub(crate) const EXPIRED: Self = Self { max_ticks: 1, ..Self::NONE };
+    pub(crate) const MEASURE_NEXT: Self = Self { max_ticks: 1, ..Self::NONE };
     /// No call takes the fast path, and the predicted work is not trusted either, as the last call stopped early. So the
     /// next is measured from its first item.
     pub(crate) const STOPPED: Self = Self { max_ticks: u32::MAX, ..Self::NONE };
     /// The same, where that call was over before a wake would have paid.
     pub(crate) const STOPPED_SOON: Self = Self { max_ticks: u32::MAX - 1, ..Self::NONE };
+
+    #[inline]
+    pub(super) fn follows_stop(self) -> bool {
+        self == Self::STOPPED || self == Self::STOPPED_SOON
+    }
 }
 
 impl Cost {
@@ -67,6 +72,11 @@ impl Cost {
         wary_levels: 0,
         budget: TimeBudget::NONE,
     };
+
+    #[inline]
+    pub(crate) fn levels_if_wary(&self) -> u8 {
+        if self.credit.is_wary() { self.wary_levels } else { 0 }
+    }
 
     pub(crate) fn work_for(&self, len: usize) -> Option<Nanos> {
         scale_up(self.work, len)

@@ -18,6 +18,7 @@ mod call;
 mod cost;
 mod full;
 mod idle;
+mod if_watches;
 mod push;
 mod small;
 mod surprise;
@@ -25,7 +26,9 @@ mod tuner;
 mod watch;
 
 pub use self::call::{Kind, UNKNOWN_WORK};
-pub(crate) use self::{call::*, cost::*, idle::*, push::*, surprise::*, tuner::Tuner, watch::*};
+pub(crate) use self::{
+    call::*, cost::*, idle::*, if_watches::IfWatches, push::*, surprise::*, tuner::Tuner, watch::*,
+};
 
 // The one place where the policy is chosen. It depends on the target alone, so that no crate can change it by switching
 // on a feature. The `cfg` flag lets tests and loom run the small policy on a desktop.

@@ -11,10 +11,6 @@ use super::watch::longest_period;
 use crate::chunk::part_of;
 use crate::platform::{Nanos, Timing};
 
-/// Inside so many loops that are timed or shared, a loop is only offered, whatever it costs. That takes a fifth of the stack, and the outer
-/// calls have work for other threads anyway.
-pub(crate) const MAX_SLOW_LOOPS: usize = 16;
-
 /// Whether a call took long enough to be worth waking threads for, and far longer than its `predicted` work. Its own work
 /// would not do, as threads that slow each other inflate that.
 pub(crate) fn is_surprise(kappas: Thresholds, predicted: Option<Nanos>, elapsed: Nanos) -> bool {
@@ -67,7 +63,7 @@ pub(crate) fn longest_part(len: usize, threads: usize, credit: Credit) -> usize 
     if threads == 1 { len } else { part_of(len, threads * if credit.is_wary() { 16 } else { 2 }) }
 }
 
-/// The same on the fast path, for a loop of so much `work`. An offer takes a few nanoseconds, so longer loops can afford
+/// The most items between two offers on the fast path, for a loop of so much `work`. An offer takes a few nanoseconds, so longer loops can afford
 /// more [one in 250 ns].
 pub(super) fn fast_part(timing: Timing, len: usize, threads: usize, credit: Credit, work: Nanos) -> u16 {
     let affordable = (work / (timing.hand_off() / 8)).clamp(1, 16 * threads as u64) as usize;
@@ -78,8 +74,7 @@ pub(super) fn fast_part(timing: Timing, len: usize, threads: usize, credit: Cred
 /// How many levels of a recursion always offer their second halves, in a pool of `threads`. With the first deep level
 /// they give each thread two parts, as a loop does, up to where they would double the time of a small recursion.
 pub(crate) fn shallow_levels(threads: usize, cost: &Cost) -> i32 {
-    let wary_levels = if cost.credit.is_wary() { cost.wary_levels } else { 0 };
-    threads.next_power_of_two().ilog2().min(4).max(wary_levels.into()) as i32
+    threads.next_power_of_two().ilog2().min(4).max(cost.levels_if_wary().into()) as i32
 }
 
 /// The shallow levels of a recursion that is wary after a surprise of so much `work`. Each level doubles its offers, of

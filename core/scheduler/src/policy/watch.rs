@@ -1,34 +1,6 @@
 //! When the watcher looks at the job queues.
 
-use super::WATCHES;
 use crate::platform::{Nanos, Timing};
-
-/// An `Option` that takes neither memory nor code under a policy without a watcher, where it is always `None`.
-#[derive(Clone, Copy)]
-pub(crate) struct IfWatches<T>([Option<T>; WATCHES as usize]);
-
-impl<T> IfWatches<T> {
-    pub(crate) const NONE: Self = Self([const { None }; _]);
-
-    #[inline(always)]
-    pub(crate) fn new(make: impl FnOnce() -> Option<T>) -> Self {
-        let mut this = Self::NONE;
-        if WATCHES && let Some(place) = this.0.first_mut() {
-            *place = make();
-        }
-        this
-    }
-
-    #[inline(always)]
-    pub(crate) fn get(&self) -> Option<&T> {
-        if WATCHES { self.0.first()?.as_ref() } else { None }
-    }
-
-    #[inline(always)]
-    pub(crate) fn get_mut(&mut self) -> Option<&mut T> {
-        if WATCHES { self.0.first_mut()?.as_mut() } else { None }
-    }
-}
 
 /// The watcher stops after so many ticks that find the pool unused. Starting it again costs a caller one wake.
 pub(crate) const UNUSED_TICKS: u32 = if cfg!(loom) { 1 } else { 4 };
@@ -52,14 +24,14 @@ pub(super) fn longest_period(timing: Timing) -> Nanos {
 /// Where a thread that watches is in its cycle. One tick marks the private jobs. If there are any, the next soon
 /// follows, and exposes those that are left.
 #[derive(Clone, Copy)]
-pub(crate) struct Ticks {
+pub(crate) struct WatchCycle {
     pub(crate) has_marked: bool,
     doublings: u8,
     /// For how many more periods it is hurried.
     hurried: u16,
 }
 
-impl Ticks {
+impl WatchCycle {
     pub(crate) const FIRST: Self = Self { has_marked: false, doublings: 0, hurried: 0 };
 
     pub(crate) fn from_word(word: u32) -> Self {
@@ -77,7 +49,8 @@ impl Ticks {
         shortest_period(timing) << if self.has_marked { to_expose } else { self.doublings }
     }
 
-    /// After a tick that has `found` jobs to mark or expose, or none. A job that had to be exposed makes more likely.
+    /// After a tick that has `found` jobs to mark or expose, or none. Exposing a job resets the period to its shortest,
+    /// as more slow calls are then likely.
     pub(crate) fn after(self, found: bool) -> Self {
         match (self.has_marked, found) {
             (false, true) => Self { has_marked: true, ..self },
@@ -93,7 +66,7 @@ impl Ticks {
         }
     }
 
-    /// After a surprise of so much `work`. Ticks stay frequent until they have cost a quarter of that, or the longest
+    /// After a surprise of so much `work`. WatchCycle stay frequent until they have cost a quarter of that, or the longest
     /// period, which is the most that a surprise loses. Each takes about 20 µs.
     pub(crate) fn hurry(self, timing: Timing, work: Nanos) -> Self {
         let hurried = ((work / 4).min(longest_period(timing)) / (10 * timing.hand_off())) as u16;
@@ -107,10 +80,10 @@ mod tests {
 
     #[test]
     fn the_period_grows_while_nothing_is_exposed_and_marks_are_checked_soon() {
-        let (timing, mut ticks) = (Timing::new(1_000_000_000, 64), Ticks::FIRST);
+        let (timing, mut cycle) = (Timing::new(1_000_000_000, 64), WatchCycle::FIRST);
         let mut micros_after = |found| {
-            ticks = Ticks::from_word(ticks.after(found).to_word());
-            ticks.period(timing, false) / 1_000
+            cycle = WatchCycle::from_word(cycle.after(found).to_word());
+            cycle.period(timing, false) / 1_000
         };
         assert_eq!([false; 8].map(&mut micros_after), [200, 400, 800, 1_600, 3_200, 6_400, 12_800, 12_800]);
         assert_eq!([true, false, true, true, false].map(micros_after), [100, 12_800, 100, 100, 200]);
@@ -120,10 +93,10 @@ mod tests {
     fn a_surprise_keeps_the_period_short_for_a_time_that_grows_with_it() {
         let timing = Timing::new(1_000_000_000, 64);
         let short_periods = |work| {
-            let ticks = core::iter::successors(Some(Ticks::FIRST.hurry(timing, work)), |ticks| {
-                Some(ticks.after(false))
+            let cycle = core::iter::successors(Some(WatchCycle::FIRST.hurry(timing, work)), |cycle| {
+                Some(cycle.after(false))
             });
-            ticks.take_while(|ticks| ticks.period(timing, false) <= 400_000).count()
+            cycle.take_while(|cycle| cycle.period(timing, false) <= 400_000).count()
         };
         assert_eq!([400_000, 4_000_000, 1 << 40].map(short_periods), [6, 51, 641]);
     }

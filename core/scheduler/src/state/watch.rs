@@ -4,7 +4,7 @@
 
 use super::pool::RawPool;
 use crate::platform::TimedPark;
-use crate::policy::{self, Ticks};
+use crate::policy::{self, WatchCycle};
 use crate::sync::{AtomicUsize, Ordering, RelaxedU32, RelaxedUsize};
 
 with_initial_values! {
@@ -13,8 +13,8 @@ with_initial_values! {
         state: AtomicUsize = AtomicUsize::new(WatchState::Stopped.to_word()),
         /// Not 0 while a thread marks or exposes jobs, so that none marks between another's fence and its exposing.
         pub(crate) is_looking: AtomicUsize = AtomicUsize::new(0),
-        /// The workers' `Ticks`, and the low word of the clock at their last tick.
-        pub(crate) ticks: RelaxedU32 = RelaxedU32::new(Ticks::FIRST.to_word()),
+        /// The workers' `WatchCycle`, and the low word of the clock at their last tick.
+        pub(crate) cycle: RelaxedU32 = RelaxedU32::new(WatchCycle::FIRST.to_word()),
         pub(crate) last_tick: RelaxedUsize = RelaxedUsize::new(0),
         /// How many ticks in a row have found the pool unused.
         pub(crate) unused_ticks: RelaxedU32 = RelaxedU32::new(0),

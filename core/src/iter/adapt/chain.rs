@@ -39,10 +39,10 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
         let link_a = Link { stop, place: 0, first: 0, last: seam.min(StopIndex::LAST) };
         let link_b = Link { stop, place: 1, first: seam, last: StopIndex::LAST };
         let flow = |output: &C::Output| inner.flow_after(output);
-        let side_a = || stop.watch(link_a.place, || a.drive(call, linked(inner, link_a)), flow);
+        let side_a = || stop.run(link_a.place, || a.drive(call, linked(inner, link_a)), flow);
         let side_b = || {
             (!link_b.is_stopped())
-                .then(|| stop.watch(link_b.place, || b.drive(call, linked(inner, link_b)), flow))
+                .then(|| stop.run(link_b.place, || b.drive(call, linked(inner, link_b)), flow))
         };
         // After an empty side the second starts at index 0 too. They then run in order, as a `fold` makes an item even of an
         // empty side.

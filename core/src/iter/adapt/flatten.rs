@@ -92,7 +92,7 @@ impl<P: Pipeline, H: PoolLocator, C: Consumer<P::Yielded>> Consumer<P> for Layer
             };
             // The options are cleared here, where the optimiser sees that the inner loop has none.
             let run = || drive_after(earlier, inner_loop, self.call.without_options(), &self.inner, link);
-            acc = (index, Some(self.stop.watch(index, run, |output| self.inner.flow_after(output))));
+            acc = (index, Some(self.stop.run(index, run, |output| self.inner.flow_after(output))));
         }
         acc
     }

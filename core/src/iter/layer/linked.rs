@@ -60,7 +60,7 @@ impl<T, C: Consumer<T>> Consumer<T> for Linked<'_, C> {
     fn feed(&self, local: &mut C::Local, acc: C::Acc, items: impl Iterator<Item = T>) -> C::Acc {
         let feed = || self.inner.feed(local, acc, items);
         if C::MAY_STOP {
-            self.link.stop.watch(self.link.place, feed, |acc| self.inner.flow(acc))
+            self.link.stop.run(self.link.place, feed, |acc| self.inner.flow(acc))
         } else {
             feed()
         }

@@ -49,7 +49,7 @@ impl StopIndex {
 
     /// Calls `op` for the range at `index`. Then it stops the ranges that `flow` rules out, or all if `op` panicked.
     #[inline]
-    pub(crate) fn watch<R>(&self, index: usize, op: impl FnOnce() -> R, flow: impl FnOnce(&R) -> Flow) -> R {
+    pub(crate) fn run<R>(&self, index: usize, op: impl FnOnce() -> R, flow: impl FnOnce(&R) -> Flow) -> R {
         struct StopOnDrop<'a>(&'a StopIndex);
         impl Drop for StopOnDrop<'_> {
             #[inline]

@@ -39,7 +39,7 @@ impl<T, C: Consumer<T>> Consumer<T> for Stoppable<C> {
 
     #[inline]
     fn start(&self, index: usize) -> Self::Acc {
-        (index, self.stop.watch(index, || self.inner.start(index), |_| Flow::Continue))
+        (index, self.stop.run(index, || self.inner.start(index), |_| Flow::Continue))
     }
 
     #[inline]
@@ -72,7 +72,7 @@ impl<T, C: Consumer<T>> Consumer<T> for Stoppable<C> {
             }
             acc
         };
-        (index, self.stop.watch(index, feed, |acc| self.inner.flow(acc)))
+        (index, self.stop.run(index, feed, |acc| self.inner.flow(acc)))
     }
 
     #[inline]
@@ -85,13 +85,13 @@ impl<T, C: Consumer<T>> Consumer<T> for Stoppable<C> {
 
     #[inline]
     fn finish(&self, local: &mut C::Local, (index, acc): Self::Acc) -> C::Output {
-        self.stop.watch(index, || self.inner.finish(local, acc), |output| self.inner.flow_after(output))
+        self.stop.run(index, || self.inner.finish(local, acc), |output| self.inner.flow_after(output))
     }
 
     #[inline]
     fn merge(&self, left: C::Output, right: C::Output) -> C::Output {
         // The outputs' indices are not known, so the last one stands in, after which there is nothing to skip.
-        self.stop.watch(StopIndex::LAST, || self.inner.merge(left, right), |both| self.inner.flow_after(both))
+        self.stop.run(StopIndex::LAST, || self.inner.merge(left, right), |both| self.inner.flow_after(both))
     }
 }
 

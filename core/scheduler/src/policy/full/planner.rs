@@ -56,8 +56,7 @@ pub(crate) struct Planner {
 impl Planner {
     /// Begins `call`, at a site that has learned `cost`.
     pub(crate) fn new(call: &Call, cost: &Cost) -> Self {
-        let is_doubted =
-            call.untimed_items > 0 || cost.budget.max_ticks >= TimeBudget::STOPPED_SOON.max_ticks;
+        let is_doubted = call.untimed_items > 0 || cost.budget.follows_stop();
         Self {
             predicted: cost.work_for(call.len),
             is_doubted,
@@ -159,7 +158,7 @@ impl Planner {
         cost.tuner = self.after_failed_trial.unwrap_or(cost.tuner);
         // The end of a call that a tick interrupted is too short to extrapolate from.
         if call.untimed_items > 0 && call.work < call.thresholds.spinning {
-            cost.budget = TimeBudget::EXPIRED;
+            cost.budget = TimeBudget::MEASURE_NEXT;
             return;
         }
         let timed_items = if call.is_stopped { self.known_items } else { call.len - call.untimed_items };
@@ -216,7 +215,7 @@ impl Planner {
             return TimeBudget::NONE;
         };
         let len_limit = Rate::new(call.len, work).items_in(max_work).max(call.len.saturating_add(1));
-        let word = |value: u64| value.min(u64::from(TimeBudget::STOPPED_SOON.max_ticks - 1)) as u32;
+        let word = |value: u64| value.min(u32::MAX.into()) as u32;
         TimeBudget {
             len_limit: word(len_limit as u64),
             max_ticks: word(timing.ticks(max_time)),

@@ -81,7 +81,7 @@ fn may_block(timing: Timing, work: Nanos, items: usize, hand_offs: u64) -> bool 
 /// A pool has more threads than CPUs only if its user chose that, most likely for items that wait. No wait that parks
 /// takes less than this, and trials take the threads away again if they do not help [30 µs].
 const SHORTEST_WAIT: u64 = 15;
-/// Any pool may have several callers, and shorter items than this are taken to keep theirs busy [200 µs].
+/// A caller whose items are shorter than this is taken to be computing, and so to occupy a CPU [200 µs].
 const LIKELY_WAIT: u64 = 100;
 
 /// Whether `call` leaves other busy callers their CPUs, and may count as one itself. A recursion does not: its thieves
