@@ -44,10 +44,12 @@ pub(crate) fn recent_cpu_quota() -> Option<NonZeroUsize> {
         static LAST: Cell<(Option<NonZeroUsize>, Duration)> = const { Cell::new((None, Duration::ZERO)) };
     }
     let now = steady_time();
-    if now >= LAST.get().1 {
-        LAST.set((cpu_quota(&read_file), now + Duration::from_millis(100)));
-    }
-    LAST.get().0
+    LAST.with(|last| {
+        if now >= last.get().1 {
+            last.set((cpu_quota(&read_file), now + Duration::from_millis(100)));
+        }
+        last.get().0
+    })
 }
 
 /// The tightest quota of the group and its visible ancestors, in CPUs. It is rounded up, since a thread fewer

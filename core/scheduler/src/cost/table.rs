@@ -202,6 +202,7 @@ impl CostEntry {
     }
 
     /// `None` if the entry is vacant or has learned nothing yet.
+    #[inline]
     pub(crate) fn snapshot(&self, pool_threads: usize) -> Option<LearnedLoop> {
         let cost = Some(self.cost()).filter(|cost| cost.work != 0)?;
         let prior = LoopPrior {

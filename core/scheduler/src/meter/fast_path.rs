@@ -76,6 +76,7 @@ impl<'a> FastPath<'a> {
         self.entry.part_len()
     }
 
+    #[inline]
     pub(crate) fn cost(self) -> Cost {
         self.entry.cost()
     }

@@ -225,6 +225,7 @@ pub(crate) struct CountdownGuard<'a> {
 }
 
 impl<'a> CountdownGuard<'a> {
+    #[inline]
     pub(crate) fn new(&QueueGuard { context, queue, .. }: &QueueGuard<'a>) -> Option<Self> {
         let own = Countdown(NonNull::from(&context.local.join_countdown));
         let lock = (!queue.is_orphaned()).then(|| queue.ownership.countdown.lock(context.pool.platform));
@@ -233,6 +234,7 @@ impl<'a> CountdownGuard<'a> {
 }
 
 impl Drop for CountdownGuard<'_> {
+    #[inline]
     fn drop(&mut self) {
         // Nobody follows the pointer of an orphaned queue.
         if !self.queue.is_orphaned() {

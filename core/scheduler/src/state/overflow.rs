@@ -54,6 +54,7 @@ impl Overflow {
     ///
     /// The job is this thread's to give, and has no `next`. This queue stays where it is until it is removed from the
     /// pool's list.
+    #[inline]
     pub(crate) unsafe fn push(&self, pool: &RawPool<'_>, job: NonNull<HeapJob>) -> usize {
         let (list, platform) = (&pool.shared.overflows, pool.platform);
         let mut jobs = self.jobs.lock(platform);

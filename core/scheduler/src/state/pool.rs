@@ -143,12 +143,14 @@ impl<'a> RawPool<'a> {
     }
 
     /// The measurements behind the kappas so far.
+    #[inline]
     pub fn kappa(&self) -> KappaPrior {
         let Calibration { spinning, wake_latency, wake_cost, .. } = self.shared.calibration.get();
         KappaPrior { awake: spinning as u64, wake_latency: wake_latency as u64, wake_cost: wake_cost as u64 }
     }
 
     /// Goes on from earlier measurements of the kappas.
+    #[inline]
     pub fn set_kappa(&self, prior: KappaPrior) {
         let (timing, saved) = (self.platform.timing(), [prior.awake, prior.wake_latency, prior.wake_cost]);
         self.shared.calibration.update(|calibration| policy::resume(calibration, timing, saved));

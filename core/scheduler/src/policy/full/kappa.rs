@@ -46,6 +46,7 @@ pub(crate) fn thresholds(calibration: &Calibration, timing: Timing) -> Threshold
 
 /// Goes on from an earlier run's three times, where they are not 0. They are held to the range that measurements are,
 /// so a damaged one is soon corrected.
+#[inline]
 pub(crate) fn resume(calibration: &mut Calibration, timing: Timing, saved: [Nanos; 3]) {
     let Calibration { spinning, wake_latency, wake_cost, .. } = calibration;
     let estimates = [(spinning, 1), (wake_latency, LATENCY_GUESS), (wake_cost, COST_GUESS)];
