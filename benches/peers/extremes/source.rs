@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
@@ -52,7 +52,7 @@ cases! {
     "stack for a level of f64 sums of 2", [2], StackBytes, |_| stack(|item| float_sum(2, item));
     "stack for a level of f64 sums of 100", [2], StackBytes, |_| stack(|item| float_sum(100, item));
     "stack for a level of collects of 100", [2], StackBytes, |_| stack(|item| items(100, item).collect::<Vec<_>>()[0]);
-    "stack for a level of joins", [2], StackBytes, |_| stack(|item| join(item, || ()).0);
+    "stack for a level of joins 3 µs apart", [2], StackBytes, |_| stack(slow_join);
 }
 
 /// The inner loops of each nest. The outer loop is parallel too, so a second thread can halve what they add.
@@ -236,4 +236,11 @@ fn items(len: usize, first: Item<'_>) -> impl ParallelIterator<Item = usize> {
 
 fn float_sum(len: usize, first: Item<'_>) -> usize {
     items(len, first).map(|item| item as f64).sum::<f64>() as usize
+}
+
+/// Joins that come faster are mostly plain calls on Granule.
+fn slow_join(first: Item<'_>) -> usize {
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_micros(3) {}
+    join(first, || ()).0
 }

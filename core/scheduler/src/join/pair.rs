@@ -5,7 +5,7 @@
 use core::cell::UnsafeCell;
 use core::mem;
 
-use super::recursion::{Inherited, Recursion};
+use super::recursion::{Inherited, Recursion, run_outermost};
 use crate::cost::Origin;
 use crate::offer::StackJob;
 use crate::platform::{Panic, SignalMask};
@@ -48,15 +48,28 @@ fn decide_and_join<RA, RB: Send>(
 /// This is not generic over the closures, so that each `join` in a program adds little code.
 #[inline(never)]
 fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
-    pool.with_context(|context| match context {
-        Some(context) => Recursion::current_or_new(pool, context, origin, |recursion, is_first| {
-            match recursion.decide(pool, is_first) {
+    pool.with_context(|context| {
+        let Some(context) = context else { return pool.join_sequentially(a, b).0 };
+        Recursion::with_current(context, |recursion| match recursion {
+            Some(recursion) => match recursion.decide(pool) {
                 Some((owner, is_public)) => offer_and_join(recursion, owner, is_public, a, b),
-                None => _ = pool.join_sequentially(&mut *a, &mut *b),
-            }
-        }),
-        None => _ = pool.join_sequentially(a, b),
+                None => pool.join_sequentially(a, b).0,
+            },
+            None => join_outermost(pool, context, origin, a, b),
+        });
     });
+}
+
+/// This is not inlined, so that each level of a recursion has a small frame.
+#[inline(never)]
+fn join_outermost(
+    pool: impl PoolLocator,
+    context: ThreadContext<'_>,
+    origin: Origin,
+    a: &mut dyn FnMut(),
+    b: &mut (dyn FnMut() + Send),
+) {
+    run_outermost(pool, context, origin, None, &mut |_| join_erased(pool, origin, a, b));
 }
 
 /// The second half of a join.

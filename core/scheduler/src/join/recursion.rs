@@ -19,6 +19,8 @@ pub(super) struct Recursion<'a> {
     stolen_jobs: Cell<usize>,
     /// How many more joins in the shallow levels make a private offer without a decision.
     undecided: Cell<u32>,
+    /// Whether its next join is the outermost one, so that no time has passed since it read the clock.
+    is_at_start: Cell<bool>,
     /// Made once joins run as plain calls, and dropped before `owner`.
     countdown_guard: OnceCell<Option<CountdownGuard<'a>>>,
     /// `None` if no job could be taken, because the pool has one thread or no queue is free.
@@ -52,9 +54,7 @@ pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: 
     let (mut op, mut result) = (Some(op), None);
     let mut op = |threads| result = op.take().map(|op| op(threads));
     call.pool.with_context(|context| match context {
-        Some(context) => {
-            run_outermost(call.pool, context, call.origin::<F>(), Some(len), &mut |_, threads| op(threads))
-        }
+        Some(context) => run_outermost(call.pool, context, call.origin::<F>(), Some(len), &mut op),
         None => op(1),
     });
     result.expect("the closure has run")
@@ -63,19 +63,21 @@ pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: 
 /// Runs `op` as a new recursion, tells it how many threads are likely to take part, and learns what it costs. A sort has a
 /// `len`. A `join` has none, so its site has one cost whatever its input: that of two items.
 #[inline(never)]
-fn run_outermost(
+pub(super) fn run_outermost(
     pool: impl PoolLocator,
     context: ThreadContext<'_>,
     origin: Origin,
     len: Option<usize>,
-    op: &mut dyn FnMut(&Recursion<'_>, usize),
+    op: &mut dyn FnMut(usize),
 ) {
     let (kind, len) = len.map_or((Kind::Join, 2), |len| (Kind::Sort, len));
     if let Some(fast_path) = FastPath::begin(pool, context, origin, len) {
         let cost = fast_path.cost();
         let budget = PushBudget::new(fast_path.start.unwrap_or_else(|| context.now()), None, cost.is_fine);
-        Recursion::new(context, Inherited::new(context, origin, budget, &cost))
-            .run(&mut |recursion| op(recursion, 1));
+        let recursion = Recursion::new(context, Inherited::new(context, origin, budget, &cost));
+        recursion.is_at_start.set(kind == Kind::Join);
+        recursion.run(|| op(1));
+        drop(recursion);
         return fast_path.finish(pool);
     }
     context.traced(origin, || {
@@ -88,7 +90,8 @@ fn run_outermost(
         state.signal_mask = meter.signal_mask(plan);
         let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));
         let recursion = Recursion::new(context, state);
-        recursion.run(&mut |recursion| op(recursion, threads));
+        recursion.is_at_start.set(kind == Kind::Join);
+        recursion.run(|| op(threads));
         meter.lap();
         let (stolen_jobs, mut budget) = (recursion.stolen_jobs.get(), recursion.state.borrow().budget);
         budget.judge(meter.call.timing, meter.call.now, true);
@@ -100,20 +103,12 @@ fn run_outermost(
 }
 
 impl<'a> Recursion<'a> {
-    /// Calls `op` in this thread's recursion, or else in a new one, and tells it whether that is new.
-    #[inline]
-    pub(super) fn current_or_new(
-        pool: impl PoolLocator,
-        context: ThreadContext<'_>,
-        origin: Origin,
-        mut op: impl FnMut(&Recursion<'_>, bool),
-    ) {
+    /// Calls `op` with this thread's recursion, if it is in one.
+    #[inline(always)]
+    pub(super) fn with_current(context: ThreadContext<'_>, op: impl FnOnce(Option<&Recursion<'_>>)) {
         // SAFETY: the recursion is borrowed by a call of `run` further up this stack. `op` cannot keep it, and as it
         // must accept any lifetime, cannot put a shorter-lived reference into it.
-        match unsafe { context.local.recursion.get().cast::<Recursion<'_>>().as_ref() } {
-            Some(recursion) => op(recursion, false),
-            None => run_outermost(pool, context, origin, None, &mut |recursion, _| op(recursion, true)),
-        }
+        op(unsafe { context.local.recursion.get().cast::<Recursion<'_>>().as_ref() });
     }
 
     /// Runs `op` as the recursion of a stolen job.
@@ -121,7 +116,7 @@ impl<'a> Recursion<'a> {
     pub(super) fn stolen(context: ThreadContext<'a>, inherited: Inherited, op: &mut dyn FnMut()) {
         let budget = inherited.budget.for_thief(read(context.pool, context));
         context.traced(inherited.origin, || {
-            Self::new(context, Inherited { budget, ..inherited }).run(&mut |_| op());
+            Self::new(context, Inherited { budget, ..inherited }).run(op);
             ((), Counts { role: Role::Helper, items: 1, steals: 1 })
         });
     }
@@ -132,13 +127,21 @@ impl<'a> Recursion<'a> {
     fn new(context: ThreadContext<'a>, state: Inherited) -> Self {
         let owner = (context.pool.threads() > 1).then(|| take_queue(context)).flatten();
         let (state, countdown_guard) = (RefCell::new(state), OnceCell::new());
-        Self { context, state, stolen_jobs: Cell::new(0), undecided: Cell::new(0), countdown_guard, owner }
+        Self {
+            context,
+            state,
+            stolen_jobs: Cell::new(0),
+            undecided: Cell::new(0),
+            is_at_start: Cell::new(false),
+            countdown_guard,
+            owner,
+        }
     }
 
     /// Calls `op` with this as the thread's recursion.
-    fn run(&self, op: &mut impl FnMut(&Self)) {
+    fn run(&self, op: impl FnOnce()) {
         let _current = self.context.switch_recursion(ptr::from_ref(self).cast());
-        op(self);
+        op();
     }
 
     /// For a join that offers its second half: goes one level deeper until the result is dropped. Plain calls end with the
@@ -164,7 +167,7 @@ impl<'a> Recursion<'a> {
     /// At a `join` whose countdown has ended: sets the next one, and says on which queue to offer the second half, if on
     /// any, and whether in public.
     #[inline]
-    pub(super) fn decide(&self, pool: impl PoolLocator, is_first: bool) -> Option<(&QueueGuard<'a>, bool)> {
+    pub(super) fn decide(&self, pool: impl PoolLocator) -> Option<(&QueueGuard<'a>, bool)> {
         let levels = self.state.borrow().shallow_levels;
         if levels.is_some_and(|levels| levels > 0)
             && let Some(undecided) = self.undecided.get().checked_sub(1)
@@ -172,19 +175,14 @@ impl<'a> Recursion<'a> {
             self.undecided.set(undecided);
             return Some((self.owner.as_ref()?, false));
         }
-        self.decide_anew(pool, is_first, levels)
+        self.decide_anew(pool, levels)
     }
 
     #[inline(never)]
-    fn decide_anew(
-        &self,
-        pool: impl PoolLocator,
-        is_first: bool,
-        levels: Option<i32>,
-    ) -> Option<(&QueueGuard<'a>, bool)> {
+    fn decide_anew(&self, pool: impl PoolLocator, levels: Option<i32>) -> Option<(&QueueGuard<'a>, bool)> {
         let (is_public, mut countdown) = self.update_budget(|budget| {
-            // The first join of a recursion needs no reading of the clock.
-            let owner = self.owner.as_ref().filter(|_| !(is_first && budget.is_sequential()));
+            let stays_private = self.is_at_start.take() && budget.is_sequential();
+            let owner = self.owner.as_ref().filter(|_| !stays_private);
             let is_public = owner.is_some_and(|owner| {
                 budget.spend(|| owner.queue.deque.peek().is_some(), || read(pool, self.context))
             });
