@@ -110,7 +110,7 @@ pub fn start(peer: &str, threads: usize) -> &'static Joins {
 /// Each case's name and target.
 pub const JOINS: [(&str, Option<f64>); 5] = [
     ("join, tree of 1023", Some(1.5)),
-    ("join, tree of 262143", Some(0.75)),
+    ("join, tree of 262143", Some(0.60)),
     ("join, lopsided 1:7 of 262143", None),
     ("join, lopsided 7:1 of 262143", None),
     ("join, left comb of 200 x 10 µs", None),

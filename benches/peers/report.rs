@@ -22,7 +22,7 @@ pub struct Results<'a> {
 
 /// Each further case's name in the children's output, its description and its target.
 const FURTHER: [(&str, &str, Option<f64>); 9] = [
-    ("sparse cpu", "CPU time, 50 µs every 1 ms", Some(1.25)),
+    ("sparse cpu", "CPU time, 50 µs every 1 ms", Some(1.15)),
     ("turns expensive", "Tiny loop turns expensive: same call", Some(0.70)),
     ("half turns expensive", "Its second half does: next call", Some(0.70)),
     ("first call", "First call, two items of 1 ms", Some(0.65)),
@@ -129,8 +129,8 @@ impl<'a> Results<'a> {
             let logs: Vec<f64> = cells.map(|figure| figure.ratio.ln()).collect();
             (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
         };
-        self.target_row("Geometric mean, hot", |peer| geomean(peer, "hot", 0.0), Some(0.67));
-        self.target_row("Geometric mean, idle", |peer| geomean(peer, "idle", 0.0), Some(0.78));
+        self.target_row("Geometric mean, hot", |peer| geomean(peer, "hot", 0.0), Some(0.65));
+        self.target_row("Geometric mean, idle", |peer| geomean(peer, "idle", 0.0), Some(0.79));
         self.target_row("Hot, cells over 100 µs", |peer| geomean(peer, "hot", 1e5), Some(0.55));
         let worst = |peer, mode, slack: f64| {
             self.cells(peer, mode)
@@ -142,7 +142,7 @@ impl<'a> Results<'a> {
         self.target_row("Worst idle cell, less 0.6 µs", |peer| worst(peer, "idle", 600.0), Some(1.10));
         let added =
             |peer| self.get(peer, "hot sum 100").map(|figure| (figure.ratio - 1.0) * figure.plain_nanos);
-        self.target_row("Added to a hot sum of 100, in ns", added, Some(40.0));
+        self.target_row("Added to a hot sum of 100, in ns", added, Some(10.0));
         for (name, label, target) in FURTHER {
             self.target_row(label, |peer| Some(self.get(peer, name)?.ratio), target);
         }
