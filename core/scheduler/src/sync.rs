@@ -76,8 +76,8 @@ macro_rules! relaxed {
 }
 relaxed!(RelaxedUsize, AtomicUsize, usize);
 relaxed!(RelaxedU32, AtomicU32, u32);
-relaxed!(RelaxedU8, AtomicU8, u8);
 relaxed!(RelaxedU16, AtomicU16, u16);
+relaxed!(RelaxedU8, AtomicU8, u8);
 
 impl RelaxedUsize {
     pub(crate) fn add(&self, amount: usize) {
