@@ -27,13 +27,21 @@ fn micros() -> u64 {
     uptime().as_micros() as u64
 }
 
-/// The portable platform with another clock, and without its handling of panics.
+#[derive(Clone, Copy, PartialEq)]
+enum Sleep {
+    Right,
+    IgnoresWakes,
+    IgnoresTimeout,
+}
+
+/// The portable platform with another clock and perhaps a faulty sleep, and without its handling of panics.
 struct Altered {
     std: StdPlatform,
     timing: Timing,
     now: fn() -> u64,
     /// While set, a parked worker stays so.
     is_deaf: Arc<AtomicBool>,
+    sleep: Sleep,
 }
 
 // SAFETY: the thread's state is `StdPlatform`'s, and nothing here unwinds.
@@ -66,6 +74,17 @@ unsafe impl Platform for Altered {
     fn yield_now(&self) {
         self.std.yield_now();
     }
+
+    fn timed_park(&self) -> Option<&dyn TimedPark> {
+        (self.sleep == Sleep::IgnoresTimeout).then_some(self)
+    }
+}
+
+// SAFETY: parking does not unwind, and there is no barrier.
+unsafe impl TimedPark for Altered {
+    fn park_for(&self, signal: &Signal, _: Duration) {
+        self.park(signal);
+    }
 }
 
 const MEGAHERTZ: Timing = Timing::new(1_000_000, 64);
@@ -74,12 +93,12 @@ const MEGAHERTZ: Timing = Timing::new(1_000_000, 64);
 fn verdict(
     timing: Timing,
     now: fn() -> u64,
-    is_deaf: bool,
+    sleep: Sleep,
     test: fn(Suite<'_>) -> Result<(), Failure>,
 ) -> String {
-    let is_deaf = Arc::new(AtomicBool::new(is_deaf));
+    let is_deaf = Arc::new(AtomicBool::new(sleep == Sleep::IgnoresWakes));
     let workers =
-        hosted::workers(Altered { std: StdPlatform::new(), timing, now, is_deaf: is_deaf.clone() }, 3);
+        hosted::workers(Altered { std: StdPlatform::new(), timing, now, is_deaf: is_deaf.clone(), sleep }, 3);
     let outcome = test(Suite::new(workers.pool().into_pool()));
     is_deaf.store(false, SeqCst);
     outcome.map_or_else(|failure| failure.to_string(), |()| "conforms".into())
@@ -88,67 +107,41 @@ fn verdict(
 #[test]
 fn a_clock_may_wrap_be_coarse_or_be_missing() {
     let run = |suite: Suite<'_>| suite.run();
-    assert_eq!(verdict(Timing::new(1_000_000, 8), || micros() % 256, false, run), "conforms");
-    assert_eq!(verdict(Timing::new(1_000, 32), || micros() / 1_000, false, run), "conforms");
+    assert_eq!(verdict(Timing::new(1_000_000, 8), || micros() % 256, Sleep::Right, run), "conforms");
+    assert_eq!(verdict(Timing::new(1_000, 32), || micros() / 1_000, Sleep::Right, run), "conforms");
     assert_eq!(
-        verdict(Timing::NO_CLOCK.with_hand_off(Duration::from_nanos(100)), || 0, false, run),
+        verdict(Timing::NO_CLOCK.with_hand_off(Duration::from_nanos(100)), || 0, Sleep::Right, run),
         "conforms"
     );
 }
 
 #[test]
 fn faulty_clocks_are_caught() {
-    assert!(verdict(MEGAHERTZ, || !micros(), false, |suite| suite.run()).contains("counts down"));
-    assert!(verdict(MEGAHERTZ, || 7, false, |suite| suite.run()).contains("stands still"));
-    assert!(verdict(MEGAHERTZ, || micros() * 2, false, |suite| suite.clock_rate(uptime)).contains("10% off"));
+    assert!(verdict(MEGAHERTZ, || !micros(), Sleep::Right, |suite| suite.run()).contains("counts down"));
+    assert!(verdict(MEGAHERTZ, || 7, Sleep::Right, |suite| suite.run()).contains("stands still"));
+    assert!(
+        verdict(MEGAHERTZ, || micros() * 2, Sleep::Right, |suite| suite.clock_rate(uptime))
+            .contains("10% off")
+    );
 }
 
 #[test]
 fn a_lost_wake_up_is_caught() {
     let run = |suite: Suite<'_>| suite.with_patience(Duration::from_secs(1)).run();
-    assert!(verdict(MEGAHERTZ, micros, true, run).contains("`unpark` missed it"));
+    assert!(verdict(MEGAHERTZ, micros, Sleep::IgnoresWakes, run).contains("`unpark` missed it"));
 }
 
 #[test]
 fn uncaught_panics_and_state_in_an_interrupt_are_caught() {
-    assert!(verdict(MEGAHERTZ, micros, false, |suite| suite.panics()).contains("does not catch"));
-    assert!(verdict(MEGAHERTZ, micros, false, |suite| suite.in_interrupt()).contains("state of a thread"));
-}
-
-/// The portable platform, with a timed sleep that ignores its timeout.
-struct Oversleeping {
-    std: StdPlatform,
-}
-
-// SAFETY: the thread's state is `StdPlatform`'s, and nothing here unwinds.
-unsafe impl Platform for Oversleeping {
-    granule_platform_std::all_but_parking!();
-
-    fn park(&self, signal: &Signal) {
-        self.std.park(signal);
-    }
-
-    fn unpark(&self, signal: &Signal) {
-        self.std.unpark(signal);
-    }
-
-    fn timed_park(&self) -> Option<&dyn TimedPark> {
-        Some(self)
-    }
-}
-
-// SAFETY: parking does not unwind, and there is no barrier.
-unsafe impl TimedPark for Oversleeping {
-    fn park_for(&self, signal: &Signal, _: Duration) {
-        self.park(signal);
-    }
+    assert!(verdict(MEGAHERTZ, micros, Sleep::Right, |suite| suite.panics()).contains("does not catch"));
+    assert!(
+        verdict(MEGAHERTZ, micros, Sleep::Right, |suite| suite.in_interrupt()).contains("state of a thread")
+    );
 }
 
 #[test]
 fn a_timed_sleep_that_never_ends_is_caught() {
-    let workers = hosted::workers(Oversleeping { std: StdPlatform::new() }, 2);
-    let suite = Suite::new(workers.pool().into_pool()).with_patience(Duration::from_secs(2));
     // A site that is preempted in its last tiny calls wakes a worker itself, and then the suite passes.
-    let failure = (0..20).find_map(|_| suite.run().err()).expect("a failure");
-    assert!(failure.to_string().contains("`park_for` does not return"), "{failure}");
+    let run = |suite: Suite<'_>| (0..20).try_for_each(|_| suite.with_patience(Duration::from_secs(2)).run());
+    assert!(verdict(MEGAHERTZ, micros, Sleep::IgnoresTimeout, run).contains("`park_for` does not return"));
 }

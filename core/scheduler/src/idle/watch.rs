@@ -16,7 +16,7 @@
 //!
 //! # Starting and stopping
 //!
-//! A thread owns a job queue for the length of each outermost call. WatchCycle *expire* the free queues, and the next thread
+//! A thread owns a job queue for the length of each outermost call. Ticks *expire* the free queues, and the next thread
 //! to take one of those *checks in*, which starts the watch if it is stopped. So a call pays for nothing but taking its
 //! queue, and the watcher learns from the queues whether the pool is in use.
 //!

@@ -128,6 +128,7 @@ pub(super) struct Participant<'a> {
     /// The first index of the current partial result, which ends at `claimed.start`.
     result_start: usize,
     chunk_size: ChunkSize,
+    /// As the loop's, at the rate that this thread last measured.
     longest_chunk: IfWatches<usize>,
     /// The items that it has run since it last read the clock.
     untimed_items: IfWatches<usize>,

@@ -63,8 +63,8 @@ pub(crate) fn longest_part(len: usize, threads: usize, credit: Credit) -> usize 
     if threads == 1 { len } else { part_of(len, threads * if credit.is_wary() { 16 } else { 2 }) }
 }
 
-/// The most items between two offers on the fast path, for a loop of so much `work`. An offer takes a few nanoseconds, so longer loops can afford
-/// more [one in 250 ns].
+/// The most items between two offers on the fast path, for a loop of so much `work`. An offer takes a few nanoseconds,
+/// so longer loops can afford more [one in 250 ns].
 pub(super) fn fast_part(timing: Timing, len: usize, threads: usize, credit: Credit, work: Nanos) -> u16 {
     let affordable = (work / (timing.hand_off() / 8)).clamp(1, 16 * threads as u64) as usize;
     let part = longest_part(len, threads, credit).min(part_of(len, affordable));

@@ -66,7 +66,7 @@ impl WatchCycle {
         }
     }
 
-    /// After a surprise of so much `work`. WatchCycle stay frequent until they have cost a quarter of that, or the longest
+    /// After a surprise of so much `work`. Ticks stay frequent until they have cost a quarter of that, or the longest
     /// period, which is the most that a surprise loses. Each takes about 20 µs.
     pub(crate) fn hurry(self, timing: Timing, work: Nanos) -> Self {
         let hurried = ((work / 4).min(longest_period(timing)) / (10 * timing.hand_off())) as u16;

@@ -55,7 +55,7 @@ pub(crate) fn longest_claim(plan: &Plan, len: usize) -> usize {
 ///
 /// A thread notices another's panic only between chunks, and its next items may be far more expensive than the last. So
 /// chunks are as short as a few percent of their time can pay for [500 ns]. Items that take under two cycles are
-/// likely to be vectorised, and keep their long chunks [0.5 ns].
+/// likely to be vectorised, and keep their long chunks [0.5 ns]. A multiple of 64 leaves no scalar remainder.
 pub(crate) fn longest_chunk(timing: Timing, rate: Rate) -> usize {
     match rate.items_in(timing.hand_off() / 4) {
         items @ ..1_024 => items.max(128) & !63,
