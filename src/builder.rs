@@ -1,5 +1,6 @@
 //! Configures and starts a pool.
 
+use std::any::Any;
 use std::boxed::Box;
 use std::fmt;
 use std::string::String;
@@ -12,6 +13,9 @@ use crate::persistence::{Persistence, Session, Settings};
 use crate::thread_pool::ThreadPool;
 
 /// Configures a [`ThreadPool`].
+///
+/// A thread that calls a pool normally works on the call too. In a pool with a stack size, names, or a start or exit handler,
+/// it hands the call over to a worker and waits, so that those settings hold for all the work.
 ///
 /// ```
 /// let pool = granule::ThreadPoolBuilder::new().num_threads(4).build()?;
@@ -32,9 +36,9 @@ impl ThreadPoolBuilder {
         Self::default()
     }
 
-    /// How many threads work on a loop, its caller included; so 1 starts none.
+    /// How many threads work at once, callers included. One fewer are started while the pool has a single caller.
     ///
-    /// With 0, the default, it is `GRANULE_NUM_THREADS`, or else the number of CPUs that the process's
+    /// With 0, the default, it is `GRANULE_NUM_THREADS`, or else `RAYON_NUM_THREADS`, or else the number of CPUs that the process's
     /// affinity and quota allow.
     #[inline]
     pub fn num_threads(mut self, num_threads: usize) -> Self {
@@ -42,14 +46,14 @@ impl ThreadPoolBuilder {
         self
     }
 
-    /// The size of each worker's stack, in bytes. A loop's caller works on its own stack.
+    /// The size of each worker's stack, in bytes.
     #[inline]
     pub fn stack_size(mut self, stack_size: usize) -> Self {
         self.config.stack_size = Some(stack_size);
         self
     }
 
-    /// Names each worker from its index, which starts at 1. A name ends at its first NUL.
+    /// Names each worker from its index, which starts at 0. A name ends at its first NUL.
     pub fn thread_name(mut self, name: impl FnMut(usize) -> String + 'static) -> Self {
         self.config.thread_name = Some(Box::new(name));
         self
@@ -65,6 +69,16 @@ impl ThreadPoolBuilder {
     /// Calls `exit_handler` on each worker, with its index, as it ends.
     pub fn exit_handler(mut self, exit_handler: impl Fn(usize) + Send + Sync + 'static) -> Self {
         self.config.exit_handler = Some(Box::new(exit_handler));
+        self
+    }
+
+    /// Gives `panic_handler` the panic of a detached task, or of a start or exit handler. Without one, a detached task's
+    /// panic aborts the process.
+    pub fn panic_handler(
+        mut self,
+        panic_handler: impl Fn(Box<dyn Any + Send>) + Send + Sync + 'static,
+    ) -> Self {
+        self.config.panic_handler = Some(Arc::new(panic_handler));
         self
     }
 
@@ -133,13 +147,13 @@ impl ThreadPoolBuilder {
         op: impl FnOnce() -> R + Send,
     ) -> Result<R, ThreadPoolBuildError> {
         self.config.check()?;
-        let pool = self.start_with(|config, prepare| Arc::new(Pool::without_threads(&config, prepare)));
+        let pool = self.start_with(Pool::without_threads);
         Ok(pool.inner.run_on_host(run_all, op))
     }
 
     #[inline]
     pub(crate) fn start(self) -> ThreadPool {
-        self.start_with(|config, prepare| Arc::new(Pool::start(config, prepare)))
+        self.start_with(Pool::start)
     }
 
     /// Makes a `ThreadPool` of the pool that `start` returns. `start` is given a function that loads saved costs into a

@@ -6,7 +6,7 @@ use granule_core::raw::{self, CallSite, PoolLocator};
 #[cfg(feature = "std")]
 pub(crate) type Current = granule_runtime::Current<crate::global::WithDefaults>;
 #[cfg(feature = "std")]
-const CURRENT: Current = granule_runtime::Current(crate::global::WithDefaults);
+pub(crate) const CURRENT: Current = granule_runtime::Current(crate::global::WithDefaults);
 
 /// Locates the pool that was given to `set_pool`.
 #[cfg(not(feature = "std"))]
@@ -38,13 +38,16 @@ pub fn current_num_threads() -> usize {
     CURRENT.with_context(|context| context.map_or(1, |context| num_threads(context.pool())))
 }
 
-/// This thread's index in the current pool: below [`current_num_threads`], and different for each thread that
-/// takes part in one loop. A caller from outside the pool works too, and is 0; so this is never `None`, and two
-/// loops that different callers run at once each have a thread 0.
+/// This thread's index in the current pool, below [`current_num_threads`]; or `None` outside the pool's loops, joins,
+/// scopes, tasks and `install`.
+///
+/// An index belongs to one thread at a time, which keeps it through nested calls. So it can select scratch memory.
+/// The exceptions are pools with no threads of their own: on a host's threads, after `forbid_global_pool`, and without
+/// `std`. Every caller of those is thread 0.
 #[inline]
 pub fn current_thread_index() -> Option<usize> {
     core::cfg_select! {
-        feature = "std" => Some(granule_runtime::current_thread_index()),
+        feature = "std" => granule_runtime::current_thread_index(),
         _ => Some(CURRENT.with_context(|context| context.map_or(0, raw::ThreadContext::index))),
     }
 }

@@ -15,7 +15,7 @@ static GLOBAL: OnceLock<ThreadPool> = OnceLock::new();
 pub(crate) struct WithDefaults;
 
 impl StartGlobal for WithDefaults {
-    fn global_pool() -> &'static Pool {
+    fn global_pool() -> &'static Arc<Pool> {
         &ThreadPool::global().inner
     }
 }
@@ -56,12 +56,14 @@ impl ThreadPoolBuilder {
 }
 
 /// Keeps the global pool from ever starting a thread. Loops outside [`ThreadPool::install`] then run on their
-/// callers, whatever `GRANULE_NUM_THREADS` says.
+/// callers, whatever `GRANULE_NUM_THREADS` says. Any number of those work at once, each as thread 0.
 ///
 /// # Errors
 ///
 /// If the global pool has been used, built or forbidden before.
 #[inline]
 pub fn forbid_global_pool() -> Result<(), ThreadPoolBuildError> {
-    ThreadPoolBuilder::new().num_threads(1).build_global()
+    let mut builder = ThreadPoolBuilder::new().num_threads(1);
+    builder.config.forbids_threads = true;
+    builder.build_global()
 }

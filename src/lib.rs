@@ -19,7 +19,7 @@
 //! | For | See |
 //! |---|---|
 //! | Loops and sorts | [`iter::ParallelIterator`], [`iter::ParallelIteratorExt`], [`mod@slice`] |
-//! | Recursion and tasks | [`join`], `scope` |
+//! | Recursion and tasks | [`join`], `scope`, `spawn`, `broadcast` |
 //! | Threads, and what they did | `ThreadPoolBuilder`, `profile` |
 //! | Predicting costs, and keeping them between runs | [`model`] |
 //! | Strided data, on the host and on devices | [`tensor`], `devices` |
@@ -101,7 +101,7 @@ mod thread_pool;
 pub use granule_core::chunk::Schedule;
 pub use granule_core::iter::adapt::{CancelToken, Cancelled};
 #[cfg(feature = "alloc")]
-pub use granule_core::pool::Scope;
+pub use granule_core::pool::{BroadcastContext, Scope};
 pub use granule_core::pool::{LearnedLoop, Site};
 #[cfg(feature = "std")]
 pub use granule_runtime::{HostJob, ThreadPoolBuildError};
@@ -112,8 +112,10 @@ pub use self::current::{current_num_threads, current_thread_index, max_num_threa
 #[cfg(feature = "std")]
 pub use self::global::forbid_global_pool;
 pub use self::tasks::join;
+#[cfg(feature = "std")]
+pub use self::tasks::{broadcast, spawn};
 #[cfg(feature = "alloc")]
-pub use self::tasks::scope;
+pub use self::tasks::{in_place_scope, scope};
 #[cfg(feature = "std")]
 pub use self::thread_pool::ThreadPool;
 

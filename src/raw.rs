@@ -21,3 +21,10 @@ pub use crate::persistence::{KAPPA_SYMBOL, folder};
 pub fn named(site: &'static crate::Site) -> CallSite<impl PoolLocator> {
     granule_core::iter::label::named(crate::current::here().pool, site)
 }
+
+/// Sets the size of the workers' stacks without having callers hand over.
+#[inline]
+pub fn default_stack_size(mut builder: crate::ThreadPoolBuilder, bytes: usize) -> crate::ThreadPoolBuilder {
+    builder.config.default_stack_size = Some(bytes);
+    builder
+}

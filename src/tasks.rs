@@ -3,7 +3,11 @@
 #[cfg(feature = "alloc")]
 use granule_core::pool::Scope;
 use granule_core::raw;
+#[cfg(feature = "std")]
+use {granule_core::pool::BroadcastContext, granule_runtime::AsRawPool, std::vec::Vec};
 
+#[cfg(feature = "std")]
+use crate::current::CURRENT;
 use crate::current::here;
 
 /// Calls both closures, on two threads if that pays, and returns both results. A recursion needs no cutoff:
@@ -41,7 +45,7 @@ where
     raw::join(here(), oper_a, oper_b)
 }
 
-/// Calls `op` on this thread with a [`Scope`] in which to spawn tasks, and returns when all have ended.
+/// Calls `op` as one of the pool's threads, with a [`Scope`] in which to spawn tasks, and returns when all have ended.
 ///
 /// ```
 /// let mut halves = [0, 0];
@@ -59,8 +63,69 @@ where
 #[cfg(feature = "alloc")]
 #[inline]
 #[track_caller]
-pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(op: OP) -> R {
+pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R + Send, R: Send>(op: OP) -> R {
     raw::scope(here(), op)
+}
+
+/// Like [`scope`], but `op` always runs on this thread, so it need not be `Send`. Outside the pool it does not count as
+/// one of the pool's threads, and may wait for its tasks even in a pool of one.
+///
+/// ```
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// let total: u32 = granule::in_place_scope(|scope| {
+///     for number in 1..=3 {
+///         let sender = sender.clone();
+///         scope.spawn(move |_| sender.send(number).unwrap());
+///     }
+///     receiver.iter().take(3).sum()
+/// });
+/// assert_eq!(total, 6);
+/// ```
+#[cfg(feature = "alloc")]
+#[inline]
+#[track_caller]
+pub fn in_place_scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(op: OP) -> R {
+    raw::in_place_scope(here(), op)
+}
+
+/// Starts a task on the current pool, and returns without waiting for it. Where the pool can have no thread, the task runs
+/// on this one first.
+///
+/// ```
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// granule::spawn(move || sender.send(6 * 7).unwrap());
+/// assert_eq!(receiver.recv(), Ok(42));
+/// ```
+///
+/// A panic of `op` goes to the pool's [`panic_handler`](crate::ThreadPoolBuilder::panic_handler), or aborts the process.
+#[cfg(feature = "std")]
+pub fn spawn<OP: FnOnce() + Send + 'static>(op: OP) {
+    spawn_on(&CURRENT.owned(), op);
+}
+
+#[cfg(feature = "std")]
+fn spawn_on(pool: &std::sync::Arc<granule_runtime::Pool>, op: impl FnOnce() + Send + 'static) {
+    pool.spawn(raw::Order::Lifo, op);
+    pool.pool().run_tasks_without_thread();
+}
+
+/// Calls `op` once on each of the current pool's own threads, and returns the results by thread index. From then on, the
+/// pool's callers [hand over](crate::ThreadPoolBuilder), so that all its work sees the thread-locals that `op` has set.
+///
+/// ```
+/// let indices = granule::broadcast(|context| context.index());
+/// assert!(indices.into_iter().eq(0..granule::current_num_threads()));
+/// ```
+///
+/// A thread runs `op` when it is idle or waiting. A pool with no threads of its own calls it once.
+///
+/// # Panics
+///
+/// As [`scope`].
+#[cfg(feature = "std")]
+#[track_caller]
+pub fn broadcast<OP: Fn(BroadcastContext<'_>) -> R + Sync, R: Send>(op: OP) -> Vec<R> {
+    raw::broadcast(here(), op)
 }
 
 #[cfg(feature = "std")]
@@ -80,8 +145,24 @@ impl crate::thread_pool::ThreadPool {
 
     /// [`scope`] on this pool.
     #[track_caller]
-    pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(&self, op: OP) -> R {
-        let call = here();
-        self.install(|| raw::scope(call, op))
+    pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R + Send, R: Send>(&self, op: OP) -> R {
+        raw::scope(here().on(&self.pool()), op)
+    }
+
+    /// [`in_place_scope`] for tasks on this pool. The loops that `op` itself starts run on this thread's current pool.
+    #[track_caller]
+    pub fn in_place_scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(&self, op: OP) -> R {
+        raw::in_place_scope(here().on(&self.pool()), op)
+    }
+
+    /// [`spawn`] on this pool.
+    pub fn spawn<OP: FnOnce() + Send + 'static>(&self, op: OP) {
+        spawn_on(&self.inner, op);
+    }
+
+    /// [`broadcast`] on this pool.
+    #[track_caller]
+    pub fn broadcast<OP: Fn(BroadcastContext<'_>) -> R + Sync, R: Send>(&self, op: OP) -> Vec<R> {
+        raw::broadcast(here().on(&self.pool()), op)
     }
 }

@@ -10,7 +10,7 @@ use granule_runtime::profile::Profiler;
 use granule_runtime::{AsRawPool, Pool, global};
 
 /// A pool of threads, made by a [`ThreadPoolBuilder`](crate::ThreadPoolBuilder). Any number of threads may
-/// use it at once. Dropping it joins its threads.
+/// use it at once. Dropping it joins its threads; or, if it has detached tasks, leaves that to the last of them.
 pub struct ThreadPool {
     /// Dropped before `persistence`, so that the threads have ended by the time their costs are saved.
     pub(crate) inner: Arc<Pool>,
@@ -26,7 +26,8 @@ impl AsRawPool for ThreadPool {
 }
 
 impl ThreadPool {
-    /// Calls `op` on this thread, and runs the loops that it starts on this pool.
+    /// Calls `op` as one of this pool's threads, and runs the loops that it starts on this pool. It runs on this thread,
+    /// unless all the pool's threads are busy or its callers [hand over](crate::ThreadPoolBuilder).
     ///
     /// ```
     /// use granule::prelude::*;
@@ -35,8 +36,8 @@ impl ThreadPool {
     /// assert_eq!(pool.install(|| (1..=100).into_par_iter().sum::<i32>()), 5050);
     /// # Ok::<(), granule::ThreadPoolBuildError>(())
     /// ```
-    pub fn install<OP: FnOnce() -> R, R>(&self, op: OP) -> R {
-        self.pool().install(op)
+    pub fn install<OP: FnOnce() -> R + Send, R: Send>(&self, op: OP) -> R {
+        granule_core::raw::in_pool(&self.pool(), op)
     }
 
     /// Ends the pool's threads and joins them, as dropping it would. Later loops run on their callers. From

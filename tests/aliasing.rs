@@ -12,7 +12,7 @@ use granule::prelude::*;
 use granule::tensor::{Layout, ViewMut};
 
 /// Runs `test` on a pool that never shares and on one that does.
-fn on_small_pools(test: impl Fn()) {
+fn on_small_pools(test: impl Fn() + Sync) {
     [1, 3].into_iter().for_each(|threads| pool(threads).install(&test));
 }
 

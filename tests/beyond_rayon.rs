@@ -68,7 +68,9 @@ fn a_histogram_names_a_key_outside_it() {
 }
 
 /// The results of `op`, on each pool and schedule and at several paces, which must all be the same.
-fn only_result<R: Eq + std::hash::Hash + std::fmt::Debug>(op: impl Fn(Schedule, u64) -> R) -> R {
+fn only_result<R: Eq + std::hash::Hash + std::fmt::Debug + Send>(
+    op: impl Fn(Schedule, u64) -> R + Sync,
+) -> R {
     let (mut results, mut random) = (HashSet::new(), fastrand::Rng::with_seed(1));
     on_each_pool(|| results.extend((0..5).map(|_| op(any_schedule(&mut random), random.u64(..)))));
     assert_eq!(results.len(), 1, "{results:?}");

@@ -80,14 +80,28 @@ fn a_producer_that_is_a_loop() {
     }
 }
 
+/// Calls `op` inside so many shared loops, whose other items have ended.
+fn within_loops(depth: usize, op: &(dyn Fn() + Sync)) {
+    let Some(depth) = depth.checked_sub(1) else { return op() };
+    let item = |index| (index == 0).then(|| within_loops(depth, op));
+    (0..2).into_par_iter().with_schedule(granule::Schedule::Static).for_each(|index| _ = item(index));
+}
+
+#[test]
+fn items_meet_while_every_loop_slot_is_in_use() {
+    for threads in [3, 4, 7] {
+        let meet_in_order = |meet: &(dyn Fn() + Sync)| {
+            let states = AtomicUsize::new(0);
+            let items = (0..threads).into_par_iter().inspect(|_| meet());
+            let items: Vec<_> = items.map_init(|| states.fetch_add(1, SeqCst), |_, index| index).collect();
+            assert!(items.into_iter().eq(0..threads) && states.into_inner() <= threads);
+        };
+        pool(threads).install(|| within_loops(16, &|| now_and_then(threads, meet_in_order)));
+    }
+}
+
 #[test]
 fn a_rest_that_finds_no_loop_slot_is_taken_once() {
-    /// Calls `op` inside so many shared loops, whose other items have ended.
-    fn within_loops(depth: usize, op: &(dyn Fn() + Sync)) {
-        let Some(depth) = depth.checked_sub(1) else { return op() };
-        let item = |index| (index == 0).then(|| within_loops(depth, op));
-        (0..2).into_par_iter().with_schedule(granule::Schedule::Static).for_each(|index| _ = item(index));
-    }
     let slow_loop = || {
         let states = AtomicUsize::new(0);
         let item = |_: &mut _, _| thread::sleep(Duration::from_millis(1));
@@ -172,9 +186,12 @@ fn a_waiting_caller_takes_the_job_when_no_worker_is_free() {
 #[test]
 fn siblings_on_many_callers() {
     let pool = pool(2);
+    // The halves need both threads, so only one caller's meet at a time. The others hold an index, or wait for one.
     thread::scope(|callers| {
-        for _ in 0..6 {
-            callers.spawn(|| pool.install(|| now_and_then(2, |meet| tree(2, meet))));
+        let meeting = callers.spawn(|| now_and_then(2, |meet| pool.install(|| tree(2, meet))));
+        while !meeting.is_finished() {
+            let others = [(); 12].map(|()| callers.spawn(|| pool.join(thread::yield_now, thread::yield_now)));
+            others.into_iter().for_each(|other| _ = other.join().unwrap());
         }
     });
 }

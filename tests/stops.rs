@@ -66,7 +66,7 @@ impl Race {
 }
 
 /// How many items of the other half begin in `form`, which says whether its result shows the stop.
-fn begun(stopper: usize, panics: bool, form: impl Fn(&Race) -> bool) -> usize {
+fn begun(stopper: usize, panics: bool, form: impl Fn(&Race) -> bool + Sync) -> usize {
     let race = Race { stopper, panics, ..Race::default() };
     let outcome = pool(2).install(|| catch(|| form(&race)));
     assert_eq!(outcome, if panics { Err(Planted(0)) } else { Ok(true) });
@@ -74,13 +74,13 @@ fn begun(stopper: usize, panics: bool, form: impl Fn(&Race) -> bool) -> usize {
 }
 
 #[track_caller]
-fn assert_stops_all(form: impl Fn(&Race) -> bool) {
+fn assert_stops_all(form: impl Fn(&Race) -> bool + Sync) {
     assert_stops(1..=FEW, form);
 }
 
 /// `earlier` is how many items of the first half may begin when the second half stops the loop without a panic.
 #[track_caller]
-fn assert_stops(earlier: RangeInclusive<usize>, form: impl Fn(&Race) -> bool) {
+fn assert_stops(earlier: RangeInclusive<usize>, form: impl Fn(&Race) -> bool + Sync) {
     for (stopper, panics) in [(0, false), (0, true), (HALF, false), (HALF, true)] {
         let expected = if stopper == HALF && !panics { earlier.clone() } else { 1..=FEW };
         let begun = begun(stopper, panics, &form);
@@ -89,7 +89,7 @@ fn assert_stops(earlier: RangeInclusive<usize>, form: impl Fn(&Race) -> bool) {
 }
 
 #[track_caller]
-fn assert_stops_only_later(earlier: usize, form: impl Fn(&Race) -> bool) {
+fn assert_stops_only_later(earlier: usize, form: impl Fn(&Race) -> bool + Sync) {
     assert_stops(earlier..=earlier, form);
 }
 

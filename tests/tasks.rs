@@ -116,7 +116,7 @@ fn a_scope_s_closure_may_wait_for_its_tasks_and_they_for_each_other() {
     let (pool, meeting) = (pool(4), Meeting::default());
     for _ in 0..20 {
         let (sender, receiver) = mpsc::channel();
-        pool.scope(|scope| {
+        pool.in_place_scope(|scope| {
             scope.spawn(move |_| sender.send(7).unwrap());
             assert_eq!(receiver.recv_timeout(FOREVER), Ok(7));
         });

@@ -79,7 +79,7 @@ fn main() -> ExitCode {
 
 impl Bench {
     /// Machine speed drifts, so each round times every contender, and a ratio is the median of the rounds'.
-    fn measure<T: Plain<Packed = T> + Copy + PartialEq>(
+    fn measure<T: Send + Sync + Plain<Packed = T> + Copy + PartialEq>(
         &mut self,
         name: &str,
         cell: &Cell,

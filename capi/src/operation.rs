@@ -30,8 +30,8 @@ pub struct Plan<'a, 'p, 'c> {
     site: &'static Site,
     /// Empty while a loop runs, so that a body that uses it, on any thread, only reads `None`.
     idle: Cell<Option<&'a mut driver::Prepared<'p, 'c, backend::Handle>>>,
-    /// Whether the version's last loop was refused. Only the holder of `idle` writes it.
-    was_refused: &'a Cell<bool>,
+    /// The arguments of the version's last loop. Only the holder of `idle` writes them.
+    last_loop: Cell<Option<(i64, SubtaskFn)>>,
 }
 
 /// One version of an operation. It sizes its scratch memory for `subtasks`, which is at least 1 and no more than
@@ -46,7 +46,8 @@ pub type VersionFn = Option<
     ) -> c_int,
 >;
 
-/// Runs the items from `start` up to `end`. No two calls that overlap in one loop have the same `worker`.
+/// Runs the items from `start` up to `end`. A `worker` id belongs to one thread at a time, across all of a hosted
+/// context's callers, and nested calls keep it. Freestanding, every caller is worker 0.
 pub type SubtaskFn = Option<
     unsafe extern "C" fn(data: *mut c_void, start: i64, end: i64, subtask: c_int, worker: c_int) -> c_int,
 >;
@@ -56,7 +57,14 @@ fn items(length: i64) -> Outcome<usize> {
     usize::try_from(length).map_err(|_| Failure::refused(c"the length is negative or over SIZE_MAX", length))
 }
 
-/// Plans an operation of `length` items, and calls one of its versions once, on this thread.
+#[inline]
+fn check_loop<Body>(length: i64, body: Option<Body>) -> Outcome<(usize, Body)> {
+    let body = given(body, c"the body is null")?;
+    Ok((items(length)?, body))
+}
+
+/// Plans an operation of `length` items, and calls one of its versions once: on this thread, or on a worker if all the
+/// context's worker ids are in use or this is a callback of another context.
 ///
 /// `outer` runs each item on one thread. `nested` may be null; its items hold operations of their own, and it is
 /// chosen only when there are fewer items than threads and they are not known to be small.
@@ -100,20 +108,23 @@ pub unsafe extern "C" fn granule_prepare_limited(
         let (has_nested, reproducible) = (nested.is_some(), state.is_reproducible());
         let operation =
             Operation { site: &site.inner, len, schedule, max_subtasks, has_nested, reproducible };
-        let was_refused = &Cell::new(false);
-        let code = driver::prepare(backend::handle(site.context), operation, move |version, plan| {
+        let (data, last_loop) = (Data(data), &mut None);
+        let code = driver::prepare(backend::handle(site.context), operation, |version, plan| {
             let (subtasks, worker) = (plan.subtasks as c_int, plan.worker as c_int);
             let choice =
                 fmt::from_fn(move |f| write!(f, "{version:?} version, {schedule:?}, {subtasks} subtasks"));
             state.trace(site, len, choice);
             let run = nested.filter(|_| version == Version::Nested).unwrap_or(outer);
-            let plan = Plan { site, idle: Cell::new(Some(plan)), was_refused };
+            let plan = Plan { site, idle: Cell::new(Some(plan)), last_loop: Cell::new(None) };
             // SAFETY: the header's contract. The pointer comes back to us only as a shared reference.
-            unsafe { run(data, ptr::from_ref(&plan).cast_mut(), length, subtasks, worker) }
+            let code = unsafe { run(data.get(), ptr::from_ref(&plan).cast_mut(), length, subtasks, worker) };
+            *last_loop = plan.last_loop.get();
+            code
         });
         // The text of a refusal that the version passes on names the bad argument, and so says more than ours.
-        if code == GRANULE_INVALID_ARGUMENT && was_refused.get() {
-            return Err(Failure::explained(code));
+        // It is recorded again, as the version may have run on another thread.
+        if let (GRANULE_INVALID_ARGUMENT, Some((length, body))) = (code, *last_loop) {
+            check_loop(length, body)?;
         }
         site.outcome(code)
     })
@@ -134,15 +145,15 @@ pub unsafe extern "C" fn granule_execute(
         let is_idle = unsafe { &*plan.idle.as_ptr() }.is_some();
         let idle = given(is_idle.then(|| plan.idle.take()).flatten(), c"the plan is already running a loop")?;
         let data = Data(data);
-        let code = given(body, c"the body is null").and_then(|body| {
-            Ok(idle.execute(items(length)?, move |range, subtask, worker| {
+        let code = check_loop(length, body).map(|(len, body)| {
+            idle.execute(len, move |range, subtask, worker| {
                 // SAFETY: the header's contract.
                 unsafe {
                     body(data.get(), range.start as i64, range.end as i64, subtask as c_int, worker as c_int)
                 }
-            }))
+            })
         });
-        plan.was_refused.set(code.is_err());
+        plan.last_loop.set(Some((length, body)));
         plan.idle.set(Some(idle));
         plan.site.outcome(code?)
     })

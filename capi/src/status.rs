@@ -39,11 +39,6 @@ impl Failure {
         Self(status)
     }
 
-    /// A failure whose message an inner call on this thread has already recorded.
-    pub(crate) fn explained(status: c_int) -> Self {
-        Self(status)
-    }
-
     pub(crate) fn invalid(cause: &'static CStr) -> Self {
         Self::new(GRANULE_INVALID_ARGUMENT, cause, None)
     }

@@ -25,9 +25,9 @@ pub mod tensor;
 
 /// Pools, and what they learn.
 pub mod pool {
-    #[cfg(feature = "alloc")]
-    pub use granule_scheduler::Scope;
     #[cfg(not(loom))]
     pub use granule_scheduler::StaticPool;
+    #[cfg(feature = "alloc")]
+    pub use granule_scheduler::{BroadcastContext, Scope};
     pub use granule_scheduler::{LearnedLoop, Pool, Site};
 }

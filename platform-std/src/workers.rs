@@ -1,5 +1,6 @@
 //! A pool together with the threads that serve it.
 
+use std::any::Any;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ use crate::threads::{ThreadFactory, Threads};
 pub struct Workers<P: Platform> {
     storage: Arc<HeapPool<P>>,
     shared: Arc<Shared>,
+    joins_when_dropped: bool,
     _registration: Registration,
 }
 
@@ -25,6 +27,7 @@ struct Shared {
     supply: Supply,
     threads: Threads,
     limit_hook: OnceLock<fn(RawPool<'_>)>,
+    owner: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 /// Where a thread comes from, when the pool requests one for a worker that has none.
@@ -67,11 +70,15 @@ impl ThreadSource for Source {
             hook(storage.pool());
         }
     }
+
+    fn owner(&self) -> Option<&dyn Any> {
+        Some(&**self.shared.owner.get()?)
+    }
 }
 
 impl<P: Platform + Send + 'static> Workers<P> {
-    /// Starts a thread for each index of `storage` from 1. If the system refuses one, the pool makes do with
-    /// those before it, and the error is returned too.
+    /// Starts a thread for each index of `storage` from 1, and for 0 if it expects that worker. If the system refuses one,
+    /// the pool makes do with those before it, and the error is returned too.
     pub fn start(storage: HeapPool<P>, factory: impl ThreadFactory) -> (Self, Option<io::Error>) {
         let factory: Arc<dyn ThreadFactory> = Arc::new(factory);
         let workers = Self::new(storage, Supply::Factory(Arc::clone(&factory)));
@@ -93,13 +100,23 @@ impl<P: Platform + Send + 'static> Workers<P> {
     }
 
     fn new(mut storage: HeapPool<P>, supply: Supply) -> Self {
-        let shared = Arc::new(Shared { supply, threads: Threads::new(), limit_hook: OnceLock::new() });
+        let shared = Arc::new(Shared {
+            supply,
+            threads: Threads::new(),
+            limit_hook: OnceLock::new(),
+            owner: OnceLock::new(),
+        });
         let storage = Arc::new_cyclic(|this: &Weak<HeapPool<P>>| {
             storage
                 .set_thread_source(Box::new(Source { storage: this.clone(), shared: Arc::clone(&shared) }));
             storage
         });
-        Self { _registration: Registration::new(Arc::<HeapPool<P>>::clone(&storage)), storage, shared }
+        Self {
+            _registration: Registration::new(Arc::<HeapPool<P>>::clone(&storage)),
+            storage,
+            shared,
+            joins_when_dropped: true,
+        }
     }
 }
 
@@ -110,10 +127,11 @@ fn start_all(
     storage: Arc<dyn Storage>,
 ) -> Option<io::Error> {
     let pool = storage.pool();
-    // How many of the pool's threads are running, the caller included.
-    let running = Arc::new((Mutex::new(1), Condvar::new()));
+    let first = usize::from(!pool.has_first_worker());
+    // How many of the pool's threads are running, the caller included if it is one.
+    let running = Arc::new((Mutex::new(first), Condvar::new()));
     let mut refusal = None;
-    for index in 1..pool.threads() {
+    for index in first..pool.threads() {
         let work = {
             let (storage, running) = (Arc::clone(&storage), Arc::clone(&running));
             move || {
@@ -123,7 +141,10 @@ fn start_all(
             }
         };
         if let Err(error) = threads.spawn(factory, Arc::clone(&storage), index, Box::new(work)) {
-            pool.limit_threads(NonZeroUsize::new(index).expect("workers are numbered from 1"));
+            pool.limit_threads(NonZeroUsize::new(index).unwrap_or(NonZeroUsize::MIN));
+            if index == 0 {
+                pool.detach_threads();
+            }
             refusal = Some(error);
             break;
         }
@@ -169,6 +190,16 @@ impl<P: Platform> Workers<P> {
         let _ = self.shared.limit_hook.set(hook);
     }
 
+    /// Has [`RawPool::owner`] give `owner`. Only the first call does anything.
+    pub fn set_owner(&self, owner: Box<dyn Any + Send + Sync>) {
+        let _ = self.shared.owner.set(owner);
+    }
+
+    /// Has dropping this only ask the threads to end.
+    pub fn detach_when_dropped(&mut self) {
+        self.joins_when_dropped = false;
+    }
+
     /// Ends the threads and joins them. From inside parallel work, which they may be waiting for, it only asks
     /// them to end.
     pub fn shut_down(&self) {
@@ -184,7 +215,7 @@ impl<P: Platform> Workers<P> {
 impl<P: Platform> Drop for Workers<P> {
     fn drop(&mut self) {
         // Nobody borrows the pool any more, so its threads cannot be waiting for this one.
-        self.shared.threads.end(self.pool(), true);
+        self.shared.threads.end(self.pool(), self.joins_when_dropped);
     }
 }
 

@@ -1,7 +1,10 @@
 //! What a user can ask of a pool.
 
+use std::any::Any;
+use std::env;
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use granule_platform_std::HostJob;
 use granule_scheduler::raw::MAX_THREADS;
@@ -11,6 +14,8 @@ use crate::error::{Cause, ThreadPoolBuildError};
 
 /// A user's function that a worker calls with its index.
 pub(crate) type Handler = Box<dyn Fn(usize) + Send + Sync>;
+/// A user's function that takes a panic which has no caller to go to.
+pub(crate) type PanicHandler = Arc<dyn Fn(Box<dyn Any + Send>) + Send + Sync>;
 
 /// The settings of a pool. The methods of `granule::ThreadPoolBuilder` that have the same names describe them.
 #[derive(Default)]
@@ -19,14 +24,24 @@ pub struct Config {
     pub num_threads: usize,
     /// The size of each worker's stack, in bytes.
     pub stack_size: Option<usize>,
+    /// The size without a `stack_size`. Callers still work, on their own stacks.
+    pub default_stack_size: Option<usize>,
     /// Names each worker from its index.
     pub thread_name: Option<Box<dyn FnMut(usize) -> String>>,
     /// Called on each worker before it does any work.
     pub start_handler: Option<Handler>,
     /// Called on each worker as it ends.
     pub exit_handler: Option<Handler>,
+    /// Takes the panics of detached tasks and of the other handlers.
+    pub panic_handler: Option<PanicHandler>,
     /// Runs jobs on a host's threads. With this, the pool starts none of its own.
     pub host: Option<Box<dyn Fn(HostJob) + Send + Sync>>,
+    /// Whether the pool may never start a thread, so that all its callers work at once.
+    pub forbids_threads: bool,
+    /// Whether the pool's creator will be its worker 0, so that no thread is started for that.
+    pub adopts_creator: bool,
+    /// Whether dropping the pool only asks its threads to end, and does not join them.
+    pub detaches_threads: bool,
 }
 
 impl Config {
@@ -43,12 +58,37 @@ impl Config {
         Ok(())
     }
 
-    /// The number of threads that the program or `GRANULE_NUM_THREADS` has chosen, if either has.
+    /// The number of threads that the program or a variable has chosen, if any has.
     pub(crate) fn chosen_threads(&self) -> Option<NonZeroUsize> {
         static VARIABLE: Variable = Variable::new("GRANULE_NUM_THREADS");
         let parse =
             |value: &OsStr| value.to_str()?.trim().parse().ok().filter(|&threads| threads <= MAX_THREADS);
-        NonZeroUsize::new(self.num_threads)
-            .or_else(|| NonZeroUsize::new(VARIABLE.read("a number from 1 to 4096", parse)?))
+        let chosen = match self.num_threads {
+            0 => VARIABLE.read("a number from 1 to 4096", parse).unwrap_or(0),
+            threads => threads,
+        };
+        NonZeroUsize::new(if chosen == 0 { threads_for_rayon().min(MAX_THREADS) } else { chosen })
     }
+
+    /// Whether only the pool's own threads may run its work, as a caller's would lack what these settings give them.
+    pub(crate) fn callers_hand_over(&self) -> bool {
+        static VARIABLE: Variable = Variable::new("GRANULE_HAND_OVER");
+        self.stack_size.is_some()
+            || self.thread_name.is_some()
+            || self.start_handler.is_some()
+            || self.exit_handler.is_some()
+            || VARIABLE.read_switch() == Some(true)
+    }
+}
+
+/// What rayon's variables ask for, or 0. As in rayon, a malformed value is ignored in silence.
+fn threads_for_rayon() -> usize {
+    for name in ["RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS"] {
+        if let Some(value) = env::var_os(name)
+            && let Some(Ok(threads)) = value.to_str().map(str::parse)
+        {
+            return threads;
+        }
+    }
+    0
 }

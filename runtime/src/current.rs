@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 
 use granule_platform_std::with_local;
 use granule_scheduler::raw::{self, PoolLocator, ThreadContext};
@@ -12,17 +13,31 @@ use crate::pool::Pool;
 /// How a front end starts the global pool, when a loop is the first to want it.
 pub trait StartGlobal: Copy + Send + Sync {
     /// The result of [`global::get_or_start`], with the front end's default settings.
-    fn global_pool() -> &'static Pool;
+    fn global_pool() -> &'static Arc<Pool>;
 }
 
 /// Locates the pool that this thread has installed or works for, or else the global one.
 #[derive(Clone, Copy)]
 pub struct Current<G>(pub G);
 
-/// This thread's index in the current pool, or 0 if it has none. Asking does not start the global pool.
+/// This thread's index in the current pool, if it is inside one of that pool's calls. Asking does not start the global pool.
 #[inline]
-pub fn current_thread_index() -> usize {
-    with_local(|local| raw::with_context(local, |context| context.map_or(0, ThreadContext::index)))
+pub fn current_thread_index() -> Option<usize> {
+    with_entered(|context| context.thread_index())
+}
+
+/// Calls `op` with this thread's current pool, if it has one. That does not start the global pool.
+#[inline(always)]
+pub fn with_entered<R>(op: impl FnOnce(ThreadContext<'_>) -> Option<R>) -> Option<R> {
+    with_local(|local| raw::with_context(local, |context| op(context?)))
+}
+
+impl<G: StartGlobal> Current<G> {
+    /// The pool that this locates, for a task that must keep it alive. The global pool stands in for one that is ending.
+    #[inline]
+    pub fn owned(self) -> Arc<Pool> {
+        self.with_pool(|pool| Pool::of(pool?)).unwrap_or_else(|| Arc::clone(G::global_pool()))
+    }
 }
 
 // SAFETY: `with_context` passes `op` to `raw::with_context`, which calls it, or drops it while unwinding.

@@ -32,6 +32,17 @@ impl Variable {
         parsed
     }
 
+    /// As `read`, for a variable that is 0 or 1.
+    pub fn read_switch(&self) -> Option<bool> {
+        let value = self.value()?;
+        match value.to_str().map(str::trim) {
+            Some("0") => return Some(false),
+            Some("1") => return Some(true),
+            _ => self.warn_once(&value, "0 or 1"),
+        }
+        None
+    }
+
     fn value(&self) -> Option<OsString> {
         env::var_os(self.name).filter(|value| value.to_str().is_none_or(|text| !text.trim().is_empty()))
     }

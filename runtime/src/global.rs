@@ -8,7 +8,6 @@ use granule_scheduler::raw::{self, RawPool};
 
 use crate::config::Config;
 use crate::error::{Cause, ThreadPoolBuildError};
-use crate::growth;
 use crate::native::Native;
 use crate::pool::{AsRawPool, Pool, Size, Storage};
 
@@ -20,15 +19,19 @@ static GLOBAL: OnceLock<Arc<Pool>> = OnceLock::new();
 /// The global pool. If there is none yet, this starts it as [`Pool::start`] would. Otherwise it ignores its arguments,
 /// so a caller that needs to know which happened can see whether `prepare` was called.
 pub fn get_or_start(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> &'static Arc<Pool> {
-    fork::get_or_init(&GLOBAL, || {
-        let size =
-            config.chosen_threads().map_or_else(growth::default_size, |chosen| Size::fixed(Some(chosen)));
-        let pool = Pool::start_with_size(size, config, prepare);
-        if size.capacity > size.threads {
-            pool.workers.set_limit_hook(growth::grow_if_unpinned);
-        }
-        Arc::new(pool)
-    })
+    fork::get_or_init(&GLOBAL, || Pool::start_with_size(Size::global(&config), config, prepare).0)
+}
+
+/// Makes `pool` the global one, unless there is one already, and returns whether it did.
+#[inline]
+pub fn set(pool: &Arc<Pool>) -> bool {
+    Arc::ptr_eq(fork::get_or_init(&GLOBAL, || Arc::clone(pool)), pool)
+}
+
+/// The global pool, if it has been started.
+#[inline]
+pub fn get() -> Option<&'static Arc<Pool>> {
+    GLOBAL.get()
 }
 
 /// Call this before starting the global pool, while holding no lock. It keeps a plug-in loaded, which would otherwise
@@ -45,7 +48,7 @@ pub fn is(pool: &Pool) -> bool {
 
 /// Makes the global pool the default of the thread that owns `local`. `start` starts that pool if need be.
 #[cold]
-pub(crate) fn set_as_default(local: &Local, start: fn() -> &'static Pool) {
+pub(crate) fn set_as_default(local: &Local, start: fn() -> &'static Arc<Pool>) {
     static VIEW: OnceLock<RawPool<'static>> = OnceLock::new();
     let pool = start();
     raw::set_default_pool(local, fork::get_or_init(&VIEW, || pool.pool()));

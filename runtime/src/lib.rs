@@ -15,13 +15,16 @@ mod growth;
 mod native;
 mod pool;
 pub mod profile;
+mod tasks;
 mod threads;
 
 pub use granule_platform_std::HostJob;
 
 pub use self::config::Config;
-pub use self::current::{Current, StartGlobal, current_thread_index};
+pub use self::current::{Current, StartGlobal, current_thread_index, with_entered};
 pub use self::error::ThreadPoolBuildError;
 pub use self::growth::num_threads;
 pub use self::native::Native;
-pub use self::pool::{AsRawPool, Pool, Storage};
+pub use self::pool::{AsRawPool, Pool, Size, Storage};
+pub use self::tasks::abort_after_panic;
+pub use self::threads::ThreadBuilder;

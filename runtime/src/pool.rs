@@ -1,17 +1,19 @@
 //! A pool with its threads and its profiler.
 
+use std::io;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use granule_platform_std::Workers;
 use granule_scheduler::platform::{CpuCount, FloatMode};
 use granule_scheduler::raw::{HeapPool, MAX_THREADS, RawPool};
 
-use crate::config::Config;
+use crate::config::{Config, PanicHandler};
+use crate::growth;
 use crate::native::Native;
 use crate::profile::{Profiler, Recording};
-use crate::threads::ThreadSettings;
+use crate::threads::{Spawn, ThreadSettings};
 
 /// The scheduler's state for one pool.
 pub type Storage = HeapPool<Native>;
@@ -30,11 +32,12 @@ pub struct Pool {
     /// Dropped before `recording`, so that the threads have ended by the time their profile is handed over.
     pub(crate) workers: Workers<Native>,
     recording: Recording,
+    pub(crate) panic_handler: Option<PanicHandler>,
 }
 
 /// How large a new pool is.
 #[derive(Clone, Copy)]
-pub(crate) struct Size {
+pub struct Size {
     /// How many threads it starts with, the caller included.
     pub(crate) threads: NonZeroUsize,
     /// How many threads it has room for.
@@ -50,6 +53,20 @@ impl Size {
         Self { threads: chosen.unwrap_or(cpus), capacity: chosen.unwrap_or(cpus), cpus }
     }
 
+    /// The size for a pool of the user's own.
+    #[inline]
+    pub fn of(config: &Config) -> Self {
+        Self::fixed(config.chosen_threads())
+    }
+
+    /// The size for the global pool, which may grow unless one was chosen.
+    pub fn global(config: &Config) -> Self {
+        match config.chosen_threads() {
+            None => growth::default_size(),
+            chosen => Self::fixed(chosen),
+        }
+    }
+
     /// Makes the storage for a pool of this size, and its profile.
     fn allocate(self, prepare: &mut dyn FnMut(&mut Storage)) -> (Storage, Recording) {
         let capacity = self.capacity.get().min(MAX_THREADS);
@@ -62,35 +79,89 @@ impl Size {
     }
 }
 
+/// Keeps each thread index to one thread at a time. If callers `hand_over`, worker 0 gets a thread from the start, unless
+/// the pool `adopts_creator` as that.
+fn make_exclusive(storage: &mut Storage, hand_over: bool, adopts_creator: bool) {
+    storage.make_exclusive();
+    if hand_over {
+        storage.pool().close_to_callers();
+        if !adopts_creator {
+            storage.pool().expect_first_worker();
+        }
+    }
+}
+
 impl Pool {
     /// Starts a pool. `prepare` may change its storage before any other thread can see that.
     #[inline]
-    pub fn start(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> Self {
-        Self::start_with_size(Size::fixed(config.chosen_threads()), config, prepare)
+    pub fn start(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> Arc<Self> {
+        Self::start_with_size(Size::of(&config), config, prepare).0
     }
 
-    pub(crate) fn start_with_size(
+    /// Like [`start`](Self::start). If the system refuses a thread, the pool makes do with fewer, and the error is
+    /// returned too.
+    pub fn start_with_size(
         size: Size,
         mut config: Config,
         prepare: &mut dyn FnMut(&mut Storage),
-    ) -> Self {
-        let (storage, recording) = size.allocate(prepare);
-        let workers = match config.host.take() {
-            Some(host) => Workers::on_host(storage, host),
+    ) -> (Arc<Self>, Option<io::Error>) {
+        let ((mut storage, recording), panic_handler) =
+            (size.allocate(prepare), config.panic_handler.clone());
+        let detaches_threads = config.detaches_threads;
+        let (mut workers, refusal) = match config.host.take() {
+            Some(host) => (Workers::on_host(storage, host), None),
+            None if config.forbids_threads => (Workers::without_threads(storage), None),
             None => {
-                let settings = ThreadSettings::new(config, size.capacity.get().min(MAX_THREADS), size.cpus);
-                // If the system refuses a thread, the pool makes do with fewer.
-                Workers::start(storage, settings).0
+                make_exclusive(&mut storage, config.callers_hand_over(), config.adopts_creator);
+                Workers::start(storage, ThreadSettings::new(config, size))
             }
         };
-        Self { workers, recording }
+        if size.capacity > size.threads {
+            workers.set_limit_hook(growth::grow_if_unpinned);
+        }
+        if detaches_threads {
+            workers.detach_when_dropped();
+        }
+        (Self { workers, recording, panic_handler }.share(), refusal)
+    }
+
+    /// Starts a pool whose threads `spawn` starts, one call for each. Its callers hand over.
+    ///
+    /// # Errors
+    ///
+    /// The first of `spawn`. The threads that it has started are then asked to end.
+    #[inline]
+    pub fn start_with_spawn(
+        config: Config,
+        prepare: &mut dyn FnMut(&mut Storage),
+        spawn: Spawn<'_>,
+    ) -> io::Result<Arc<Self>> {
+        let (size, panic_handler) = (Size::of(&config), config.panic_handler.clone());
+        let (mut storage, recording) = size.allocate(prepare);
+        make_exclusive(&mut storage, true, config.adopts_creator);
+        let pool = Self { workers: Workers::without_threads(storage), recording, panic_handler }.share();
+        ThreadSettings::new(config, size).spawn_all(&pool.storage(), spawn)?;
+        Ok(pool)
     }
 
     /// Like [`start`](Self::start), but the pool has no threads until [`run_on_host`](Self::run_on_host) is called.
     #[inline]
-    pub fn without_threads(config: &Config, prepare: &mut dyn FnMut(&mut Storage)) -> Self {
-        let (storage, recording) = Size::fixed(config.chosen_threads()).allocate(prepare);
-        Self { workers: Workers::without_threads(storage), recording }
+    pub fn without_threads(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> Arc<Self> {
+        let (storage, recording) = Size::of(&config).allocate(prepare);
+        Self { workers: Workers::without_threads(storage), recording, panic_handler: config.panic_handler }
+            .share()
+    }
+
+    fn share(self) -> Arc<Self> {
+        let pool = Arc::new(self);
+        pool.workers.set_owner(Box::new(Arc::downgrade(&pool)));
+        pool
+    }
+
+    /// The pool that has this scheduler, unless it is being dropped.
+    #[inline]
+    pub(crate) fn of(pool: &RawPool<'_>) -> Option<Arc<Self>> {
+        pool.owner()?.downcast_ref::<Weak<Self>>()?.upgrade()
     }
 
     /// Calls `op` with this pool installed, on threads that `run_all` provides, and then shuts the pool down.
@@ -112,6 +183,7 @@ impl Pool {
                 drop(unclaimed);
                 let outcome = panic::catch_unwind(AssertUnwindSafe(|| float_mode.run(|| pool.install(op))));
                 pool.shut_down();
+                pool.run_tasks_without_thread();
                 *result.lock().expect(UNPOISONED) = Some(outcome);
             } else if let Some(index) = unclaimed.1.next() {
                 drop(unclaimed);

@@ -59,9 +59,10 @@ impl ThreadPool {
         // Pools of its own keep these loops out of what this one saves.
         let scratch = |threads| ThreadPoolBuilder::new().num_threads(threads).model_store(false).start();
         let numbers: Vec<u32> = (0..NUMBERS).collect();
-        let awake = scratch(1).install(|| measure_task(&numbers, |done| progress(done / 2.0)));
+        let awake =
+            scratch(1).pool().install_without_index(|| measure_task(&numbers, |done| progress(done / 2.0)));
         let waking = scratch(self.current_num_threads().min(2));
-        waking.install(|| wake_repeatedly(&numbers, |done| progress(0.5 + done / 2.0)));
+        waking.pool().install_without_index(|| wake_repeatedly(&numbers, |done| progress(0.5 + done / 2.0)));
         let prior = KappaPrior { awake, ..waking.pool().kappa() };
         self.pool().set_kappa(prior);
         progress(1.0);

@@ -24,7 +24,7 @@ pub fn pool(threads: usize) -> ThreadPool {
 }
 
 /// Runs `test` in a new pool of each of several sizes, which `GRANULE_TEST_THREADS` may list.
-pub fn on_each_pool(mut test: impl FnMut()) {
+pub fn on_each_pool(mut test: impl FnMut() + Send) {
     let sizes = std::env::var("GRANULE_TEST_THREADS").unwrap_or_else(|_| "1,2,3,16".into());
     for threads in sizes.split(',') {
         pool(threads.parse().expect("GRANULE_TEST_THREADS lists numbers")).install(&mut test);
@@ -32,7 +32,7 @@ pub fn on_each_pool(mut test: impl FnMut()) {
 }
 
 /// Runs `test` with `cases` seeded generators on each pool. Failures print their seed.
-pub fn property(cases: u64, test: impl Fn(&mut fastrand::Rng)) {
+pub fn property(cases: u64, test: impl Fn(&mut fastrand::Rng) + Sync) {
     // An emulator is some ten times slower.
     let cases = if std::env::var_os("GRANULE_TEST_RUNNER").is_some() { cases.div_ceil(10) } else { cases };
     on_each_pool(|| {

@@ -208,7 +208,7 @@ fn a_call_from_within_a_waiting_call_is_refused() {
                 scope.submit(&fill, (&a,), 9),
             ];
         });
-        let guard = granule::scope(|tasks| {
+        let guard = granule::in_place_scope(|tasks| {
             tasks.spawn(|_| drop(intruder));
             a.acquire()
         })?;

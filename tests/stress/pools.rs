@@ -68,7 +68,7 @@ impl AnyPool {
         }
     }
 
-    pub fn install<R>(&self, op: impl FnOnce() -> R) -> R {
+    pub fn install<R: Send>(&self, op: impl FnOnce() -> R + Send) -> R {
         match self {
             Self::Native(pool) => pool.install(op),
             Self::Hostile(workers, _) => workers.pool().install(op),

@@ -66,15 +66,15 @@ struct Metered<'c> {
     max_work: Option<Nanos>,
 }
 
-/// Plans `operation`, and calls `run` once to carry it out.
+/// Plans `operation`, and calls `run` once to carry it out, on a thread that has an index in the pool.
 #[inline]
 pub(crate) fn prepare<P: PoolLocator>(
     pool: P,
     operation: Operation,
-    run: impl FnOnce(Version, &mut Prepared<'_, '_, P>) -> Code,
+    run: impl FnOnce(Version, &mut Prepared<'_, '_, P>) -> Code + Send,
 ) -> Code {
     let Operation { site, len, schedule, max_subtasks, has_nested, reproducible } = operation;
-    pool.with_context(move |context| {
+    raw::in_pool_with_context(pool, move |context| {
         let subtasks =
             if reproducible { schedule.reproducible_subtasks(len).min(max_subtasks.get()) } else { 1 };
         let mut plan = Prepared {

@@ -24,7 +24,8 @@ pub extern "C" fn granule_context_new(
 ) -> c_int {
     enter(|| {
         let (place, config) = (cleared(context)?, config.cloned().unwrap_or_else(Config::new));
-        let mut builder = ThreadPoolBuilder::new().num_threads(config.threads).stack_size(STACK_BYTES);
+        let builder = ThreadPoolBuilder::new().num_threads(config.threads);
+        let mut builder = granule::raw::default_stack_size(builder, STACK_BYTES);
         if let Some(folder) = &config.model_dir {
             builder = builder.model_dir(folder);
         }

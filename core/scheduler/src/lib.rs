@@ -41,6 +41,8 @@ mod idle;
 mod meter;
 
 // Jobs that other threads can take from a thread's stack.
+#[cfg(feature = "alloc")]
+mod hand_over;
 mod offer;
 
 // The two kinds of parallel work.
@@ -53,7 +55,7 @@ pub mod raw;
 
 pub use self::cost::{LearnedLoop, Site};
 #[cfg(feature = "alloc")]
-pub use self::join::Scope;
+pub use self::join::{BroadcastContext, Scope, ScopeFifo};
 pub use self::pool::Pool;
 #[cfg(not(loom))]
 pub use self::state::StaticPool;

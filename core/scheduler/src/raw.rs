@@ -3,7 +3,7 @@
 //! Nothing here is kept from release to release. Programs use `granule`.
 
 pub use crate::cost::{Digest, Identity, KappaPrior, LoopPrior, Origin};
-pub use crate::join::{divide, join};
+pub use crate::join::{divide, join, join_as, wants_more_parts};
 pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
 pub use crate::meter::{FastPath, Meter};
 pub use crate::policy::{Kind, UNKNOWN_WORK};
@@ -16,6 +16,17 @@ pub use crate::sync::{AtomicU32, AtomicUsize, Ordering, RelaxedU32, RelaxedUsize
 pub use crate::unwind::after_dropping;
 #[cfg(feature = "alloc")]
 pub use crate::{
-    join::{help_until, scope, wake_scope},
+    hand_over::{in_pool, in_pool_with_context},
+    join::{
+        Order, Reach, broadcast, has_pending_jobs, help_until, in_order, in_place_scope, scope, spawn,
+        spawn_broadcast, wake_scope, yield_now,
+    },
     state::HeapPool,
 };
+
+/// Without a heap no pool has exclusive indices, so every caller may work.
+#[cfg(not(feature = "alloc"))]
+#[inline(always)]
+pub fn in_pool_with_context<R>(pool: impl PoolLocator, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
+    pool.with_context(op)
+}

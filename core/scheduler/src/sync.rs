@@ -33,7 +33,8 @@ macro_rules! with_initial_values {
         impl $name {
             const_unless_loom! {
                 /// The initial state.
-                $vis fn new() -> Self { Self { $($field: $value,)* } }
+                #[allow(unused_doc_comments, reason = "a field's `cfg` comes with its comment")]
+                $vis fn new() -> Self { Self { $($(#[$field_meta])* $field: $value,)* } }
             }
         }
     };
@@ -124,12 +125,28 @@ impl<T: Send + Sync> Newest<T> {
         unsafe { self.0.load(Ordering::Acquire).as_ref() }.map(|(value, _)| value)
     }
 
-    pub(crate) fn set(&self, value: T) {
+    /// The newest value that is `wanted`. While another thread is in `set`, the older ones may be missed.
+    pub(crate) fn find(&self, wanted: fn(&T) -> bool) -> Option<&T> {
+        let mut link = self;
+        loop {
+            // SAFETY: as in `get`.
+            let (value, older) = unsafe { link.0.load(Ordering::Acquire).as_ref() }?;
+            if wanted(value) {
+                return Some(value);
+            }
+            link = older;
+        }
+    }
+
+    pub(crate) fn set(&self, value: T) -> &T {
         let node = alloc::boxed::Box::into_raw(alloc::boxed::Box::new((value, Self::none())));
-        // Release: pairs with `get`, publishing the value.
-        let older = self.0.swap(node, Ordering::Release);
-        // SAFETY: as in `get`. Relaxed: only `drop` reads the link.
-        unsafe { &(*node).1 }.0.store(older, Ordering::Relaxed);
+        // Release, here and below: pairs with `get` and `find`, publishing the value. Acquire: pairs with the last `set`,
+        // whose value the link passes on.
+        let older = self.0.swap(node, Ordering::AcqRel);
+        // SAFETY: as in `get`.
+        let (value, link) = unsafe { &*node };
+        link.0.store(older, Ordering::Release);
+        value
     }
 }
 

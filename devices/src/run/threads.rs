@@ -80,7 +80,7 @@ pub(crate) fn with_threads<R>(
         is_submitter_wanted: AtomicBool::new(false),
     };
     shared.lock().waiters = Waiters::new(streams.len() + 1);
-    raw::scope(CallSite::here(pool), |scope| {
+    raw::in_place_scope(CallSite::here(pool), |scope| {
         let executor = Executor { shared, scope };
         thread::scope(|threads| {
             let _closing = Closing(shared);
@@ -96,7 +96,7 @@ pub(crate) fn with_threads<R>(
                     })?;
                 }
             }
-            op(&executor)
+            pool.install(|| op(&executor))
         })
     })
 }
@@ -112,10 +112,10 @@ impl Drop for Closing<'_> {
 }
 
 impl Shared<'_> {
-    /// Calls `task` with the pool and the floating-point mode that the submitter had when the scope began.
+    /// Calls a CPU `task` as one of the pool's threads, in the floating-point mode that the submitter had at first.
     #[inline]
-    fn as_submitter<R>(&self, task: impl FnOnce() -> R) -> R {
-        self.float_mode.run(|| self.pool.install(task))
+    fn run_in_pool<R: Send>(&self, task: impl FnOnce() -> R + Send) -> R {
+        self.float_mode.run(|| raw::in_pool(self.pool, task))
     }
 
     #[inline]
@@ -181,7 +181,7 @@ impl<'pool> Executor<'_, 'pool> {
         let name = pool.tracer().map(|_| execution.kernel.name.to_string());
         let thread = || pool.with_context(|context| context.map_or(0, raw::ThreadContext::index));
         let names = || [format!("cpu tasks {}", thread()), name.unwrap_or_default()];
-        let report = traced(pool, names, || self.shared.as_submitter(|| execution.run(None)));
+        let report = traced(pool, names, || self.shared.run_in_pool(|| execution.run(None)));
         let mut engine = self.shared.lock();
         engine.end_task(report);
         engine
@@ -223,7 +223,9 @@ impl<'pool> Executor<'_, 'pool> {
             {
                 drop(engine);
                 let name = execution.kernel.name.clone();
-                let run = || self.shared.as_submitter(|| execution.run(Some(&mut *stream.inner)));
+                let run = || {
+                    self.shared.float_mode.run(|| pool.install(|| execution.run(Some(&mut *stream.inner))))
+                };
                 let report = traced(pool, || [track.clone(), name.to_string()], run);
                 engine = self.shared.lock();
                 engine.end_task(report);
@@ -233,7 +235,9 @@ impl<'pool> Executor<'_, 'pool> {
                 drop(engine);
                 let info = next.info;
                 let name = || format!("{} to {}", names[info.from], names[info.to]);
-                let outcome = traced(pool, || [track.clone(), name()], || next.run(pool, stream));
+                // Packing must not wait until a CPU task has ended and left an index free.
+                let run = || pool.install_without_index(|| next.run(pool, stream));
+                let outcome = traced(pool, || [track.clone(), name()], run);
                 engine = self.shared.lock();
                 engine.end_transfer(info, outcome);
             } else {

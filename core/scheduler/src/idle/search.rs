@@ -9,11 +9,14 @@
 //! | helping | Wakes replacements, runs the work, and leaves the loop's gate. | spinning |
 //!
 //! `queue::parker` shows why the last look cannot miss work whose waker missed this thread, and `wake` explains
-//! replacements. A waiting caller takes only work that was started within what it waits for.
+//! replacements. A worker holds the lock of its index from just before it takes work until it has run that, and parks if a
+//! caller has it. A waiting caller takes only work that was started within what it waits for, but see `outside`.
 
 use core::ptr::NonNull;
 use core::{mem, ptr};
 
+#[cfg(feature = "alloc")]
+use super::outside::may_step_in;
 use super::steal::{steal_older, wake_thieves};
 use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
 use super::watch;
@@ -55,23 +58,40 @@ struct Searcher<'a> {
     entry_delay: usize,
     /// Whether it may have been woken since it last worked.
     is_woken: bool,
+    /// For a worker: whether it got the lock of its index, if it has tried since it last worked or found nothing.
+    #[cfg(feature = "alloc")]
+    has_index: Option<bool>,
+    #[cfg(feature = "alloc")]
+    stall: super::outside::Stall,
 }
 
 impl<'a> Searcher<'a> {
     fn new(context: ThreadContext<'a>, within: Option<&'a TaskNode<'a>>) -> Self {
         let cursor = StealCursor { next: context.index(), seen: None };
-        Self { context, within, cursor, polls: 0, spin_start: None, entry_delay: 0, is_woken: true }
+        Self {
+            context,
+            within,
+            cursor,
+            polls: 0,
+            spin_start: None,
+            entry_delay: 0,
+            is_woken: true,
+            #[cfg(feature = "alloc")]
+            has_index: None,
+            #[cfg(feature = "alloc")]
+            stall: Default::default(),
+        }
     }
 
     #[inline(never)]
     fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool, is_borrowed: bool) {
-        let pool = self.context.pool;
+        let (context, pool) = (self.context, self.context.pool);
         let parked =
             if self.within.is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
         let (index, is_worker, mut cycle) = (self.context.index(), self.within.is_none(), WatchCycle::FIRST);
         let mut sleep = |signal: &Signal| {
             if !is_worker {
-                return watch::sleep_as_caller(pool, &mut cycle, signal);
+                return watch::sleep_as_caller(pool, &mut cycle, signal) || may_step_in(context);
             }
             watch::sleep_as_worker(pool, index, signal);
             false
@@ -79,7 +99,7 @@ impl<'a> Searcher<'a> {
         while !done() {
             let mut found = self.find(true);
             if found.is_none() {
-                if self.spin_once() {
+                if self.unlock_index() && (self.step_in() || self.spin_once()) {
                     continue;
                 }
                 (self.entry_delay, self.is_woken) = (0, true);
@@ -92,7 +112,12 @@ impl<'a> Searcher<'a> {
                 } else {
                     let last_look = || {
                         done() || {
+                            // This clears a mark on the lock, even if there is no work to take.
+                            self.lock_index();
                             found = self.find(false);
+                            if found.is_none() && !self.unlock_index() {
+                                self.pass_work_on();
+                            }
                             found.is_some()
                         }
                     };
@@ -110,8 +135,12 @@ impl<'a> Searcher<'a> {
             (self.polls, self.spin_start, self.entry_delay) = (0, None, 0);
         }
         // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.
-        if cfg!(feature = "alloc") && self.within.is_none() {
+        #[cfg(feature = "alloc")]
+        if is_worker {
+            self.empty_inbox();
             parker.retire(parked, || false);
+        } else {
+            self.stall.learn(pool);
         }
     }
 
@@ -148,6 +177,9 @@ impl<'a> Searcher<'a> {
         self.enter_loop().or_else(|| {
             let is_due = !is_spinning || self.polls.is_multiple_of(policy::POLLS_PER_ROUND);
             let (stealing, within) = (is_due.then(|| self.context.pool.shared.stealing.get())??, self.within);
+            if !self.lock_index() {
+                return Some(Found(self.take_delegated()?, None));
+            }
             Some(Found((stealing.steal)(self.context, &mut self.cursor, within, is_spinning)?, None))
         })
     }
@@ -183,6 +215,9 @@ impl<'a> Searcher<'a> {
             let mask = || header.ancestor_mask.load(Ordering::Relaxed);
             if self.within.is_some_and(|node| !node.may_contain(mask())) {
                 continue;
+            }
+            if !self.lock_index() {
+                return None;
             }
             if policy::WATCHES
                 && let Some(job) = steal_older(pool, header, self.within)
@@ -232,6 +267,7 @@ impl<'a> Searcher<'a> {
         // SAFETY: `find` took the job or entered its gate, in this pool.
         unsafe { job.run(self.context) };
         // This comes before leaving, so that the caller's next loop does not wake another worker in place of this one.
+        self.unlock_index();
         self.set_free(true);
         // The loop may be gone as soon as we have left, but the header belongs to the pool.
         if let Some(header) = entered.filter(|header| header.gate.leave()) {
@@ -244,4 +280,87 @@ impl<'a> Searcher<'a> {
             self.context.pool.workers[self.context.index()].is_free.store(is_free, Ordering::Relaxed);
         }
     }
+}
+
+#[cfg(feature = "alloc")]
+impl Searcher<'_> {
+    /// Returns false if this is a worker, and it is displaced.
+    fn lock_index(&mut self) -> bool {
+        if self.has_index.is_none() && self.within.is_none() && self.context.pool.is_exclusive() {
+            self.has_index = Some(self.context.pool.index_lock(self.context.index()).try_work());
+        }
+        self.has_index != Some(false)
+    }
+
+    /// Undoes any `lock_index`, and returns false if that failed.
+    fn unlock_index(&mut self) -> bool {
+        if self.has_index == Some(true) {
+            self.context.pool.index_lock(self.context.index()).end_work();
+        }
+        self.has_index.take() != Some(false)
+    }
+
+    /// For a displaced worker: takes the job that the caller who has its index has delegated, if there is one.
+    fn take_delegated(&mut self) -> Option<Job> {
+        let (pool, index) = (self.context.pool, self.context.index());
+        let list = &pool.exclusive()?.mailboxes[index].delegated;
+        if !list.has_jobs() || !pool.index_lock(index).try_work_delegated() {
+            return None;
+        }
+        self.has_index = Some(true);
+        list.take(pool.platform, crate::state::End::Oldest, None)
+    }
+
+    /// For a displaced worker, on which wakers may have counted.
+    fn pass_work_on(&self) {
+        super::wake::wake_for_pending(self.context.pool, self.context.index());
+    }
+
+    /// As `Stall::step_in`, once in each round of a waiting caller's polls.
+    fn step_in(&mut self) -> bool {
+        self.within.is_some()
+            && self.polls.is_multiple_of(policy::POLLS_PER_ROUND)
+            && self.stall.step_in(self.context, false)
+    }
+
+    /// For a worker that is leaving: runs the jobs that no other thread might.
+    fn empty_inbox(&mut self) {
+        let (pool, index) = (self.context.pool, self.context.index());
+        // Pairs with the fence of `enqueue`'s waking: either this finds the job, or its spawner finds the pool stopping.
+        crate::queue::fence_before_waking();
+        while let Some(inbox) = pool.inbox
+            && self.lock_index()
+            && let Some(job) = inbox.take_own(pool, index).or_else(|| inbox.take_any(pool))
+        {
+            self.help(Found(job, None));
+        }
+        self.unlock_index();
+    }
+}
+
+/// A pool that is not on the heap has no inbox, and its callers take no worker's index.
+#[cfg(not(feature = "alloc"))]
+impl Searcher<'_> {
+    fn lock_index(&self) -> bool {
+        true
+    }
+
+    fn unlock_index(&self) -> bool {
+        true
+    }
+
+    fn take_delegated(&self) -> Option<Job> {
+        None
+    }
+
+    fn pass_work_on(&self) {}
+
+    fn step_in(&self) -> bool {
+        false
+    }
+}
+
+#[cfg(not(feature = "alloc"))]
+fn may_step_in(_: ThreadContext<'_>) -> bool {
+    false
 }

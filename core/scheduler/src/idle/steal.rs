@@ -6,7 +6,9 @@ use super::wake::{Waking, wake_helpers};
 use crate::platform::Platform;
 use crate::policy::{CALLER_ROUND, JOBS_TO_STEAL_AT_ONCE, WAKING_JOBS};
 use crate::queue::Peek;
-use crate::state::{Job, JobQueue, RawPool, SlotHeader, StealCursor, Stealing, TaskNode, ThreadContext};
+use crate::state::{
+    Job, JobList, JobQueue, LinkedJob, RawPool, SlotHeader, StealCursor, Stealing, TaskNode, ThreadContext,
+};
 use crate::sync::Ordering;
 
 /// Tells idle threads to look at the job queues from now on. It comes before a job becomes public.
@@ -35,6 +37,22 @@ fn steal(
     is_spinning: bool,
 ) -> Option<Job> {
     let pool = context.pool;
+    #[cfg(feature = "alloc")]
+    if let (None, Some(inbox)) = (within, pool.inbox) {
+        let own = inbox.take_own(pool, context.index());
+        return own
+            .or_else(|| steal_from_threads(pool, cursor, None, is_spinning))
+            .or_else(|| inbox.take_any(pool));
+    }
+    steal_from_threads(pool, cursor, within, is_spinning)
+}
+
+fn steal_from_threads(
+    pool: &RawPool<'_>,
+    cursor: &mut StealCursor,
+    within: Option<&TaskNode<'_>>,
+    is_spinning: bool,
+) -> Option<Job> {
     let (first, seen) = (cursor.next, cursor.seen.take());
     let count = if is_spinning && within.is_some() { CALLER_ROUND } else { usize::MAX };
     let mut to_revisit = None;
@@ -63,6 +81,42 @@ fn steal(
     pool.shared.overflows.take(pool.platform, within)
 }
 
+/// Takes any job that is not a broadcast.
+#[cfg(feature = "alloc")]
+#[inline]
+pub(crate) fn steal_any(context: ThreadContext<'_>) -> Option<Job> {
+    let (pool, cursor) = (context.pool, &mut StealCursor { next: context.index(), seen: None });
+    steal_from_threads(pool, cursor, None, false).or_else(|| pool.inbox?.take_any(pool))
+}
+
+/// Takes the oldest job from this thread's own queue, as a thief would.
+#[inline]
+pub(crate) fn steal_own(context: ThreadContext<'_>) -> Option<Job> {
+    let queue = context.job_queue().filter(|queue| !queue.is_orphaned())?;
+    queue.publish(context.node());
+    take(queue, Some(context.pool.platform), None)
+}
+
+/// Adds `job` to a `list` that the inbox counts, and wakes a thread for it.
+///
+/// # Safety
+///
+/// As `JobList::push`.
+#[cfg(feature = "alloc")]
+pub(crate) unsafe fn enqueue(
+    pool: &RawPool<'_>,
+    inbox: &crate::state::Inbox,
+    list: &JobList,
+    job: NonNull<LinkedJob>,
+) {
+    enable_stealing(pool);
+    pool.assign_first_worker();
+    let queued = inbox.queued.fetch_add(1, Ordering::Relaxed) + 1;
+    // SAFETY: the contract is the same.
+    unsafe { list.push(pool.platform, job) };
+    wake_helpers(pool, &|| queued, None, Waking::Count);
+}
+
 /// Takes a job that the caller of the loop behind `header` pushed before the loop, if it is `within` the node that is given.
 pub(super) fn steal_older(
     pool: &RawPool<'_>,
@@ -89,6 +143,10 @@ fn peek(pool: &RawPool<'_>, queue: usize) -> Option<Peek> {
 
 /// One if a job seems to be queued anywhere; two if it is among many, so that waking spreads as a tree.
 pub(super) fn thieves_wanted(pool: &RawPool<'_>) -> usize {
+    #[cfg(feature = "alloc")]
+    if let Some(queued @ 1..) = pool.inbox.map(|inbox| inbox.queued()) {
+        return queued.min(2);
+    }
     if pool.shared.overflows.has_jobs(pool.platform) {
         return 1;
     }

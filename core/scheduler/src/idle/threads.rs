@@ -14,7 +14,14 @@ use crate::sync::Ordering::Relaxed;
 impl RawPool<'_> {
     /// As [`Pool::work`](crate::Pool::work).
     pub fn work(&self, index: usize) {
-        assert!((1..self.threads()).contains(&index), "a worker's index is at least 1 and below `threads()`");
+        let first = cfg_select! {
+            feature = "alloc" => usize::from(!self.is_exclusive()),
+            _ => 1,
+        };
+        assert!(
+            (first..self.threads()).contains(&index),
+            "a worker's index is at least 1 and below `threads()`"
+        );
         let worker = &self.workers[index];
         assert!(!worker.is_assigned.swap(true, Relaxed), "two threads entered a pool as the same worker");
         worker.parker.mark_running();
@@ -24,13 +31,13 @@ impl RawPool<'_> {
 
     fn serve(&self, index: usize, is_borrowed: bool) {
         let local = self.local().expect("a worker needs its thread's `Local`");
-        ThreadContext::enter(self, local, index, |context| worker_loop(context, is_borrowed));
+        ThreadContext::enter(self, local, Some(index), |context| worker_loop(context, is_borrowed));
     }
 
     /// Calls `op` with the index of worker `index`, for what that worker's own thread does before and after it works.
     pub fn as_worker(&self, index: usize, op: &mut dyn FnMut()) {
         match self.local().filter(|_| index < self.workers.len()) {
-            Some(local) => ThreadContext::enter(self, local, index, |_| op()),
+            Some(local) => ThreadContext::enter(self, local, Some(index), |_| op()),
             None => op(),
         }
     }
@@ -49,6 +56,8 @@ impl RawPool<'_> {
 
     /// Answers a request for which no thread came. The worker is requested again when it is next wanted.
     pub fn cancel_request(&self, index: usize) {
+        #[cfg(feature = "alloc")]
+        self.inbox.inspect(|inbox| inbox.was_refused.store(true, Relaxed));
         self.workers[index].parker.set_absent();
     }
 
@@ -70,7 +79,12 @@ impl RawPool<'_> {
 
     /// While no thread works for the pool: makes every worker absent.
     pub fn detach_threads(&self) {
-        self.make_absent(self.threads());
+        self.shared.parked.workers.store(0, Relaxed);
+        #[cfg(feature = "alloc")]
+        if self.has_first_worker() {
+            self.assign_absent(0);
+        }
+        self.assign_absent_below(self.threads());
     }
 
     /// Raises a limit of one thread to `threads`, or to as many as there is room for. The new workers are absent. Only
@@ -80,19 +94,25 @@ impl RawPool<'_> {
             && threads.get() > 1
             && !self.workers[1].is_assigned.swap(true, Relaxed)
         {
-            self.make_absent(threads.get());
+            self.assign_absent_below(threads.get());
             self.limit_threads(threads);
         }
     }
 
-    fn make_absent(&self, threads: usize) {
-        self.shared.parked.workers.store(threads - 1, Relaxed);
-        for worker in &self.workers[1..threads] {
-            worker.is_assigned.store(true, Relaxed);
-            worker.parker.set_absent();
-            worker.is_free.store(true, Relaxed);
+    fn assign_absent_below(&self, threads: usize) {
+        for index in 1..threads {
+            self.assign_absent(index);
         }
         self.stop_watch();
+    }
+
+    /// Lets wakers request a thread for worker `index`, which has none.
+    pub(super) fn assign_absent(&self, index: usize) {
+        let worker = &self.workers[index];
+        self.shared.parked.workers.fetch_add(1, Relaxed);
+        worker.is_assigned.store(true, Relaxed);
+        worker.parker.set_absent();
+        worker.is_free.store(true, Relaxed);
     }
 
     /// In the child of a `fork`: forgets the threads that stayed behind, and the work that they had started.
@@ -105,6 +125,15 @@ impl RawPool<'_> {
         self.loop_slots.iter().for_each(|slot| slot.header.gate.close());
         self.orphan_job_queues();
         self.shared.overflows.orphan();
+        #[cfg(feature = "alloc")]
+        if let Some(inbox) = self.inbox {
+            // SAFETY: the contract is the same.
+            unsafe { inbox.forget_jobs() };
+            let own = self.held_index();
+            for index in 0..self.workers.len() {
+                self.index_lock(index).reset(own == Some(index));
+            }
+        }
         self.shared.watch.is_looking.store(0, Relaxed);
         self.shared.active_callers.set(0);
         self.shared.parked.callers.store(0, Relaxed);

@@ -7,9 +7,12 @@
 //! vacancies and is worth waking threads for. One that was woken includes its own, which is how the tree grows. Go's
 //! scheduler hands the duty to wake from one spinning thread to the next in the same way.
 //!
-//! No work depends on a wake-up to finish, as its caller runs whatever nobody else takes. But tasks, items and the halves
-//! of a `join` may wait for each other, and then need the pool's free workers to come. Only a host that cancels a
-//! request can keep one away.
+//! A worker whose index a caller has taken is *displaced*, and wakers do not count on it. One that finds itself displaced
+//! wakes replacements too.
+//!
+//! A caller with an index runs whatever nobody else takes. But tasks, items and the halves of a `join` may wait for each
+//! other, and work in the inbox has no such caller, so the pool's free workers must come. Only a request that is
+//! cancelled can keep one away.
 
 #![forbid(unsafe_code)]
 
@@ -51,21 +54,69 @@ pub(crate) fn wake_helpers(
     if pool.parked_workers() == 0 && within.is_none() {
         return false;
     }
-    let wanted = wanted();
-    let free = pool.workers.iter().filter(|worker| worker.is_free.load(Ordering::Relaxed));
-    let workers =
-        free.map(|worker| &worker.parker).filter(|parker| waking == Waking::Count || !parker.is_waking());
-    // Callers are woken even if enough workers are looking for work. Other wakers may be counting on those too, and the
-    // replacements that they would then find are workers only.
-    let callers = TaskNode::ancestors(within).map(|node| node.parker);
-    let mut woken = 0;
-    for parker in workers.take(wanted).chain(callers) {
-        if woken == wanted.min(policy::FAN_OUT) {
+    let (wanted, mut counted, mut woken) = (wanted(), 0, 0);
+    let most = wanted.min(policy::FAN_OUT);
+    // Worker 0 comes last, as a caller may soon want its index.
+    for index in (1..pool.workers.len()).chain(cfg!(feature = "alloc").then_some(0)) {
+        if counted == wanted || woken == most {
             break;
         }
-        woken += usize::from(unpark(pool, parker));
+        let parker = &pool.workers[index].parker;
+        if is_available(pool, index) && (waking == Waking::Count || !parker.is_waking()) {
+            counted += 1;
+            woken += usize::from(unpark(pool, parker));
+        }
+    }
+    if counted < wanted && woken < most {
+        want_displaced(pool);
+    }
+    // Callers are woken even if enough workers are looking for work. Other wakers may be counting on those too, and the
+    // replacements that they would then find are workers only.
+    for node in TaskNode::ancestors(within) {
+        if woken < most {
+            woken += usize::from(unpark(pool, node.parker));
+        }
     }
     woken > 0
+}
+
+/// Whether worker `index` is free, and no caller has its index.
+pub(super) fn is_available(pool: &RawPool<'_>, index: usize) -> bool {
+    let is_free = pool.workers[index].is_free.load(Ordering::Relaxed);
+    #[cfg(feature = "alloc")]
+    let is_free = is_free && !pool.index_lock(index).is_taken();
+    is_free
+}
+
+/// For a waker that has found too few workers: sees to it that each displaced one comes when it can.
+pub(super) fn want_displaced(_pool: &RawPool<'_>) {
+    #[cfg(feature = "alloc")]
+    for index in 0.._pool.exclusive().map_or(0, |_| _pool.workers.len()) {
+        if _pool.workers[index].is_free.load(Ordering::Relaxed) && !_pool.index_lock(index).want() {
+            unpark(_pool, &_pool.workers[index].parker);
+        }
+    }
+}
+
+/// Wakes worker `index` after a job has been published for it alone, or has that done once it is no longer displaced.
+#[cfg(feature = "alloc")]
+pub(crate) fn wake_worker(pool: &RawPool<'_>, index: usize) {
+    fence_before_waking();
+    // A worker that has yet to begin looks for work when it does.
+    if pool.workers[index].is_assigned.load(Ordering::Relaxed) && !pool.index_lock(index).want() {
+        unpark(pool, &pool.workers[index].parker);
+    }
+}
+
+/// Wakes threads for all the work that wakers may have left to worker `index`, which is or has just been displaced.
+#[cfg(feature = "alloc")]
+pub(super) fn wake_for_pending(pool: &RawPool<'_>, index: usize) {
+    wake_replacements(pool, None, None);
+    super::steal::wake_thieves(pool);
+    super::watch::ensure_watcher(pool);
+    if pool.exclusive().is_some_and(|inbox| inbox.mailboxes[index].broadcasts.has_jobs()) {
+        wake_worker(pool, index);
+    }
 }
 
 /// Like `wake_helpers`, for the vacancies of the loop behind `header`.

@@ -29,7 +29,7 @@
 use core::time::Duration;
 
 use super::steal::{enable_stealing, thieves_wanted, wake_thieves};
-use super::wake::unpark;
+use super::wake::{is_available, unpark, want_displaced};
 use crate::platform::{Nanos, Signal, SignalMask, Stamp, TimedPark};
 use crate::policy::{self, WatchCycle};
 use crate::queue::{Fenced, fence_before_waking};
@@ -46,9 +46,8 @@ pub(crate) fn take_queue(context: ThreadContext<'_>) -> Option<QueueGuard<'_>> {
 fn check_in(context: ThreadContext<'_>, queue: &JobQueue) {
     let (pool, timed) = (context.pool, context.pool.timed_park().filter(|_| context.pool.workers.len() > 1));
     queue.deque.set_skips_fence(pool.platform, timed.is_none_or(|timed| timed.has_barrier()));
-    // Asking the system at every call would cost more than a tiny loop, and a thief cannot ask for this thread. A worker
-    // has the mask of the job that it helps.
-    queue.signal_mask.replace(SignalMask::for_call(pool.platform, || context.index() == 0));
+    // Asking the system at every call would cost more than a tiny loop, and a thief cannot ask for this thread.
+    queue.signal_mask.replace(SignalMask::for_call(pool.platform, || true));
     if pool.is_watched() && pool.shared.watch.replace_if(Vacant, |state| state == Stopped) {
         pool.shared.watch.last_tick.set(pool.now().0 as usize);
         fence_before_waking();
@@ -58,12 +57,11 @@ fn check_in(context: ThreadContext<'_>, queue: &JobQueue) {
 
 /// Wakes a free worker, if the watch needs a watcher. `fence_before_waking` must come first.
 pub(super) fn ensure_watcher(pool: &RawPool<'_>) {
-    if policy::WATCHES
-        && pool.parked_workers() > 0
-        && pool.shared.watch.get() == Vacant
-        && let Some(worker) = pool.workers.iter().rfind(|worker| worker.is_free.load(Ordering::Relaxed))
-    {
-        unpark(pool, &worker.parker);
+    if policy::WATCHES && pool.parked_workers() > 0 && pool.shared.watch.get() == Vacant {
+        match (0..pool.workers.len()).rfind(|&index| is_available(pool, index)) {
+            Some(index) => _ = unpark(pool, &pool.workers[index].parker),
+            None => want_displaced(pool),
+        }
     }
 }
 

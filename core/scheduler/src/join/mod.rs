@@ -7,12 +7,23 @@
 
 // Every function here is generic or `#[inline]`, so that a program which has only loops compiles none of them.
 
+#[cfg(feature = "alloc")]
+mod broadcast;
+#[cfg(feature = "alloc")]
+mod detached;
 mod pair;
 mod recursion;
 #[cfg(feature = "alloc")]
 mod scope;
-
-pub use self::pair::join;
-pub use self::recursion::divide;
 #[cfg(feature = "alloc")]
-pub use self::scope::{Scope, help_until, scope, wake_scope};
+mod yielding;
+
+pub use self::pair::{join, join_as};
+pub use self::recursion::{divide, wants_more_parts};
+#[cfg(feature = "alloc")]
+pub use self::{
+    broadcast::{BroadcastContext, broadcast},
+    detached::{Order, spawn, spawn_broadcast},
+    scope::{Scope, ScopeFifo, help_until, in_order, in_place_scope, scope, wake_scope},
+    yielding::{Reach, has_pending_jobs, yield_now},
+};

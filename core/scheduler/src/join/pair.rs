@@ -14,40 +14,67 @@ use crate::state::{CallSite, Job, PoolLocator, QueueGuard, ThreadContext};
 use crate::sync::RelaxedU32;
 use crate::unwind::AbortOnUnwind;
 
-/// Calls `a` on this thread, and `b` on this or another, and returns both results.
+/// Calls `a` on a thread of the pool, and `b` on that or another, and returns both results.
 #[inline(always)]
 pub fn join<P, A, B, RA, RB>(call: CallSite<P>, a: A, b: B) -> (RA, RB)
 where
     P: PoolLocator,
-    A: FnOnce() -> RA,
+    A: FnOnce() -> RA + Send,
     B: FnOnce() -> RB + Send,
+    RA: Send,
     RB: Send,
 {
     if call.pool.skips_join() {
         call.pool.join_sequentially(a, b)
     } else {
-        decide_and_join(call.pool, call.origin::<(A, B)>(), a, b)
+        decide_and_join(call.pool, call.origin::<(A, B)>(), false, a, b)
     }
 }
 
+/// Like [`join`], for closures that wrap the user's, whose types are `Closures`. If they divide the items of a loop, a
+/// profile lists that loop even inside another's recursion.
+#[inline(always)]
+pub fn join_as<Closures, RA: Send, RB: Send>(
+    call: CallSite<impl PoolLocator>,
+    is_loop: bool,
+    a: impl FnOnce() -> RA + Send,
+    b: impl FnOnce() -> RB + Send,
+) -> (RA, RB) {
+    let origin = call.origin::<Closures>();
+    let is_traced = || call.pool.with_pool(|pool| pool.is_some_and(|pool| pool.tracer().is_some()));
+    let is_apart = is_loop && is_traced();
+    if !is_apart && call.pool.skips_join() {
+        call.pool.join_sequentially(a, b)
+    } else {
+        decide_and_join(call.pool, origin, is_apart, a, b)
+    }
+}
+
+type Body<'a> = &'a mut (dyn FnMut() + Send);
+
 #[cold]
 #[inline(never)]
-fn decide_and_join<RA, RB: Send>(
+fn decide_and_join<RA: Send, RB: Send>(
     pool: impl PoolLocator,
     origin: Origin,
-    a: impl FnOnce() -> RA,
+    is_apart: bool,
+    a: impl FnOnce() -> RA + Send,
     b: impl FnOnce() -> RB + Send,
 ) -> (RA, RB) {
     let (mut a, mut b, mut a_result, mut b_result) = (Some(a), Some(b), None, None);
-    let a: &mut dyn FnMut() = &mut || a_result = a.take().map(|a| a());
-    let b: &mut (dyn FnMut() + Send) = &mut || b_result = b.take().map(|b| b());
-    join_erased(pool, origin, a, b);
+    let a: Body<'_> = &mut || a_result = a.take().map(|a| a());
+    let b: Body<'_> = &mut || b_result = b.take().map(|b| b());
+    if is_apart {
+        join_apart(pool, origin, a, b)
+    } else {
+        join_erased(pool, origin, a, b)
+    }
     a_result.zip(b_result).expect("both halves have run")
 }
 
 /// This is not generic over the closures, so that each `join` in a program adds little code.
 #[inline(never)]
-fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &mut (dyn FnMut() + Send)) {
+fn join_erased(pool: impl PoolLocator, origin: Origin, a: Body<'_>, b: Body<'_>) {
     pool.with_context(|context| {
         let Some(context) = context else { return pool.join_sequentially(a, b).0 };
         Recursion::with_current(context, |recursion| match recursion {
@@ -60,14 +87,32 @@ fn join_erased(pool: impl PoolLocator, origin: Origin, a: &mut dyn FnMut(), b: &
     });
 }
 
+/// Like `join_erased`, but starts a recursion of its own unless the thread's is of the same site.
+#[cold]
+#[inline(never)]
+fn join_apart(pool: impl PoolLocator, origin: Origin, a: Body<'_>, b: Body<'_>) {
+    pool.with_context(|context| {
+        let Some(context) = context else { return join_erased(pool, origin, a, b) };
+        Recursion::with_current(context, |recursion| {
+            if recursion
+                .is_some_and(|recursion| recursion.state.borrow().origin.address() == origin.address())
+            {
+                join_erased(pool, origin, a, b);
+            } else {
+                join_outermost(pool, context, origin, a, b);
+            }
+        });
+    });
+}
+
 /// This is not inlined, so that each level of a recursion has a small frame.
 #[inline(never)]
 fn join_outermost(
     pool: impl PoolLocator,
     context: ThreadContext<'_>,
     origin: Origin,
-    a: &mut dyn FnMut(),
-    b: &mut (dyn FnMut() + Send),
+    a: Body<'_>,
+    b: Body<'_>,
 ) {
     run_outermost(pool, context, origin, None, &mut |_| join_erased(pool, origin, a, b));
 }

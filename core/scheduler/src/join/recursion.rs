@@ -37,6 +37,8 @@ pub(super) struct Inherited {
     /// How many more levels offer every join, or a negative number deep in the recursion. `None` in a pool without a
     /// watcher, where only public offers are made.
     pub(super) shallow_levels: Option<i32>,
+    /// While more shallow levels than this are left, `wants_more_parts` is true.
+    pub(super) parts_until: i32,
 }
 
 impl Inherited {
@@ -44,13 +46,40 @@ impl Inherited {
     fn new(context: ThreadContext<'_>, origin: Origin, budget: PushBudget, cost: &Cost) -> Self {
         let shallow_levels =
             context.pool.is_watched().then(|| policy::shallow_levels(context.pool.threads(), cost));
-        Self { origin, budget, signal_mask: SignalMask::NONE, shallow_levels }
+        Self { origin, budget, signal_mask: SignalMask::NONE, shallow_levels, parts_until: i32::MAX }
     }
+
+    /// Asks for more parts in the first so many `levels`. They are made shallow, since plain calls count no levels.
+    #[inline]
+    fn want_parts(&mut self, levels: i32) {
+        if let Some(shallow) = &mut self.shallow_levels {
+            *shallow = (*shallow).max(levels + 1);
+            self.parts_until = *shallow - levels - 1;
+        }
+    }
+}
+
+/// For a half of a `join` that has just begun, and can choose how finely it divides its items: whether the recursion is
+/// long enough for many more parts than threads. Those keep all threads busy if a few items have most of the work.
+#[inline]
+pub fn wants_more_parts(context: ThreadContext<'_>) -> bool {
+    let mut wants = false;
+    Recursion::with_current(context, |recursion| {
+        wants = recursion.filter(|recursion| recursion.owner.is_some()).is_some_and(|recursion| {
+            let state = recursion.state.borrow();
+            state.shallow_levels > Some(state.parts_until)
+        });
+    });
+    wants
 }
 
 /// Calls `op`, whose joins divide work on `len` items, and tells it how many threads are likely to take part.
 #[inline]
-pub fn divide<P: PoolLocator, R, F: FnOnce(usize) -> R>(call: CallSite<P>, len: usize, op: F) -> R {
+pub fn divide<P: PoolLocator, R: Send, F: FnOnce(usize) -> R + Send>(
+    call: CallSite<P>,
+    len: usize,
+    op: F,
+) -> R {
     let (mut op, mut result) = (Some(op), None);
     let mut op = |threads| result = op.take().map(|op| op(threads));
     call.pool.with_context(|context| match context {
@@ -68,8 +97,14 @@ pub(super) fn run_outermost(
     context: ThreadContext<'_>,
     origin: Origin,
     len: Option<usize>,
-    op: &mut dyn FnMut(usize),
+    op: &mut (dyn FnMut(usize) + Send),
 ) {
+    #[cfg(feature = "alloc")]
+    let Some(_index) = crate::idle::take_index(context) else {
+        return crate::hand_over::hand_over(context, &mut |context| {
+            run_outermost(pool, context, origin, len, op)
+        });
+    };
     let (kind, len) = len.map_or((Kind::Join, 2), |len| (Kind::Sort, len));
     if let Some(fast_path) = FastPath::begin(pool, context, origin, len) {
         let cost = fast_path.cost();
@@ -88,6 +123,9 @@ pub(super) fn run_outermost(
         let mut state =
             Inherited::new(context, origin, if is_eager { budget.eager() } else { budget }, &meter.cost());
         state.signal_mask = meter.signal_mask(plan);
+        if let Some(plan) = plan.filter(|_| policy::WATCHES) {
+            state.want_parts(policy::levels_with_more_parts(plan));
+        }
         let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));
         let recursion = Recursion::new(context, state);
         recursion.is_at_start.set(kind == Kind::Join);

@@ -6,19 +6,27 @@
 //!
 //! `pending` counts the tasks, as a count latch does. Each thread subtracts those that it ran, when it finds no more.
 //! The thread that reaches 0 wakes the scope's caller, which helps with the scope's work until then.
+//!
+//! The closure of an in-place scope may run outside the pool. It then takes no index until it has returned, so all the
+//! pool's threads are free for tasks that it waits for.
 
 use alloc::boxed::Box;
 use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 use core::{fmt, mem};
 
+use super::broadcast::{BroadcastContext, begin_broadcast, send_to_worker};
 use crate::cost::Origin;
-use crate::idle::{Waking, enable_stealing, take_queue, wait_until, wake, wake_helpers};
+use crate::hand_over::in_pool_with_context;
+use crate::idle::{
+    Waking, enable_stealing, take_index, take_queue, wait_outside, wait_until, wake, wake_helpers,
+};
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask, back_off};
 use crate::queue::{FirstPanic, Parker};
 use crate::state::{
-    CallSite, Counts, HeapJob, Job, JobHeader, Overflow, PoolLocator, RawPool, Role, TaskNode, ThreadContext,
+    CallSite, Counts, End, Job, JobHeader, JobList, LinkedJob, Overflow, PoolLocator, RawPool, Role,
+    TaskNode, ThreadContext, with_context,
 };
 use crate::sync::{Arc, AtomicUsize, Ordering, RelaxedUsize, assert_sync, retry};
 use crate::unwind::AbortOnUnwind;
@@ -31,8 +39,14 @@ pub struct Scope<'scope> {
     _borrows: PhantomData<fn(&'scope ()) -> &'scope ()>,
 }
 
+/// A [`Scope`] whose tasks start in the order in which they were spawned.
+#[repr(transparent)]
+pub struct ScopeFifo<'scope>(Scope<'scope>);
+
 // SAFETY: a scope is only a shared reference to its `State`, which is `Sync`.
 unsafe impl Sync for Scope<'_> {}
+// SAFETY: as above.
+unsafe impl Send for Scope<'_> {}
 const _: () = assert_sync::<State<'_>>();
 
 /// A scope's state, on the stack of its caller.
@@ -47,6 +61,8 @@ struct State<'a> {
     /// The nanoseconds of work that other threads have done.
     helpers_work: RelaxedUsize,
     overflow: Overflow,
+    /// Tasks that must start in order. Each has an ordinary task, which runs whichever of these is oldest.
+    in_order: JobList,
     panic: FirstPanic,
 }
 
@@ -59,7 +75,7 @@ struct Task<Body> {
 
 #[repr(C)]
 struct TaskHead {
-    job: HeapJob,
+    job: LinkedJob,
     /// The scope's `State`.
     state: *const (),
     /// The spawner's.
@@ -68,14 +84,42 @@ struct TaskHead {
     call: unsafe fn(Job),
 }
 
-/// Calls `op` on this thread, and returns once it and every task that was spawned in the scope have ended.
+/// Calls `op` on a thread of the pool, and returns once it and every task that was spawned in the scope have ended.
 #[inline]
-pub fn scope<'scope, P: PoolLocator, R, Op: FnOnce(&Scope<'scope>) -> R>(call: CallSite<P>, op: Op) -> R {
-    let (mut op, mut result) = (Some(op), None);
+pub fn scope<'scope, P, R, Op>(call: CallSite<P>, op: Op) -> R
+where
+    P: PoolLocator,
+    R: Send,
+    Op: FnOnce(&Scope<'scope>) -> R + Send,
+{
+    let (mut op, mut result, origin) = (Some(op), None, call.origin::<Op>());
+    let op: &mut (dyn FnMut(*const ()) + Send) =
+        &mut |state| result = op.take().map(|op| op(&Scope::new(state)));
+    in_pool_with_context(call.pool, |context| match context {
+        Some(context) => run_scope(context.pool, Some(context), origin, op),
+        None => run_without_pool(origin, op),
+    });
+    result.expect("the scope's closure has run")
+}
+
+/// Like [`scope`], but `op` runs on this thread, whose current pool does not change.
+#[inline]
+pub fn in_place_scope<'scope, R, Op: FnOnce(&Scope<'scope>) -> R>(
+    call: CallSite<impl PoolLocator>,
+    op: Op,
+) -> R {
+    let (mut op, mut result, origin) = (Some(op), None, call.origin::<Op>());
     let op: &mut dyn FnMut(*const ()) = &mut |state| result = op.take().map(|op| op(&Scope::new(state)));
-    call.pool.with_context(|context| match context {
-        Some(context) => run_scope(context, call.origin::<Op>(), op),
-        None => run_without_pool(call.origin::<Op>(), op),
+    call.pool.with_pool(|pool| match pool.and_then(|pool| Some((pool, pool.local()?))) {
+        Some((pool, local)) => with_context(local, |current| {
+            run_scope(
+                pool,
+                current.filter(|current| current.pool.is(pool) && current.may_work()),
+                origin,
+                op,
+            );
+        }),
+        None => run_without_pool(origin, op),
     });
     result.expect("the scope's closure has run")
 }
@@ -86,45 +130,47 @@ fn run_without_pool(_origin: Origin, _op: &mut dyn FnMut(*const ())) {
     #[cfg(not(loom))]
     {
         let storage = crate::state::StaticPool::<_, 1, 1, 1>::new(crate::platform::Unported);
-        let local = crate::platform::Local::new();
-        ThreadContext::enter(&storage.raw(), &local, 0, |context| run_scope(context, _origin, _op));
+        let (pool, local) = (storage.raw(), crate::platform::Local::new());
+        ThreadContext::enter(&pool, &local, None, |context| run_scope(&pool, Some(context), _origin, _op));
     }
 }
 
+/// Runs a scope, for a thread that is `inside` the pool and may work there, or else is not.
 #[inline]
-fn run_scope(context: ThreadContext<'_>, origin: Origin, op: &mut dyn FnMut(*const ())) {
-    let (pool, parker) = (context.pool, &Arc::new(Parker::new()));
+fn run_scope(
+    pool: &RawPool<'_>,
+    inside: Option<ThreadContext<'_>>,
+    origin: Origin,
+    op: &mut dyn FnMut(*const ()),
+) {
+    let parker = &Arc::new(Parker::new());
     parker.mark_running();
     pool.reconsider_limit();
     let state = State {
         pool,
-        node: TaskNode::at(context.node(), Arc::as_ptr(parker).addr(), parker),
+        node: TaskNode::at(inside.and_then(ThreadContext::node), Arc::as_ptr(parker).addr(), parker),
         parker,
         origin,
         // Nothing predicts how long a scope is.
         signal_mask: SignalMask::for_call(pool.platform, || true),
         pending: AtomicUsize::new(0),
         helpers_work: RelaxedUsize::new(0),
-        overflow: Overflow::new(),
+        overflow: Overflow::new(inside.is_none()),
+        in_order: JobList::new(),
         panic: FirstPanic::none(),
     };
-    context.traced(origin, || {
-        // From the first spawn, this stack frame must stay until every task has ended.
-        let guard = AbortOnUnwind;
-        // The queue is kept while this thread waits, so that the watch goes on.
-        let _queue = take_queue(context);
-        enable_stealing(pool);
-        let tasks = state.run_tasks(context, &mut || op(state.address()));
-        // Relaxed: only this thread waits for the count.
-        state.pending.fetch_sub(tasks, Ordering::Relaxed);
-        let mut timer = WorkTimer::start(context, pool.platform.timing());
-        // Acquire: pairs with each subtraction in `run_stolen`, which form one release sequence.
-        wait_until(context, &state.node, || state.pending.load(Ordering::Acquire) == 0);
-        timer.parallel_lap(state.helpers_work.get() as Nanos);
-        pool.shared.overflows.remove(pool.platform, &state.overflow);
-        mem::forget(guard);
-        ((), Counts::of_caller(tasks, state.helpers_work.get() > 0))
-    });
+    // From the first spawn, this stack frame must stay until every task has ended.
+    let guard = AbortOnUnwind;
+    enable_stealing(pool);
+    if let Some(context) = inside {
+        state.work(context, &mut || op(state.address()));
+    } else {
+        pool.assign_first_worker();
+        state.run(&mut || op(state.address()));
+        state.wait_from_outside(&|| state.has_ended(), |context| state.work(context, &mut || ()));
+    }
+    pool.shared.overflows.remove(pool.platform, &state.overflow);
+    mem::forget(guard);
     if let Some(panic) = state.panic.take(pool.platform) {
         pool.platform.resume_panic(panic);
     }
@@ -149,6 +195,29 @@ impl<'scope> Scope<'scope> {
     where
         BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
     {
+        // SAFETY: the task is new, and belongs to this scope.
+        unsafe { self.state().push(None, self.new_task(body)) };
+    }
+
+    /// Starts a task on each of the pool's threads, as a `broadcast` does.
+    pub fn spawn_broadcast<BODY>(&self, body: BODY)
+    where
+        BODY: Fn(&Scope<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
+    {
+        let (threads, body) = (begin_broadcast(self.state().pool), Arc::new(body));
+        for index in 0..threads {
+            let body = Arc::clone(&body);
+            self.spawn_on(index, move |scope| body(scope, BroadcastContext::new(index, threads)));
+        }
+    }
+
+    /// Starts a task of a broadcast that has begun, on worker `index`.
+    pub(super) fn spawn_on(&self, index: usize, body: impl FnOnce(&Self) + Send + 'scope) {
+        // SAFETY: the task is new, and belongs to this scope.
+        unsafe { self.state().push(Some(index), self.new_task(body)) };
+    }
+
+    fn new_task<Body: FnOnce(&Self) + Send + 'scope>(&self, body: Body) -> NonNull<LinkedJob> {
         /// # Safety
         ///
         /// `job` points to a `Task<Body>` made below, which nobody else has and which is not used again.
@@ -157,10 +226,48 @@ impl<'scope> Scope<'scope> {
             let Task { head, body } = *unsafe { Box::from_raw(job.0.cast::<Task<Body>>().as_ptr()) };
             head.float_mode.run(|| body(&Scope::new(head.state)));
         }
-        let job = HeapJob { header: JobHeader::new(Some(&self.state().node), run_stolen), next: None };
-        let head = TaskHead { job, state: self.state, float_mode: FloatMode::current(), call: call::<BODY> };
-        // SAFETY: the task is new, and belongs to this scope.
-        unsafe { self.state().push(NonNull::from(Box::leak(Box::new(Task { head, body }))).cast()) };
+        let job = LinkedJob::new(JobHeader::new(Some(&self.state().node), run_stolen));
+        let head = TaskHead { job, state: self.state, float_mode: FloatMode::current(), call: call::<Body> };
+        NonNull::from(Box::leak(Box::new(Task { head, body }))).cast()
+    }
+}
+
+/// The same scope, for tasks that start in order.
+#[inline]
+pub fn in_order<'a, 'scope>(scope: &'a Scope<'scope>) -> &'a ScopeFifo<'scope> {
+    // SAFETY: the two types have one layout, and the same lifetime.
+    unsafe { &*ptr::from_ref(scope).cast() }
+}
+
+impl<'scope> ScopeFifo<'scope> {
+    /// Like [`Scope::spawn`], but the task starts no sooner than those that were spawned before it.
+    pub fn spawn_fifo<BODY>(&self, body: BODY)
+    where
+        BODY: FnOnce(&ScopeFifo<'scope>) + Send + 'scope,
+    {
+        let (state, task) = (self.0.state(), self.0.new_task(|scope| body(in_order(scope))));
+        // SAFETY: the task is new, and the one that is spawned below keeps the scope open until it has run.
+        unsafe { state.in_order.push(state.pool.platform, task) };
+        self.0.spawn(|scope| {
+            let State { in_order, pool, .. } = scope.state();
+            // SAFETY: the list holds only tasks, and the oldest is now ours.
+            in_order.take(pool.platform, End::Oldest, None).inspect(|&task| unsafe { run_task(task) });
+        });
+    }
+
+    /// As [`Scope::spawn_broadcast`].
+    pub fn spawn_broadcast<BODY>(&self, body: BODY)
+    where
+        BODY: Fn(&ScopeFifo<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
+    {
+        self.0.spawn_broadcast(move |scope, context| body(in_order(scope), context));
+    }
+}
+
+impl fmt::Debug for ScopeFifo<'_> {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ScopeFifo").finish_non_exhaustive()
     }
 }
 
@@ -171,15 +278,12 @@ impl fmt::Debug for Scope<'_> {
     }
 }
 
-/// For the scope's own closure: helps with work started within the scope, or parks, until `done`. Whoever makes that
+/// For the scope's own closure: helps with work started within the scope if it can get an index, or parks, until `done`. Whoever makes that
 /// true must then call [`wake_scope`].
 #[inline]
 pub fn help_until(scope: &Scope<'_>, done: &dyn Fn() -> bool) {
-    let State { pool, node, .. } = scope.state();
-    pool.with_context(|context| match context {
-        Some(context) => wait_until(context, node, done),
-        None => retry(|| done().then_some(()), |failures| back_off(pool.platform, failures)),
-    });
+    let state = scope.state();
+    state.wait_from_outside(done, |context| wait_until(context, &state.node, done));
 }
 
 /// Has [`help_until`] look again.
@@ -194,14 +298,62 @@ impl State<'_> {
         ptr::from_ref(self).cast()
     }
 
+    #[inline]
+    fn has_ended(&self) -> bool {
+        // Acquire: pairs with each subtraction in `run_stolen`, which form one release sequence.
+        self.pending.load(Ordering::Acquire) == 0
+    }
+
+    /// Calls the scope's closure or a task, and keeps its panic.
+    #[inline]
+    fn run(&self, body: &mut dyn FnMut()) {
+        let platform = self.pool.platform;
+        platform.catch_panic(body).unwrap_or_else(|panic| self.panic.store(platform, panic));
+    }
+
+    /// For the scope's caller: calls `first`, and runs tasks or waits until they have all ended.
+    #[inline]
+    fn work(&self, context: ThreadContext<'_>, first: &mut dyn FnMut()) {
+        context.traced(self.origin, || {
+            // The queue is kept while this thread waits, so that the watch goes on.
+            let _queue = take_queue(context);
+            let tasks = self.run_tasks(context, first);
+            // Relaxed: only this thread waits for the count.
+            self.pending.fetch_sub(tasks, Ordering::Relaxed);
+            let mut timer = WorkTimer::start(context, self.pool.platform.timing());
+            wait_until(context, &self.node, || self.has_ended());
+            timer.parallel_lap(self.helpers_work.get() as Nanos);
+            ((), Counts::of_caller(tasks, self.helpers_work.get() > 0))
+        });
+    }
+
+    /// For the scope's caller: waits until `done`, by calling `help` if it can get an index.
+    #[inline]
+    fn wait_from_outside(&self, done: &dyn Fn() -> bool, help: impl FnOnce(ThreadContext<'_>)) {
+        self.pool.with_context(|context| match context.map(|context| (context, take_index(context))) {
+            Some((context, Some(_index))) => help(context),
+            Some((context, None)) => context.traced(self.origin, || {
+                context.traced_wait(|| wait_outside(context, self.parker, done));
+                ((), Counts::of_caller(0, true))
+            }),
+            None => retry(|| done().then_some(()), |failures| back_off(self.pool.platform, failures)),
+        });
+    }
+
+    /// Queues a task, for any thread or for one `worker`.
+    ///
     /// # Safety
     ///
     /// `task` points to a new `Task` of this scope.
     #[inline]
-    unsafe fn push(&self, task: NonNull<HeapJob>) {
+    unsafe fn push(&self, worker: Option<usize>, task: NonNull<LinkedJob>) {
         let pool = self.pool;
         // Relaxed: this comes before the end of the closure or task that spawns, which the scope waits for.
         self.pending.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the task is ours, and the scope waits for it.
+        if worker.is_some_and(|index| unsafe { send_to_worker(pool, index, task) }) {
+            return;
+        }
         let queued = pool.local().and_then(|local| {
             let (context, (scope, end)) = (ThreadContext { pool, local }, local.scope.get());
             let queue = (scope == self.address()).then(|| context.job_queue())??;
@@ -232,13 +384,10 @@ impl State<'_> {
             });
             popped.map(Job).or_else(|| self.overflow.take(platform, None))
         };
-        let run = |body: &mut dyn FnMut()| {
-            platform.catch_panic(body).unwrap_or_else(|panic| self.panic.store(platform, panic))
-        };
         let tasks = context.inside(&self.node, None, || {
-            run(first);
+            self.run(first);
             // SAFETY: every job since `start` or in the overflow queue is a task of this scope, and is now ours.
-            core::iter::from_fn(next).map(|task| run(&mut || unsafe { run_task(task) })).count()
+            core::iter::from_fn(next).map(|task| self.run(&mut || unsafe { run_task(task) })).count()
         });
         // The end of the deque may have moved, though none of our tasks is left there.
         let moved = queue.filter(|(_, start)| start.0 == outer.1).map(|(queue, _)| queue.deque.end().0);

@@ -15,6 +15,10 @@ use crate::unwind::Restore;
 #[inline(never)]
 pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &mut LoopCursor<'_>) {
     let Some(context) = context else { return run_untimed(Offers::NONE, cursor) };
+    #[cfg(feature = "alloc")]
+    let Some(_index) = crate::idle::take_index(context) else {
+        return super::handed_over::run(context, origin, cursor);
+    };
     let slow_loops = &context.local.slow_loops;
     let _depth = policy::HAS_FAST_PATH.then(|| Restore::set(slow_loops, slow_loops.get() + 1));
     if policy::HAS_FAST_PATH && run_timed_fast(context, origin, cursor) {

@@ -60,7 +60,7 @@ pub trait LoopBody: Sync {
         indices.len()
     }
 
-    /// Calls `op` once. While it runs, up to so many threads may use this body at once. At other times one does, or two if
+    /// Calls `op` once. While it runs, up to so many threads may use this body at once. At other times one does, or more if
     /// the caller's rest has been stolen. So a body can make here what each other thread will need.
     #[inline]
     fn while_shared(&self, _threads: usize, op: &mut dyn FnMut()) {
@@ -244,7 +244,7 @@ impl<B: LoopBody> DynFolder for Folder<'_, B> {
     }
 
     unsafe fn move_result_to(&mut self, later: *mut ()) {
-        if policy::WATCHES && B::MERGES {
+        if policy::WATCHES {
             // SAFETY: the place holds this type, and is ours.
             unsafe { *later.cast() = self.partial.take() };
         }
@@ -256,7 +256,8 @@ impl<B: LoopBody> DynFolder for Folder<'_, B> {
             wait(self);
             // SAFETY: the place holds this type, and is ours now.
             let later = unsafe { (*later.cast::<Option<B::Partial>>()).take() };
-            self.partial = merge_present(self.body, earlier, later);
+            self.partial =
+                if B::MERGES { merge_present(self.body, earlier, later) } else { earlier.or(later) };
         }
     }
 }

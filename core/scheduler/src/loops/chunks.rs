@@ -48,8 +48,11 @@ pub(super) fn run_chunks(
     after_chunk: AfterChunk<'_>,
 ) -> Ran {
     match (offers.get(), cursor.runner.get()) {
-        (Some(&offering), Some(&Runner::Caller(later))) => {
-            with_offers(offering, later, cursor, wanted, after_chunk)
+        (Some(&offering), Some(&runner))
+            if cursor.stolen().is_none()
+                || cursor.remaining.len() <= offering.owner.context.pool.threads() =>
+        {
+            with_offers(offering, runner, cursor, wanted, after_chunk)
         }
         _ => Ran {
             is_stopped: without_offers(cursor, wanted, after_chunk) != Flow::Continue,
@@ -82,15 +85,15 @@ fn without_offers(cursor: &mut LoopCursor<'_>, wanted: usize, after_chunk: After
 
 fn with_offers(
     OfferOptions { owner, origin, credit, is_eager }: OfferOptions<'_>,
-    later: *mut (),
+    runner: Runner<'_>,
     cursor: &mut LoopCursor<'_>,
     wanted: usize,
     after_chunk: AfterChunk<'_>,
 ) -> Ran {
-    let (limits, len) = (cursor.limits, cursor.remaining.end);
+    let (limits, len, stolen) = (cursor.limits, cursor.remaining.end, cursor.stolen());
     let longest = policy::longest_part(len, owner.context.pool.threads(), credit);
-    // SAFETY: the place is the cursor's, and so for its body.
-    let rest = unsafe { Rest::new(owner, cursor.body, (origin, limits, len), later) };
+    // SAFETY: the runner is the cursor's.
+    let rest = unsafe { Rest::new(owner, cursor.body, (origin, limits, len), runner) };
     // SAFETY: the offer is finished or dropped below.
     let offer = unsafe { RestGuard::new(&rest) };
     let first = take_front(cursor.remaining, limits.chunk_len(wanted.min(longest), cursor.remaining.len()));
@@ -102,7 +105,7 @@ fn with_offers(
     }
     let (mut chunk, mut last_flow) = (first.clone(), Flow::Continue);
     let mut next = |flow| {
-        last_flow = flow;
+        last_flow = if stolen.is_some_and(Rest::is_stopped) { Flow::Stop } else { flow };
         let goes_on = offer.pop() != Some(Popped::Stolen) && last_flow == Flow::Continue;
         let left = if goes_on { len - chunk.end } else { 0 };
         let items = next_len(limits, len, after_chunk(chunk.len(), left)?.min(longest), left)?;

@@ -5,7 +5,7 @@ use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
 use super::rest::{LaterResult, Rest, RestGuard, Runner};
 use crate::chunk::Limits;
 use crate::cost::Origin;
-use crate::idle::take_queue;
+use crate::idle::{take_index, take_queue};
 use crate::meter::{FastPath, Meter};
 use crate::policy::{self, IfWatches};
 use crate::queue::Popped;
@@ -31,6 +31,7 @@ pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len:
         if let Some(context) = context
             && limits.allow_fast_path(len)
             && let Some(part_len) = FastPath::untimed_part_len(context, origin, len)
+            && let Some(_index) = take_index(context)
             && let Some(owner) = take_queue(context)
         {
             remaining.take(len);
@@ -57,7 +58,7 @@ unsafe fn run_fast<B: LoopBody>(
     let (deque, later) = (&owner.queue.deque, LaterResult::none());
     let (mut local, mut end) = (B::Local::default(), limits.part_len(part_len, len));
     // SAFETY: the place is for this body, and outlives the job.
-    let rest = unsafe { Rest::new(owner, body, (origin, limits, len), later.place()) };
+    let rest = unsafe { Rest::new(owner, body, (origin, limits, len), Runner::Caller(later.place())) };
     // SAFETY: the offer is given up or finished below, and has the indices after the first part, if there can be any.
     let (offer, position) = unsafe {
         let offer = RestGuard::new(&rest);

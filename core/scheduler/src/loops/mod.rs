@@ -12,6 +12,8 @@ mod adaptive;
 mod body;
 mod chunks;
 mod entry;
+#[cfg(feature = "alloc")]
+mod handed_over;
 mod parallel;
 mod participant;
 mod rest;

@@ -103,7 +103,7 @@ pub(super) unsafe fn help(job: Job, context: ThreadContext<'_>) {
             context.with_signal_mask(parallel.signal_mask, run);
         };
         match parallel.stolen.get() {
-            Some(rest) => rest.with_own_folder(context, run),
+            Some(rest) => rest.with_own_folder(context, &mut run),
             None => run(None),
         }
         ((), Counts { role: Role::Helper, items: participant.items, steals: participant.steals })

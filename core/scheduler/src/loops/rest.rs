@@ -4,6 +4,9 @@
 //! shares them as a loop of its own, of which nothing is known, and leaves the result for the caller. The caller ends
 //! its part, helps the thief, and merges the two results.
 //!
+//! If the thief finds no loop slot, it runs the rest alone. It offers the last few items in turn, as they may wait for each
+//! other; offering more would nest without bound.
+//!
 //! The last part offers an empty rest, so that the watcher notices if that part alone is slow.
 
 use core::cell::{Cell, UnsafeCell};
@@ -41,8 +44,19 @@ impl<T> LaterResult<T> {
 pub(super) enum Runner<'a> {
     /// The thread that called it, with a `LaterResult::place` for the body, which holds nothing and outlives this.
     Caller(*mut ()),
-    /// The thief of this rest. It offers none in turn, which would nest without bound while no loop slot is free.
+    /// The thief of this rest. Until it is done, that rest's place serves its own thieves.
     Thief(&'a Rest<'a>),
+}
+
+impl<'a> Runner<'a> {
+    /// The rest that the thread has stolen, and the place for the result of one that it offers.
+    #[inline(always)]
+    fn parts(self) -> (Option<&'a Rest<'a>>, *mut ()) {
+        match self {
+            Self::Caller(later) => (None, later),
+            Self::Thief(rest) => (Some(rest), rest.later),
+        }
+    }
 }
 
 /// The job that stands for the rest of a loop.
@@ -57,6 +71,8 @@ pub(super) struct Rest<'a> {
     end: usize,
     /// A `LaterResult::place` for the body.
     later: *mut (),
+    /// The rest that this is the rest of, if its caller is a thief.
+    outer: Option<&'a Rest<'a>>,
     /// Not 0 once the caller or the thief has stopped the loop. Seeing it late only runs a few more items.
     is_stopped: RelaxedU32,
     /// Whether a thief has the job, and the caller has yet to wait for it. No other thread touches this.
@@ -74,14 +90,15 @@ impl<'a> Rest<'a> {
     ///
     /// # Safety
     ///
-    /// `later` is as in `Runner::Caller`, for this body.
+    /// The `runner` is this thread, for this body.
     #[inline(always)]
     pub(super) unsafe fn new(
         owner: &QueueGuard<'a>,
         body: &'a dyn DynLoopBody,
         (origin, limits, end): (Origin, Limits, usize),
-        later: *mut (),
+        runner: Runner<'a>,
     ) -> Self {
+        let (outer, later) = runner.parts();
         let (job, start, folder) = (StackJob::new(owner, run_stolen), Cell::new(end), Cell::new(None));
         Self {
             job,
@@ -91,28 +108,36 @@ impl<'a> Rest<'a> {
             start,
             end,
             later,
+            outer,
             is_stopped: RelaxedU32::new(0),
             is_stolen: Cell::new(false),
             folder,
         }
     }
 
-    /// For its thief and helpers: whether the caller has stopped the loop.
+    /// For its thief and helpers: whether a caller has stopped the loop.
     pub(super) fn is_stopped(&self) -> bool {
-        self.is_stopped.get() != 0
+        self.is_stopped.get() != 0 || self.outer.is_some_and(Self::is_stopped)
     }
 
-    /// For a helper: calls `op` with the caller's folder, if this thread is the caller. A loop makes each thread's state
-    /// only once, so that thread must not get a new one.
+    /// For a helper or a thief: calls `op` with the folder of this rest's caller or an outer one's, if this thread is that
+    /// caller and is waiting. A loop makes each thread's state only once, so that thread must not get a new one.
     pub(super) fn with_own_folder(
         &self,
         context: ThreadContext<'_>,
-        op: impl FnOnce(Option<&mut dyn DynFolder>),
+        op: &mut dyn FnMut(Option<&mut dyn DynFolder>),
     ) {
-        let folder = ptr::eq(context.local, self.job.owner.local).then(|| self.folder.take()).flatten();
-        // SAFETY: this thread is the caller, so it set the pointer in `RestGuard::finish`, further up this stack.
-        // That call does not use the folder while it waits, and the pointer has just been taken.
-        op(folder.map(|mut folder| unsafe { folder.as_mut() }));
+        let is_caller = ptr::eq(context.local, self.job.owner.local);
+        match (if is_caller { self.folder.take() } else { None }, self.outer) {
+            (Some(mut folder), _) => {
+                // SAFETY: this thread is the caller, so it set the pointer in `RestGuard::finish`, further up this stack.
+                // That call does not use the folder while it waits, and the pointer has just been taken.
+                op(Some(unsafe { folder.as_mut() }));
+                self.folder.set(Some(folder));
+            }
+            (None, Some(outer)) => outer.with_own_folder(context, op),
+            (None, None) => op(None),
+        }
     }
 }
 
@@ -139,7 +164,7 @@ unsafe fn share_stolen(job: Job, context: ThreadContext<'_>) {
         if remaining.1.is_empty() {
             return;
         }
-        body.with_folder(&mut |folder| {
+        let mut finish = |folder: &mut dyn DynFolder| {
             let runner = IfWatches::new(|| Some(Runner::Thief(rest)));
             let mut cursor = LoopCursor { body, folder, remaining: &mut remaining.1, limits, runner };
             if super::adaptive::run_stolen(context, rest.origin, &mut cursor) {
@@ -147,6 +172,10 @@ unsafe fn share_stolen(job: Job, context: ThreadContext<'_>) {
             }
             // SAFETY: the place is for this body, and the caller leaves it to us until the job is done.
             unsafe { folder.move_result_to(later) };
+        };
+        rest.with_own_folder(context, &mut |own| match own {
+            Some(folder) => finish(folder),
+            None => body.with_folder(&mut finish),
         });
     };
     // SAFETY: a `Rest` starts with a `StackJob`, and the job is ours.

@@ -141,6 +141,9 @@ impl<'a> Meter<'a> {
         pool.reconsider_limit();
         // Callers that wait can help only with nested work.
         let parked = pool.parked_workers() + if is_nested { pool.parked_callers() } else { 0 };
+        // The worker whose index this thread has taken would not come in any case.
+        #[cfg(feature = "alloc")]
+        let parked = parked.saturating_sub((pool.has_first_worker() && !self.context.is_worker()).into());
         Availability {
             max_threads: pool.threads().min(self.call.max_threads(limits, items)),
             cpus: pool.cpus().saturating_sub(other_callers).min(pool.threads()).max(1),

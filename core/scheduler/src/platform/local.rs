@@ -27,6 +27,12 @@ with_initial_values! {
         pub(crate) scope: Cell<(*const (), usize)> = Cell::new((ptr::null(), 0)),
         /// The `Gate` of an enclosing loop that has all the threads that it can use.
         pub(crate) saturated_gate: Cell<*const ()> = Cell::new(ptr::null()),
+        /// Whether `index` is the thread's at present.
+        #[cfg(feature = "alloc")]
+        pub(crate) index_state: Cell<IndexState> = Cell::new(IndexState::None),
+        /// Whether `pool` was made current by a call further up the stack.
+        #[cfg(feature = "alloc")]
+        pub(crate) is_entered: Cell<bool> = Cell::new(false),
         /// How many more joins run as plain calls. A thief that takes the thread's last job sets it to 0, to ask for
         /// another, and so does the watcher.
         pub(crate) join_countdown: RelaxedU32 = RelaxedU32::new(0),
@@ -38,8 +44,11 @@ with_initial_values! {
         pub(crate) slow_loops: Cell<usize> = Cell::new(0),
         /// The number of the last job queue that it owned, in any pool.
         pub(crate) last_queue_number: Cell<usize> = Cell::new(0),
-        /// The thread's index in its pool.
+        /// The thread's index in its pool, or the last that it had.
         pub(crate) index: Cell<usize> = Cell::new(0),
+        /// The exclusive index that it has in a pool other than the current one.
+        #[cfg(feature = "alloc")]
+        pub(crate) outer_index: Cell<Option<HeldIndex>> = Cell::new(None),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
         /// The `Recursion` that the thread's joins belong to.
@@ -52,6 +61,30 @@ with_initial_values! {
         pub(crate) traced_waits: Cell<Nanos> = Cell::new(0),
         pub(crate) traced_time: Cell<Nanos> = Cell::new(0),
     }
+}
+
+/// How a thread has its index in the current pool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IndexState {
+    /// It has none, as it is outside the pool's calls.
+    None,
+    /// It is a caller that has taken one, but must hand its further calls over.
+    Reserved,
+    /// It is a caller that has taken one.
+    Taken,
+    /// It is that index's worker.
+    Own,
+    /// Other threads may have the same one.
+    Shared,
+}
+
+/// An exclusive thread index, with the fields of `Local` that go with it.
+#[derive(Clone, Copy)]
+pub(crate) struct HeldIndex {
+    pub(crate) pool: *const (),
+    pub(crate) index: usize,
+    pub(crate) state: IndexState,
+    pub(crate) job_queue: *const (),
 }
 
 /// What a thread remembers of its recent calls. Calls are *back to back* if a worker would spin through the gap.

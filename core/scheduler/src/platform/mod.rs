@@ -10,8 +10,8 @@ use core::num::NonZeroUsize;
 use core::time::Duration;
 
 pub use self::float_mode::FloatMode;
-pub(crate) use self::local::History;
 pub use self::local::Local;
+pub(crate) use self::local::{HeldIndex, History, IndexState};
 pub use self::signal::Signal;
 pub(crate) use self::signal_mask::{SharedSignalMask, SignalMask};
 pub use self::timing::{Nanos, Stamp, Timing};

@@ -19,6 +19,7 @@ mod cost;
 mod full;
 mod idle;
 mod if_watches;
+mod outside;
 mod push;
 mod small;
 mod surprise;
@@ -27,7 +28,8 @@ mod watch;
 
 pub use self::call::{Kind, UNKNOWN_WORK};
 pub(crate) use self::{
-    call::*, cost::*, idle::*, if_watches::IfWatches, push::*, surprise::*, tuner::Tuner, watch::*,
+    call::*, cost::*, idle::*, if_watches::IfWatches, outside::*, push::*, surprise::*, tuner::Tuner,
+    watch::*,
 };
 
 // The one place where the policy is chosen. It depends on the target alone, so that no crate can change it by switching

@@ -37,6 +37,14 @@ const MAX_COUNTDOWN: u32 = 16_384;
 /// leaves are.
 const WINDOW: u32 = 128;
 
+/// In how many of its first levels a recursion asks for more parts. Each doubles them, from about four a thread up to 32,
+/// for as long as a part is expected to take 25 hand-offs [50 µs].
+#[inline]
+pub(crate) fn levels_with_more_parts(plan: &Plan) -> i32 {
+    let parts = plan.work / (25 * plan.timing.hand_off());
+    (parts / (4 * plan.width.threads as u64)).clamp(1, 8).ilog2() as i32
+}
+
 /// How far a recursion goes to get help. It only ever rises.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum WakeMode {

@@ -13,7 +13,7 @@ const MAX_DOUBLINGS: u8 = 7;
 const HURRIED_DOUBLINGS: u8 = 2;
 
 /// How long a marked job may stay private: a little more than a wake takes to pay [100 µs].
-fn shortest_period(timing: Timing) -> Nanos {
+pub(super) fn shortest_period(timing: Timing) -> Nanos {
     50 * timing.hand_off()
 }
 

@@ -26,6 +26,11 @@ impl<T> Lock<T> {
         self.0.is_locked()
     }
 
+    #[cfg(not(loom))]
+    pub(crate) fn as_spin_mutex(&self) -> &Mutex<T> {
+        &self.0
+    }
+
     /// Takes the lock, unless another thread holds it.
     #[inline]
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {

@@ -5,10 +5,12 @@
 
 mod deque;
 mod gate;
+mod index_lock;
 mod lock;
 mod parker;
 mod range;
 mod scratch;
 
+pub(crate) use self::index_lock::IndexLock;
 pub(crate) use self::parker::*;
 pub use self::{deque::*, gate::*, lock::*, range::*, scratch::*};

@@ -109,6 +109,10 @@ impl Parker {
         self.signal.0.swap(ABSENT, Ordering::Relaxed);
     }
 
+    pub(crate) fn is_absent(&self) -> bool {
+        self.signal.0.load(Ordering::Relaxed) == ABSENT
+    }
+
     /// Whether `unpark` would do nothing.
     pub(crate) fn is_raised(&self) -> bool {
         self.signal.0.load(Ordering::Relaxed) == Signal::RAISED

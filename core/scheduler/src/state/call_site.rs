@@ -40,6 +40,12 @@ pub unsafe trait PoolLocator: Copy + Send + Sync {
         });
     }
 
+    /// Calls `op` with the pool, which it need not make current, or with `None` to run inline.
+    #[inline]
+    fn with_pool<R>(self, op: impl FnOnce(Option<&RawPool<'_>>) -> R) -> R {
+        self.with_context(|context| op(context.map(ThreadContext::pool)))
+    }
+
     /// Calls `a` and then `b`. A locator that can catch a panic of `a` calls `b` even then.
     #[inline]
     fn join_sequentially<RA, RB>(self, a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
@@ -53,8 +59,12 @@ unsafe impl PoolLocator for &RawPool<'_> {
         let Some(local) = self.local() else { return op(None) };
         with_context(local, |current| match current {
             Some(current) if current.pool.is(self) => op(Some(current)),
-            _ => ThreadContext::enter(self, local, 0, |context| op(Some(context))),
+            _ => ThreadContext::enter(self, local, None, |context| op(Some(context))),
         })
+    }
+
+    fn with_pool<R>(self, op: impl FnOnce(Option<&RawPool<'_>>) -> R) -> R {
+        op(Some(self))
     }
 }
 
@@ -94,6 +104,12 @@ impl<H: PoolLocator> CallSite<H> {
     #[track_caller]
     pub fn here(pool: H) -> Self {
         Self { pool, location: Location::caller(), options: Options::NONE }
+    }
+
+    /// The same call on another `pool`.
+    #[inline]
+    pub fn on<P>(self, pool: P) -> CallSite<P> {
+        CallSite { pool, location: self.location, options: self.options }
     }
 
     /// Adds the options of an `earlier` stage of the chain.

@@ -5,7 +5,7 @@ use core::ptr;
 use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::cost::{CostEntry, CostTable};
-use crate::platform::{Local, SignalMask, Stamp};
+use crate::platform::{FloatMode, Local, Panic, SignalMask, Stamp};
 use crate::queue::Gate;
 use crate::sync::RelaxedU32;
 use crate::unwind::Restore;
@@ -51,19 +51,23 @@ pub fn skips_join(local: &Local) -> bool {
 }
 
 impl<'a> ThreadContext<'a> {
-    /// Calls `op` as thread `index` of `pool`, outside all of that pool's work.
+    /// Calls `op` in `pool`, outside all of that pool's work: as the `worker` with that index, or else as a caller.
     pub(crate) fn enter<R>(
         pool: &RawPool<'_>,
         local: &Local,
-        index: usize,
+        worker: Option<usize>,
         op: impl FnOnce(ThreadContext<'_>) -> R,
     ) -> R {
-        // Only a heap pool, which can request threads, needs to know this.
+        // Only a heap pool, which can request threads, needs to know these.
         #[cfg(feature = "alloc")]
-        let _region = Restore::set(&local.is_in_outer_region, local.is_in_parallel_region());
+        let (held, _region, _entered) = (
+            local.held_index(),
+            Restore::set(&local.is_in_outer_region, local.is_in_parallel_region()),
+            Restore::set(&local.is_entered, true),
+        );
         let _pool = Restore::set(&local.pool, ptr::from_ref(pool).cast());
         let _costs = Restore::set(&local.costs, ptr::from_ref(pool.costs().0) as *const [()]);
-        let _index = Restore::set(&local.index, index);
+        let _index = Restore::set(&local.index, worker.unwrap_or(0));
         let _node = Restore::set(&local.node, ptr::null());
         let _gate = Restore::set(&local.saturated_gate, ptr::null());
         let _queue = Restore::set(&local.job_queue, ptr::null());
@@ -71,6 +75,8 @@ impl<'a> ThreadContext<'a> {
         let _scope = Restore::set(&local.scope, (ptr::null(), 0));
         let context = ThreadContext { pool, local };
         let _recursion = context.switch_recursion(ptr::null());
+        #[cfg(feature = "alloc")]
+        let _state = context.carry_index(held, worker.is_some());
         op(context)
     }
 
@@ -80,10 +86,20 @@ impl<'a> ThreadContext<'a> {
         self.pool
     }
 
-    /// This thread's index in the pool; 0 for any thread that is not its worker.
+    /// This thread's index in the pool, for a thread that is inside one of its calls.
     #[inline]
     pub fn index(self) -> usize {
         self.local.index.get()
+    }
+
+    /// Whether this thread is one of the pool's workers, and not a caller.
+    #[inline]
+    pub(crate) fn is_worker(self) -> bool {
+        #[cfg(feature = "alloc")]
+        if self.pool.is_exclusive() {
+            return self.local.index_state.get() == crate::platform::IndexState::Own;
+        }
+        self.index() != 0
     }
 
     /// The pool's cost table as this thread last knew it, which spares touching the pool. If the table has grown since,
@@ -131,7 +147,7 @@ impl<'a> ThreadContext<'a> {
     /// Calls `op`, which must not unwind, with another thread's signal `mask`. Thieves of this thread's jobs take it too.
     #[inline]
     pub(crate) fn with_signal_mask<R>(self, mask: SignalMask, op: impl FnOnce() -> R) -> R {
-        let shared = (cfg!(unix) && self.index() != 0)
+        let shared = (cfg!(unix) && self.is_worker())
             .then(|| self.job_queue())
             .flatten()
             .map(|queue| &queue.signal_mask);
@@ -139,6 +155,20 @@ impl<'a> ThreadContext<'a> {
         let result = mask.run(self.pool.platform, op);
         outer.inspect(|&(shared, outer)| _ = shared.replace(outer));
         result
+    }
+
+    /// Calls `op` in place of a thread that has this `float_mode` and signal `mask`, and catches its panic.
+    pub(crate) fn as_caller(
+        self,
+        float_mode: FloatMode,
+        mask: SignalMask,
+        op: &mut dyn FnMut(),
+    ) -> Result<(), Panic> {
+        // The next check-in then records this mask for the thieves of the thread's jobs.
+        if self.job_queue().is_none() {
+            self.pool.job_queues[self.index()].expire();
+        }
+        self.with_signal_mask(mask, || float_mode.run(|| self.pool.platform.catch_panic(op)))
     }
 
     /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own.

@@ -4,6 +4,7 @@
 
 use alloc::boxed::Box;
 
+use super::inbox::Inbox;
 use super::job_queue::JobQueue;
 use super::loop_slot::LoopSlot;
 use super::pool::{MAX_THREADS, RawPool, Shared, ThreadSource, Worker};
@@ -23,6 +24,7 @@ pub struct HeapPool<P> {
     costs: Box<[CostEntry]>,
     larger_costs: Newest<Box<[CostEntry]>>,
     job_queues: Box<[CachePadded<JobQueue>]>,
+    inbox: Inbox,
     priors: Option<(Box<[LoopPrior]>, Digest)>,
     tracer: Option<Arc<dyn Tracer>>,
     thread_source: Option<Box<dyn ThreadSource>>,
@@ -50,7 +52,7 @@ impl<P: Platform> HeapPool<P> {
         assert!((1..=MAX_THREADS).contains(&threads), "a pool has 1 to 4096 threads");
         // Idle workers poll every loop slot, and 64 open loops keep any pool busy.
         let loop_slots = if cfg!(loom) { 2 } else { (2 * threads).clamp(8, 64) };
-        // As many callers can queue jobs at once as can share loops.
+        // The queues beyond the workers' are for callers that share index 0, and for those that `fork` leaves without one.
         let job_queues = threads + loop_slots - 1;
         Self {
             platform,
@@ -61,9 +63,21 @@ impl<P: Platform> HeapPool<P> {
             costs: filled(Self::SITES, CostEntry::new),
             larger_costs: Newest::none(),
             job_queues: filled(job_queues, || CachePadded(JobQueue::new())),
+            inbox: Inbox::new(threads),
             priors: None,
             tracer: None,
             thread_source: None,
+        }
+    }
+
+    /// Keeps each thread index to one thread at a time, so that a caller which finds none free hands its call over. The pool
+    /// needs a thread source, for worker 0. Under the small policy this does nothing.
+    pub fn make_exclusive(&mut self) {
+        self.inbox.is_exclusive = true;
+        if self.pool().is_exclusive() {
+            for index in 0..self.workers.len() {
+                self.job_queues[index].index_lock().open();
+            }
         }
     }
 
@@ -95,6 +109,7 @@ impl<P: Platform> HeapPool<P> {
             loop_slots: &self.loop_slots,
             ranges: &self.ranges,
             job_queues: &self.job_queues,
+            inbox: Some(&self.inbox),
             priors: self.priors.as_ref().map(|(table, digest)| Priors::new(table, *digest)),
             tracer: self.tracer.as_deref(),
             thread_source: self.thread_source.as_deref(),

@@ -8,7 +8,7 @@ use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::platform::{Local, Platform, SharedSignalMask};
 use crate::policy::QUEUE_CAPACITY;
-use crate::queue::{Deque, Fenced, Lock, Parker};
+use crate::queue::{Deque, Fenced, IndexLock, Lock, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedU32};
 
 with_initial_values! {
@@ -39,6 +39,10 @@ with_initial_values! {
         state: AtomicUsize = AtomicUsize::new(UNUSED),
         /// The state that the owner leaves. `Relaxed`: if the owner misses a change, it only checks in later.
         released: AtomicUsize = AtomicUsize::new(UNUSED),
+        /// The lock of the thread index that has this queue's number. It is here because a tiny loop touches this cache
+        /// line anyway.
+        #[cfg(feature = "alloc")]
+        index: IndexLock = IndexLock::new(),
         /// The owner's `Local::join_countdown`, while it may run joins as plain calls.
         countdown: Lock<Option<Countdown>> = Lock::new(None),
     }
@@ -53,6 +57,12 @@ struct Countdown(NonNull<RelaxedU32>);
 unsafe impl Send for Countdown {}
 
 impl JobQueue {
+    #[cfg(feature = "alloc")]
+    #[inline(always)]
+    pub(crate) fn index_lock(&self) -> &IndexLock {
+        &self.ownership.index
+    }
+
     pub(crate) fn is_orphaned(&self) -> bool {
         self.is_orphaned.load(Ordering::Relaxed)
     }
@@ -89,12 +99,14 @@ impl JobQueue {
         node.may_contain(self.ancestor_masks.load(Ordering::Relaxed))
     }
 
-    /// For the owner: as `Deque::publish`. It is inside `node`, and so all its jobs belong to that or to its ancestors.
+    /// For the owner: as `Deque::publish`. It is inside `node`, and so its new jobs belong to that or to its ancestors.
     pub(crate) fn publish(&self, node: Option<&TaskNode<'_>>) -> usize {
-        let mask = node.map_or(0, |node| node.ancestor_mask);
+        let (mask, masks) =
+            (node.map_or(0, |node| node.ancestor_mask), self.ancestor_masks.load(Ordering::Relaxed));
+        let older = if self.deque.peek().is_some() { masks } else { 0 };
         // The cache line stays shared if nothing changes.
-        if self.ancestor_masks.load(Ordering::Relaxed) & mask != mask || self.deque.peek().is_none() {
-            self.ancestor_masks.store(mask, Ordering::Relaxed);
+        if masks != older | mask {
+            self.ancestor_masks.store(older | mask, Ordering::Relaxed);
         }
         self.deque.publish()
     }
@@ -165,9 +177,7 @@ impl<'a> QueueGuard<'a> {
         if let Some(queue) = context.job_queue() {
             return Some(Self { context, queue, _release: None });
         }
-        // SAFETY: the pointer is null or to a queue of the current pool, as `enter` clears it.
-        let last = unsafe { context.local.last_job_queue.get().cast::<JobQueue>().as_ref() };
-        let queue = match last.map(|last| (last, last.try_take())) {
+        let queue = match context.last_job_queue().map(|last| (last, last.try_take())) {
             Some((queue, state)) if state == ptr::from_ref(context.local).addr() => queue,
             attempt => take_other(context, attempt.map(|(_, state)| state), check_in)?,
         };
@@ -185,20 +195,19 @@ fn take_other(
     check_in: fn(ThreadContext<'_>, &JobQueue),
 ) -> Option<&JobQueue> {
     let (queues, workers, local) = (context.pool.job_queues, context.pool.workers.len(), context.local);
-    // SAFETY: as in `QueueGuard::take`.
-    let last = unsafe { local.last_job_queue.get().cast::<JobQueue>().as_ref() };
-    let (queue, state) = last.zip(state.filter(|&state| state != TAKEN)).or_else(|| {
-        // Queue `i` is for thread `i`, and those beyond the workers' are for further callers.
-        let preferred = Some(local.last_queue_number.get())
-            .filter(|number| context.index() == 0 && (workers..queues.len()).contains(number));
-        let mut candidates = preferred.into_iter().chain([context.index()]).chain(workers..queues.len());
-        candidates.find_map(|number| {
-            let queue = &*queues[number];
-            let state = if queue.is_taken() { TAKEN } else { queue.try_take() };
-            local.last_queue_number.set(number);
-            (state != TAKEN).then_some((queue, state))
-        })
-    })?;
+    let (queue, state) =
+        context.last_job_queue().zip(state.filter(|&state| state != TAKEN)).or_else(|| {
+            // Queue `i` is for thread `i`, and those beyond the workers' are for further callers.
+            let preferred = Some(local.last_queue_number.get())
+                .filter(|number| context.index() == 0 && (workers..queues.len()).contains(number));
+            let mut candidates = preferred.into_iter().chain([context.index()]).chain(workers..queues.len());
+            candidates.find_map(|number| {
+                let queue = &*queues[number];
+                let state = if queue.is_taken() { TAKEN } else { queue.try_take() };
+                local.last_queue_number.set(number);
+                (state != TAKEN).then_some((queue, state))
+            })
+        })?;
     local.last_job_queue.set(ptr::from_ref(queue).cast());
     if state != ptr::from_ref(local).addr() {
         queue.ownership.released.store(ptr::from_ref(local).addr(), Ordering::Relaxed);
@@ -214,6 +223,13 @@ impl<'a> ThreadContext<'a> {
     pub(crate) fn job_queue(self) -> Option<&'a JobQueue> {
         // SAFETY: the pointer is null or to a queue of the current pool, as `enter` clears it.
         unsafe { self.local.job_queue.get().cast::<JobQueue>().as_ref() }
+    }
+
+    /// The queue of the current pool that this thread owned last.
+    #[inline(always)]
+    pub(crate) fn last_job_queue(self) -> Option<&'a JobQueue> {
+        // SAFETY: as in `job_queue`.
+        unsafe { self.local.last_job_queue.get().cast::<JobQueue>().as_ref() }
     }
 }
 

@@ -5,7 +5,12 @@ mod context;
 mod costs;
 #[cfg(feature = "alloc")]
 mod heap_pool;
+#[cfg(feature = "alloc")]
+mod inbox;
+#[cfg(feature = "alloc")]
+mod index;
 mod job;
+mod job_list;
 mod job_queue;
 mod loop_slot;
 mod overflow;
@@ -18,7 +23,9 @@ mod watch;
 
 #[cfg(feature = "alloc")]
 pub use self::heap_pool::HeapPool;
+#[cfg(feature = "alloc")]
+pub(crate) use self::inbox::Inbox;
 #[cfg(not(loom))]
 pub use self::static_pool::StaticPool;
 pub use self::{call_site::*, context::*, pool::*, trace::*};
-pub(crate) use self::{job::*, job_queue::*, loop_slot::*, overflow::*, task_node::*, watch::*};
+pub(crate) use self::{job::*, job_list::*, job_queue::*, loop_slot::*, overflow::*, task_node::*, watch::*};

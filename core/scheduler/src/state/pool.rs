@@ -1,5 +1,6 @@
 //! A pool's state, as one borrowed view.
 
+use core::any::Any;
 use core::num::NonZeroUsize;
 use core::{fmt, ptr};
 
@@ -27,9 +28,11 @@ pub struct RawPool<'a> {
     /// The tables that have replaced that, in a pool whose table can grow.
     #[cfg(feature = "alloc")]
     pub(super) larger_costs: Option<&'a crate::sync::Newest<alloc::boxed::Box<[crate::cost::CostEntry]>>>,
+    #[cfg(feature = "alloc")]
+    pub(crate) inbox: Option<&'a super::Inbox>,
     pub(crate) platform: &'a dyn Platform,
     pub(crate) shared: &'a Shared,
-    /// By thread index. Index 0 stands for callers, and its element is unused.
+    /// By thread index. Worker 0 is assigned only where indices are exclusive, and once callers cannot do without it.
     pub(crate) workers: &'a [CachePadded<Worker>],
     pub(crate) loop_slots: &'a [LoopSlot],
     /// `workers.len()` for each loop slot.
@@ -92,6 +95,11 @@ pub trait ThreadSource: Send + Sync {
     /// The pool is limited to one thread, has room for more, and is starting work that it could share. The source may
     /// answer with [`RawPool::raise_thread_limit`]. It is called often, so it should usually return at once.
     fn reconsider_limit(&self) {}
+
+    /// What a front end keeps with the pool, and finds again through [`RawPool::owner`].
+    fn owner(&self) -> Option<&dyn Any> {
+        None
+    }
 }
 
 impl<'a> RawPool<'a> {
@@ -113,6 +121,12 @@ impl<'a> RawPool<'a> {
         if cfg!(feature = "alloc") && self.threads() == 1 && self.workers.len() > 1 {
             self.thread_source.inspect(|source| source.reconsider_limit());
         }
+    }
+
+    /// As [`ThreadSource::owner`].
+    #[inline]
+    pub fn owner(&self) -> Option<&'a dyn Any> {
+        self.thread_source?.owner()
     }
 
     /// How many threads can run at once.
@@ -220,7 +234,7 @@ impl<'a> RawPool<'a> {
 
     /// Whether both are views of one pool.
     #[inline]
-    pub(super) fn is(&self, other: &RawPool<'_>) -> bool {
+    pub fn is(&self, other: &RawPool<'_>) -> bool {
         ptr::eq(self.shared, other.shared)
     }
 }

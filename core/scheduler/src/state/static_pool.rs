@@ -67,6 +67,8 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
             first_costs: CostTable(&self.costs),
             #[cfg(feature = "alloc")]
             larger_costs: None,
+            #[cfg(feature = "alloc")]
+            inbox: None,
             platform: &self.platform,
             shared: &self.shared,
             workers: &self.workers,

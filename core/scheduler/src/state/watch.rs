@@ -37,7 +37,7 @@ impl WatchState {
         match self {
             Self::Stopped => 0,
             Self::Vacant => usize::MAX,
-            Self::KeptBy(index) => index,
+            Self::KeptBy(index) => index + 1,
         }
     }
 
@@ -45,7 +45,7 @@ impl WatchState {
         match word {
             0 => Self::Stopped,
             usize::MAX => Self::Vacant,
-            index => Self::KeptBy(index),
+            word => Self::KeptBy(word - 1),
         }
     }
 }

@@ -1,0 +1,214 @@
+//! What a waiting thread owes to work that it does not wait for, and how a thread waits for a pool in which it may not work.
+//!
+//! A thread that waits keeps its index, and helps only with its own work. But that work may itself be waiting for a job in
+//! the inbox, which no other thread is free to run. So at each of its ticks a waiting thread looks for:
+//!
+//! | Job | When it steps in |
+//! |---|---|
+//! | A broadcast to its index | At once |
+//! | A call from another pool's thread | At once, if it is itself waiting for another pool |
+//! | Any other, or a task of a scope whose caller is outside the pool | Once the pool is *stalled*: none was taken for a time |
+//!
+//! A worker runs the job. A caller from outside *delegates* it to the worker whose index it has, so that its own thread
+//! never runs unrelated work.
+
+use core::cell::Cell;
+use core::time::Duration;
+
+use super::index::after_release;
+use super::wake::wake;
+use crate::platform::{IndexState, Nanos, Signal, Stamp};
+use crate::policy;
+use crate::queue::Parker;
+use crate::state::{End, Inbox, Job, PoolLocator, RawPool, ThreadContext};
+use crate::sync::{AtomicUsize, Ordering::Relaxed};
+
+/// What one wait has seen of its pool's inbox.
+#[derive(Default)]
+pub(super) struct Stall {
+    /// Since when jobs have been queued, and `Inbox::taken` then.
+    queued_since: Option<(Stamp, usize)>,
+    /// When it found the pool stalled, which then holds for the rest of the wait.
+    found_at: Option<Stamp>,
+}
+
+/// Whether a thread that waits should get up and call `Stall::step_in`.
+pub(super) fn may_step_in(context: ThreadContext<'_>) -> bool {
+    context.pool.exclusive().is_some_and(|inbox| {
+        inbox.mailboxes[context.index()].broadcasts.has_jobs() || has_queued(context.pool, inbox)
+    })
+}
+
+fn has_queued(pool: &RawPool<'_>, inbox: &Inbox) -> bool {
+    inbox.queued() > 0 || pool.shared.overflows.has_jobs_from_outside(pool.platform)
+}
+
+impl Stall {
+    fn is_stalled(&mut self, pool: &RawPool<'_>, inbox: &Inbox) -> bool {
+        if !has_queued(pool, inbox) {
+            self.queued_since = None;
+            return false;
+        }
+        let (timing, now, taken) = (pool.platform.timing(), pool.now(), inbox.taken.get());
+        let since = match self.queued_since {
+            Some((since, before)) if before == taken => since,
+            _ => now,
+        };
+        self.queued_since = Some((since, taken));
+        if self.found_at.is_none() && timing.between(since, now) >= policy::patience(inbox.patience.get()) {
+            self.found_at = Some(now);
+        }
+        self.found_at.is_some()
+    }
+
+    /// For a thread that waits: does what the module's table says. Returns whether it did anything.
+    pub(super) fn step_in(&mut self, context: ThreadContext<'_>, waits_for_other_pool: bool) -> bool {
+        let (pool, state) = (context.pool, context.local.index_state.get());
+        let Some(inbox) = pool.exclusive().filter(|_| state != IndexState::Shared) else { return false };
+        let job = if inbox.mailboxes[context.index()].broadcasts.has_jobs() {
+            inbox.take_own(pool, context.index())
+        } else if waits_for_other_pool && inbox.from_pools.has_jobs() {
+            inbox.take(pool, &inbox.from_pools, End::Oldest)
+        } else if self.is_stalled(pool, inbox) {
+            inbox.take_any(pool).or_else(|| pool.shared.overflows.take_from_outside(pool.platform))
+        } else {
+            None
+        };
+        run_on_worker(context, job)
+    }
+
+    /// At the end of the wait.
+    pub(super) fn learn(&self, pool: &RawPool<'_>) {
+        if let (Some(found_at), Some(inbox)) = (self.found_at, pool.exclusive()) {
+            let afterwards = pool.platform.timing().between(found_at, pool.now());
+            inbox.patience.set(policy::next_patience(inbox.patience.get(), afterwards));
+        }
+    }
+}
+
+/// Runs a job, if one has been taken, as no part of the work that this thread is inside. Returns whether there was one.
+pub(crate) fn run_unrelated(context: ThreadContext<'_>, job: Option<Job>) -> bool {
+    let Some(job) = job else { return false };
+    // SAFETY: this crate passes only jobs that the thread has just taken in the context's pool.
+    ThreadContext::enter(context.pool, context.local, None, |context| unsafe { job.run(context) });
+    true
+}
+
+/// Like `run_unrelated`, for a job from a list. A caller delegates it, and waits until it has run.
+pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> bool {
+    let (pool, index, state) = (context.pool, context.index(), &context.local.index_state);
+    let (Some(job), Some(inbox), false) = (job, pool.exclusive(), state.get() == IndexState::Own) else {
+        return run_unrelated(context, job);
+    };
+    let (lock, list, worker) =
+        (pool.index_lock(index), &inbox.mailboxes[index].delegated, &pool.workers[index].parker);
+    pool.assign_first_worker();
+    // SAFETY: the job has just been taken from a list, so it is a `LinkedJob` and is ours.
+    unsafe { list.push(pool.platform, job.0.cast()) };
+    lock.delegate();
+    wake(pool, worker);
+    let has_ended = Cell::new(false);
+    let done = || {
+        has_ended.set(has_ended.get() || !list.has_jobs() && lock.try_end_delegation());
+        has_ended.get()
+    };
+    wait(pool, &Parker::new(), &done, true, &mut || {
+        pool.lacks_threads()
+            && worker.is_absent()
+            && run_unrelated(context, list.take(pool.platform, End::Oldest, None))
+    });
+    // A broadcast may have set up the workers' threads, which this one is not.
+    if !lock.is_open() {
+        state.set(IndexState::Reserved);
+    }
+    true
+}
+
+/// Waits until `done`, for a thread that may not work in the context's pool. Whoever makes that true must then wake `parker`.
+pub(crate) fn wait_outside(context: ThreadContext<'_>, parker: &Parker, done: &dyn Fn() -> bool) {
+    let (pool, lock) = (context.pool, context.pool.index_lock(context.index()));
+    if context.local.index_state.get() == IndexState::Reserved {
+        // The call may need every worker.
+        lock.lend();
+        after_release(pool, context.index());
+        wait(pool, parker, done, false, &mut || pool.run_for_absent_worker());
+        lock.reclaim();
+        return wait(pool, &Parker::new(), &|| !lock.is_working(), true, &mut || false);
+    }
+    // SAFETY: the index has just been read, and its pool is used only in this call.
+    let home = context.local.held_index().map(|held| unsafe { held.pool() });
+    let mut stall = Stall::default();
+    wait(pool, parker, done, home.is_some(), &mut || {
+        let step_in = |home: Option<ThreadContext<'_>>| home.is_some_and(|it| stall.step_in(it, true));
+        pool.run_for_absent_worker() || home.is_some_and(|home| home.with_context(step_in))
+    });
+    home.inspect(|home| stall.learn(home));
+}
+
+/// Spins and then parks until `done`. It calls `work` before each sleep. If it `is_watchful`, its sleeps are short, so that
+/// nobody need wake it.
+fn wait(
+    pool: &RawPool<'_>,
+    parker: &Parker,
+    done: &dyn Fn() -> bool,
+    is_watchful: bool,
+    work: &mut dyn FnMut() -> bool,
+) {
+    let (platform, timing, start) = (pool.platform, pool.platform.timing(), pool.now());
+    let spin_time = policy::outside_spin_time(timing, pool.has_spare_cpu());
+    for _ in 0..policy::MAX_POLLS {
+        if cfg!(loom) || done() || timing.between(start, pool.now()) >= spin_time {
+            break;
+        }
+        platform.relax();
+    }
+    let mut period: Nanos = 0;
+    while !done() {
+        if work() {
+            period = 0;
+            continue;
+        }
+        period = policy::next_outside_period(timing, period, is_watchful);
+        let sleep = |signal: &Signal| {
+            match platform.timed_park() {
+                Some(timed) => timed.park_for(signal, Duration::from_nanos(period)),
+                None => platform.yield_now(),
+            }
+            true
+        };
+        parker.park(&AtomicUsize::new(0), done, sleep);
+    }
+}
+
+impl RawPool<'_> {
+    /// Whether a caller could spin beside the workers that are awake, and at least one of them.
+    fn has_spare_cpu(&self) -> bool {
+        self.threads().saturating_sub(self.parked_workers()).max(1) < self.cpus()
+    }
+
+    /// Whether some of the pool's workers may be unable to get a thread: it has been refused one, or is shut down.
+    pub fn lacks_threads(&self) -> bool {
+        self.inbox.is_some_and(|inbox| inbox.was_refused.load(Relaxed))
+            || self.shared.is_stopping.load(Relaxed)
+    }
+
+    /// Runs one job in place of a worker that can get no thread. Returns whether it did.
+    pub fn run_for_absent_worker(&self) -> bool {
+        let (Some(inbox), Some(local), true) = (self.exclusive(), self.local(), self.lacks_threads()) else {
+            return false;
+        };
+        for index in 0..self.threads() {
+            if self.workers[index].parker.is_absent() && self.index_lock(index).try_work() {
+                let job = inbox.take_own(self, index).or_else(|| inbox.take_any(self));
+                let job = job.or_else(|| self.shared.overflows.take_from_outside(self.platform));
+                let has_run =
+                    ThreadContext::enter(self, local, Some(index), |context| run_unrelated(context, job));
+                self.index_lock(index).end_work();
+                if has_run {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
