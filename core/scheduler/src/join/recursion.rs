@@ -23,7 +23,7 @@ pub(super) struct Recursion<'a> {
     is_at_start: Cell<bool>,
     /// Made once joins run as plain calls, and dropped before `owner`.
     countdown_guard: OnceCell<Option<CountdownGuard<'a>>>,
-    /// `None` if no job could be taken, because the pool has one thread or no queue is free.
+    /// `None` if no job could be taken, because no other thread or `yield_now` can, or no queue is free.
     owner: Option<QueueGuard<'a>>,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Inherited {
     /// The mask for the thieves of public jobs.
     pub(super) signal_mask: SignalMask,
     /// How many more levels offer every join, or a negative number deep in the recursion. `None` in a pool without a
-    /// watcher, where only public offers are made.
+    /// watcher, where only public offers are made. A pool of one makes private offers, as its thread may yield to them.
     pub(super) shallow_levels: Option<i32>,
     /// While more shallow levels than this are left, `wants_more_parts` is true.
     pub(super) parts_until: i32,
@@ -44,8 +44,9 @@ pub(super) struct Inherited {
 impl Inherited {
     #[inline]
     fn new(context: ThreadContext<'_>, origin: Origin, budget: PushBudget, cost: &Cost) -> Self {
-        let shallow_levels =
-            context.pool.is_watched().then(|| policy::shallow_levels(context.pool.threads(), cost));
+        let threads = context.pool.threads();
+        let makes_offers = context.pool.is_watched() || threads == 1 && context.pool.is_exclusive();
+        let shallow_levels = makes_offers.then(|| policy::shallow_levels(threads.max(2), cost));
         Self { origin, budget, signal_mask: SignalMask::NONE, shallow_levels, parts_until: i32::MAX }
     }
 
@@ -163,7 +164,9 @@ impl<'a> Recursion<'a> {
     /// recursion ends.
     #[inline]
     fn new(context: ThreadContext<'a>, state: Inherited) -> Self {
-        let owner = (context.pool.threads() > 1).then(|| take_queue(context)).flatten();
+        let owner = (context.pool.threads() > 1 || state.shallow_levels.is_some())
+            .then(|| take_queue(context))
+            .flatten();
         let (state, countdown_guard) = (RefCell::new(state), OnceCell::new());
         Self {
             context,
@@ -219,16 +222,15 @@ impl<'a> Recursion<'a> {
     #[inline(never)]
     fn decide_anew(&self, pool: impl PoolLocator, levels: Option<i32>) -> Option<(&QueueGuard<'a>, bool)> {
         let (is_public, mut countdown) = self.update_budget(|budget| {
-            let stays_private = self.is_at_start.take() && budget.is_sequential();
+            let is_alone = self.owner.is_none() || self.context.pool.threads() == 1;
+            let stays_private = self.is_at_start.take() && budget.is_sequential() || is_alone;
             let owner = self.owner.as_ref().filter(|_| !stays_private);
             let is_public = owner.is_some_and(|owner| {
                 budget.spend(|| owner.queue.deque.peek().is_some(), || read(pool, self.context))
             });
             (
                 is_public,
-                budget.next_countdown(
-                    !is_public && (levels.is_none() || self.owner.is_none() || budget.is_fine()),
-                ),
+                budget.next_countdown(!is_public && (levels.is_none() || is_alone || budget.is_fine())),
             )
         });
         let owner = self.owner.as_ref();

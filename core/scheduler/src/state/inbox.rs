@@ -137,10 +137,4 @@ impl<'a> RawPool<'a> {
     pub fn has_first_worker(&self) -> bool {
         self.exclusive().is_some_and(|inbox| inbox.has_first_worker.load(Relaxed))
     }
-
-    /// Whether each thread index belongs to one thread at a time.
-    #[inline]
-    pub fn is_exclusive(&self) -> bool {
-        self.exclusive().is_some()
-    }
 }

@@ -123,6 +123,15 @@ impl<'a> RawPool<'a> {
         }
     }
 
+    /// Whether each thread index belongs to one thread at a time.
+    #[inline]
+    pub(crate) fn is_exclusive(&self) -> bool {
+        cfg_select! {
+            feature = "alloc" => self.exclusive().is_some(),
+            _ => false,
+        }
+    }
+
     /// As [`ThreadSource::owner`].
     #[inline]
     pub fn owner(&self) -> Option<&'a dyn Any> {
