@@ -9,7 +9,7 @@ use std::sync::Arc;
 use granule_runtime::{Config, HostJob, Pool, Storage, ThreadPoolBuildError};
 
 #[cfg(feature = "store")]
-use crate::persistence::{Persistence, Session, Settings};
+use crate::persistence::{Persistence, Settings};
 use crate::thread_pool::ThreadPool;
 
 /// Configures a [`ThreadPool`].
@@ -164,9 +164,8 @@ impl ThreadPoolBuilder {
     ) -> ThreadPool {
         core::cfg_select! {
             feature = "store" => {
-                let session = Session::open(self.store);
-                let inner = start(self.config, &mut |storage| session.load_costs(storage));
-                ThreadPool { persistence: Persistence::new(session, inner.storage()), inner }
+                let (inner, persistence) = Persistence::start(self.store, |prepare| start(self.config, prepare));
+                ThreadPool { inner, persistence }
             }
             _ => ThreadPool { inner: start(self.config, &mut |_| ()) },
         }

@@ -13,7 +13,7 @@ pub use granule_runtime::Native;
 pub use granule_store::raw::*;
 
 pub use crate::model::pool::close;
-pub use crate::persistence::{KAPPA_SYMBOL, folder};
+pub use crate::persistence::folder;
 
 /// A loop on the current pool that is learned and saved as `site`.
 #[inline]

@@ -1,4 +1,4 @@
-//! What the model store, `granule-store`, needs from an operating system.
+//! What the model store needs from an operating system.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};

@@ -1,26 +1,17 @@
 //! A pool's named models.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::string::String;
 
+use granule_cost_store::{Models, Update};
 use granule_store::SharedModel;
-use granule_store::raw::{RawSharedModel, Saved};
-
-use super::files::Update;
+use granule_store::raw::{RawSaved, RawSharedModel, Saved};
 
 /// The models that a pool has been asked for, by symbol.
 #[derive(Default)]
-pub(super) struct Models(pub(super) BTreeMap<String, SharedModel>);
+pub(super) struct NamedModels(pub(super) BTreeMap<String, SharedModel>);
 
-/// [`Models`] as the rest of the pool holds them. Since they are behind this trait, a program that uses no model
-/// compiles none of the code that saves or drops one.
-pub(super) trait AnyModels: Any + Send {
-    /// Adds each model's unsaved samples to its file. With `may_restore`, what the file has lost is written again too.
-    fn save(&self, update: &mut Update<'_>, may_restore: bool);
-}
-
-impl AnyModels for Models {
+impl Models for NamedModels {
     #[inline]
     fn save(&self, update: &mut Update<'_>, may_restore: bool) {
         for shared in self.0.values() {

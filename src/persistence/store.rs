@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::string::String;
 use std::vec::Vec;
 
-use granule_store::raw::{Folder, Host, machine_key, model_file};
-
+use granule_cost_store::settings::{dir_from_environment, machine_folder};
 use granule_runtime::Native;
-use granule_runtime::environment::Variable;
+use granule_store::raw::{Folder, Host, ParsedModel, model_file};
 use granule_store::{FileError, ModelFile};
 
 /// This machine's models in a folder.
@@ -35,9 +34,7 @@ impl Store {
     /// The store in `dir`. Its files are in a subfolder named by `GRANULE_HOSTNAME`, or else after the processor
     /// and the number of CPUs. Nothing is created until something is saved.
     pub fn new(dir: impl AsRef<Path>) -> Self {
-        static HOSTNAME: Variable = Variable::new("GRANULE_HOSTNAME");
-        let machine = HOSTNAME.read("text", |name| Some(name.to_str()?.trim().into()));
-        Self { folder: Folder::new(dir.as_ref(), &machine.unwrap_or_else(machine_key::<Native>)) }
+        Self { folder: machine_folder(dir.as_ref()) }
     }
 
     /// `GRANULE_MODEL_DIR`, or else `granule` in the user's cache folder, if there is one.
@@ -57,8 +54,12 @@ impl Store {
     /// If the folder exists but cannot be read.
     #[inline]
     pub fn symbols(&self) -> Result<Vec<String>, FileError> {
-        let mut symbols: Vec<_> =
-            self.folder.files()?.iter().filter_map(|path| self.folder.symbol_of(path)).collect();
+        let mut symbols: Vec<_> = self
+            .folder
+            .files()?
+            .iter()
+            .filter_map(|path| self.folder.symbol_of::<ParsedModel>(path))
+            .collect();
         symbols.sort();
         Ok(symbols)
     }
@@ -91,9 +92,4 @@ impl Store {
 #[inline]
 pub fn folder(store: &Store) -> &Folder<Native> {
     &store.folder
-}
-
-pub(super) fn dir_from_environment() -> Option<PathBuf> {
-    static MODEL_DIR: Variable = Variable::new("GRANULE_MODEL_DIR");
-    MODEL_DIR.read("a folder", |path| Some(path.into()))
 }

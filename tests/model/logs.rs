@@ -1,7 +1,7 @@
 //! Reports among the other lines of firmware's log.
 
 use granule::model::{Format, Kind, ModelFile, Report};
-use granule::raw::{Contents, Form};
+use granule::raw::{Contents, Form, RawSaved};
 
 use crate::support::*;
 

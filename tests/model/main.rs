@@ -4,6 +4,8 @@
 mod choice;
 mod fits;
 mod footprints;
+#[cfg(unix)]
+mod front_ends;
 mod logs;
 mod own_format;
 #[cfg(unix)]

@@ -12,11 +12,11 @@ use granule::{ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
 
-fn is_child() -> bool {
+pub fn is_child() -> bool {
     env::var_os("GRANULE_TEST_CHILD").is_some()
 }
 
-fn child(dir: &Path) -> Command {
+pub fn child(dir: &Path) -> Command {
     // Under an emulator, that has to start it.
     let mut words =
         env::var_os("GRANULE_TEST_RUNNER").into_iter().chain([env::current_exe().unwrap().into()]);
@@ -29,14 +29,14 @@ fn child(dir: &Path) -> Command {
 
 /// Expects success, and gives the lines of standard error.
 #[track_caller]
-fn warnings(command: &mut Command) -> Vec<String> {
+pub fn warnings(command: &mut Command) -> Vec<String> {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stderr).unwrap().lines().map(String::from).collect()
 }
 
 #[track_caller]
-fn assert_warns_once(command: &mut Command, expected: &str) {
+pub fn assert_warns_once(command: &mut Command, expected: &str) {
     let warnings = warnings(command);
     assert!(warnings.len() == 1 && warnings[0].contains(expected), "{warnings:?}");
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use granule::model::{Bus, Format, HeapModel, ModelFile, Work};
-use granule::raw::{ExportFits, Saved};
+use granule::raw::{ExportFits, RawSaved, Saved};
 
 use crate::support::*;
 
@@ -68,7 +68,7 @@ fn figures(display: &str) -> Vec<String> {
 #[ignore = "needs GRANULE_STARPU_DATA"]
 fn all_29_load_with_the_figures_that_starpu_printed() {
     for (format, path, expected) in models() {
-        let display = <Saved>::read(&path).unwrap().starpu_display().unwrap();
+        let display = Saved::read(&path).unwrap().starpu_display().unwrap();
         assert_eq!(figures(&display), figures(&expected), "{path:?}");
         assert!(format != "45" || display == expected, "{path:?}");
     }
@@ -78,7 +78,7 @@ fn all_29_load_with_the_figures_that_starpu_printed() {
 #[ignore = "needs GRANULE_STARPU_DATA and starpu_perfmodel_display"]
 fn starpu_prints_the_same_for_what_we_write_as_for_the_original() {
     for (format, path, _) in models() {
-        let file = <Saved>::read(&path).unwrap();
+        let file = Saved::read(&path).unwrap();
         let printed =
             real_display(text_of(&reloaded(file.model.as_ref().unwrap()), Format::Starpu45).as_bytes());
         assert_eq!(printed, file.starpu_display().unwrap(), "{path:?}");

@@ -40,7 +40,7 @@ fn version_1_files_open_whole() {
             fs::read_to_string(&path).unwrap().replace('\r', "").replace("::{{closure}}", "")
         );
     }
-    let file = <Saved>::read(&data("v1/everything.json")).unwrap();
+    let file = Saved::read(&data("v1/everything.json")).unwrap();
     assert_eq!((file.loops.len(), file.kappa.awake), (2, 1_700));
     assert_knows_everything(&mut file.model.unwrap());
 }

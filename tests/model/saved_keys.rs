@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use granule::model::embedded::Table;
 use granule::model::{Calibration, HeapModel, Kind, Report, Store};
-use granule::raw::{Saved, embedded_loops, folder};
+use granule::raw::{ParsedModel, Saved, embedded_loops, folder};
 use granule::{ThreadPool, ThreadPoolBuilder};
 use granule_core::raw::{LoopKey, LoopPrior};
 use granule_runtime::AsRawPool;
@@ -28,7 +28,7 @@ fn saved_json() -> Value {
 }
 
 fn parse_json(file: &Value) -> Saved {
-    <Saved>::parse(file.to_string().as_bytes()).unwrap()
+    Saved::parse(file.to_string().as_bytes()).unwrap()
 }
 
 fn entries(file: &Saved) -> BTreeSet<Entry> {
@@ -88,7 +88,7 @@ fn saving_again_replaces_each_entry() {
     let store = Store::new(dir.path());
     let text = fs::read_to_string(store.path().join(format!("{symbol}.json"))).unwrap();
     let (before, after) =
-        (entries(&parse_json(&saved_json())), folder(&store).load::<HeapModel>(&symbol).unwrap().unwrap());
+        (entries(&parse_json(&saved_json())), folder(&store).load::<ParsedModel>(&symbol).unwrap().unwrap());
     let added =
         after.loops.iter().filter(|saved| !before.contains(&(saved.prior.digest, saved.prior.log2_len)));
     assert_eq!(added.map(|saved| (saved.key(), saved.prior.log2_len)).collect::<Vec<_>>(), []);
@@ -112,7 +112,7 @@ fn a_report_of_a_pool_has_the_keys_that_a_store_has() {
     let pool = ThreadPoolBuilder::new().num_threads(THREADS).model_store(false).build().unwrap();
     pool.install(FORMS[6]);
     let report = Report::new("firmware").pool(pool.pool().into_pool()).to_string();
-    let reported = entries(&<Saved>::parse(report.as_bytes()).unwrap());
+    let reported = entries(&Saved::parse(report.as_bytes()).unwrap());
     assert!(reported.len() > 10 && reported.is_subset(&entries(&parse_json(&saved_json()))));
     assert!(!report.contains("granule_core"), "{report}");
 }

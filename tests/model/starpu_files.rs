@@ -3,12 +3,12 @@
 use std::fs;
 
 use granule::model::{Arch, Basis, Bus, Format, HeapModel, Kind, ModelFile, Work};
-use granule::raw::Saved;
+use granule::raw::{RawSaved, Saved};
 
 use crate::support::*;
 
 fn display(text: impl AsRef<[u8]>) -> String {
-    <Saved>::parse(text.as_ref()).unwrap().starpu_display().unwrap()
+    Saved::parse(text.as_ref()).unwrap().starpu_display().unwrap()
 }
 
 fn demo(name: &str) -> String {
@@ -231,8 +231,7 @@ fn no_damage_is_a_panic_and_what_is_accepted_can_be_written() {
     for name in ["45/matmul_nonlinear.demo", "45/gemm_mlr.demo", "unversioned/memset_linear.demo"] {
         let text = demo(name);
         for seed in 0..500 {
-            let Ok(file) = <Saved>::parse(&mutate(&mut fastrand::Rng::with_seed(seed), text.as_bytes()))
-            else {
+            let Ok(file) = Saved::parse(&mutate(&mut fastrand::Rng::with_seed(seed), text.as_bytes())) else {
                 continue;
             };
             let mut model = reloaded(file.model.as_ref().unwrap());

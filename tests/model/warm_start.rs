@@ -28,7 +28,7 @@ fn a_warm_first_call_decides_as_a_hundredth_would() {
             hundredth = (1..100).map(|_| call(pool)).fold(0, |_, latest| latest);
             report = Report::new("program").pool(pool.into_pool()).to_string();
         });
-        let file = <Saved>::parse(report.as_bytes()).unwrap();
+        let file = Saved::parse(report.as_bytes()).unwrap();
         let priors: Vec<_> = file.loops.iter().map(|saved| saved.prior).collect();
         with_pool::<2>(Clock::EXACT, Workers::Absent, |pool| {
             pool.set_kappa(file.kappa);
@@ -73,7 +73,7 @@ fn saving_loops_keeps_a_model_that_shares_their_file() {
     let store = Store::new(dir.path());
     let (folder, symbol) = (granule::raw::folder(&store), store.symbols().unwrap().remove(0));
     let mut file: Saved = folder.load(&symbol).unwrap().unwrap();
-    file.model = <Saved>::read(&data("v1/everything.json")).unwrap().model;
+    file.model = Saved::read(&data("v1/everything.json")).unwrap().model;
     folder.lock().unwrap().write(&file).unwrap();
     run(4096);
     let after: Saved = folder.load(&symbol).unwrap().unwrap();

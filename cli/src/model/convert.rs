@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use granule::model::Format;
-use granule::raw::{KappaPrior, RawWork, Saved};
+use granule::raw::{KappaPrior, RawSaved, RawWork, Saved};
 
 use super::source::Source;
 use super::{StoreArgs, output};

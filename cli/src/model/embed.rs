@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use granule::model::{Heap, HeapModel, Kind, Row, Series};
-use granule::raw::{KappaPrior, RawRow, RawSeries, RawWork, Saved, SavedLoop};
+use granule::raw::{KappaPrior, RawRow, RawSaved, RawSeries, RawWork, Saved, SavedLoop};
 
 use super::show::loop_name;
 use super::source::{Source, latest};

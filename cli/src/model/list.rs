@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use granule::model::{Heap, Series};
-use granule::raw::{KappaPrior, RawSeries, Saved, kind_name};
+use granule::raw::{KappaPrior, ParsedModel, RawSeries, Saved, kind_name};
 use serde_json::json;
 
 use super::source::{Source, latest};
@@ -55,10 +55,12 @@ fn sources(names: &[PathBuf], store: &StoreArgs) -> anyhow::Result<Vec<Source>> 
     if names.is_empty() {
         let store = store.open()?;
         let folder = granule::raw::folder(&store);
-        sources.extend(folder.files()?.into_iter().map(|path| match folder.symbol_of(&path) {
-            Some(symbol) => Source::Stored { symbol, path },
-            None => Source::File(path),
-        }));
+        sources.extend(folder.files()?.into_iter().map(
+            |path| match folder.symbol_of::<ParsedModel>(&path) {
+                Some(symbol) => Source::Stored { symbol, path },
+                None => Source::File(path),
+            },
+        ));
     }
     for name in names {
         match Source::find(name, store)? {

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use granule::model::{Bus, HeapModel, Kind, Row};
-use granule::raw::text::Printable;
 use granule::raw::{
     ExportFits, KappaPrior, LoopKey, RawSeries, RawWork, Saved, SavedLoop, StarpuFits, kind_name,
 };
+use granule::raw::{RawSaved, text::Printable};
 use serde_json::{Value, json};
 
 use super::source::{Source, latest};

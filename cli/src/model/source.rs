@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use granule::model::HeapModel;
-use granule::raw::Saved;
 use granule::raw::{Contents, Form, bus_extension};
+use granule::raw::{RawSaved, Saved};
 
 use super::{StoreArgs, has_data, starpu_places};
 use crate::terminal;
@@ -62,7 +62,7 @@ impl Source {
         match self {
             // A program would not take a log for its saved model, so neither does this.
             Self::Stored { symbol, path } => {
-                let mut file = Saved::<HeapModel>::read(path)?;
+                let mut file = Saved::read(path)?;
                 file.symbol.clone_from(symbol);
                 Ok(Contents { files: vec![file], form: Form::Granule, left_out: None })
             }

@@ -162,7 +162,7 @@ fn embed_writes_the_table_that_the_library_tests_compile() {
     let source = stdout(Home::new().command(&["model", "embed"]).args(files).output().unwrap());
     // The table is as e8e3855 wrote it, when a loop without a name had another digest.
     let released = fs::read_to_string(data("v1/embedded.rs")).unwrap();
-    let file = <Saved>::read(data("v1/everything.json").as_ref()).unwrap();
+    let file = Saved::read(data("v1/everything.json").as_ref()).unwrap();
     let unnamed = file.loops.iter().find(|saved| matches!(saved.key(), LoopKey::Source { .. })).unwrap();
     assert_eq!(source, released.replace("0x3916c57c1c962e09", &format!("{:#018x}", unnamed.prior.digest)));
 }

@@ -1,6 +1,8 @@
 //! What Granule's own crates need to read and write model files. `granule` does not export it, and any release may
 //! change it.
 
+pub use granule_format::{FORMAT, VERSION};
+
 pub use super::RawModel;
 pub use super::arch::{Device, RawArch};
 pub use super::estimate::{Estimate, LONG_STREAK, Moments, Streak, is_time};
@@ -10,7 +12,7 @@ pub use super::fit::{
 };
 pub use super::kind::kind_name;
 pub use super::merge::UnsavedSamples;
-pub use super::report::{FORMAT, VERSION, loops_json, model_json, write_file};
+pub use super::report::model_json;
 pub use super::row::RawRow;
 pub use super::series::RawSeries;
 pub use super::work::RawWork;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use crate::error::FileError;
-use crate::format::is_json;
+use granule_cost_store::json::parse;
+use granule_cost_store::{FileError, RawFileError, is_json, text};
+
 use crate::saved::Saved;
-use crate::{json, starpu, text};
+use crate::{json, starpu};
 
 /// The models in a file.
 #[derive(Debug)]
@@ -44,11 +45,7 @@ impl Contents {
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         let text = text::decode(bytes)?;
         let as_one_model = if is_json(&text) {
-            json::parse(&text, json::read_model).map(|file| Self {
-                files: vec![file],
-                form: Form::Granule,
-                left_out: None,
-            })
+            parse(&text).map(|file| Self { files: vec![file], form: Form::Granule, left_out: None })
         } else {
             starpu::parse(&text).map(|(model, left_out)| {
                 let file = Saved { model: Some(model), ..Saved::default() };
@@ -56,7 +53,7 @@ impl Contents {
             })
         };
         as_one_model.or_else(|error| {
-            let (files, left_out) = json::parse_log(&text, json::read_model).unwrap_or(Err(error))?;
+            let (files, left_out) = json::parse_log(&text).unwrap_or(Err(error))?;
             Ok(Self { files, form: Form::Log, left_out })
         })
     }

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use granule_core::model::HeapModel;
+use granule_cost_store::FileError;
 
-use crate::error::FileError;
 use crate::format::Format;
-use crate::saved::Saved;
+use crate::saved::{RawSaved, Saved};
 
 /// What a file holds: a model, a program's loop costs, a machine's kappas, or several of these.
 ///

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use granule_core::model::raw::RawWork;
 use granule_core::model::{Arch, Prediction, Work};
+use granule_cost_store::{FileError, RawFileError, append};
 use granule_platform_std::store::Host;
-
-use crate::error::FileError;
-use crate::folder;
 
 const HEADER: &str =
     "arch\timplementation\tfootprint\tsize\tflops\tparameters\tmeasured_us\tpredicted_us\tbasis\n";
@@ -25,7 +23,7 @@ pub(super) struct SampleLog {
 
 impl SampleLog {
     pub(super) fn new<H: Host>(path: PathBuf) -> Self {
-        Self { path, lines: String::new(), append: folder::append::<H>, failure: None }
+        Self { path, lines: String::new(), append: append::<H>, failure: None }
     }
 
     #[inline]

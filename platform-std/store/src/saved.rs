@@ -1,76 +1,33 @@
-//! What one file holds, whatever its format.
-
-use std::collections::HashMap;
-use std::path::Path;
+//! What can be done with a file's contents once its model has been read.
 
 use granule_core::model::raw::UnsavedSamples;
 use granule_core::model::{HeapModel, Refused};
-use granule_core::raw::{BodyKey, KappaPrior, LoopKey, LoopPrior};
+use granule_cost_store::{FileError, RawFileError};
 
-use crate::error::FileError;
-
-/// The most rows, or loops, in one file.
-pub const MAX_ROWS: usize = 1_000_000;
+use crate::format::{Format, ParsedModel};
+use crate::starpu;
 
 /// The parts of a file. [`ModelFile`](crate::ModelFile) is the public view of this.
-#[derive(Clone, Debug)]
-pub struct Saved<M = HeapModel> {
-    /// The name that the file is saved under.
-    pub symbol: String,
-    /// The model, unless the file holds only loops or kappas.
-    pub model: Option<M>,
-    /// The costs of loops, with the most recently run first.
-    pub loops: Vec<SavedLoop>,
-    /// The machine's kappas. One that was not measured is 0.
-    pub kappa: KappaPrior,
-}
+pub type Saved = granule_cost_store::Saved<ParsedModel>;
 
-impl<M> Default for Saved<M> {
-    fn default() -> Self {
-        Self { symbol: String::new(), model: None, loops: Vec::new(), kappa: KappaPrior::default() }
-    }
-}
-
-impl<M> Saved<M> {
-    /// Gives a file that has no symbol, as StarPU's have not, the name of `path`.
-    pub(crate) fn named_after(mut self, path: &Path) -> Self {
-        if self.symbol.is_empty() {
-            self.symbol = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        }
-        self
-    }
-
-    /// Puts `latest` first, in place of the entries with the same keys and lengths. Two of `latest` have one key if
-    /// their loops differ only in Granule's types. The more expensive stays, as estimates err on the high side.
-    pub fn put_loops(&mut self, latest: Vec<SavedLoop>) {
-        let identity = |saved: &SavedLoop| (saved.prior.digest, saved.prior.log2_len);
-        let (earlier, mut places) = (std::mem::take(&mut self.loops), HashMap::new());
-        for saved in latest {
-            let place = *places.entry(identity(&saved)).or_insert(self.loops.len());
-            match self.loops.get_mut(place) {
-                Some(kept) if kept.prior.work < saved.prior.work => *kept = saved,
-                Some(_) => {}
-                None => self.loops.push(saved),
-            }
-        }
-        self.loops.extend(earlier.into_iter().filter(|saved| !places.contains_key(&identity(saved))));
-    }
-
-    /// Replaces each kappa that `latest` has measured.
-    pub fn put_kappa(&mut self, latest: KappaPrior) {
-        let newer = |new, old| if new == 0 { old } else { new };
-        self.kappa = KappaPrior {
-            awake: newer(latest.awake, self.kappa.awake),
-            wake_latency: newer(latest.wake_latency, self.kappa.wake_latency),
-            wake_cost: newer(latest.wake_cost, self.kappa.wake_cost),
-        };
-    }
-}
-
-impl Saved {
+/// The methods of [`Saved`] that need its model.
+pub trait RawSaved {
     /// Adds the unsaved samples of `live`; see [`UnsavedSamples::absorb_unsaved`].
+    fn absorb_unsaved(&mut self, live: &HeapModel, may_restore: bool) -> Result<(), FileError>;
+
+    /// Pools the models. Of a loop or a kappa that both have, `later`'s stays.
+    fn merge(&mut self, later: Self) -> Result<(), Refused>;
+
+    /// As [`ModelFile::to_text`](crate::ModelFile::to_text).
+    fn to_text(&self, format: Format) -> Result<String, FileError>;
+
+    /// What `starpu_perfmodel_display` 1.4 prints for the model.
+    fn starpu_display(&self) -> Result<String, FileError>;
+}
+
+impl RawSaved for Saved {
     #[inline]
-    pub fn absorb_unsaved(&mut self, live: &HeapModel, may_restore: bool) -> Result<(), FileError> {
+    fn absorb_unsaved(&mut self, live: &HeapModel, may_restore: bool) -> Result<(), FileError> {
         if self.model.is_none() && may_restore {
             self.model = Some(live.clone());
             return Ok(());
@@ -79,9 +36,8 @@ impl Saved {
         saved.absorb_unsaved(live, may_restore).map_err(|full| FileError::unsupported(full.to_string()))
     }
 
-    /// Pools the models. Of a loop or a kappa that both have, `later`'s stays.
     #[inline]
-    pub fn merge(&mut self, later: Self) -> Result<(), Refused> {
+    fn merge(&mut self, later: Self) -> Result<(), Refused> {
         self.put_loops(later.loops);
         self.put_kappa(later.kappa);
         match (&mut self.model, later.model) {
@@ -90,38 +46,22 @@ impl Saved {
         }
         Ok(())
     }
-}
 
-/// A loop's cost, with its key in readable form.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SavedLoop {
-    name_or_file: String,
-    /// The line, column and body of a loop that has no name.
-    source: Option<(u32, u32, String)>,
-    /// The cost, under the digest of the key.
-    pub prior: LoopPrior,
-}
-
-impl SavedLoop {
-    /// The digest in `prior` is replaced by that of `key`.
-    pub fn new(key: LoopKey<'_>, prior: LoopPrior) -> Self {
-        let prior = LoopPrior { digest: key.digest(), ..prior };
-        match key {
-            LoopKey::Name(name) => Self { name_or_file: name.into(), source: None, prior },
-            LoopKey::Source { file, line, column, body } => {
-                let body = BodyKey::new(body).to_string();
-                Self { name_or_file: file.into(), source: Some((line, column, body)), prior }
-            }
+    #[inline]
+    fn to_text(&self, format: Format) -> Result<String, FileError> {
+        match format {
+            Format::Granule => self.to_json(),
+            Format::Starpu45 => self.write_within_limits(|| starpu::write_45(model_for_starpu(self)?)),
+            Format::Starpu2012 => self.write_within_limits(|| starpu::write_2012(model_for_starpu(self)?)),
         }
     }
 
-    /// Which loop this is.
-    pub fn key(&self) -> LoopKey<'_> {
-        match self.source {
-            Some((line, column, ref body)) => {
-                LoopKey::Source { file: &self.name_or_file, line, column, body }
-            }
-            None => LoopKey::Name(&self.name_or_file),
-        }
+    #[inline]
+    fn starpu_display(&self) -> Result<String, FileError> {
+        Ok(starpu::display(model_for_starpu(self)?))
     }
+}
+
+fn model_for_starpu(file: &Saved) -> Result<&HeapModel, FileError> {
+    file.model.as_ref().ok_or_else(|| FileError::unsupported("StarPU has no form for loop costs or kappas"))
 }

@@ -9,11 +9,11 @@ use granule_core::model::raw::{UnsavedSamples, is_time};
 use granule_core::model::{
     Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Work,
 };
+use granule_cost_store::FileError;
 use granule_platform_std::StdPlatform;
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 use granule_platform_std::store::Host;
 
-use crate::error::FileError;
 use crate::sample_log::SampleLog;
 
 /// A handle to a model that threads share, usually from `granule::model::shared` or `ThreadPool::model`. Clones

@@ -9,7 +9,7 @@ use std::{env, io, process, thread};
 
 use granule_core::model::{Arch, HeapModel, Kind, Work};
 use granule_store::FileError;
-use granule_store::raw::{Folder, Host, Saved};
+use granule_store::raw::{Folder, Host, ParsedModel, Saved};
 
 struct NoLocks<const CODE: i32>;
 
@@ -38,14 +38,15 @@ impl<H: Host> Store<H> {
 
     fn add_sample(&self) -> Result<(), FileError> {
         let locked = self.0.lock()?;
-        let saved = locked.load("op", |error, _| panic!("{error}"))?.and_then(|file| file.model);
+        let saved =
+            locked.load::<ParsedModel>("op", |error, _| panic!("{error}"))?.and_then(|file| file.model);
         let mut model = saved.unwrap_or_else(|| HeapModel::new(Kind::History));
         model.record(Arch::CPU, 0, &Work::sized(1), 1.0).unwrap();
         locked.write(&Saved { symbol: "op".into(), model: Some(model), ..Saved::default() })
     }
 
     fn samples(&self) -> u64 {
-        self.0.load::<HeapModel>("op").unwrap().unwrap().model.unwrap().series()[0].rows()[0].samples()
+        self.0.load::<ParsedModel>("op").unwrap().unwrap().model.unwrap().series()[0].rows()[0].samples()
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -7,7 +7,7 @@
 
 use granule_core::model::raw::{RawArch, UnsavedSamples};
 use granule_core::model::{HeapModel, Work};
-use granule_store::raw::{BUS_EXTENSIONS, Contents, Saved, UnparsedModel, parse_bus_file};
+use granule_store::raw::{BUS_EXTENSIONS, Contents, RawSaved, Saved, UnparsedModel, parse_bus_file};
 use granule_store::{Bus, Format};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = parse_bus_file(&mut bus, extension, bytes);
     }
     let _ = bus.transfer_micros(0, 1, 1 << 20);
-    let _ = Saved::<UnparsedModel>::parse(bytes);
+    let _ = granule_cost_store::Saved::<UnparsedModel>::parse(bytes);
     for mut file in Contents::parse(bytes).into_iter().flat_map(|contents| contents.files) {
         check_round_trips(&file);
         if let Some(model) = &mut file.model {
@@ -28,14 +28,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 fn check_round_trips(file: &Saved) {
     let own = file.to_text(Format::Granule).unwrap();
-    assert_eq!(<Saved>::parse(own.as_bytes()).unwrap().to_text(Format::Granule).unwrap(), own);
+    assert_eq!(Saved::parse(own.as_bytes()).unwrap().to_text(Format::Granule).unwrap(), own);
     // Gaps among implementations and slots are written out, which would only slow the search.
     let series = || file.model.iter().flat_map(|model| model.series());
     let devices = || series().flat_map(|series| series.arch().devices());
     if series().all(|series| series.implementation() < 8) && devices().all(|it| it.id.max(it.cores) < 64) {
         for text in [Format::Starpu45, Format::Starpu2012].into_iter().flat_map(|format| file.to_text(format))
         {
-            <Saved>::parse(text.as_bytes()).unwrap().starpu_display().unwrap();
+            Saved::parse(text.as_bytes()).unwrap().starpu_display().unwrap();
         }
     }
 }

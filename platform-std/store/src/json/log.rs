@@ -1,16 +1,14 @@
 //! Finds the reports in a log of firmware's output.
 
 use granule_core::model::raw::FORMAT;
-
-use super::file::{ReadModel, parse_start};
-use crate::error::FileError;
-use crate::saved::Saved;
+use granule_cost_store::json::parse_start;
+use granule_cost_store::{FileError, RawFileError, Saved, StoredModel};
 
 /// The whole reports in a log, and a note if others were left out.
 type Reports<M> = (Vec<Saved<M>>, Option<FileError>);
 
 /// Reads each report that is whole. It fails if none is, and returns `None` if none even starts.
-pub(crate) fn parse_log<M>(text: &[u8], read_model: ReadModel<M>) -> Option<Result<Reports<M>, FileError>> {
+pub(crate) fn parse_log<M: StoredModel>(text: &[u8]) -> Option<Result<Reports<M>, FileError>> {
     // This text cannot occur inside a report, as the quotes in its strings are escaped.
     let opening = format!("{{\"format\": \"{FORMAT}\"");
     let opens = |at: &usize| text[*at] == b'{' && text[*at..].starts_with(opening.as_bytes());
@@ -19,7 +17,7 @@ pub(crate) fn parse_log<M>(text: &[u8], read_model: ReadModel<M>) -> Option<Resu
     while let Some(start) = starts.next() {
         let report = &text[start..starts.peek().copied().unwrap_or(text.len())];
         let has_prefix = text[..start].last().is_some_and(|byte| !is_line_end(byte));
-        match parse_report(report, has_prefix, read_model) {
+        match parse_report(report, has_prefix) {
             Ok(file) => files.push(file),
             Err(error) => _ = first_error.get_or_insert_with(|| error.after(&text[..start])),
         }
@@ -33,9 +31,8 @@ pub(crate) fn parse_log<M>(text: &[u8], read_model: ReadModel<M>) -> Option<Resu
 }
 
 /// Reads the report that `text` starts with.
-fn parse_report<M>(text: &[u8], has_prefix: bool, read_model: ReadModel<M>) -> Result<Saved<M>, FileError> {
-    let (file, end) =
-        if has_prefix { parse_start(&undecorated(text), read_model) } else { parse_start(text, read_model) }?;
+fn parse_report<M: StoredModel>(text: &[u8], has_prefix: bool) -> Result<Saved<M>, FileError> {
+    let (file, end) = if has_prefix { parse_start(&undecorated(text)) } else { parse_start(text) }?;
     // Any other output may follow, but these mean that a stray brace has ended the report early.
     match text[end..].trim_ascii_start() {
         [b',' | b']' | b'}', ..] => Err(FileError::damaged(1, "trailing characters").after(&text[..end])),

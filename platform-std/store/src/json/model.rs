@@ -7,10 +7,9 @@ use granule_core::model::raw::{
 use granule_core::model::{
     Arch, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Model, Refused, Row, Storage, Terms, Work,
 };
-
-use super::value::{Outcome, Value, require, unknown_field};
-use crate::saved::MAX_ROWS;
-use crate::text::excerpt;
+use granule_cost_store::MAX_ROWS;
+use granule_cost_store::json::{Outcome, Value, require, unknown_field};
+use granule_cost_store::text::excerpt;
 
 pub(crate) fn read_model<S: Storage + Default>(value: Value<'_, '_>) -> Outcome<Model<S>> {
     let (mut model, mut kind, mut terms, mut rows) = (Model::empty(Kind::History), "".into(), Vec::new(), 0);

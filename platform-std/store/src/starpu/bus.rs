@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use granule_cost_store::{FileError, RawFileError, text};
+
 use super::tokens::Tokens;
-use crate::error::FileError;
-use crate::text;
 
 /// The extensions of one host's bus files.
 pub const BUS_EXTENSIONS: [&str; 3] = ["bandwidth", "latency", "config"];

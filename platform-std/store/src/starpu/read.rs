@@ -7,10 +7,9 @@ use granule_core::model::raw::{
 use granule_core::model::{
     Arch, Kind, MAX_IMPLEMENTATIONS, MAX_SERIES, MAX_TERMS, Model, Row, Storage, Terms, Work,
 };
+use granule_cost_store::{FileError, MAX_ROWS, RawFileError};
 
 use super::tokens::Tokens;
-use crate::error::FileError;
-use crate::saved::MAX_ROWS;
 
 /// Returns the model, and a note if the file has more combinations than it announces.
 pub(crate) fn parse<S: Storage + Default>(text: &[u8]) -> Result<(Model<S>, Option<FileError>), FileError> {

@@ -1,7 +1,7 @@
 //! Splits StarPU's text into fields. Comments carry no data, and need not be UTF-8.
 
-use crate::error::FileError;
-use crate::text::excerpt;
+use granule_cost_store::text::excerpt;
+use granule_cost_store::{FileError, RawFileError};
 
 #[derive(Clone)]
 pub(super) struct Tokens<'a> {

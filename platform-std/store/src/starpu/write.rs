@@ -4,8 +4,7 @@ use std::fmt::{self, Write};
 
 use granule_core::model::raw::{Device, ExportFits, RawArch, RawWork, StarpuFits};
 use granule_core::model::{Arch, Kind, Model, Row, Storage};
-
-use crate::error::FileError;
+use granule_cost_store::{FileError, RawFileError};
 
 /// Debian's builds of StarPU keep this many implementations.
 const DISPLAYED_IMPLEMENTATIONS: usize = 4;

@@ -1,7 +1,5 @@
 //! Identifies a loop from one run of a program to the next.
 
-#![forbid(unsafe_code)]
-
 use granule_scheduler::raw::{Identity, Origin};
 use granule_scheduler::{LearnedLoop, Site};
 

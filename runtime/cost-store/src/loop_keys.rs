@@ -3,26 +3,26 @@
 //! Its `body` is the whole type name of the loop's body. `BodyKey` reduces that to what the user wrote, but two things
 //! cannot be derived in that way: the labels of the loops that one call runs, and the sites of Granule's own loops.
 
-use granule_core::iter::label;
-use granule_core::pool::Site;
-use granule_core::raw::{LoopKey, LoopPrior};
+use granule_format::{LoopKey, sites};
+use granule_scheduler::Site;
+use granule_scheduler::raw::LoopPrior;
 
 use crate::saved::SavedLoop;
 
 /// The end of a file's path in that release, a line and a column, and the site that the loop there has now.
 static OWN_LOOPS: [(&str, u32, u32, &Site); 12] = [
-    ("src/tensor.rs", 106, 16, &label::C_COPY),
-    ("src/acquire.rs", 87, 32, &label::DEVICE_READ),
-    ("src/transfer/mod.rs", 118, 23, &label::DEVICE_PACK),
-    ("src/transfer/mod.rs", 149, 29, &label::DEVICE_UNPACK),
-    ("src/domain/relocate.rs", 37, 64, &label::RANK_COPY),
-    ("src/transfer/outgoing.rs", 78, 38, &label::MESSAGE_PACK),
-    ("src/transfer/outgoing.rs", 79, 14, &label::MESSAGE_PACK),
-    ("src/transfer/incoming.rs", 130, 42, &label::MESSAGE_UNPACK),
-    ("src/transfer/incoming.rs", 131, 18, &label::MESSAGE_UNPACK),
-    ("src/transfer/exchange.rs", 151, 26, &label::HALO_PACK),
-    ("src/transfer/exchange.rs", 159, 22, &label::HALO_COPY),
-    ("src/transfer/exchange.rs", 177, 26, &label::HALO_UNPACK),
+    ("src/tensor.rs", 106, 16, &sites::C_COPY),
+    ("src/acquire.rs", 87, 32, &sites::DEVICE_READ),
+    ("src/transfer/mod.rs", 118, 23, &sites::DEVICE_PACK),
+    ("src/transfer/mod.rs", 149, 29, &sites::DEVICE_UNPACK),
+    ("src/domain/relocate.rs", 37, 64, &sites::RANK_COPY),
+    ("src/transfer/outgoing.rs", 78, 38, &sites::MESSAGE_PACK),
+    ("src/transfer/outgoing.rs", 79, 14, &sites::MESSAGE_PACK),
+    ("src/transfer/incoming.rs", 130, 42, &sites::MESSAGE_UNPACK),
+    ("src/transfer/incoming.rs", 131, 18, &sites::MESSAGE_UNPACK),
+    ("src/transfer/exchange.rs", 151, 26, &sites::HALO_PACK),
+    ("src/transfer/exchange.rs", 159, 22, &sites::HALO_COPY),
+    ("src/transfer/exchange.rs", 177, 26, &sites::HALO_UNPACK),
 ];
 
 /// The entry for a `key` from a file of any release.

@@ -3,13 +3,12 @@
 //! Every program compiles this code, and the tables seldom have over some thousands of entries. So they are sorted by
 //! insertion, which compiles far faster than a sort or a map from `std`.
 
-use std::boxed::Box;
-use std::vec::Vec;
+use granule_format::{LoopKey, digest};
+use granule_scheduler::raw::{KappaPrior, LoopPrior, RawPool};
 
-use granule_core::raw::{KappaPrior, LoopKey, LoopPrior, RawPool};
-use granule_store::raw::{SavedLoop, UnparsedModel};
-
-use super::files::Update;
+use crate::files::Update;
+use crate::format::UnparsedModel;
+use crate::saved::SavedLoop;
 
 /// The name of the kappas' file. They belong to the machine, so all programs share it.
 pub const KAPPA_SYMBOL: &str = "granule.kappa";
@@ -39,7 +38,7 @@ pub(super) fn save_loops(update: &mut Update<'_>, symbol: &str, pool: RawPool<'_
     // The loops are sorted so that the file does not depend on where the pool's table happened to put them.
     let mut loops = Vec::<SavedLoop>::new();
     for learned in pool.learned() {
-        let new = SavedLoop::new(LoopKey::of(&learned), LoopPrior::of(&learned, granule_core::raw::digest));
+        let new = SavedLoop::new(LoopKey::of(&learned), LoopPrior::of(&learned, digest));
         let order = (new.key(), new.prior);
         loops.insert(loops.partition_point(|other| (other.key(), other.prior).cmp(&order).is_le()), new);
     }

@@ -5,12 +5,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::FileError;
+use crate::error::{FileError, RawFileError};
 
 /// The largest file that is read or written: 256 MiB.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+/// The bytes of a file. A regular file over [`MAX_FILE_BYTES`] is refused unread.
+pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     let file = File::open(path).map_err(FileError::io(path))?;
     let stated_len = file.metadata().map_err(FileError::io(path))?.len();
     check_len(stated_len).map_err(|error| error.at(path))?;
@@ -28,7 +29,7 @@ pub(super) fn check_len(len: u64) -> Result<(), FileError> {
 }
 
 /// Like `to_utf8`, but it refuses more than [`MAX_FILE_BYTES`].
-pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>, FileError> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>, FileError> {
     check_len(bytes.len() as u64).map(|()| to_utf8(bytes))
 }
 
@@ -58,7 +59,7 @@ pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The start of some text from a file, quoted and escaped for a message.
-pub(super) fn excerpt(text: &[u8]) -> String {
+pub fn excerpt(text: &[u8]) -> String {
     const MOST: usize = 40;
     let start = String::from_utf8_lossy(&text[..text.len().min(MOST)]);
     format!("{start:?}{}", if text.len() > MOST { "..." } else { "" })

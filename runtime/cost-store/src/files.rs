@@ -2,15 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::vec::Vec;
 
 use granule_runtime::Native;
 use granule_runtime::environment::warn;
-use granule_store::FileError;
-use granule_store::raw::{Locked, Saved, StoredModel};
 
-use super::settings::Calibration;
-use super::store::Store;
+use crate::error::FileError;
+use crate::folder::{Folder, Locked};
+use crate::format::StoredModel;
+use crate::saved::Saved;
+use crate::settings::Calibration;
 
 /// The files that the user has been told of, so that each costs one warning. All the system's errors count as one,
 /// under the empty path.
@@ -40,26 +40,26 @@ impl Warnings {
 
 /// The file of `symbol` that a pool should start from, if there is one that can be read.
 pub(super) fn load<M: StoredModel>(
-    store: &Store,
+    folder: &Folder<Native>,
     calibration: Calibration,
     symbol: &str,
     warnings: &mut Warnings,
 ) -> Option<Saved<M>> {
     if calibration == Calibration::Reset {
         // A reset is done now. At the save, it would erase what other processes of the same run had saved meanwhile.
-        if let Err(error) = remove::<M>(store, symbol, warnings) {
+        if let Err(error) = remove::<M>(folder, symbol, warnings) {
             warnings.warn_once(&error, &"it is not reset");
         }
         return None;
     }
-    let error = match store.folder.load(symbol) {
+    let error = match folder.load(symbol) {
         Ok(file) => return file,
         Err(error) => error,
     };
     // A damaged file is read again under the lock, as another process may have replaced it by then.
     if error.is_damaged()
         && calibration != Calibration::Frozen
-        && let Ok(locked) = store.folder.lock()
+        && let Ok(locked) = folder.lock()
         && let Ok(file) = load_locked(&locked, symbol, warnings)
     {
         return file;
@@ -79,9 +79,13 @@ fn load_locked<M: StoredModel>(
     })
 }
 
-fn remove<M: StoredModel>(store: &Store, symbol: &str, warnings: &mut Warnings) -> Result<(), FileError> {
-    if store.folder.file_of(symbol).exists() {
-        let locked = store.folder.lock()?;
+fn remove<M: StoredModel>(
+    folder: &Folder<Native>,
+    symbol: &str,
+    warnings: &mut Warnings,
+) -> Result<(), FileError> {
+    if folder.file_of(symbol).exists() {
+        let locked = folder.lock()?;
         // The file is read first, so that a damaged one is set aside and a newer release's is left alone.
         load_locked::<M>(&locked, symbol, warnings)?;
         locked.remove_file(symbol)?;
@@ -90,8 +94,8 @@ fn remove<M: StoredModel>(store: &Store, symbol: &str, warnings: &mut Warnings) 
 }
 
 /// One save, which may update several files. A file that fails does not stop the others.
-pub(super) struct Update<'a> {
-    store: &'a Store,
+pub struct Update<'a> {
+    folder: &'a Folder<Native>,
     warnings: &'a mut Warnings,
     /// Whether to print each failure, as there may be no caller to look at the result.
     warns: bool,
@@ -102,18 +106,18 @@ pub(super) struct Update<'a> {
 }
 
 impl<'a> Update<'a> {
-    pub(super) fn new(store: &'a Store, warnings: &'a mut Warnings, warns: bool) -> Self {
-        Self { store, warnings, warns, locked: None, outcome: Ok(()) }
+    pub(super) fn new(folder: &'a Folder<Native>, warnings: &'a mut Warnings, warns: bool) -> Self {
+        Self { folder, warnings, warns, locked: None, outcome: Ok(()) }
     }
 
     /// Reads the file of `symbol`, and writes it back if `change` returns true. Returns whether nothing failed.
-    pub(super) fn file<M: StoredModel>(
+    pub fn file<M: StoredModel>(
         &mut self,
         symbol: &str,
         change: &mut dyn FnMut(&mut Saved<M>) -> Result<bool, FileError>,
     ) -> bool {
         if self.locked.is_none() {
-            self.locked = Some(self.store.folder.lock().map_err(|error| self.fail(error)).ok());
+            self.locked = Some(self.folder.lock().map_err(|error| self.fail(error)).ok());
         }
         let Some(Some(locked)) = &self.locked else { return false };
         let outcome = load_locked(locked, symbol, self.warnings).and_then(|file| {
@@ -123,7 +127,8 @@ impl<'a> Update<'a> {
         outcome.map_err(|error| self.fail(error)).is_ok()
     }
 
-    pub(super) fn fail(&mut self, error: FileError) {
+    /// Counts `error` as a failure of this save.
+    pub fn fail(&mut self, error: FileError) {
         if self.warns {
             self.warnings.warn_once(&error, &"what was learned has not been saved");
         } else {

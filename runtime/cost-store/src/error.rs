@@ -15,42 +15,68 @@ pub struct FileError {
 enum Cause {
     Io(io::Error),
     Damaged(String),
-    /// The file may be undamaged, but this release or this format cannot handle it.
     Unsupported(String),
 }
 
-impl FileError {
-    pub(crate) fn damaged(line: usize, cause: impl Into<String>) -> Self {
+/// How Granule's own crates make a [`FileError`]. `granule` does not export this trait.
+pub trait RawFileError: Sized {
+    /// The file went wrong at `line`.
+    fn damaged(line: usize, cause: impl Into<String>) -> Self;
+
+    /// The file may be undamaged, but this release or this format cannot handle it.
+    fn unsupported(cause: impl Into<String>) -> Self;
+
+    /// Turns an error of the system into one about `path`, for `map_err`.
+    fn io(path: &Path) -> impl Fn(io::Error) -> Self;
+
+    /// Names the file, unless the error already names one.
+    fn at(self, path: &Path) -> Self;
+
+    /// Appends `hint` to the cause.
+    fn with_hint(self, hint: &str) -> Self;
+
+    /// Moves an error that was found in a part of a file down by the lines of the text before that part.
+    fn after(self, text: &[u8]) -> Self;
+
+    /// Whether the file does not exist.
+    fn is_not_found(&self) -> bool;
+}
+
+impl RawFileError for FileError {
+    fn damaged(line: usize, cause: impl Into<String>) -> Self {
         Self { path: None, line: Some(line), cause: Cause::Damaged(cause.into()) }
     }
 
-    pub(crate) fn unsupported(cause: impl Into<String>) -> Self {
+    fn unsupported(cause: impl Into<String>) -> Self {
         Self { path: None, line: None, cause: Cause::Unsupported(cause.into()) }
     }
 
-    /// Turns an error of the system into one about `path`, for `map_err`.
-    pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+    fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         |error| Self { path: Some(path.into()), line: None, cause: Cause::Io(error) }
     }
 
-    /// Names the file, unless the error already names one.
-    pub(crate) fn at(self, path: &Path) -> Self {
+    fn at(self, path: &Path) -> Self {
         Self { path: self.path.or_else(|| Some(path.into())), ..self }
     }
 
-    pub(crate) fn with_hint(mut self, hint: &str) -> Self {
+    fn with_hint(mut self, hint: &str) -> Self {
         if let Cause::Damaged(cause) | Cause::Unsupported(cause) = &mut self.cause {
             cause.push_str(hint);
         }
         self
     }
 
-    /// Moves an error that was found in a part of a file down by the lines of the text before that part.
-    pub(crate) fn after(self, text: &[u8]) -> Self {
+    fn after(self, text: &[u8]) -> Self {
         let lines = text.iter().filter(|&&byte| byte == b'\n').count();
         Self { line: self.line.map(|line| line + lines), ..self }
     }
 
+    fn is_not_found(&self) -> bool {
+        self.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
+    }
+}
+
+impl FileError {
     /// The file, unless the text came from memory.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
@@ -72,10 +98,6 @@ impl FileError {
             Cause::Io(error) => Some(error),
             _ => None,
         }
-    }
-
-    pub(crate) fn is_not_found(&self) -> bool {
-        self.io_error().is_some_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
 }
 

@@ -10,15 +10,20 @@
 //! - each *label*: a type of Granule's that is in a module called `label`. Labels tell apart the loops that one call
 //!   runs, such as the passes of a scan.
 //!
+//! All of rayon's iterators start from a few places in rayon's source. So the key of a `join` there also has the name
+//! `closure` for each closure among generic arguments, which tells a loop from one that is nested in it.
+//!
 //! The terms are sorted and none is repeated, so it does not matter how Granule's types nest or how often they mention
 //! one. The key of a key is that key, so one function serves a live loop and the text in a file.
 //!
 //! Users' files hold these keys. A change to the rules needs a migration in the model store.
 
-#![forbid(unsafe_code)]
-
 use core::fmt;
 use core::iter::{self, once};
+
+use granule_text::type_name::{
+    CLOSURE, is_join_in_rayon, take_path, take_path_or_closure, take_rest_of_path,
+};
 
 /// A key keeps the first so many terms. Loops that differ only in later ones share a saved cost.
 const MAX_TERMS: usize = 12;
@@ -39,14 +44,15 @@ impl<'a> BodyKey<'a> {
     /// The key of a type name, or of a key's text. It accepts any text.
     pub fn new(mut type_name: &'a str) -> Self {
         let mut key = Self { terms: [None; MAX_TERMS] };
+        let names_closures = is_join_in_rayon(type_name);
         while let Some(path) = take_path(&mut type_name) {
-            let term = match (Owner::of(path), label_in(path)) {
-                (Owner::User, _) => Term { prefix: "", path, rest: take_rest_of_path(&mut type_name) },
-                (Owner::Granule, Some(label)) => Term { prefix: "granule::label::", path: label, rest: "" },
-                (Owner::Language, _) if PRIMITIVES.contains(&path) => Term { prefix: "", path, rest: "" },
+            let (prefix, path, rest) = match (Owner::of(path), label_in(path)) {
+                (Owner::User, _) => ("", path, take_rest_of_path(&mut type_name)),
+                (Owner::Granule, Some(label)) => ("granule::label::", label, ""),
+                (Owner::Language, _) if PRIMITIVES.contains(&path) => ("", path, ""),
                 _ => continue,
             };
-            key.insert(term);
+            key.insert(Term { prefix, path, rest, names_closures });
         }
         key
     }
@@ -85,13 +91,14 @@ struct Term<'a> {
     path: &'a str,
     /// The path's generic arguments and the segments after them, as the compiler spelled them.
     rest: &'a str,
+    names_closures: bool,
 }
 
 impl<'a> Term<'a> {
     /// The path, and then the names in the rest as one flat list: `app::Grid<Vec, f32, run>`.
     fn text(self) -> impl Iterator<Item = &'a str> {
         let (mut rest, mut is_open) = (self.rest, false);
-        let list = iter::from_fn(move || match take_argument(&mut rest) {
+        let list = iter::from_fn(move || match take_argument(&mut rest, self.names_closures) {
             Some(name) => Some([if core::mem::replace(&mut is_open, true) { ", " } else { "<" }, name]),
             None => core::mem::take(&mut is_open).then_some([">", ""]),
         });
@@ -131,55 +138,13 @@ fn label_in(path: &str) -> Option<&str> {
     path.strip_suffix(name)?.ends_with("::label::").then_some(name)
 }
 
-fn is_in_path(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '_' | ':') || !c.is_ascii()
-}
-
-/// Removes the next path from `text`, up to its generic arguments if it has any. It skips punctuation, lifetimes, and
-/// the segments in braces that stand for closures.
-fn take_path<'a>(text: &mut &'a str) -> Option<&'a str> {
-    loop {
-        let mut chars = text.chars();
-        *text = match chars.next()? {
-            '{' => chars.as_str().trim_start_matches(|c| c != '}'),
-            '\'' => chars.as_str().trim_start_matches(is_in_path),
-            c if is_in_path(c) => {
-                let (path, after) = text.split_at(text.len() - text.trim_start_matches(is_in_path).len());
-                *text = after;
-                match path.trim_end_matches(':') {
-                    "" => continue,
-                    path => return Some(path),
-                }
-            }
-            _ => chars.as_str(),
-        };
-    }
-}
-
-/// After `take_path`, removes the rest of that path: its generic arguments, its closures and its later segments.
-fn take_rest_of_path<'a>(text: &mut &'a str) -> &'a str {
-    let (mut depth, mut previous) = (0_usize, ' ');
-    let ends_path = |c| {
-        match (core::mem::replace(&mut previous, c), c) {
-            (_, '<' | '{') => depth += 1,
-            _ if depth == 0 => return !is_in_path(c),
-            // The arrow of a function pointer's type closes nothing.
-            ('-', '>') => {}
-            (_, '>' | '}') => depth -= 1,
-            _ => {}
-        }
-        false
-    };
-    let (rest, after) = text.split_at(text.find(ends_path).unwrap_or(text.len()));
-    *text = after;
-    rest
-}
-
 /// Removes the next lasting name from the generic arguments of a user's path.
-fn take_argument<'a>(text: &mut &'a str) -> Option<&'a str> {
+fn take_argument<'a>(text: &mut &'a str, names_closures: bool) -> Option<&'a str> {
     loop {
-        let path = take_path(text)?;
+        let path = take_path_or_closure(text)?;
         match (Owner::of(path), last_segment(path)) {
+            (_, CLOSURE) if names_closures => return Some("closure"),
+            (_, CLOSURE) => {}
             (Owner::User, _) => return Some(path),
             (Owner::Granule, _) => _ = take_rest_of_path(text),
             // Some compilers print `for<'a>` and the default allocator and hasher, and others leave them out.
@@ -191,7 +156,7 @@ fn take_argument<'a>(text: &mut &'a str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use std::string::{String, ToString};
+    use std::collections::BTreeSet;
 
     use super::*;
 
@@ -218,6 +183,43 @@ mod tests {
         ] {
             assert_eq!(key(type_name), expected);
         }
+    }
+
+    #[test]
+    fn loops_at_one_place_in_rayon_differ_by_function_nesting_items_and_operation() {
+        let pair = |closure: String| format!("({closure}::{{{{closure}}}}, {closure}::{{{{closure}}}})");
+        let mut type_names = Vec::new();
+        for function in
+            ["app::main", "app::main::{{closure}}", "app::f<u8>", "app::f<u16>", "<app::A as app::T>::f"]
+        {
+            for item in ["i32", "usize"] {
+                for consumer in ["for_each::ForEachConsumer", "find::FindConsumer"] {
+                    let producer = format!("rayon::range::IterProducer<{item}>");
+                    let consumer = format!("rayon::iter::{consumer}<'_, {function}::{{{{closure}}}}>");
+                    type_names.push(pair(format!(
+                        "rayon::iter::plumbing::bridge_producer_consumer::helper<{producer}, {consumer}>"
+                    )));
+                    type_names.push(pair(format!(
+                        "<rayon::iter::chain::Chain<{producer}> as rayon::iter::ParallelIterator>::drive<{consumer}>"
+                    )));
+                }
+            }
+        }
+        let keys: BTreeSet<_> = type_names.iter().map(|type_name| key(type_name)).collect();
+        assert_eq!(keys.len(), type_names.len());
+        assert!(keys.iter().all(|text| key(text) == *text));
+        assert_eq!(
+            key(&type_names[0]),
+            "rayon::iter::plumbing::bridge_producer_consumer::helper<rayon::range::IterProducer, i32, \
+             rayon::iter::for_each::ForEachConsumer, app::main, closure, closure>"
+        );
+    }
+
+    #[test]
+    fn rayons_types_in_a_loop_of_granules_name_no_closures() {
+        assert_eq!(key("granule::A<rayon::iter::Map<app::f::{{closure}}>>"), "rayon::iter::Map<app::f>");
+        let method = "(<rayon::A<app::f::{{closure}}> as app::T>::g::{{closure}}, u8)";
+        assert_eq!(key(method), "app::T, rayon::A<app::f>, u8");
     }
 
     #[test]

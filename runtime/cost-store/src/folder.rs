@@ -10,10 +10,9 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use granule_core::model::HeapModel;
 use granule_platform_std::store::Host;
 
-use crate::error::FileError;
+use crate::error::{FileError, RawFileError};
 use crate::format::StoredModel;
 use crate::lock::Lock;
 use crate::name::file_name;
@@ -24,6 +23,12 @@ use crate::saved::Saved;
 pub struct Folder<H> {
     path: PathBuf,
     host: PhantomData<fn() -> H>,
+}
+
+impl<H> Clone for Folder<H> {
+    fn clone(&self) -> Self {
+        Self { path: self.path.clone(), host: PhantomData }
+    }
 }
 
 impl<H: Host> Folder<H> {
@@ -60,14 +65,12 @@ impl<H: Host> Folder<H> {
         Ok(paths)
     }
 
-    /// The symbol that `path`, one of `files`, is found by.
-    pub fn symbol_of(&self, path: &Path) -> Option<String> {
+    /// The symbol that `path`, one of `files`, is found by. It may have to read the file, with its model as `M`.
+    pub fn symbol_of<M: StoredModel>(&self, path: &Path) -> Option<String> {
         let is_its = |symbol: &String| self.file_of(symbol) == path;
         // The empty symbol has to be guessed, since reading the file would replace it by the file's name.
         let mut guesses = [path.file_stem()?.to_string_lossy().into_owned(), String::new()].into_iter();
-        guesses
-            .find(is_its)
-            .or_else(|| Saved::<HeapModel>::read(path).ok().map(|file| file.symbol).filter(is_its))
+        guesses.find(is_its).or_else(|| Saved::<M>::read(path).ok().map(|file| file.symbol).filter(is_its))
     }
 
     /// Reads what is saved under `symbol`, if anything is.
@@ -161,7 +164,7 @@ fn remove_if_present(path: &Path) -> Result<bool, FileError> {
 }
 
 /// Appends under a lock, so that processes neither interleave their lines nor repeat the header.
-pub(super) fn append<H: Host>(path: &Path, header: &str, lines: &str) -> io::Result<()> {
+pub fn append<H: Host>(path: &Path, header: &str, lines: &str) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
     // Windows locks only a file that is open for reading or for plain writing.
     let file = File::options().create(true).read(true).append(true).open(path)?;

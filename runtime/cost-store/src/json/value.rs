@@ -9,7 +9,8 @@ use json_event_parser::{JsonEvent, LowLevelJsonParser};
 
 use crate::text::excerpt;
 
-pub(crate) type Outcome<T = ()> = Result<T, String>;
+/// A value, or the message that says why there is none.
+pub type Outcome<T = ()> = Result<T, String>;
 
 /// Our files nest eight deep. The limit bounds the recursion in `Value::skip`.
 const MAX_DEPTH: usize = 64;
@@ -88,21 +89,23 @@ impl<'t> Value<'_, 't> {
         format!("expected {expected}, found {found}")
     }
 
+    /// A string.
     #[inline]
-    pub(super) fn text(self) -> Outcome<Cow<'t, str>> {
+    pub fn text(self) -> Outcome<Cow<'t, str>> {
         match self.first {
             Event::String(text) => Ok(text),
             _ => Err(self.mismatch("a string")),
         }
     }
 
+    /// `true` or `false`.
     #[inline]
-    pub(super) fn boolean(self) -> Outcome<bool> {
+    pub fn boolean(self) -> Outcome<bool> {
         if let Event::Boolean(truth) = self.first { Ok(truth) } else { Err(self.mismatch("a boolean")) }
     }
 
     /// A finite number.
-    pub(super) fn number(self) -> Outcome<f64> {
+    pub fn number(self) -> Outcome<f64> {
         let Event::Number(digits) = &self.first else { return Err(self.mismatch("a number")) };
         match digits.parse::<f64>() {
             Ok(number) if number.is_finite() => Ok(number),
@@ -112,7 +115,7 @@ impl<'t> Value<'_, 't> {
 
     /// A finite number, or a string that names one that is not finite.
     #[inline]
-    pub(super) fn real(self) -> Outcome<f64> {
+    pub fn real(self) -> Outcome<f64> {
         let Event::String(text) = &self.first else { return self.number() };
         let real = text.parse::<f64>().ok().filter(|real| !real.is_finite());
         real.ok_or_else(|| self.mismatch("a number, \"nan\" or \"inf\""))
@@ -132,7 +135,8 @@ impl<'t> Value<'_, 't> {
         Err(self.mismatch(&format!("a whole number from 0 to {most}")))
     }
 
-    pub(super) fn u64(self) -> Outcome<u64> {
+    /// A whole number that fits 64 bits.
+    pub fn u64(self) -> Outcome<u64> {
         self.whole(u64::MAX)
     }
 
@@ -140,12 +144,13 @@ impl<'t> Value<'_, 't> {
         Ok(self.whole(u32::MAX.into())? as u32)
     }
 
-    pub(super) fn u8(self) -> Outcome<u8> {
+    /// A whole number that fits 8 bits.
+    pub fn u8(self) -> Outcome<u8> {
         Ok(self.whole(u8::MAX.into())? as u8)
     }
 
     /// Passes each item of an array to `take`. It fails as soon as there are more than `most`.
-    pub(super) fn items(self, most: usize, take: &mut dyn FnMut(Value<'_, 't>) -> Outcome) -> Outcome {
+    pub fn items(self, most: usize, take: &mut dyn FnMut(Value<'_, 't>) -> Outcome) -> Outcome {
         if !matches!(self.first, Event::StartArray) {
             return Err(self.mismatch("an array"));
         }
@@ -161,17 +166,14 @@ impl<'t> Value<'_, 't> {
     }
 
     /// An array of at most `most` items.
-    pub(super) fn list<T>(self, most: usize, read: fn(Value<'_, 't>) -> Outcome<T>) -> Outcome<Vec<T>> {
+    pub fn list<T>(self, most: usize, read: fn(Value<'_, 't>) -> Outcome<T>) -> Outcome<Vec<T>> {
         let mut list = Vec::new();
         self.items(most, &mut |item| read(item).map(|item| list.push(item)))?;
         Ok(list)
     }
 
     /// An array of exactly `LEN` items.
-    pub(super) fn array<T, const LEN: usize>(
-        self,
-        read: fn(Value<'_, 't>) -> Outcome<T>,
-    ) -> Outcome<[T; LEN]> {
+    pub fn array<T, const LEN: usize>(self, read: fn(Value<'_, 't>) -> Outcome<T>) -> Outcome<[T; LEN]> {
         self.list(LEN, read)?.try_into().map_err(|_| format!("expected an array of {LEN} items"))
     }
 
@@ -188,7 +190,7 @@ impl<'t> Value<'_, 't> {
 
     /// Like `fields`, but each field may occur only once, and the `required` ones must. `take` has to refuse the
     /// names that it does not know.
-    pub(super) fn record(
+    pub fn record(
         self,
         what: &str,
         required: &[&str],
@@ -228,12 +230,14 @@ impl<'t> Value<'_, 't> {
     }
 }
 
+/// The message for a field that the format does not have.
 #[cold]
-pub(super) fn unknown_field(name: &str) -> String {
+pub fn unknown_field(name: &str) -> String {
     format!("unknown field {}", excerpt(name.as_bytes()))
 }
 
+/// Fails with `message` unless the condition `holds`.
 #[inline]
-pub(super) fn require(holds: bool, message: &str) -> Outcome {
+pub fn require(holds: bool, message: &str) -> Outcome {
     if holds { Ok(()) } else { Err(message.into()) }
 }

@@ -1,20 +1,18 @@
 //! Reads a file's outermost object, with its loop costs and kappas.
 
-use granule_core::model::raw::{FORMAT, VERSION};
-use granule_core::raw::{KappaPrior, LoopKey, LoopPrior};
-use granule_core::text::Printable;
+use granule_format::{FORMAT, LoopKey, VERSION};
+use granule_scheduler::raw::{KappaPrior, LoopPrior};
+use granule_text::Printable;
 
 use super::value::{Events, Outcome, Value, require, unknown_field};
-use crate::error::FileError;
+use crate::error::{FileError, RawFileError};
+use crate::format::StoredModel;
 use crate::loop_keys;
 use crate::saved::{MAX_ROWS, Saved, SavedLoop};
 
-/// Reads the value of the field `model`.
-pub(super) type ReadModel<M> = fn(Value<'_, '_>) -> Outcome<M>;
-
 /// Reads a text that is one object from its start to its end.
-pub(crate) fn parse<M>(text: &[u8], read_model: ReadModel<M>) -> Result<Saved<M>, FileError> {
-    let (file, end) = parse_start(text, read_model)?;
+pub fn parse<M: StoredModel>(text: &[u8]) -> Result<Saved<M>, FileError> {
+    let (file, end) = parse_start(text)?;
     match text[end..].trim_ascii_start().len() {
         0 => Ok(file),
         rest => Err(FileError::damaged(1, "trailing characters").after(&text[..text.len() - rest])),
@@ -22,9 +20,9 @@ pub(crate) fn parse<M>(text: &[u8], read_model: ReadModel<M>) -> Result<Saved<M>
 }
 
 /// Reads the object that `text` starts with, and says where it ends.
-pub(super) fn parse_start<M>(text: &[u8], read_model: ReadModel<M>) -> Result<(Saved<M>, usize), FileError> {
+pub fn parse_start<M: StoredModel>(text: &[u8]) -> Result<(Saved<M>, usize), FileError> {
     let mut events = Events::new(text);
-    match events.value().and_then(|value| read_file(value, read_model)) {
+    match events.value().and_then(read_file) {
         Ok(file) => Ok((file, events.offset)),
         Err(cause) => Err(explain(text, events.offset, &cause)),
     }
@@ -53,14 +51,14 @@ fn explain(text: &[u8], offset: usize, cause: &str) -> FileError {
     FileError::damaged(1, cause.to_string()).after(&text[..offset])
 }
 
-fn read_file<M>(value: Value<'_, '_>, read_model: ReadModel<M>) -> Outcome<Saved<M>> {
+fn read_file<M: StoredModel>(value: Value<'_, '_>) -> Outcome<Saved<M>> {
     let (mut file, mut is_ours, mut version) = (Saved::default(), false, 0);
     value.record("a model file", &["format", "version", "symbol"], &mut |name, field| {
         match name {
             "format" => is_ours = field.text()? == FORMAT,
             "version" => version = field.u64()?,
             "symbol" => file.symbol = field.text()?.into(),
-            "model" => file.model = Some(read_model(field)?),
+            "model" => file.model = Some(M::from_json(field)?),
             "loops" => file.put_loops(field.list(MAX_ROWS, read_loop)?),
             "kappa" => file.kappa = read_kappa(field)?,
             _ => return Err(unknown_field(name)),

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use granule_core::raw::LoopKey;
+use granule_format::LoopKey;
 use granule_platform_std::store::Host;
 
 const LONGEST: usize = 100;
