@@ -1,7 +1,7 @@
 //! Granule's own format.
 
 use granule::model::{Format, HeapModel, Kind, MAX_FILE_BYTES, ModelFile, Report, Work};
-use granule::raw::{Contents, ExportFits};
+use granule::raw::{Contents, ExportFits, UnparsedModel};
 
 use crate::support::*;
 
@@ -104,6 +104,10 @@ fn an_error_gives_the_line_and_the_cause() {
         ("\"mean\": 2.0", "\"mean\": \"2\"", 6, "expected a number, found the string \"2\""),
         ("\"mean\": 2.0", "\"mean\": 1e999", 6, "out of range"),
         ("\"rows\": [", "\"rows\": [null, ", 4, "expected a row, found null"),
+        ("\"mean\": 2.0,", "\"mean\": 2.0", 6, "expected `,` or `}` at \"\\\"variance"),
+        ("\"mean\": 2.0", "\"mean\": 2.", 6, "expected a digit"),
+        ("\"test\"", "\"test", 2, "expected the end of the string"),
+        ("\"test\"", "\"\\ud83e\"", 2, "half of a surrogate pair"),
         ("cpu0", "gpu", 6, "expected an architecture"),
         ("history", "lore", 6, "unknown kind \"lore\""),
         ("granule-model", "other", 6, "not a file of Granule's"),
@@ -115,6 +119,40 @@ fn an_error_gives_the_line_and_the_cause() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn the_syntax_that_is_accepted_is_that_of_serde_json() {
+    const SOUND: &str = r#"{"symbol": "a\"\\\/\b\f\n\r\té\u00E9\ud83e\udd80", "format": "granule-model", "version": 1,
+        "model": {"a": [0, -0.5, 10E+1, 2e-1, true, false, null, [], {}, ["\u0041", {"": 1}]]}}"#;
+    const BYTES: &[u8] = b"{}[]:,\"\\/ \t\n\r\0\x7f\xff\xc3-+.019deEu";
+    // Only the syntax of this file's model is checked.
+    let symbol =
+        |text: &[u8]| granule_cost_store::Saved::<UnparsedModel>::parse(text).map(|file| file.symbol);
+    assert_eq!(symbol(SOUND.as_bytes()).unwrap(), "a\"\\/\x08\x0c\n\r\téé🦀");
+    let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..20_000 {
+        let mut text = SOUND.as_bytes().to_vec();
+        for _ in 0..random.usize(1..3) {
+            let start = random.usize(..text.len() - 1);
+            let new = random.choice(BYTES).filter(|_| random.u8(..4) > 0);
+            text.splice(start..start + random.usize(..2), new.copied());
+        }
+        let expected = match serde_json::from_slice::<serde_json::Value>(&text) {
+            Err(error) if error.to_string().contains("out of range") => continue,
+            file => file.ok().filter(|file| {
+                let has_its_fields = file["symbol"].is_string() && file["model"].is_object();
+                let has_no_others = file.as_object().is_some_and(|fields| fields.len() == 4);
+                has_its_fields && has_no_others && file["format"] == "granule-model" && file["version"] == 1.0
+            }),
+        };
+        let expected = expected.as_ref().and_then(|file| file["symbol"].as_str());
+        assert_eq!(symbol(&text).ok().as_deref(), expected, "{}", text.escape_ascii());
+        accepted += usize::from(expected.is_some());
+    }
+    assert!((2_000..18_000).contains(&accepted), "{accepted}");
+    let deep = SOUND.replace("null", &"[".repeat(1_000_000));
+    assert!(symbol(deep.as_bytes()).unwrap_err().to_string().contains("nest too deep"));
 }
 
 #[test]

@@ -4,7 +4,8 @@ use granule_format::{FORMAT, LoopKey, VERSION};
 use granule_scheduler::raw::{KappaPrior, LoopPrior};
 use granule_text::Printable;
 
-use super::value::{Events, Outcome, Value, require, unknown_field};
+use super::lexer::Lexer;
+use super::value::{MAX_DEPTH, Outcome, Value, require, unknown_field};
 use crate::error::{FileError, RawFileError};
 use crate::format::StoredModel;
 use crate::loop_keys;
@@ -21,10 +22,10 @@ pub fn parse<M: StoredModel>(text: &[u8]) -> Result<Saved<M>, FileError> {
 
 /// Reads the object that `text` starts with, and says where it ends.
 pub fn parse_start<M: StoredModel>(text: &[u8]) -> Result<(Saved<M>, usize), FileError> {
-    let mut events = Events::new(text);
-    match events.value().and_then(read_file) {
-        Ok(file) => Ok((file, events.offset)),
-        Err(cause) => Err(explain(text, events.offset, &cause)),
+    let mut lexer = Lexer::new(text);
+    match lexer.value().and_then(read_file) {
+        Ok(file) => Ok((file, lexer.offset)),
+        Err(cause) => Err(explain(text, lexer.offset, &cause)),
     }
 }
 
@@ -34,11 +35,11 @@ pub fn parse_start<M: StoredModel>(text: &[u8]) -> Result<(Saved<M>, usize), Fil
 fn explain(text: &[u8], offset: usize, cause: &str) -> FileError {
     let (mut is_ours, mut version) = (false, 0);
     // An error is ignored here, since what follows the version need not even be JSON.
-    let _ = Events::new(text).value().and_then(|file| {
+    let _ = Lexer::new(text).value().and_then(|file| {
         file.fields("an object", &mut |name, field| match name {
             "format" => field.text().map(|format| is_ours = format == FORMAT),
             "version" => field.u64().map(|number| version = number),
-            _ => field.skip(),
+            _ => field.skip(MAX_DEPTH),
         })
     });
     if is_ours && version > VERSION {
@@ -46,7 +47,7 @@ fn explain(text: &[u8], offset: usize, cause: &str) -> FileError {
             "format version {version} is from a newer release of Granule; this one reads up to {VERSION}"
         ));
     }
-    // The parser's message may quote the file.
+    // The message may quote the file.
     let cause = Printable(&cause[..cause.floor_char_boundary(200)]);
     FileError::damaged(1, cause.to_string()).after(&text[..offset])
 }

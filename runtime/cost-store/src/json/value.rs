@@ -1,89 +1,42 @@
-//! Reads `json-event-parser`'s events as typed values, in one pass and without building a tree.
+//! Reads JSON as typed values, in one pass and without building a tree.
 //!
-//! `docs/model-format.md` says why no higher-level library does this. An error is a plain message, to which the
-//! caller adds the line that `Events::offset` is on.
+//! `docs/model-format.md` says why no library does this. An error is a plain message, to which the caller adds the line
+//! that `Lexer::offset` is on.
 
 use std::borrow::Cow;
 
-use json_event_parser::{JsonEvent, LowLevelJsonParser};
-
+use super::lexer::{Lexer, Token};
 use crate::text::excerpt;
 
 /// A value, or the message that says why there is none.
 pub type Outcome<T = ()> = Result<T, String>;
 
 /// Our files nest eight deep. The limit bounds the recursion in `Value::skip`.
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 
-/// A `JsonEvent` whose tag is a word. With a one-byte tag, moving an event copies unaligned bytes, which
-/// stalls the loads that follow.
-#[repr(usize)]
-enum Event<'t> {
-    String(Cow<'t, str>),
-    Number(Cow<'t, str>),
-    Key(Cow<'t, str>),
-    Boolean(bool),
-    Null,
-    StartArray,
-    StartObject,
-    End,
+/// A value of which only the first token has been read.
+pub struct Value<'l, 't> {
+    first: Token<'t>,
+    lexer: &'l mut Lexer<'t>,
 }
 
-/// Reads one value from the start of a text.
-pub(super) struct Events<'t> {
-    text: &'t [u8],
-    /// The end of the last event, or the place of a syntax error.
-    pub(super) offset: usize,
-    parser: LowLevelJsonParser,
-}
-
-impl<'t> Events<'t> {
-    pub(super) fn new(text: &'t [u8]) -> Self {
-        Self { text, offset: 0, parser: LowLevelJsonParser::new().with_max_stack_size(MAX_DEPTH) }
-    }
-
-    fn next(&mut self) -> Outcome<Event<'t>> {
-        let step = self.parser.parse_next(&self.text[self.offset..], true);
-        self.offset += step.consumed_bytes;
-        Ok(match step.event {
-            Some(Ok(JsonEvent::String(text))) => Event::String(text),
-            Some(Ok(JsonEvent::Number(digits))) => Event::Number(digits),
-            Some(Ok(JsonEvent::ObjectKey(name))) => Event::Key(name),
-            Some(Ok(JsonEvent::Boolean(truth))) => Event::Boolean(truth),
-            Some(Ok(JsonEvent::Null)) => Event::Null,
-            Some(Ok(JsonEvent::StartArray)) => Event::StartArray,
-            Some(Ok(JsonEvent::StartObject)) => Event::StartObject,
-            Some(Ok(JsonEvent::EndArray | JsonEvent::EndObject)) => Event::End,
-            Some(Err(error)) => {
-                self.offset = self.text.len().min(error.location().start.offset as usize);
-                return Err(error.message().into());
-            }
-            None => return Err("the file ends too soon".into()),
-        })
-    }
-
-    /// The value that starts with the next event.
+impl<'t> Lexer<'t> {
+    /// The value that starts with the next token.
     #[inline]
     pub(super) fn value(&mut self) -> Outcome<Value<'_, 't>> {
-        Ok(Value { first: self.next()?, events: self })
+        Ok(Value { first: self.token()?, lexer: self })
     }
-}
-
-/// A value of which only the first event has been read.
-pub struct Value<'e, 't> {
-    first: Event<'t>,
-    events: &'e mut Events<'t>,
 }
 
 impl<'t> Value<'_, 't> {
     #[cold]
     fn mismatch(&self, expected: &str) -> String {
         let found = match &self.first {
-            Event::String(text) => &format!("the string {}", excerpt(text.as_bytes())),
-            Event::Number(digits) => &digits[..digits.len().min(40)],
-            Event::Boolean(_) => "a boolean",
-            Event::StartArray => "an array",
-            Event::StartObject => "an object",
+            Token::String(text) => &format!("the string {}", excerpt(text.as_bytes())),
+            Token::Number(digits) => &digits[..digits.len().min(40)],
+            Token::Boolean(_) => "a boolean",
+            Token::StartArray => "an array",
+            Token::StartObject => "an object",
             _ => "null",
         };
         format!("expected {expected}, found {found}")
@@ -93,7 +46,7 @@ impl<'t> Value<'_, 't> {
     #[inline]
     pub fn text(self) -> Outcome<Cow<'t, str>> {
         match self.first {
-            Event::String(text) => Ok(text),
+            Token::String(text) => Ok(text),
             _ => Err(self.mismatch("a string")),
         }
     }
@@ -101,12 +54,12 @@ impl<'t> Value<'_, 't> {
     /// `true` or `false`.
     #[inline]
     pub fn boolean(self) -> Outcome<bool> {
-        if let Event::Boolean(truth) = self.first { Ok(truth) } else { Err(self.mismatch("a boolean")) }
+        if let Token::Boolean(truth) = self.first { Ok(truth) } else { Err(self.mismatch("a boolean")) }
     }
 
     /// A finite number.
     pub fn number(self) -> Outcome<f64> {
-        let Event::Number(digits) = &self.first else { return Err(self.mismatch("a number")) };
+        let Token::Number(digits) = &self.first else { return Err(self.mismatch("a number")) };
         match digits.parse::<f64>() {
             Ok(number) if number.is_finite() => Ok(number),
             _ => Err("a number is out of range".into()),
@@ -116,7 +69,7 @@ impl<'t> Value<'_, 't> {
     /// A finite number, or a string that names one that is not finite.
     #[inline]
     pub fn real(self) -> Outcome<f64> {
-        let Event::String(text) = &self.first else { return self.number() };
+        let Token::String(text) = &self.first else { return self.number() };
         let real = text.parse::<f64>().ok().filter(|real| !real.is_finite());
         real.ok_or_else(|| self.mismatch("a number, \"nan\" or \"inf\""))
     }
@@ -125,7 +78,7 @@ impl<'t> Value<'_, 't> {
     fn whole(self, most: u64) -> Outcome<u64> {
         // Some tools write a count as `12.0`.
         let is_exact = |real: &f64| real.is_sign_positive() && *real < 9e15 && real.fract() == 0.0;
-        if let Event::Number(digits) = &self.first
+        if let Token::Number(digits) = &self.first
             && let Some(whole) =
                 digits.parse().ok().or_else(|| Some(digits.parse().ok().filter(is_exact)? as u64))
             && whole <= most
@@ -151,18 +104,19 @@ impl<'t> Value<'_, 't> {
 
     /// Passes each item of an array to `take`. It fails as soon as there are more than `most`.
     pub fn items(self, most: usize, take: &mut dyn FnMut(Value<'_, 't>) -> Outcome) -> Outcome {
-        if !matches!(self.first, Event::StartArray) {
+        if !matches!(self.first, Token::StartArray) {
             return Err(self.mismatch("an array"));
         }
         let mut count = 0;
-        loop {
-            match self.events.value()? {
-                Value { first: Event::End, .. } => return Ok(()),
-                _ if count == most => return Err(format!("more than the limit of {most} items")),
-                item => take(item)?,
+        while self.lexer.has_item(count == 0)? {
+            let item = self.lexer.value()?;
+            if count == most {
+                return Err(format!("more than the limit of {most} items"));
             }
+            take(item)?;
             count += 1;
         }
+        Ok(())
     }
 
     /// An array of at most `most` items.
@@ -179,11 +133,13 @@ impl<'t> Value<'_, 't> {
 
     /// Passes each field of an object to `take`. `what` names the object in errors.
     pub(super) fn fields(self, what: &str, take: &mut dyn FnMut(&str, Value<'_, 't>) -> Outcome) -> Outcome {
-        if !matches!(self.first, Event::StartObject) {
+        if !matches!(self.first, Token::StartObject) {
             return Err(self.mismatch(what));
         }
-        while let Event::Key(name) = self.events.next()? {
-            take(&name, self.events.value()?)?;
+        let mut is_first = true;
+        while let Some(name) = self.lexer.field_name(is_first)? {
+            take(&name, self.lexer.value()?)?;
+            is_first = false;
         }
         Ok(())
     }
@@ -196,15 +152,15 @@ impl<'t> Value<'_, 't> {
         required: &[&str],
         take: &mut dyn FnMut(&str, Value<'_, 't>) -> Outcome,
     ) -> Outcome {
-        if !matches!(self.first, Event::StartObject) {
+        if !matches!(self.first, Token::StartObject) {
             return Err(self.mismatch(what));
         }
         let mut seen = Vec::with_capacity(12);
-        while let Event::Key(name) = self.events.next()? {
+        while let Some(name) = self.lexer.field_name(seen.is_empty())? {
             if seen.contains(&name) {
                 return Err(format!("duplicate field `{name}`"));
             }
-            take(&name, self.events.value()?)?;
+            take(&name, self.lexer.value()?)?;
             seen.push(name);
         }
         match required.iter().find(|&&name| !seen.contains(&name.into())) {
@@ -213,20 +169,22 @@ impl<'t> Value<'_, 't> {
         }
     }
 
-    pub(super) fn skip(self) -> Outcome {
+    /// Reads a value of which only the syntax is checked, and that may nest `depth` deep.
+    pub(super) fn skip(self, depth: usize) -> Outcome {
         match self.first {
-            Event::StartArray => self.items(usize::MAX, &mut |item| item.skip()),
-            Event::StartObject => self.fields("", &mut |_, field| field.skip()),
+            Token::StartArray | Token::StartObject if depth == 0 => Err("the values nest too deep".into()),
+            Token::StartArray => self.items(usize::MAX, &mut |item| item.skip(depth - 1)),
+            Token::StartObject => self.fields("", &mut |_, field| field.skip(depth - 1)),
             _ => Ok(()),
         }
     }
 
     /// The text of an object, of which only the syntax is checked. `what` names the object in errors.
     pub(crate) fn object_text(self, what: &str) -> Outcome<String> {
-        let Self { first, events } = self;
-        let start = events.offset - 1;
-        Value { first, events }.fields(what, &mut |_, field| field.skip())?;
-        Ok(String::from_utf8_lossy(&events.text[start..events.offset]).into())
+        let Self { first, lexer } = self;
+        let start = lexer.offset - 1;
+        Value { first, lexer }.fields(what, &mut |_, field| field.skip(MAX_DEPTH))?;
+        Ok(String::from_utf8_lossy(&lexer.text[start..lexer.offset]).into())
     }
 }
 
