@@ -2,10 +2,13 @@
 
 mod common;
 
+use std::panic::Location;
+
 use common::{Meeting, is_rerun, pool, rerun};
 use granule::prelude::*;
 use granule::profile::{Report, SiteReport};
 use granule::{Schedule, Site};
+use granule_core::raw::{Counts, Origin, with_context};
 use serde_json::Value;
 
 static TINY: Site = Site::new("tiny");
@@ -91,6 +94,37 @@ fn steals_joins_and_scopes_are_counted() {
 }
 
 #[cfg(target_os = "linux")]
+#[test]
+fn joins_of_rayons_closures_at_one_place_are_listed_by_the_users_functions() {
+    // Rayon's own types stand in for its closures, which are private.
+    fn join_as<Body>(_: &Body) {
+        let origin = Origin::of::<(Body, Body)>(Location::caller(), None);
+        granule_platform_std::with_local(|local| {
+            with_context(local, |context| {
+                context.unwrap().traced(origin, || ((), Counts::of_caller(2, false)))
+            });
+        });
+    }
+    fn first(scale: u8) {
+        let items = || rayon::iter::once(1);
+        join_as(&rayon::iter::ParallelIterator::map(items(), |item: u8| item));
+        join_as(&rayon::iter::ParallelIterator::filter(items(), |item| *item > scale));
+    }
+    fn second() {
+        join_as(&rayon::iter::ParallelIterator::map(rayon::iter::once(1), |item: u8| item));
+    }
+    let pool = pool(1);
+    pool.profiler().start_tracing();
+    pool.install(|| (first(1), second()));
+    let report = pool.profiler().report();
+    let runs = ["::first (join)", "::second (join)"].map(|name| site(&report, name).runs());
+    assert_eq!((report.sites.len(), runs), (2, [2, 1]));
+    let mut trace = Vec::new();
+    pool.profiler().write_trace(&mut trace).unwrap();
+    let trace = serde_json::from_slice(&trace).unwrap();
+    assert_eq!(slices(&trace).last().unwrap()["name"], site(&report, "::second").name);
+}
+
 #[test]
 fn cpu_time_is_the_thread_s_own_and_leaves_out_pauses() {
     use std::time::Duration;

@@ -5,6 +5,7 @@
 //! if `GRANULE_PROFILE` asks for one.
 
 mod environment;
+mod label;
 mod recorder;
 mod records;
 mod report;

@@ -177,7 +177,7 @@ impl Tracer for Recorder {
         }
     }
 
-    fn record(&self, span: &Span<'_>) {
+    fn record(&self, span: &Span) {
         match self.last_reading() {
             Some(last) if last.thread == span.thread && span.end.saturating_sub(last.at) < USAGE_INTERVAL => {
             }

@@ -4,14 +4,14 @@
 //! would take longer to compile than the rest of the profiler.
 
 use std::ptr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use granule_scheduler::platform::Usage;
-use granule_scheduler::raw::{Role, Span};
+use granule_scheduler::raw::{Identity, Role, Span};
 
+use super::label::{self, Label};
 use super::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
-use super::trace::{Event, Label};
+use super::trace::Event;
 
 /// One thread's totals at one site. Times are in nanoseconds.
 #[derive(Default)]
@@ -29,7 +29,8 @@ struct Counts {
 }
 
 struct SiteRecord {
-    /// The address and length of the site's name, or else the address of its location.
+    /// The address and length of the site's name, or else the addresses of its location and of the function that names
+    /// its body's type.
     key: (usize, usize),
     label: Label,
     counts: Counts,
@@ -51,13 +52,13 @@ pub(super) struct Records {
 
 impl Records {
     /// Counts `span`, and returns its site's label.
-    pub(super) fn add(&mut self, span: &Span<'_>) -> &Label {
-        let key = match span.name {
-            Some(name) => (name.as_ptr().addr(), name.len()),
-            None => (ptr::from_ref(span.location).addr(), usize::MAX),
+    pub(super) fn add(&mut self, span: &Span) -> &Label {
+        let key = match span.origin.identity() {
+            Identity::Name(name) => (name.as_ptr().addr(), name.len()),
+            Identity::Body(type_name) => (ptr::from_ref(span.origin.location).addr(), type_name as usize),
         };
         let index = self.sites.binary_search_by(|site| site.key.cmp(&key)).unwrap_or_else(|index| {
-            let label = span.name.map_or_else(|| Arc::from(&*span.location.to_string()), Arc::from);
+            let label = label::of(span.origin);
             self.sites.insert(index, SiteRecord { key, label, counts: Counts::default() });
             index
         });

@@ -22,7 +22,8 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SiteReport {
-    /// The name of its `Site`, or else `file:line:column`.
+    /// The name of its `Site`, or else `file:line:column`. One of rayon's iterators is named after the functions that
+    /// were given to it and its operation, as in `app::main (for_each)`.
     pub name: String,
     /// The calls that their caller ran alone.
     pub inline_runs: u64,

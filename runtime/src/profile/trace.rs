@@ -6,8 +6,7 @@ use std::{fmt, io};
 use granule_text::json::Style::Compact;
 use granule_text::json::{Quoted, Writer};
 
-/// A site's name, or its place in the source. It is a copy, as a C caller's name dies with its context.
-pub(super) type Label = Arc<str>;
+use super::label::Label;
 
 /// The most events that a trace keeps. They take some 30 MB in memory and 60 MB as JSON, which Perfetto opens in
 /// seconds.

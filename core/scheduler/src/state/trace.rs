@@ -5,8 +5,6 @@
 
 #![forbid(unsafe_code)]
 
-use core::panic::Location;
-
 use super::context::ThreadContext;
 use super::pool::RawPool;
 use crate::cost::{CostEntry, Origin};
@@ -23,7 +21,7 @@ pub trait Tracer: Send + Sync {
     fn check_in(&self, thread: usize, will_park: bool);
 
     /// A span has ended.
-    fn record(&self, span: &Span<'_>);
+    fn record(&self, span: &Span);
 
     /// Something other than a loop, such as a device's task, ran on the timeline called `track`.
     fn record_span(&self, track: &str, name: &str, start: u64, end: u64);
@@ -31,11 +29,9 @@ pub trait Tracer: Send + Sync {
 
 /// One thread's part in one loop, `join` or scope.
 #[derive(Clone, Copy, Debug)]
-pub struct Span<'a> {
+pub struct Span {
     /// Where the work was started.
-    pub location: &'static Location<'static>,
-    /// The name of its site.
-    pub name: Option<&'a str>,
+    pub origin: Origin,
     /// The thread's index.
     pub thread: usize,
     /// What the thread did.
@@ -159,7 +155,7 @@ impl<'a> Interval<'a> {
     fn end_span(&self, origin: Origin, counts: Counts) {
         let (start, (end, own)) = (self.start, self.end());
         let busy = (end - start).saturating_sub(self.context.local.traced_waits.get() - self.waits_before);
-        let (location, name, thread) = (origin.location, origin.name(), self.context.index());
-        self.tracer.record(&Span { location, name, thread, counts, start, end, busy, own });
+        let thread = self.context.index();
+        self.tracer.record(&Span { origin, thread, counts, start, end, busy, own });
     }
 }
