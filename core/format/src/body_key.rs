@@ -42,6 +42,7 @@ pub struct BodyKey<'a> {
 
 impl<'a> BodyKey<'a> {
     /// The key of a type name, or of a key's text. It accepts any text.
+    #[inline]
     pub fn new(mut type_name: &'a str) -> Self {
         let mut key = Self { terms: [None; MAX_TERMS] };
         let names_closures = is_join_in_rayon(type_name);
@@ -57,6 +58,7 @@ impl<'a> BodyKey<'a> {
         key
     }
 
+    #[inline]
     fn insert(&mut self, mut term: Term<'a>) {
         for place in &mut self.terms {
             let Some(held) = place else { return *place = Some(term) };
@@ -78,6 +80,7 @@ impl<'a> BodyKey<'a> {
 }
 
 impl fmt::Display for BodyKey<'_> {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut result = Ok(());
         self.write(|part| result = result.and_then(|()| f.write_str(part)));
@@ -96,6 +99,7 @@ struct Term<'a> {
 
 impl<'a> Term<'a> {
     /// The path, and then the names in the rest as one flat list: `app::Grid<Vec, f32, run>`.
+    #[inline]
     fn text(self) -> impl Iterator<Item = &'a str> {
         let (mut rest, mut is_open) = (self.rest, false);
         let list = iter::from_fn(move || match take_argument(&mut rest, self.names_closures) {
@@ -118,6 +122,7 @@ enum Owner {
 }
 
 impl Owner {
+    #[inline]
     fn of(path: &str) -> Self {
         match path.split_once(':') {
             None | Some(("", _)) => Self::Language,
@@ -129,16 +134,19 @@ impl Owner {
     }
 }
 
+#[inline]
 fn last_segment(path: &str) -> &str {
     path.rsplit_once(':').map_or(path, |(_, last)| last)
 }
 
+#[inline]
 fn label_in(path: &str) -> Option<&str> {
     let name = last_segment(path);
     path.strip_suffix(name)?.ends_with("::label::").then_some(name)
 }
 
 /// Removes the next lasting name from the generic arguments of a user's path.
+#[inline]
 fn take_argument<'a>(text: &mut &'a str, names_closures: bool) -> Option<&'a str> {
     loop {
         let path = take_path_or_closure(text)?;

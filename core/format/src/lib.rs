@@ -6,6 +6,9 @@
 #![cfg_attr(not(test), no_std)]
 #![forbid(unsafe_code)]
 
+// A program that neither loads nor saves costs needs none of this code. It is therefore generic or `#[inline]`, which
+// leaves compiling it to the crates that call it.
+
 mod body_key;
 mod file;
 mod loop_key;

@@ -17,10 +17,12 @@ pub enum LoopKey<'a> {
 
 impl LoopKey<'static> {
     /// The key by which a later run finds `learned`.
+    #[inline]
     pub fn of(learned: &LearnedLoop) -> Self {
         Self::at(Origin::from(learned))
     }
 
+    #[inline]
     fn at(origin: Origin) -> Self {
         let (file, line, column) = (origin.location.file(), origin.location.line(), origin.location.column());
         match origin.identity() {
@@ -31,17 +33,20 @@ impl LoopKey<'static> {
 }
 
 /// The digest of the key of the loops at `origin`, by which a pool finds their priors.
+#[inline]
 pub fn digest(origin: Origin) -> u64 {
     LoopKey::at(origin).digest()
 }
 
 impl LoopKey<'_> {
     /// The key of the loops that are given `site`.
+    #[inline]
     pub fn named(site: &'static Site) -> Self {
         LoopKey::at(Origin::of::<()>(core::panic::Location::caller(), Some(site)))
     }
 
     /// The key's FNV-1a hash. Tables that users embed hold these, so it must never change.
+    #[inline]
     pub fn digest(self) -> u64 {
         let mut hash = 0xcbf2_9ce4_8422_2325_u64;
         let mut mix = |bytes: &[u8]| {
