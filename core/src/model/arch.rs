@@ -139,6 +139,7 @@ impl RawArch for Arch {
 }
 
 impl fmt::Display for Arch {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, device) in self.devices().enumerate() {
             write!(f, "{}{}{}", if index == 0 { "" } else { "+" }, device.name(), device.id)?;
@@ -151,6 +152,7 @@ impl fmt::Display for Arch {
 }
 
 impl fmt::Debug for Arch {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
@@ -172,6 +174,7 @@ impl FromStr for Arch {
 pub struct ParseArchError(());
 
 impl fmt::Display for ParseArchError {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("expected an architecture such as cpu, cpux4, cuda0 or opencl1")
     }

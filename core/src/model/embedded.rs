@@ -46,12 +46,14 @@ impl Table {
 
     /// `pool`, with each of the table's loops starting from its saved cost. Use the result everywhere, for
     /// workers too, and call [`set_kappa`](Self::set_kappa) once.
+    #[inline]
     #[must_use]
     pub const fn with_loops<'a>(&self, pool: Pool<'a>) -> Pool<'a> {
         RawPool::of(&pool).with_priors(self.loops, crate::raw::digest).into_pool()
     }
 
     /// Starts `pool` from the saved kappas.
+    #[inline]
     pub fn set_kappa(&self, pool: &Pool<'_>) {
         RawPool::of(pool).set_kappa(self.kappa);
     }

@@ -22,6 +22,7 @@ pub enum Basis {
 }
 
 impl fmt::Display for Basis {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Measured => "measured",
@@ -97,6 +98,7 @@ pub enum Refused {
 }
 
 impl fmt::Display for Refused {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Sample => "a sample's time must be positive and finite, and its parameters finite",

@@ -71,6 +71,7 @@ impl Display for Report<'_> {
 }
 
 impl fmt::Debug for Report<'_> {
+    #[inline]
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.debug_struct("Report").field("symbol", &self.symbol).finish_non_exhaustive()
     }

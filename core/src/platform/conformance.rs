@@ -40,6 +40,7 @@ use crate::raw::{AtomicUsize, Ordering::Relaxed};
 pub struct Failure(&'static str);
 
 impl fmt::Display for Failure {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.0)
     }

@@ -7,7 +7,11 @@ const DEFAULT_DIGITS: usize = 4;
 
 /// The least value that rounds to 1 at `digits` significant digits.
 fn rounds_to_one(digits: usize) -> f64 {
-    1.0 - (0..digits).fold(0.5, |half, _| half / 10.0)
+    let mut half = 0.5;
+    for _ in 0..digits {
+        half /= 10.0;
+    }
+    1.0 - half
 }
 
 /// A number to some significant digits, with an exponent if it is below 0.001 or from 10,000.
@@ -20,10 +24,17 @@ impl Display for Significant {
         match value.abs() {
             0.0 => f.write_str("0"),
             size @ 0.001..10_000.0 => {
-                let size = size / rounds_to_one(digits);
-                let powers = [0.01, 0.1, 1.0, 10.0, 100.0, 1_000.0].iter().filter(|&&power| size >= power);
                 // From 0.001, two zeros follow the point. Each further power of ten takes a decimal away.
-                write!(f, "{value:.*}", (digits + 2).saturating_sub(powers.count()))
+                let powers = match size / rounds_to_one(digits) {
+                    ..0.01 => 0,
+                    ..0.1 => 1,
+                    ..1.0 => 2,
+                    ..10.0 => 3,
+                    ..100.0 => 4,
+                    ..1_000.0 => 5,
+                    _ => 6,
+                };
+                write!(f, "{value:.*}", (digits + 2).saturating_sub(powers))
             }
             _ => write!(f, "{value:.*e}", digits - 1),
         }

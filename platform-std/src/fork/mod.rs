@@ -119,7 +119,8 @@ pub fn without_forks<R>(op: impl FnOnce() -> R) -> R {
     op()
 }
 
-/// Whether some thread holds one of the locks here. The answer lasts only if no other thread can run.
+/// Whether some thread holds one of the locks here. The answer lasts only if no other thread can run. On Unix, which
+/// kills no thread before the exit handlers have run, it is always false.
 #[inline]
 pub fn is_any_lock_held() -> bool {
     list::is_held(&INITIALISING) || list::is_held(&POOLS) || list::is_any_held()

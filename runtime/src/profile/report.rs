@@ -195,14 +195,17 @@ impl fmt::Display for Report {
         for site in &self.sites {
             site.row(f, &Printable(&site.name))?;
             // If only thread 0 ran the site, its line would repeat the site's.
-            for part in site.workers.iter().filter(|part| part.worker > 0 || site.workers.len() > 1) {
+            if let [SiteWorkerReport { worker: 0, .. }] = site.workers[..] {
+                continue;
+            }
+            for part in &site.workers {
                 part.row(f, &format_args!("  worker {}", part.worker))?;
             }
         }
         writeln!(f, "\n{:>8} {:>9} {:>9} {:>9}", "worker", "work", "user", "system")?;
         for &WorkerReport { worker, work_time, user_time, system_time } in &self.workers {
             let text = |time: Option<Duration>| time.map_or("-".into(), duration_cell);
-            let [work, user, system] = [Some(work_time), user_time, system_time].map(text);
+            let (work, user, system) = (duration_cell(work_time), text(user_time), text(system_time));
             writeln!(f, "{worker:>8} {work:>9} {user:>9} {system:>9}")?;
         }
         Ok(())

@@ -1,10 +1,12 @@
 //! Timelines, in the JSON object form of the Trace Event Format.
+//!
+//! Every program compiles this code, and each event has a fixed shape. So they are written from format strings, which
+//! compile to far less than `granule_text`'s nested closures.
 
 use std::sync::Arc;
 use std::{fmt, io};
 
-use granule_text::json::Style::Compact;
-use granule_text::json::{Quoted, Writer};
+use granule_text::json::Quoted;
 
 use super::label::Label;
 
@@ -39,11 +41,6 @@ impl fmt::Display for Micros {
 
 /// Writes `events` as a trace, with an event on each line. `dropped` counts those for which there was no room.
 pub(super) fn write(mut out: impl io::Write, events: &[Event], dropped: usize) -> io::Result<()> {
-    write!(out, "{}", fmt::from_fn(|f| format(f, events, dropped)))?;
-    out.flush()
-}
-
-fn format(f: &mut fmt::Formatter<'_>, events: &[Event], dropped: usize) -> fmt::Result {
     // The format knows a track by a number, which is its place in this list, counted from 1.
     let mut tracks = Vec::new();
     for event in events {
@@ -51,48 +48,26 @@ fn format(f: &mut fmt::Formatter<'_>, events: &[Event], dropped: usize) -> fmt::
             tracks.insert(place, &event.track);
         }
     }
-    let lines = Compact.array(|lines| {
-        lines.new_line("").item(&Compact.object(|object| write_name(object, None, "granule")));
-        for (id, track) in (1..).zip(&tracks) {
-            let name = match track {
-                Track::Thread { index: 0, .. } => "caller",
-                Track::Thread { index, .. } => &format!("worker {index}"),
-                Track::Named(name) => name,
-            };
-            lines.new_line("").item(&Compact.object(|object| write_name(object, Some(id), name)));
-        }
-        for event in events {
-            let id = tracks.partition_point(|&track| *track <= event.track);
-            lines.new_line("").item(&Compact.object(|object| write_event(object, id, event)));
-        }
-        lines.new_line("");
-    });
-    let trace = Compact.object(|trace| {
-        trace.field("displayTimeUnit", &Quoted("ns"));
-        trace.field("otherData", &Compact.object(|data| data.field("dropped_events", &dropped)));
-        trace.field("traceEvents", &lines);
-    });
-    writeln!(f, "{trace}")
-}
-
-/// Writes the metadata event that names a track, or else the process.
-fn write_name(object: &mut Writer<'_>, track: Option<usize>, name: &str) {
-    object.field("ph", &Quoted("M"));
-    object.field("pid", &1);
-    if let Some(track) = track {
-        object.field("tid", &track);
+    writeln!(out, r#"{{"displayTimeUnit":"ns","otherData":{{"dropped_events":{dropped}}},"traceEvents":["#)?;
+    // The type `M` is metadata, and `X` is a complete event, which has a start and a duration.
+    write!(out, r#"{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"granule"}}}}"#)?;
+    for id in 1..tracks.len() + 1 {
+        let name = Quoted(match tracks[id - 1] {
+            Track::Thread { index: 0, .. } => "caller",
+            Track::Thread { index, .. } => &format!("worker {index}"),
+            Track::Named(name) => name,
+        });
+        writeln!(out, ",")?;
+        write!(out, r#"{{"ph":"M","pid":1,"tid":{id},"name":"thread_name","args":{{"name":{name}}}}}"#)?;
     }
-    object.field("name", &Quoted(if track.is_some() { "thread_name" } else { "process_name" }));
-    object.field("args", &Compact.object(|args| args.field("name", &Quoted(name))));
-}
-
-/// Writes what the format calls a complete event, which has a start and a duration.
-fn write_event(object: &mut Writer<'_>, track: usize, event: &Event) {
-    object.field("ph", &Quoted("X"));
-    object.field("pid", &1);
-    object.field("tid", &track);
-    object.field("name", &Quoted(&event.name));
-    object.field("ts", &Micros(event.start));
-    object.field("dur", &Micros(event.end.saturating_sub(event.start)));
-    object.field("args", &Compact.object(|args| args.field("iterations", &event.items)));
+    for Event { name, track, start, end, items } in events {
+        let (Ok(place) | Err(place)) = tracks.binary_search(&track);
+        let (id, name) = (place + 1, Quoted(&**name));
+        let (start, duration) = (Micros(*start), Micros(end.saturating_sub(*start)));
+        writeln!(out, ",")?;
+        write!(out, r#"{{"ph":"X","pid":1,"tid":{id},"name":{name},"ts":{start},"dur":{duration},"#)?;
+        write!(out, r#""args":{{"iterations":{items}}}}}"#)?;
+    }
+    writeln!(out, "\n]}}")?;
+    out.flush()
 }

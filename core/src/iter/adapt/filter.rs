@@ -126,6 +126,7 @@ impl Default for CancelToken {
 }
 
 impl fmt::Debug for CancelToken {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CancelToken").field("is_cancelled", &self.is_cancelled()).finish()
     }
@@ -136,6 +137,7 @@ impl fmt::Debug for CancelToken {
 pub struct Cancelled;
 
 impl fmt::Display for Cancelled {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("the loop was cancelled")
     }
