@@ -141,3 +141,23 @@ run_ignored_tests() {
   grep -Eq 'test result: ok\. [1-9]' "$log" || { echo "no ignored test ran: $*" >&2; return 1; }
   rm "$log"
 }
+
+# unpack FOLDER NAME@VERSION...: puts the source of each package from crates.io in FOLDER/NAME, and nothing else there.
+unpack() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  mkdir -p "$scratch/src" && touch "$scratch/src/lib.rs"
+  echo 'package = { name = "unpack", edition = "2024" }' >"$scratch/Cargo.toml"
+  for package in "${@:2}"; do
+    echo "dependencies.${package%@*} = { version = '=${package#*@}', default-features = false }"
+  done >>"$scratch/Cargo.toml"
+  cargo vendor -q --respect-source-config --versioned-dirs --manifest-path "$scratch/Cargo.toml" "$scratch/vendor"
+  rm -rf "$1" && mkdir -p "$1"
+  for package in "${@:2}"; do mv "$scratch/vendor/${package/@/-}" "$1/${package%@*}"; done
+)
+
+# is_patched SOURCE: succeeds if the rayon of the project in this folder runs on the rayon-core from SOURCE, which is a
+# folder or a git URL. Cargo only warns of a patch that it does not use.
+is_patched() {
+  [[ $(cargo tree -q --all-features --invert rayon-core --depth 0) == "rayon-core v"*" ($1"* ]]
+}
