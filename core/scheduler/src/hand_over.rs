@@ -12,7 +12,7 @@ use crate::platform::{FloatMode, Panic, SignalMask};
 use crate::queue::Parker;
 use crate::state::{Inbox, Job, JobHeader, LinkedJob, PoolLocator, ThreadContext};
 use crate::sync::{AtomicBool, Ordering};
-use crate::unwind::AbortOnUnwind;
+use crate::unwind::{AbortOnUnwind, Restore};
 
 /// A call that any thread may make, with its own context.
 pub(crate) type SendOp<'a> = &'a mut (dyn FnMut(ThreadContext<'_>) + Send);
@@ -98,6 +98,7 @@ unsafe fn run(job: Job, context: ThreadContext<'_>) {
         (call, &mut *call.work.get())
     };
     let parker = call.parker;
+    let _is_waited_for = Restore::set(&context.local.is_in_outer_region, true);
     *outcome = context.as_caller(call.float_mode, call.signal_mask, &mut || op(context));
     // Release: pairs with `hand_over`. This is the last permitted access to the call.
     call.is_done.store(true, Ordering::Release);

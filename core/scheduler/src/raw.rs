@@ -30,3 +30,10 @@ pub use crate::{
 pub fn in_pool_with_context<R>(pool: impl PoolLocator, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
     pool.with_context(op)
 }
+
+/// As `in_pool_with_context`.
+#[cfg(not(feature = "alloc"))]
+#[inline(always)]
+pub fn in_pool<R>(_: impl PoolLocator, op: impl FnOnce() -> R) -> R {
+    op()
+}

@@ -14,13 +14,10 @@ use crate::sync::Ordering::Relaxed;
 impl RawPool<'_> {
     /// As [`Pool::work`](crate::Pool::work).
     pub fn work(&self, index: usize) {
-        let first = cfg_select! {
-            feature = "alloc" => usize::from(!self.is_exclusive()),
-            _ => 1,
-        };
+        let first = usize::from(!self.is_exclusive());
         assert!(
             (first..self.threads()).contains(&index),
-            "a worker's index is at least 1 and below `threads()`"
+            "a worker's index is below `threads()`, and 0 is for callers"
         );
         let worker = &self.workers[index];
         assert!(!worker.is_assigned.swap(true, Relaxed), "two threads entered a pool as the same worker");

@@ -6,7 +6,7 @@ use crate::iter::drive::Discard;
 use crate::iter::layer::{Link, StopIndex, linked};
 use crate::iter::source::ArrayIntoIter;
 use crate::iter::{CallSite, Consumer, Indexed, Options, Pipeline, PoolLocator, Sharing};
-use crate::raw::{after_dropping, join};
+use crate::raw::{after_dropping, in_pool, join};
 
 /// A parallel iterator over the items of two others, in turn.
 #[derive(Clone, Debug)]
@@ -44,20 +44,22 @@ unsafe impl<A: Pipeline, B: Pipeline<Yielded = A::Yielded>> Pipeline for Chain<A
             (!link_b.is_stopped())
                 .then(|| stop.run(link_b.place, || b.drive(call, linked(inner, link_b)), flow))
         };
-        // After an empty side the second starts at index 0 too. They then run in order, as a `fold` makes an item even of an
-        // empty side.
-        let (first, second) = if seam == 0 {
-            (side_a(), side_b())
-        } else if C::CLONES {
-            let share = |sharing: Sharing, op: &mut dyn FnMut()| inner.while_shared(sharing.nested(), op);
-            join_as_loop(call, share, side_a, side_b)
-        } else {
-            join(call, side_a, side_b)
-        };
-        let output = match second {
-            Some(second) => inner.merge(first, second),
-            None => first,
-        };
+        let output = in_pool(call.pool, || {
+            // After an empty side the second starts at index 0 too. They then run in order, as a `fold` makes an item even
+            // of an empty side.
+            let (first, second) = if seam == 0 {
+                (side_a(), side_b())
+            } else if C::CLONES {
+                let share = |sharing: Sharing, op: &mut dyn FnMut()| inner.while_shared(sharing.nested(), op);
+                join_as_loop(call, share, side_a, side_b)
+            } else {
+                join(call, side_a, side_b)
+            };
+            match second {
+                Some(second) => inner.merge(first, second),
+                None => first,
+            }
+        });
         after_dropping(consumer, output)
     }
 }

@@ -8,7 +8,7 @@ use super::{ForEach, extend_vec};
 use crate::iter::layer::labelled;
 use crate::iter::source::IterMut;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, label};
-use crate::raw::after_dropping;
+use crate::raw::{after_dropping, in_pool};
 
 /// Each item combined with all those before it, by the associative `op` whose neutral value `identity` makes.
 #[inline]
@@ -31,7 +31,7 @@ where
         call,
     );
     if let Some(ranges) = ranges.filter(|ranges| !ranges.rest.is_empty()) {
-        carry(&mut scanned, ranges, &op, call.without_options());
+        in_pool(call.pool, || carry(&mut scanned, ranges, &op, call.without_options()));
     }
     after_dropping((identity, op), scanned)
 }

@@ -88,10 +88,25 @@ where
         #[cfg(feature = "alloc")]
         if size_of::<C::Output>() > 64 {
             let body = InLeaves::<_, _, alloc::vec::Vec<_>>::new(ranges, len, leaf_len);
-            return run_and_drop(call, body, leaves);
+            return run_in_pool(call, body, leaves);
         }
-        run_and_drop(call, InLeaves::<_, _, InlineNodes<_>>::new(ranges, len, leaf_len), leaves)
+        run_in_pool(call, InLeaves::<_, _, InlineNodes<_>>::new(ranges, len, leaf_len), leaves)
     }
+}
+
+/// Like `run_and_drop`, for a body whose `conclude` calls the user's closures, which may rely on a thread index.
+///
+/// # Safety
+///
+/// As [`raw::run`].
+#[inline(always)]
+unsafe fn run_in_pool<H: PoolLocator, J>(call: CallSite<H>, body: J, len: usize) -> J::Output
+where
+    J: LoopBody<Output: Send>,
+{
+    // SAFETY: this function's contract is that of `raw::run`, and `in_pool` calls its closure once.
+    let output = raw::in_pool(call.pool, || unsafe { raw::run(call, &body, len) });
+    after_dropping(body, output)
 }
 
 /// Runs `body`, and then drops it, with the user's closures.
