@@ -14,7 +14,7 @@
 //! threads, unless a `fold` comes before it.
 //!
 //! Loops run on the pool that is installed with `ThreadPool::install`, or else on a global one, which
-//! starts on first use with `GRANULE_NUM_THREADS` threads or one for each CPU.
+//! starts on first use, by default with one thread for each CPU.
 //!
 //! | For | See |
 //! |---|---|

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::{fmt, io, thread};
 
+use granule_cost_store::Session;
 use granule_runtime::{AsRawPool, Config, Pool, Size, ThreadBuilder, abort_after_panic, global};
 
 use crate::current::{current_thread_index, max_num_threads};
@@ -98,7 +99,10 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     ///
     /// If a thread cannot be started, or as [`use_current_thread`](Self::use_current_thread) says.
     pub fn build(self) -> Result<ThreadPool, ThreadPoolBuildError> {
-        self.start(Size::of).map_err(ThreadPoolBuildError)
+        let session = Session::from_environment();
+        let mut pool = self.start(Size::of, &session).map_err(ThreadPoolBuildError)?;
+        pool.attachment = session.folder().is_some().then(|| session.attach(&pool.inner));
+        Ok(pool)
     }
 
     /// Starts the pool as the global one.
@@ -107,10 +111,10 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
     ///
     /// As [`build`](Self::build); and if the global pool has been used or built before.
     pub fn build_global(self) -> Result<(), ThreadPoolBuildError> {
-        global::stay_loaded();
         if global::get().is_none() {
-            let pool = self.start(Size::global).map_err(ThreadPoolBuildError)?;
-            if global::set(&pool.inner) {
+            let session = Session::from_environment();
+            let pool = self.start(Size::global, &session).map_err(ThreadPoolBuildError)?;
+            if crate::global::set(&pool.inner, session) {
                 std::mem::forget(pool);
                 return Ok(());
             }
@@ -118,8 +122,8 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
         Err(ThreadPoolBuildError(Cause::GlobalPoolExists))
     }
 
-    fn start(mut self, size: fn(&Config) -> Size) -> Result<ThreadPool, Cause> {
-        let (config, prepare) = (self.config, &mut |_: &mut _| ());
+    fn start(mut self, size: fn(&Config) -> Size, session: &Session) -> Result<ThreadPool, Cause> {
+        let (config, prepare) = (self.config, &mut |storage: &mut _| session.load_costs(storage));
         let has_adopted = config.adopts_creator;
         if has_adopted && current_thread_index().is_some() {
             return Err(Cause::ThreadIsInPool);
@@ -131,7 +135,8 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
                 (_, Some(refusal)) => Err(refusal),
             },
         };
-        let pool = ThreadPool { inner: started.map_err(Cause::ThreadRefused)?, has_adopted };
+        let pool =
+            ThreadPool { inner: started.map_err(Cause::ThreadRefused)?, has_adopted, attachment: None };
         if has_adopted {
             let for_good: &'static Arc<Pool> = Box::leak(Box::new(Arc::clone(&pool.inner)));
             if !Box::leak(Box::new(for_good.pool())).adopt_thread() {

@@ -1,20 +1,9 @@
 //! The pool that a thread's calls go to, and the thread's place in it.
 
-use std::sync::Arc;
-
-use granule_runtime::{AsRawPool, Config, Current, Pool, StartGlobal, global, with_entered};
+use granule_runtime::{AsRawPool, Current, global, with_entered};
 use granule_scheduler::raw::{self, CallSite, PoolLocator, Reach};
 
-/// Starts the global pool with the default settings.
-#[derive(Clone, Copy)]
-pub(crate) struct WithDefaults;
-
-impl StartGlobal for WithDefaults {
-    fn global_pool() -> &'static Arc<Pool> {
-        global::stay_loaded();
-        global::get_or_start(Config::default(), &mut |_| ())
-    }
-}
+use crate::global::WithDefaults;
 
 pub(crate) const CURRENT: Current<WithDefaults> = Current(WithDefaults);
 

@@ -19,6 +19,7 @@ mod builder;
 mod configuration;
 mod current;
 mod error;
+mod global;
 mod join;
 mod pool;
 mod tasks;

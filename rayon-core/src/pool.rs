@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use granule_cost_store::Attachment;
 use granule_runtime::{AsRawPool, Pool};
 use granule_scheduler::raw::{self, Order, PoolLocator, Reach, ThreadContext};
 use granule_scheduler::{BroadcastContext, Scope, ScopeFifo};
@@ -17,6 +18,8 @@ pub struct ThreadPool {
     pub(crate) inner: Arc<Pool>,
     /// Whether its worker 0 is the thread that built it, whose default pool it stays for good.
     pub(crate) has_adopted: bool,
+    /// If there is a store: saves the pool's costs when it is dropped.
+    pub(crate) attachment: Option<Attachment>,
 }
 
 impl ThreadPool {

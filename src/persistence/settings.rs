@@ -1,6 +1,5 @@
 //! What a builder or the environment says about the store.
 
-use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use granule_core::model::embedded::Table;
@@ -59,10 +58,5 @@ impl Settings {
 
 fn log_from_environment() -> Option<bool> {
     static VARIABLE: Variable = Variable::new("GRANULE_LOG_SAMPLES");
-    let parse = |value: &OsStr| match value.to_str()?.trim() {
-        "0" => Some(false),
-        "1" => Some(true),
-        _ => None,
-    };
-    VARIABLE.read("0 or 1", parse)
+    VARIABLE.read_switch()
 }

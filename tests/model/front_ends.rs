@@ -1,7 +1,6 @@
-//! Saved costs where the global pool has another front end, which uses the store as the stand-in for `rayon-core` does.
+//! Saved costs under the stand-in for `rayon-core`, which is the other front end of the global pool.
 
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, fs};
 
@@ -9,33 +8,17 @@ use granule::model::{self, Store};
 use granule::prelude::*;
 use granule::raw::{KAPPA_SYMBOL, KappaPrior, Saved, folder};
 use granule::{ThreadPool, ThreadPoolBuilder};
-use granule_core::raw::{self, CallSite};
-use granule_cost_store::Session;
-use granule_platform_std::fork;
-use granule_runtime::{AsRawPool, Config, Current, Pool, StartGlobal, global};
+use granule_runtime::{AsRawPool, global};
 
 use crate::processes::{assert_warns_once, child, is_child, warnings};
 use crate::support::*;
 
-#[derive(Clone, Copy)]
-struct Other;
-
-impl StartGlobal for Other {
-    fn global_pool() -> &'static Pool {
-        static POOL: OnceLock<Arc<Pool>> = OnceLock::new();
-        fork::get_or_init(&POOL, || {
-            let session = Session::from_environment();
-            let pool = global::get_or_start(Config::default(), &mut |storage| session.load_costs(storage));
-            drop(session.attach(pool));
-            Arc::clone(pool)
-        })
-        .as_ref()
-    }
+fn start_in_other() {
+    stand_in::current_num_threads();
 }
 
 fn join_in_other() {
-    Other::global_pool();
-    raw::join(CallSite::here(Current(Other)), || (), || ());
+    stand_in::join(|| (), || ());
 }
 
 fn loop_in_granule() {
@@ -51,24 +34,29 @@ fn loops_file(dir: &Path) -> Saved {
 #[test]
 fn costs_are_loaded_and_saved_whichever_front_end_starts_the_pool() {
     const KAPPA: KappaPrior = KappaPrior { awake: 3_456, wake_latency: 45_678, wake_cost: 5_678 };
+    let sites = |order: &str| 1 + usize::from(order.contains('g'));
     if is_child() {
         let order = env::var("ORDER").unwrap();
         let is_warm = env::var_os("WARM").is_some();
-        let pool =
-            if order.starts_with('o') { Other::global_pool().pool() } else { ThreadPool::global().pool() };
+        match &*order {
+            "o" | "og" => start_in_other(),
+            "oo" => stand_in::ThreadPoolBuilder::new().build_global().unwrap(),
+            _ => _ = ThreadPool::global(),
+        }
+        let pool = global::get().unwrap().pool();
         assert_eq!(pool.kappa() == KAPPA, is_warm);
         order.chars().for_each(|letter| if letter == 'o' { join_in_other() } else { loop_in_granule() });
         // An estimate falls gradually, so one that was loaded still shows after a call.
         let loaded = pool.learned().filter(|entry| entry.cost(64) > Duration::from_secs(60));
-        return assert_eq!(loaded.count(), if is_warm { order.len() } else { 0 });
+        return assert_eq!(loaded.count(), if is_warm { sites(&order) } else { 0 });
     }
-    for order in ["o", "og", "go"] {
+    for order in ["o", "og", "oo", "go"] {
         let dir = tempfile::tempdir().unwrap();
         let mut command = child(dir.path());
         command.envs([("ORDER", order), ("GRANULE_NUM_THREADS", "2")]);
         assert!(warnings(&mut command).is_empty());
         let (store, mut file) = (Store::new(dir.path()), loops_file(dir.path()));
-        assert_eq!(file.loops.len(), order.len());
+        assert_eq!(file.loops.len(), sites(order));
         file.loops.iter_mut().for_each(|saved| saved.prior.work = 3_600_000_000_000);
         for file in [file, Saved { symbol: KAPPA_SYMBOL.into(), kappa: KAPPA, ..Saved::default() }] {
             folder(&store).lock().unwrap().write(&file).unwrap();
@@ -89,7 +77,7 @@ fn the_front_end_that_starts_the_pool_chooses_its_store() {
         let dir = env::var_os("BUILDERS_DIR").unwrap();
         let is_late = env::var_os("LATE").is_some();
         if is_late {
-            Other::global_pool();
+            start_in_other();
         }
         let builder = ThreadPoolBuilder::new().num_threads(2).model_dir(dir);
         assert_eq!(builder.build_global().is_err(), is_late);
@@ -108,4 +96,14 @@ fn the_front_end_that_starts_the_pool_chooses_its_store() {
         assert_eq!((loops_file(used.path()).loops.len(), samples(used.path(), "op")), (2, 3));
         assert!(files_in(unused.path(), "").is_empty());
     }
+}
+
+#[test]
+fn a_pool_that_the_stand_in_builds_saves_its_costs() {
+    if is_child() {
+        return stand_in::ThreadPoolBuilder::new().num_threads(2).build().unwrap().install(join_in_other);
+    }
+    let dir = tempfile::tempdir().unwrap();
+    assert!(warnings(&mut child(dir.path())).is_empty());
+    assert_eq!(loops_file(dir.path()).loops.len(), 1);
 }

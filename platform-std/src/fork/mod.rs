@@ -82,9 +82,15 @@ pub fn get_or_init<T>(cell: &OnceLock<T>, init: impl FnOnce() -> T) -> &T {
     if let Some(value) = cell.get() {
         return value;
     }
+    initialise(|| cell.get_or_init(init))
+}
+
+/// Calls `init` while no thread forks, and while no other runs this function or an initialiser of [`get_or_init`].
+#[inline]
+pub fn initialise<R>(init: impl FnOnce() -> R) -> R {
     register_handlers();
     let _initialising = Initialising::begin();
-    cell.get_or_init(init)
+    init()
 }
 
 /// A mutex that the child of a `fork` never finds locked, because the `fork` waits for it. It ignores poisoning.

@@ -105,7 +105,7 @@ impl Session {
     ///
     /// The global pool is saved at exit whatever becomes of the result. It keeps the first session that is attached to
     /// it, so that all front ends use the store of the one that started it. A front end must therefore start that pool
-    /// and attach its session within one call of [`fork::get_or_init`], which keeps the others waiting meanwhile.
+    /// and attach its session within one call of [`fork::initialise`], which keeps the others waiting meanwhile.
     pub fn attach(self, pool: &Pool) -> Attachment {
         static GLOBAL: OnceLock<Arc<Shared>> = OnceLock::new();
         let register = || {
