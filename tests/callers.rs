@@ -27,16 +27,15 @@ fn in_each_kind_of_call(item: &(dyn Fn() + Sync)) {
         assert_eq!(items().map(|_| 0.5).sum::<f64>(), f64::from(len) / 2.0);
         assert_eq!(items().find_first(|&index| index == len - 1), Some(len - 1));
         assert_eq!(items().fold(|| 0, |count, _| count + 1).inspect(|_| item()).sum::<i32>(), len);
+        assert_eq!(items().fold(|| 0.0, |sum, _| sum + 1.0).inspect(|_| item()).sum::<f64>(), f64::from(len));
         let add = |a, b| (item(), a + b).1;
         assert_eq!(items().chain(items()).map(|_| 1).reduce(|| 0, add), 2 * len);
         assert_eq!(items().map(|_| 1).reproducible().reduce(|| 0, add), len);
         assert_eq!(items().map(|_| 1).prefix_scan(|| 0, |a, b| add(*a, *b)).last(), Some(&len));
         assert_eq!(items().map(|_| 0).histogram(1), [len as usize]);
     }
-    for len in [5, 100] {
-        Vec::from_iter((0..len).rev()).par_sort_by(|a, b| (item(), a.cmp(b)).1);
-        Vec::from_iter((0..len).rev()).par_sort_unstable_by(|a, b| (item(), a.cmp(b)).1);
-    }
+    Vec::from_iter((0..100).rev()).par_sort_by(|a, b| (item(), a.cmp(b)).1);
+    Vec::from_iter((0..100).rev()).par_sort_unstable_by(|a, b| (item(), a.cmp(b)).1);
     join(item, item);
     scope(|scope| (item(), scope.spawn(|_| item())));
     granule::in_place_scope(|scope| scope.spawn(|_| item()));

@@ -63,6 +63,40 @@ static void any_thread_may_call_any_context(void) {
   OK(granule_context_free(contexts[1]));
 }
 
+/* How many threads are using each worker id. */
+static int users[2];
+
+static int use_worker_id(void *data, int64_t start, int64_t end, int subtask, int worker) {
+  (void)data, (void)start, (void)end, (void)subtask;
+  CHECK(ADD(&users[worker], 1) == 0);
+  usleep(50);
+  ADD(&users[worker], -1);
+  return 0;
+}
+
+static int use_then_refuse(void *data, granule_plan *plan, int64_t length, int subtasks, int worker) {
+  use_worker_id(data, 0, 0, subtasks, worker);
+  OK(granule_execute(plan, length, use_worker_id, data));
+  return granule_execute(plan, -1, use_worker_id, data);
+}
+
+static void *prepare_many(void *site) {
+  for (int call = 0; call < 100; call++) {
+    REFUSED(granule_prepare(site, 4, GRANULE_STATIC, use_then_refuse, NULL, NULL), "length is negative");
+  }
+  return NULL;
+}
+
+static void a_worker_id_belongs_to_one_thread_at_a_time(void) {
+  granule_context *context = start((struct settings){.threads = COUNT(users)});
+  pthread_t callers[6];
+  for (size_t index = 0; index < COUNT(callers); index++) {
+    CHECK(pthread_create(&callers[index], NULL, prepare_many, site_of(context, "ids")) == 0);
+  }
+  for (size_t index = 0; index < COUNT(callers); index++) pthread_join(callers[index], NULL);
+  OK(granule_context_free(context));
+}
+
 static int add_reciprocals(void *data, void *sum, size_t start, size_t end) {
   (void)data;
   for (size_t item = start; item < end; item++) *(float *)sum += 1.0f / (float)(item + 1);
@@ -265,6 +299,7 @@ int main(int count, char **arguments) {
   folder = arguments[1];
   any_number_of_threads_will_do();
   any_thread_may_call_any_context();
+  a_worker_id_belongs_to_one_thread_at_a_time();
   a_reproducible_sum_has_the_documented_grouping();
   a_reproducible_dynamic_loop_has_the_documented_ranges();
   costs_and_models_last_in_the_model_folder();

@@ -47,8 +47,11 @@ fn cpus() -> String {
 fn threads() -> anyhow::Result<String> {
     // With a `host` that refuses every request, the pool starts no threads.
     let threads = ThreadPoolBuilder::new().model_store(false).host(drop).build()?.current_num_threads();
-    let is_set = env::var("GRANULE_NUM_THREADS").is_ok_and(|value| value.trim().parse() == Ok(threads));
-    Ok(format!("{threads}, {}", if is_set { "set by GRANULE_NUM_THREADS" } else { "one for each CPU" }))
+    let is_set = |name: &&str| env::var(name).is_ok_and(|value| value.trim().parse() == Ok(threads));
+    Ok(match ["GRANULE_NUM_THREADS", "RAYON_NUM_THREADS", "RAYON_RS_NUM_CPUS"].into_iter().find(is_set) {
+        Some(variable) => format!("{threads}, set by {variable}"),
+        None => format!("{threads}, one for each CPU"),
+    })
 }
 
 fn clock() -> String {

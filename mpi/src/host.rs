@@ -46,8 +46,8 @@ pub(crate) struct HostShare {
     pub(crate) index: usize,
     /// The host's ranks, in ascending order.
     pub(crate) neighbours: Vec<mpi::Rank>,
-    /// The threads for this rank's pool. 0 leaves the number to the environment.
-    threads: usize,
+    /// The threads for this rank's pool, or `None` if it may start none. 0 leaves the number to the environment.
+    threads: Option<usize>,
 }
 
 impl HostShare {
@@ -69,16 +69,17 @@ impl HostShare {
 
         let ranks_cpus: Vec<_> = all.chunks(longest).map(UsableCpus::decode).collect();
         let index = host.rank() as usize;
-        let threads = match (permit.allows_workers(), is_overridden()) {
-            (false, _) => 1,
-            (true, true) => 0,
-            (true, false) => divide(&ranks_cpus)[index].min(granule::max_num_threads()),
-        };
+        let share = if is_overridden() { 0 } else { divide(&ranks_cpus)[index].min(granule::max_num_threads()) };
+        let threads = permit.allows_workers().then_some(share);
         Ok(Self { index, neighbours, threads })
     }
 
     pub(crate) fn pool_builder(&self) -> ThreadPoolBuilder {
-        ThreadPoolBuilder::new().num_threads(self.threads)
+        match self.threads {
+            Some(threads) => ThreadPoolBuilder::new().num_threads(threads),
+            // Even a pool of one starts a thread for detached tasks, unless a host refuses it.
+            None => ThreadPoolBuilder::new().num_threads(1).host(drop),
+        }
     }
 }
 

@@ -180,14 +180,19 @@ fn a_forgotten_guard_bars_tasks_but_not_the_way_home() {
     assert_eq!(data, [0, 0, 7, 0]);
 }
 
-/// A thread that waits helps with its own spawned tasks, and a progress callback can take a handle into one.
+/// A worker that waits runs broadcasts, and a progress callback can take a handle into one.
 #[test]
 fn a_call_from_within_a_waiting_call_is_refused() {
-    let (pool, fill, (open, gate)) = (common::pool(1), fill(), mpsc::channel());
+    let pool = granule::ThreadPoolBuilder::new().num_threads(1).stack_size(4 << 20).build().unwrap();
+    pool.install(|| call_from_within_a_waiting_call(&pool));
+}
+
+fn call_from_within_a_waiting_call(pool: &granule::ThreadPool) {
+    let (fill, (open, gate)) = (fill(), mpsc::channel());
     let gate = Mutex::new(gate);
     let gated = Kernel::<(ReadWrite<u32>,)>::new("gated")
         .cpu(move |_, ()| gate.lock().unwrap().recv_timeout(common::FOREVER));
-    let mut runtime = Rig::Simulated.runtime_with(&pool, |builder| builder);
+    let mut runtime = Rig::Simulated.runtime_with(pool, |builder| builder);
     let device = devices(&runtime)[0];
     let (mut buffer, mut outcomes) = (runtime.buffer(device, &[0_u32; 256]).unwrap(), Vec::new());
     let outcome = runtime.scope(|scope| {
@@ -208,8 +213,9 @@ fn a_call_from_within_a_waiting_call_is_refused() {
                 scope.submit(&fill, (&a,), 9),
             ];
         });
+        let intruder = Mutex::new(Some(intruder));
         let guard = granule::in_place_scope(|tasks| {
-            tasks.spawn(|_| drop(intruder));
+            tasks.spawn_broadcast(move |_, _| drop(intruder.lock().unwrap().take()));
             a.acquire()
         })?;
         scope.wait()?;

@@ -45,6 +45,25 @@ fn a_child_s_loops_run_in_parallel_on_every_pool() {
 }
 
 #[test]
+fn a_child_has_every_index_that_other_threads_had() {
+    if !is_rerun() {
+        return drop(rerun(&[]));
+    }
+    let (pool, inside, forked) = (common::pool(2), Meeting::default(), Meeting::default());
+    thread::scope(|threads| {
+        for _ in 0..2 {
+            threads.spawn(|| pool.install(|| (inside.wait_for(3), forked.wait_for(3))));
+        }
+        inside.wait_for(3);
+        in_a_child(|| {
+            assert_eq!(pool.install(|| meet(2)).len(), 2);
+            assert_eq!(pool.broadcast(|context| context.index()), [0, 1]);
+        });
+        forked.wait_for(3);
+    });
+}
+
+#[test]
 fn a_child_runs_none_of_the_work_that_other_threads_had_started() {
     if !is_rerun() {
         return drop(rerun(&[("GRANULE_NUM_THREADS", "3")]));

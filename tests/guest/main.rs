@@ -52,10 +52,11 @@ fn logging(threads: usize) -> (ThreadPoolBuilder, Log) {
 fn hooks_run_once_on_each_worker_and_shutdown_joins_them() {
     let (builder, log) = logging(3);
     let pool = builder.thread_name(|index| format!("w{index}\0!")).build().unwrap();
-    assert!(pool.install(|| meet(3)).is_superset(&["w1".into(), "w2".into()].into()));
-    assert_eq!(*log.lock().unwrap(), [("start", 1), ("start", 2)].into());
+    assert_eq!(pool.install(|| meet(3)), ["w0", "w1", "w2"].map(String::from).into());
+    let each_worker = |event| (0..3).map(move |index| (event, index));
+    assert_eq!(*log.lock().unwrap(), each_worker("start").collect());
     pool.shut_down();
-    assert_eq!(*log.lock().unwrap(), [("start", 1), ("start", 2), ("exit", 1), ("exit", 2)].into());
+    assert_eq!(*log.lock().unwrap(), each_worker("start").chain(each_worker("exit")).collect());
     assert_eq!(pool.install(slow_sum), 49_995_000);
 }
 
@@ -69,8 +70,8 @@ fn hooks_see_their_own_pool_and_start_no_other() {
     let hook =
         move |_| _ = log.lock().unwrap().insert((granule::current_thread_index(), current_num_threads()));
     drop(ThreadPoolBuilder::new().num_threads(3).start_handler(hook.clone()).exit_handler(hook).build());
-    assert_eq!(*seen.lock().unwrap(), [(Some(1), 3), (Some(2), 3)].into());
-    assert_eq!(granule::current_thread_index(), Some(0));
+    assert_eq!(*seen.lock().unwrap(), [(Some(0), 3), (Some(1), 3), (Some(2), 3)].into());
+    assert_eq!(granule::current_thread_index(), None);
     granule::forbid_global_pool().unwrap();
 }
 
@@ -122,7 +123,7 @@ fn shutting_down_from_inside_a_loop_does_not_deadlock() {
         });
     });
     drop(pool);
-    assert_eq!(log.lock().unwrap().len(), 4);
+    assert_eq!(log.lock().unwrap().len(), 6);
 }
 
 #[test]
@@ -136,7 +137,7 @@ fn the_global_pool_is_built_once_and_can_be_shut_down() {
     let error = ThreadPoolBuilder::new().build_global().unwrap_err();
     assert!(error.to_string().starts_with("the global pool has already been used"));
     ThreadPool::global().shut_down();
-    assert_eq!(log.lock().unwrap().len(), 8);
+    assert_eq!(log.lock().unwrap().len(), 10);
 }
 
 #[test]
@@ -148,7 +149,7 @@ fn the_global_pool_starts_its_threads_again_after_each_shutdown() {
     let builder = ThreadPoolBuilder::new().num_threads(3).start_handler(|_| _ = LIVE.fetch_add(1, Relaxed));
     builder.exit_handler(|_| _ = LIVE.fetch_sub(1, Relaxed)).build_global().unwrap();
     let use_all_threads = || {
-        assert_eq!((meet(3).len(), LIVE.load(Relaxed)), (3, 2));
+        assert_eq!((meet(3).len(), LIVE.load(Relaxed)), (3, 3));
         ThreadPool::global().shut_down();
         assert_eq!(LIVE.load(Relaxed), 0);
     };

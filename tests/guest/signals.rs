@@ -67,7 +67,7 @@ fn a_worker_blocks_the_process_s_signals_before_and_after_its_work() {
         let hook = move |_| log.lock().unwrap().push(blocked());
         let pool = ThreadPoolBuilder::new().num_threads(2).start_handler(hook.clone()).exit_handler(hook);
         assert_eq!(pool.build().unwrap().install(|| meet(2)).len(), 2);
-        assert_eq!(*seen.lock().unwrap(), [OF_THE_PROCESS; 2]);
+        assert_eq!(*seen.lock().unwrap(), [OF_THE_PROCESS; 4]);
         assert_eq!(blocked(), before);
     }
 }

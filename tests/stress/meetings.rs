@@ -1,13 +1,14 @@
 //! Work whose parts wait for each other. Other work gets done without its helpers, and so hides a lost wake-up.
 
 use std::hint::black_box;
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
 use granule::prelude::*;
 use granule::{Schedule, Scope};
-use granule_core::raw::HeapPool;
+use granule_core::raw::{CallSite, HeapPool, Order, RawPool, broadcast, in_place_scope, in_pool, spawn};
 use granule_platform_std::Workers;
 
 use crate::common::{Meeting, dawdle};
@@ -17,9 +18,16 @@ pub fn round(seed: u64) {
     let mut random = Rng::with_seed(seed);
     let threads = random.usize(2..=7);
     let barrier = random.choice(BARRIERS).unwrap();
-    let storage = HeapPool::new(Hostile::new(random.choice(CLOCKS).unwrap(), barrier), threads);
+    let mut storage = HeapPool::new(Hostile::new(random.choice(CLOCKS).unwrap(), barrier), threads);
+    let is_exclusive = barrier != Barrier::NoWatcher && random.bool();
+    if is_exclusive {
+        storage.make_exclusive();
+    }
     let (workers, _) = Workers::start(storage, |_| thread::Builder::new());
-    workers.pool().install(|| {
+    if is_exclusive {
+        callers_meet(&workers.pool(), &mut random);
+    }
+    in_pool(&workers.pool(), || {
         for _ in 0..20 {
             // Some workers are then asleep, some spin, and some are between the two.
             (0..random.u64(..200)).into_par_iter().for_each(|index| _ = dawdle(index));
@@ -39,6 +47,36 @@ pub fn round(seed: u64) {
             }
         }
     });
+}
+
+/// Has calls from outside and detached tasks meet, while other callers take indices and give them back.
+fn callers_meet(pool: &RawPool<'_>, random: &mut Rng) {
+    let slots: Vec<_> = (0..pool.threads()).map(|_| Mutex::new(())).collect();
+    let use_slot = &|| drop(slots[pool.held_index().unwrap()].try_lock().expect("the index is exclusive"));
+    for _ in 0..10 {
+        let (meeting, size) = (Arc::new(Meeting::default()), random.usize(2..=pool.threads()));
+        thread::scope(|threads| {
+            for _ in 0..random.usize(..4) {
+                threads.spawn(|| (0..100).for_each(|_| in_pool(pool, use_slot)));
+            }
+            for member in 0..size {
+                let meeting = Arc::clone(&meeting);
+                let meet = move || meeting.wait_for(size);
+                pause(random);
+                match if member == 0 { 0 } else { random.u32(..3) } {
+                    0 => _ = threads.spawn(|| in_pool(pool, meet)),
+                    1 => {
+                        _ = threads
+                            .spawn(move || in_place_scope(CallSite::here(pool), |it| it.spawn(|_| meet())))
+                    }
+                    _ => spawn(pool, Order::Lifo, meet),
+                }
+            }
+        });
+    }
+    if random.u32(..4) == 0 {
+        assert!(broadcast(CallSite::here(pool), |context| context.index()).into_iter().eq(0..pool.threads()));
+    }
 }
 
 /// Calls `site` some times with items that take little time, and then with `meet`.

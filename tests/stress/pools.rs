@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use fastrand::Rng;
 use granule::{ThreadPool, ThreadPoolBuilder};
-use granule_core::raw::HeapPool;
+use granule_core::raw::{HeapPool, in_pool};
 use granule_platform_std::Workers;
 
 use crate::hostile::{BARRIERS, CLOCKS, Hostile};
@@ -34,14 +34,15 @@ impl Drop for Lender {
 impl AnyPool {
     pub fn new(random: &mut Rng, model_dir: &Path) -> Self {
         let threads = random.choice([1, 2, 2, 3, 3, 4, 5, 8, 16, 33]).unwrap();
-        let storage = HeapPool::new(
+        let mut storage = HeapPool::new(
             Hostile::new(random.choice(CLOCKS).unwrap(), random.choice(BARRIERS).unwrap()),
             threads,
         );
         match random.u32(..4) {
             0 => {
                 let pool = ThreadPoolBuilder::new().num_threads(threads).model_dir(model_dir);
-                Self::Native(pool.build().unwrap())
+                let hands_over = random.u32(..3) == 0;
+                Self::Native(if hands_over { pool.stack_size(8 << 20) } else { pool }.build().unwrap())
             }
             1 => {
                 let lender = Lender::default();
@@ -61,6 +62,9 @@ impl AnyPool {
                 let refused = random.usize(1..=3 * threads);
                 let stack = move |index| if index == refused { usize::MAX / 4 } else { 8 << 20 };
                 let factory = move |index| thread::Builder::new().stack_size(stack(index));
+                if random.bool() {
+                    storage.make_exclusive();
+                }
                 let (workers, refusal) = Workers::start(storage, factory);
                 assert_eq!(refusal.is_some(), refused < threads);
                 Self::Hostile(workers, None)
@@ -71,7 +75,7 @@ impl AnyPool {
     pub fn install<R: Send>(&self, op: impl FnOnce() -> R + Send) -> R {
         match self {
             Self::Native(pool) => pool.install(op),
-            Self::Hostile(workers, _) => workers.pool().install(op),
+            Self::Hostile(workers, _) => in_pool(&workers.pool(), op),
         }
     }
 

@@ -30,6 +30,7 @@ enum Step {
     Scan,
     Join,
     Scope,
+    InPlaceScope,
     Locked,
     /// On the pool with this number.
     Elsewhere(usize),
@@ -67,6 +68,7 @@ impl Program {
             Scan,
             Join,
             Scope,
+            InPlaceScope,
             Locked,
             Elsewhere(pool),
             Cancel(stop),
@@ -119,6 +121,11 @@ impl Program {
             Step::Scope => {
                 let total = AtomicU64::new(0);
                 granule::scope(|scope| Self::spawn_each(children, scope, world, &total));
+                total.into_inner()
+            }
+            Step::InPlaceScope => {
+                let total = AtomicU64::new(0);
+                granule::in_place_scope(|scope| Self::spawn_each(children, scope, world, &total));
                 total.into_inner()
             }
             Step::Locked => {

@@ -60,7 +60,7 @@ pub extern "C" fn granule_config_free(config: Option<Box<Config>>) {
 }
 
 /// How many threads work on a loop, its caller included: up to 4096. With 0, the default, it is
-/// `GRANULE_NUM_THREADS`, or else the CPUs that the process's affinity and quota allow.
+/// `GRANULE_NUM_THREADS` or `RAYON_NUM_THREADS`, or else the CPUs that the process's affinity and quota allow.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_config_set_threads(config: Option<&mut Config>, threads: c_int) -> c_int {
     change(config, |config| {

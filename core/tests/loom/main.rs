@@ -4,8 +4,13 @@
 //!     RUSTFLAGS="--cfg loom" cargo test --release -p granule-core --features alloc --test loom
 
 #![cfg(loom)]
-#![cfg_attr(granule_small_policy, allow(dead_code, reason = "that policy has no watcher"))]
+#![cfg_attr(
+    granule_small_policy,
+    allow(dead_code, reason = "that policy has no watcher, and no exclusive indices")
+)]
 
+#[cfg(not(granule_small_policy))]
+mod callers;
 mod gate;
 mod joins;
 mod model;

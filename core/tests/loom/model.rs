@@ -108,23 +108,41 @@ pub fn check(preemptions: usize, test: impl Fn() + Copy + Send + Sync + 'static)
 
 /// Like `check`, on a pool of `threads`.
 pub fn model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
-    model_on(false, threads, preemptions, test);
+    model_on(Kind::Unwatched, threads, preemptions, test);
 }
 
 /// Like `model`, on a pool that learns costs and has a watcher.
 pub fn watched_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
-    model_on(true, threads, preemptions, test);
+    model_on(Kind::Watched, threads, preemptions, test);
 }
 
-fn model_on(is_watched: bool, threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+/// Like `watched_model`, on a pool where each index has a worker, and belongs to one thread at a time.
+pub fn exclusive_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+    model_on(Kind::Exclusive, threads, preemptions, test);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Unwatched,
+    Watched,
+    Exclusive,
+}
+
+fn model_on(kind: Kind, threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
     check(preemptions, move || {
         HAS_TIMEOUTS.set(true);
-        let storage = Arc::new(HeapPool::new(Loom { is_watched, ..Loom::default() }, threads));
+        let mut storage =
+            HeapPool::new(Loom { is_watched: kind != Kind::Unwatched, ..Loom::default() }, threads);
+        if kind == Kind::Exclusive {
+            storage.make_exclusive();
+            storage.pool().expect_first_worker();
+        }
+        let storage = Arc::new(storage);
         let start = |index| {
             let storage = Arc::clone(&storage);
             spawn(move || storage.pool().work(index))
         };
-        let workers: Vec<_> = (1..threads).map(start).collect();
+        let workers: Vec<_> = (usize::from(kind != Kind::Exclusive)..threads).map(start).collect();
         test(&storage);
         // Shutting down has a model of its own, and would multiply every other's interleavings.
         loom::stop_exploring();
