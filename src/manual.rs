@@ -10,7 +10,7 @@ macro_rules! pages {
 
 pages! {
     "std": readme "README.md", loops "docs/loops.md", pools "docs/pools.md", profiling "docs/profiling.md";
-    "std": tensors "docs/tensors.md";
+    "std": from_rayon "docs/from-rayon.md", tensors "docs/tensors.md";
     "store": models "docs/models.md";
     "devices": devices "docs/devices.md";
 }
