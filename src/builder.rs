@@ -38,8 +38,8 @@ impl ThreadPoolBuilder {
 
     /// How many threads work at once, callers included. One fewer are started while the pool has a single caller.
     ///
-    /// With 0, the default, it is `GRANULE_NUM_THREADS`, or else `RAYON_NUM_THREADS`, or else the number of CPUs that the process's
-    /// affinity and quota allow.
+    /// With 0, the default, it is `GRANULE_NUM_THREADS`, or else `RAYON_NUM_THREADS`, or else the number of CPUs that the
+    /// process's affinity and quota allow.
     #[inline]
     pub fn num_threads(mut self, num_threads: usize) -> Self {
         self.config.num_threads = num_threads;

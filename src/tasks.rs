@@ -100,13 +100,7 @@ pub fn in_place_scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(op: OP) -> R {
 /// A panic of `op` goes to the pool's [`panic_handler`](crate::ThreadPoolBuilder::panic_handler), or aborts the process.
 #[cfg(feature = "std")]
 pub fn spawn<OP: FnOnce() + Send + 'static>(op: OP) {
-    spawn_on(&CURRENT.owned(), op);
-}
-
-#[cfg(feature = "std")]
-fn spawn_on(pool: &std::sync::Arc<granule_runtime::Pool>, op: impl FnOnce() + Send + 'static) {
-    pool.spawn(raw::Order::Lifo, op);
-    pool.pool().run_tasks_without_thread();
+    CURRENT.owned().spawn(raw::Order::Lifo, op);
 }
 
 /// Calls `op` once on each of the current pool's own threads, and returns the results by thread index. From then on, the
@@ -157,7 +151,7 @@ impl crate::thread_pool::ThreadPool {
 
     /// [`spawn`] on this pool.
     pub fn spawn<OP: FnOnce() + Send + 'static>(&self, op: OP) {
-        spawn_on(&self.inner, op);
+        self.inner.spawn(raw::Order::Lifo, op);
     }
 
     /// [`broadcast`] on this pool.

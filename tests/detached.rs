@@ -126,3 +126,52 @@ fn a_broadcast_runs_everywhere_before_its_panic_goes_on() {
         Err(Planted(4))
     );
 }
+
+#[test]
+fn workers_begin_concurrent_broadcasts_in_one_order() {
+    let pool = pool(4);
+    let call = || {
+        for _ in 0..300 {
+            let meeting = Meeting::default();
+            pool.broadcast(|_| meeting.wait_for(4));
+        }
+    };
+    thread::scope(|threads| (0..3).for_each(|_| _ = threads.spawn(call)));
+}
+
+#[test]
+fn a_pool_that_is_shut_down_runs_what_is_spawned_or_broadcast_from_inside() {
+    for threads in [1, 3] {
+        let (pool, (sender, receiver)) = (pool(threads), mpsc::channel());
+        pool.shut_down();
+        pool.install(|| spawn(move || sender.send(()).unwrap()));
+        assert_eq!(receiver.try_recv(), Ok(()));
+        assert_eq!(pool.install(|| broadcast(|_| ()).len()), threads);
+    }
+}
+
+#[test]
+fn tasks_may_shut_their_pool_down_together() {
+    let (pool, meeting, (sender, receiver)) =
+        (Arc::new(pool(2)), Arc::new(Meeting::default()), mpsc::channel());
+    for _ in 0..2 {
+        let (own, meeting, sender) = (Arc::clone(&pool), Arc::clone(&meeting), sender.clone());
+        pool.spawn(move || {
+            meeting.wait_for(2);
+            own.shut_down();
+            sender.send(()).unwrap();
+        });
+    }
+    (0..2).for_each(|_| receiver.recv_timeout(FOREVER).unwrap());
+}
+
+#[test]
+fn a_start_handler_spawns_on_its_own_pool() {
+    let (sender, receiver) = mpsc::channel();
+    let report = move |_| {
+        let sender = sender.clone();
+        spawn(move || sender.send(granule::current_num_threads()).unwrap());
+    };
+    let _pool = ThreadPoolBuilder::new().num_threads(7).start_handler(report).build().unwrap();
+    (0..7).for_each(|_| assert_eq!(receiver.recv_timeout(FOREVER), Ok(7)));
+}

@@ -98,3 +98,19 @@ fn the_probe_tells_the_modes_apart() {
     let [a, b, c] = [Mode::Default, Mode::FlushToZero, Mode::RoundDown].map(|mode| mode.during(probe));
     assert!(a != b && b != c && a != c);
 }
+
+#[test]
+fn rayons_pools_keep_the_mode_that_a_handler_or_a_broadcast_has_set() {
+    let set = || std::mem::forget(Mode::FlushToZero.set());
+    let builder = || stand_in::ThreadPoolBuilder::new().num_threads(2);
+    let pools = [builder().start_handler(move |_| set()).build().unwrap(), builder().build().unwrap()];
+    pools[1].broadcast(|_| set());
+    let expected = Mode::FlushToZero.during(probe);
+    for pool in pools {
+        assert_eq!(pool.join(probe, probe), (expected, expected));
+        pool.in_place_scope(|scope| scope.spawn(|_| assert_eq!(probe(), expected)));
+        let (sender, receiver) = std::sync::mpsc::channel();
+        pool.spawn(move || sender.send(probe()).unwrap());
+        assert_eq!(receiver.recv(), Ok(expected));
+    }
+}

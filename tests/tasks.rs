@@ -170,7 +170,13 @@ fn stack_use_follows_depth_and_not_the_number_of_tasks() {
 
 #[test]
 fn more_callers_than_deques_join_and_spawn_at_once() {
-    let (pool, meeting, values) = (pool(2), Meeting::default(), Vec::from_iter(0..300));
+    // Only where a pool has no threads of its own can more callers work at once than its size.
+    let pool = granule::ThreadPoolBuilder::new()
+        .num_threads(2)
+        .host(|job| drop(thread::spawn(|| job.run())))
+        .build()
+        .unwrap();
+    let (meeting, values) = (Meeting::default(), Vec::from_iter(0..300));
     let call = || {
         let ran = AtomicUsize::new(0);
         pool.scope(|scope| {
@@ -183,7 +189,7 @@ fn more_callers_than_deques_join_and_spawn_at_once() {
 }
 
 #[test]
-fn thread_indices_are_distinct_within_a_loop_and_zero_outside() {
+fn thread_indices_are_distinct_within_a_loop() {
     pool(4).install(|| {
         assert_eq!(current_thread_index(), Some(0));
         let meeting = Meeting::default();

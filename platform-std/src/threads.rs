@@ -34,6 +34,11 @@ pub(crate) fn is_worker() -> bool {
     OWN_ID.get().is_some()
 }
 
+/// Whether none of the threads of `pool` can be waiting for this one.
+pub(crate) fn may_join(pool: RawPool<'_>) -> bool {
+    !pool.is_in_parallel_region() && pool.held_index().is_none()
+}
+
 /// How to make a pool's own threads.
 pub trait ThreadFactory: Send + Sync + 'static {
     /// Configures the thread of worker `index`.
@@ -152,7 +157,7 @@ impl Threads {
 
     /// Ends the threads, and reopens `pool` if they have all gone.
     pub(crate) fn release(&self, pool: RawPool<'_>) {
-        let has_joined_all = self.end(pool, !pool.is_in_parallel_region());
+        let has_joined_all = self.end(pool, may_join(pool));
         let mut list = self.list();
         list.closings -= 1;
         // Under the lock, so that the pool is not reopened while another call waits for its threads to end.

@@ -12,7 +12,7 @@ use granule_scheduler::raw::{HeapPool, RawPool, ThreadSource};
 use crate::fork::Registration;
 use crate::host::{HostJob, Storage};
 use crate::ignore_panic;
-use crate::threads::{ThreadFactory, Threads};
+use crate::threads::{ThreadFactory, Threads, may_join};
 
 /// A pool with its worker threads. Dropping it joins them.
 pub struct Workers<P: Platform> {
@@ -80,10 +80,20 @@ impl<P: Platform + Send + 'static> Workers<P> {
     /// Starts a thread for each index of `storage` from 1, and for 0 if it expects that worker. If the system refuses one,
     /// the pool makes do with those before it, and the error is returned too.
     pub fn start(storage: HeapPool<P>, factory: impl ThreadFactory) -> (Self, Option<io::Error>) {
-        let factory: Arc<dyn ThreadFactory> = Arc::new(factory);
-        let workers = Self::new(storage, Supply::Factory(Arc::clone(&factory)));
-        let refusal = start_all(&workers.shared.threads, &factory, workers.storage());
+        let workers = Self::unstarted(storage, factory);
+        let refusal = workers.start_threads();
         (workers, refusal)
+    }
+
+    /// The first half of [`start`](Self::start). One call of [`start_threads`](Self::start_threads) must follow.
+    pub fn unstarted(storage: HeapPool<P>, factory: impl ThreadFactory) -> Self {
+        Self::new(storage, Supply::Factory(Arc::new(factory)))
+    }
+
+    /// The second half. It does nothing for a pool that has no factory.
+    pub fn start_threads(&self) -> Option<io::Error> {
+        let Supply::Factory(factory) = &self.shared.supply else { return None };
+        start_all(&self.shared.threads, factory, self.storage())
     }
 
     /// Starts no thread, and asks `host` for one whenever a worker is wanted.
@@ -203,7 +213,7 @@ impl<P: Platform> Workers<P> {
     /// Ends the threads and joins them. From inside parallel work, which they may be waiting for, it only asks
     /// them to end.
     pub fn shut_down(&self) {
-        self.shared.threads.end(self.pool(), !self.pool().is_in_parallel_region());
+        self.shared.threads.end(self.pool(), may_join(self.pool()));
     }
 
     /// Like `shut_down`, but if it could join all the threads, the pool requests new ones when it next wants them.

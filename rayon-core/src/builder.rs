@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fmt, io, thread};
 
 use granule_cost_store::Session;
-use granule_runtime::{AsRawPool, Config, Pool, Size, ThreadBuilder, abort_after_panic, global};
+use granule_runtime::{Config, Pool, Size, ThreadBuilder, abort_after_panic, global};
 
 use crate::current::{current_thread_index, max_num_threads};
 use crate::error::{Cause, ThreadPoolBuildError};
@@ -54,8 +54,7 @@ impl Default for ThreadPoolBuilder {
     #[inline]
     fn default() -> Self {
         let panic_handler: Arc<dyn Fn(_) + Send + Sync> = Arc::new(|_| abort_after_panic());
-        let config =
-            Config { panic_handler: Some(panic_handler), detaches_threads: true, ..Config::default() };
+        let config = Config { panic_handler: Some(panic_handler), follows_rayon: true, ..Config::default() };
         Self { config, spawner: OwnThreads }
     }
 }
@@ -80,11 +79,13 @@ impl ThreadPoolBuilder {
     {
         thread::scope(|threads| {
             let spawn = |worker: ThreadBuilder| {
-                let builder = worker
-                    .name()
-                    .into_iter()
-                    .fold(thread::Builder::new(), |builder, name| builder.name(name.into()));
-                let builder = worker.stack_size().into_iter().fold(builder, thread::Builder::stack_size);
+                let mut builder = thread::Builder::new();
+                if let Some(name) = worker.name() {
+                    builder = builder.name(name.into());
+                }
+                if let Some(bytes) = worker.stack_size() {
+                    builder = builder.stack_size(bytes);
+                }
                 builder.spawn_scoped(threads, || wrapper(worker)).map(drop)
             };
             self.spawn_handler(spawn).build().map(|pool| with_pool(&pool))
@@ -119,7 +120,7 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
                 return Ok(());
             }
         }
-        Err(ThreadPoolBuildError(Cause::GlobalPoolExists))
+        Err(ThreadPoolBuildError(Cause::GlobalPoolAlreadyInitialized))
     }
 
     fn start(mut self, size: fn(&Config) -> Size, session: &Session) -> Result<ThreadPool, Cause> {
@@ -135,11 +136,11 @@ impl<S: Spawner> ThreadPoolBuilder<S> {
                 (_, Some(refusal)) => Err(refusal),
             },
         };
-        let pool =
-            ThreadPool { inner: started.map_err(Cause::ThreadRefused)?, has_adopted, attachment: None };
+        let pool = ThreadPool { inner: started.map_err(Cause::ThreadRefused)?, attachment: None };
         if has_adopted {
-            let for_good: &'static Arc<Pool> = Box::leak(Box::new(Arc::clone(&pool.inner)));
-            if !Box::leak(Box::new(for_good.pool())).adopt_thread() {
+            // The thread points to its pool for good, so both the storage and that view of it are leaked.
+            let storage = Box::leak(Box::new(pool.inner.storage()));
+            if !Box::leak(Box::new(storage.pool())).adopt_thread() {
                 return Err(Cause::ThreadIsInPool);
             }
         }
@@ -208,7 +209,7 @@ impl<S> ThreadPoolBuilder<S> {
         ThreadPoolBuilder { config: self.config, spawner: spawn }
     }
 
-    /// Makes the thread that builds the pool its worker 0, for good, so the pool is never freed. That thread takes others'
+    /// Makes the thread that builds the pool its worker 0, for good, so its memory is never freed. That thread takes others'
     /// jobs only while it waits or yields. Building fails if it already works in a pool.
     pub fn use_current_thread(mut self) -> Self {
         self.config.adopts_creator = true;

@@ -8,7 +8,7 @@ pub struct ThreadPoolBuildError(pub(crate) Cause);
 
 #[derive(Debug)]
 pub(crate) enum Cause {
-    GlobalPoolExists,
+    GlobalPoolAlreadyInitialized,
     ThreadIsInPool,
     ThreadRefused(io::Error),
 }
@@ -18,7 +18,9 @@ impl fmt::Display for ThreadPoolBuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             // Programs compare this text, as the error has no kind to ask for. So it is part of the interface.
-            Cause::GlobalPoolExists => f.write_str("The global thread pool has already been initialized."),
+            Cause::GlobalPoolAlreadyInitialized => {
+                f.write_str("The global thread pool has already been initialized.")
+            }
             Cause::ThreadIsInPool => {
                 f.write_str("`use_current_thread` was called on a thread that works in a pool")
             }

@@ -16,8 +16,8 @@ impl StartGlobal for WithDefaults {
             global::stay_loaded();
             fork::initialise(|| {
                 let session = Session::from_environment();
-                let pool =
-                    global::get_or_start(Config::default(), &mut |storage| session.load_costs(storage));
+                let config = Config { follows_rayon: true, ..Config::default() };
+                let pool = global::get_or_start(config, &mut |storage| session.load_costs(storage));
                 drop(session.attach(pool));
                 pool
             })

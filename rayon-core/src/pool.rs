@@ -16,8 +16,6 @@ use crate::current::{Yield, here};
 /// Most methods do on this pool what the function of the same name does on the current one.
 pub struct ThreadPool {
     pub(crate) inner: Arc<Pool>,
-    /// Whether its worker 0 is the thread that built it, whose default pool it stays for good.
-    pub(crate) has_adopted: bool,
     /// If there is a store: saves the pool's costs when it is dropped.
     pub(crate) attachment: Option<Attachment>,
 }
@@ -150,16 +148,6 @@ impl ThreadPool {
 
     fn if_inside(&self, op: impl FnOnce(ThreadContext<'_>) -> Option<bool>) -> Option<bool> {
         self.inner.pool().with_context(|context| op(context?))
-    }
-}
-
-impl Drop for ThreadPool {
-    #[inline]
-    fn drop(&mut self) {
-        // The adopted thread keeps the pool from ever being freed, which is what otherwise ends the other threads.
-        if self.has_adopted {
-            self.inner.pool().shut_down();
-        }
     }
 }
 

@@ -119,3 +119,19 @@ fn the_current_thread_can_be_worker_0() {
     };
     thread::spawn(work).join().unwrap();
 }
+
+#[test]
+fn a_stalled_thread_runs_the_tasks_of_enclosing_scopes() {
+    let (one, two) = (pool(1), pool(2));
+    let (sender, receiver) = mpsc::channel();
+    one.scope(|scope| {
+        scope.spawn(move |_| sender.send(()).unwrap());
+        two.install(move || receiver.recv().unwrap());
+    });
+
+    let ((sender, receiver), both) = (mpsc::channel(), &Barrier::new(2));
+    two.scope(|scope| {
+        let send = || (both.wait(), scope.spawn(move |_| sender.send(()).unwrap()));
+        rayon_core::join(send, move || (both.wait(), receiver.recv().unwrap()));
+    });
+}

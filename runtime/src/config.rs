@@ -40,8 +40,9 @@ pub struct Config {
     pub forbids_threads: bool,
     /// Whether the pool's creator will be its worker 0, so that no thread is started for that.
     pub adopts_creator: bool,
-    /// Whether dropping the pool only asks its threads to end, and does not join them.
-    pub detaches_threads: bool,
+    /// Whether the pool is for code that was written for rayon. Dropping it then does not join its threads, `RUST_MIN_STACK`
+    /// counts as a `stack_size`, and `HeapPool::follow_rayon` applies.
+    pub follows_rayon: bool,
 }
 
 impl Config {
@@ -77,6 +78,7 @@ impl Config {
             || self.thread_name.is_some()
             || self.start_handler.is_some()
             || self.exit_handler.is_some()
+            || self.follows_rayon && env::var_os("RUST_MIN_STACK").is_some()
             || VARIABLE.read_switch() == Some(true)
     }
 }

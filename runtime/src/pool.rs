@@ -80,12 +80,15 @@ impl Size {
 }
 
 /// Keeps each thread index to one thread at a time. If callers `hand_over`, worker 0 gets a thread from the start, unless
-/// the pool `adopts_creator` as that.
-fn make_exclusive(storage: &mut Storage, hand_over: bool, adopts_creator: bool) {
+/// the pool's creator will be that.
+fn make_exclusive(storage: &mut Storage, config: &Config, hand_over: bool) {
     storage.make_exclusive();
+    if config.follows_rayon {
+        storage.follow_rayon();
+    }
     if hand_over {
         storage.pool().close_to_callers();
-        if !adopts_creator {
+        if !config.adopts_creator {
             storage.pool().expect_first_worker();
         }
     }
@@ -107,22 +110,25 @@ impl Pool {
     ) -> (Arc<Self>, Option<io::Error>) {
         let ((mut storage, recording), panic_handler) =
             (size.allocate(prepare), config.panic_handler.clone());
-        let detaches_threads = config.detaches_threads;
-        let (mut workers, refusal) = match config.host.take() {
-            Some(host) => (Workers::on_host(storage, host), None),
-            None if config.forbids_threads => (Workers::without_threads(storage), None),
+        let follows_rayon = config.follows_rayon;
+        let mut workers = match config.host.take() {
+            Some(host) => Workers::on_host(storage, host),
+            None if config.forbids_threads => Workers::without_threads(storage),
             None => {
-                make_exclusive(&mut storage, config.callers_hand_over(), config.adopts_creator);
-                Workers::start(storage, ThreadSettings::new(config, size))
+                make_exclusive(&mut storage, &config, config.callers_hand_over());
+                Workers::unstarted(storage, ThreadSettings::new(config, size))
             }
         };
         if size.capacity > size.threads {
             workers.set_limit_hook(growth::grow_if_unpinned);
         }
-        if detaches_threads {
+        if follows_rayon {
             workers.detach_when_dropped();
         }
-        (Self { workers, recording, panic_handler }.share(), refusal)
+        // The threads start last, as a start handler may spawn a task, which needs the pool's owner.
+        let pool = Self { workers, recording, panic_handler }.share();
+        let refusal = pool.workers.start_threads();
+        (pool, refusal)
     }
 
     /// Starts a pool whose threads `spawn` starts, one call for each. Its callers hand over.
@@ -138,7 +144,7 @@ impl Pool {
     ) -> io::Result<Arc<Self>> {
         let (size, panic_handler) = (Size::of(&config), config.panic_handler.clone());
         let (mut storage, recording) = size.allocate(prepare);
-        make_exclusive(&mut storage, true, config.adopts_creator);
+        make_exclusive(&mut storage, &config, true);
         let pool = Self { workers: Workers::without_threads(storage), recording, panic_handler }.share();
         ThreadSettings::new(config, size).spawn_all(&pool.storage(), spawn)?;
         Ok(pool)

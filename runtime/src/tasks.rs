@@ -15,12 +15,14 @@ impl Pool {
     pub fn spawn(self: &Arc<Self>, order: Order, op: impl FnOnce() + Send + 'static) {
         let pool = Arc::clone(self);
         raw::spawn(&self.pool(), order, move || pool.run_task(op));
+        self.pool().run_tasks_without_thread();
     }
 
     /// Like [`spawn`](Self::spawn), with a task on each of the pool's threads.
     pub fn spawn_broadcast(self: &Arc<Self>, op: impl Fn(BroadcastContext<'_>) + Send + Sync + 'static) {
         let pool = Arc::clone(self);
         raw::spawn_broadcast(&self.pool(), move |context| pool.run_task(|| op(context)));
+        self.pool().run_tasks_without_thread();
     }
 
     fn run_task(&self, op: impl FnOnce()) {

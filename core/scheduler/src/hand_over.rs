@@ -7,7 +7,7 @@ use core::cell::UnsafeCell;
 use core::mem;
 use core::ptr::NonNull;
 
-use crate::idle::{enqueue, take_index, wait_outside, wake};
+use crate::idle::{enqueue, run_on_worker, take_index, wait_outside, wake};
 use crate::platform::{FloatMode, Panic, SignalMask};
 use crate::queue::Parker;
 use crate::state::{Inbox, Job, JobHeader, LinkedJob, PoolLocator, ThreadContext};
@@ -65,9 +65,14 @@ pub(crate) fn hand_over(context: ThreadContext<'_>, op: SendOp<'_>) {
         is_done: AtomicBool::new(false),
     };
     let guard = AbortOnUnwind;
-    let list = if context.local.held_index().is_some() { &inbox.from_pools } else { &inbox.from_outside };
-    // SAFETY: a `Call` starts with its `LinkedJob`, and stays here until it is done.
-    unsafe { enqueue(pool, inbox, list, NonNull::from(&call).cast()) };
+    let job = NonNull::from(&call);
+    if context.is_reserved() {
+        run_on_worker(context, Some(Job(job.cast())));
+    } else {
+        let list = if context.local.held_index().is_some() { &inbox.from_pools } else { &inbox.from_outside };
+        // SAFETY: a `Call` starts with its `LinkedJob`, and stays here until it is done.
+        unsafe { enqueue(pool, inbox, list, job.cast()) };
+    }
     // Acquire: pairs with `run`, publishing what the call did.
     wait_outside(context, parker, &|| call.is_done.load(Ordering::Acquire));
     mem::forget(guard);

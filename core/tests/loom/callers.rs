@@ -83,7 +83,7 @@ fn an_in_place_scope_leaves_its_task_to_the_worker() {
     });
 }
 
-/// The first broadcast is delegated to the worker. For the second, the caller lends it the index.
+/// The caller works on the first broadcast, and waits for the second with a reserved index. It delegates both.
 #[test]
 fn a_caller_that_broadcasts_shares_its_index_with_the_worker_in_turn() {
     exclusive_model(1, 2, |storage| {

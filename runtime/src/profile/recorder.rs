@@ -44,7 +44,7 @@ struct Reading {
 
 thread_local! {
     static LAST_READING: Cell<Option<Reading>> = const { Cell::new(None) };
-    /// Tells apart the timelines of callers, who share an index. It is 0 until this thread first needs it.
+    /// Tells apart the timelines of callers, who may have the same index. It is 0 until this thread first needs it.
     static SERIAL: Cell<usize> = const { Cell::new(0) };
 }
 

@@ -33,13 +33,16 @@ impl Drop for Release<'_> {
     }
 }
 
-/// For a thread that has released or lent the lock of `index`, which may be wanted.
+/// For a thread that has released the lock of `index`, which is wanted.
 #[cold]
-pub(super) fn after_release(pool: &RawPool<'_>, index: usize) {
+fn after_release(pool: &RawPool<'_>, index: usize) {
     wake_for_pending(pool, index);
     // A worker that is awake takes the lock before it parks.
     if !pool.workers[index].parker.is_raised() {
         pool.index_lock(index).clear_wanted();
+    }
+    if pool.shared.is_stopping.load(Relaxed) {
+        pool.run_tasks_without_thread();
     }
 }
 

@@ -2,6 +2,8 @@
 //! as a `Job`.
 
 #[cfg(feature = "alloc")]
+mod absent;
+#[cfg(feature = "alloc")]
 mod index;
 #[cfg(feature = "alloc")]
 mod outside;

@@ -8,6 +8,7 @@
 //! | A broadcast to its index | At once |
 //! | A call from another pool's thread | At once, if it is itself waiting for another pool |
 //! | Any other, or a task of a scope whose caller is outside the pool | Once the pool is *stalled*: none was taken for a time |
+//! | In a pool that follows rayon, any job at all | The same |
 //!
 //! A worker runs the job. A caller from outside *delegates* it to the worker whose index it has, so that its own thread
 //! never runs unrelated work.
@@ -15,13 +16,13 @@
 use core::cell::Cell;
 use core::time::Duration;
 
-use super::index::after_release;
+use super::steal::{steal_any, steal_own, thieves_wanted};
 use super::wake::wake;
 use crate::platform::{IndexState, Nanos, Signal, Stamp};
 use crate::policy;
 use crate::queue::Parker;
 use crate::state::{End, Inbox, Job, PoolLocator, RawPool, ThreadContext};
-use crate::sync::{AtomicUsize, Ordering::Relaxed};
+use crate::sync::AtomicUsize;
 
 /// What one wait has seen of its pool's inbox.
 #[derive(Default)]
@@ -35,17 +36,24 @@ pub(super) struct Stall {
 /// Whether a thread that waits should get up and call `Stall::step_in`.
 pub(super) fn may_step_in(context: ThreadContext<'_>) -> bool {
     context.pool.exclusive().is_some_and(|inbox| {
-        inbox.mailboxes[context.index()].broadcasts.has_jobs() || has_queued(context.pool, inbox)
+        inbox.mailboxes[context.index()].broadcasts.has_jobs()
+            || has_queued(context, inbox)
+            || context.pool.lacks_threads()
     })
 }
 
-fn has_queued(pool: &RawPool<'_>, inbox: &Inbox) -> bool {
+fn has_queued(context: ThreadContext<'_>, inbox: &Inbox) -> bool {
+    let pool = context.pool;
+    if inbox.follows_rayon {
+        return thieves_wanted(pool) > 0 || context.job_queue().is_some_and(|queue| !queue.deque.is_empty());
+    }
     inbox.queued() > 0 || pool.shared.overflows.has_jobs_from_outside(pool.platform)
 }
 
 impl Stall {
-    fn is_stalled(&mut self, pool: &RawPool<'_>, inbox: &Inbox) -> bool {
-        if !has_queued(pool, inbox) {
+    fn is_stalled(&mut self, context: ThreadContext<'_>, inbox: &Inbox) -> bool {
+        let pool = context.pool;
+        if !has_queued(context, inbox) {
             self.queued_since = None;
             return false;
         }
@@ -65,16 +73,19 @@ impl Stall {
     pub(super) fn step_in(&mut self, context: ThreadContext<'_>, waits_for_other_pool: bool) -> bool {
         let (pool, state) = (context.pool, context.local.index_state.get());
         let Some(inbox) = pool.exclusive().filter(|_| state != IndexState::Shared) else { return false };
-        let job = if inbox.mailboxes[context.index()].broadcasts.has_jobs() {
-            inbox.take_own(pool, context.index())
+        if inbox.mailboxes[context.index()].broadcasts.has_jobs() {
+            run_on_worker(context, inbox.take_own(pool, context.index()))
         } else if waits_for_other_pool && inbox.from_pools.has_jobs() {
-            inbox.take(pool, &inbox.from_pools, End::Oldest)
-        } else if self.is_stalled(pool, inbox) {
-            inbox.take_any(pool).or_else(|| pool.shared.overflows.take_from_outside(pool.platform))
+            run_on_worker(context, inbox.take(pool, &inbox.from_pools, End::Oldest))
+        } else if pool.run_broadcast_for_absent_worker() {
+            true
+        } else if self.is_stalled(context, inbox) {
+            let any_job = || steal_own(context).or_else(|| steal_any(context));
+            run_on_worker(context, inbox.take_from_outside(pool))
+                || inbox.follows_rayon && run_unrelated(context, any_job())
         } else {
-            None
-        };
-        run_on_worker(context, job)
+            false
+        }
     }
 
     /// At the end of the wait.
@@ -113,9 +124,14 @@ pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> boo
         has_ended.get()
     };
     wait(pool, &Parker::new(), &done, true, &mut || {
-        pool.lacks_threads()
-            && worker.is_absent()
-            && run_unrelated(context, list.take(pool.platform, End::Oldest, None))
+        if pool.lacks_threads() && worker.is_absent() {
+            return run_unrelated(context, list.take(pool.platform, End::Oldest, None));
+        }
+        // The worker may have been leaving, or the pool shut down, when it was first woken.
+        if list.has_jobs() {
+            wake(pool, worker);
+        }
+        false
     });
     // A broadcast may have set up the workers' threads, which this one is not.
     if !lock.is_open() {
@@ -126,20 +142,13 @@ pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> boo
 
 /// Waits until `done`, for a thread that may not work in the context's pool. Whoever makes that true must then wake `parker`.
 pub(crate) fn wait_outside(context: ThreadContext<'_>, parker: &Parker, done: &dyn Fn() -> bool) {
-    let (pool, lock) = (context.pool, context.pool.index_lock(context.index()));
-    if context.local.index_state.get() == IndexState::Reserved {
-        // The call may need every worker.
-        lock.lend();
-        after_release(pool, context.index());
-        wait(pool, parker, done, false, &mut || pool.run_for_absent_worker());
-        lock.reclaim();
-        return wait(pool, &Parker::new(), &|| !lock.is_working(), true, &mut || false);
-    }
+    let pool = context.pool;
     // SAFETY: the index has just been read, and its pool is used only in this call.
     let home = context.local.held_index().map(|held| unsafe { held.pool() });
     let mut stall = Stall::default();
     wait(pool, parker, done, home.is_some(), &mut || {
-        let step_in = |home: Option<ThreadContext<'_>>| home.is_some_and(|it| stall.step_in(it, true));
+        let step_in =
+            |home: Option<ThreadContext<'_>>| home.is_some_and(|it| stall.step_in(it, !it.pool.is(pool)));
         pool.run_for_absent_worker() || home.is_some_and(|home| home.with_context(step_in))
     });
     home.inspect(|home| stall.learn(home));
@@ -184,31 +193,5 @@ impl RawPool<'_> {
     /// Whether a caller could spin beside the workers that are awake, and at least one of them.
     fn has_spare_cpu(&self) -> bool {
         self.threads().saturating_sub(self.parked_workers()).max(1) < self.cpus()
-    }
-
-    /// Whether some of the pool's workers may be unable to get a thread: it has been refused one, or is shut down.
-    pub fn lacks_threads(&self) -> bool {
-        self.inbox.is_some_and(|inbox| inbox.was_refused.load(Relaxed))
-            || self.shared.is_stopping.load(Relaxed)
-    }
-
-    /// Runs one job in place of a worker that can get no thread. Returns whether it did.
-    pub fn run_for_absent_worker(&self) -> bool {
-        let (Some(inbox), Some(local), true) = (self.exclusive(), self.local(), self.lacks_threads()) else {
-            return false;
-        };
-        for index in 0..self.threads() {
-            if self.workers[index].parker.is_absent() && self.index_lock(index).try_work() {
-                let job = inbox.take_own(self, index).or_else(|| inbox.take_any(self));
-                let job = job.or_else(|| self.shared.overflows.take_from_outside(self.platform));
-                let has_run =
-                    ThreadContext::enter(self, local, Some(index), |context| run_unrelated(context, job));
-                self.index_lock(index).end_work();
-                if has_run {
-                    return true;
-                }
-            }
-        }
-        false
     }
 }

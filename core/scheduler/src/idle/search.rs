@@ -137,8 +137,14 @@ impl<'a> Searcher<'a> {
         // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.
         #[cfg(feature = "alloc")]
         if is_worker {
+            // A spawner that finds this worker still present leaves its task to it.
+            let has_jobs =
+                || pool.inbox.is_some_and(|it| it.queued() > 0) && !pool.index_lock(index).is_taken();
             self.empty_inbox();
-            parker.retire(parked, || false);
+            while !parker.retire(parked, has_jobs) {
+                pool.platform.yield_now();
+                self.empty_inbox();
+            }
         } else {
             self.stall.learn(pool);
         }

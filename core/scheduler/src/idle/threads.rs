@@ -72,6 +72,10 @@ impl RawPool<'_> {
         // Relaxed: a caller that sees this late runs one more loop without help.
         self.shared.is_stopping.store(false, Relaxed);
         self.stop_watch();
+        #[cfg(feature = "alloc")]
+        for index in 0..self.exclusive().map_or(0, |_| self.threads()) {
+            super::wake::wake_for_pending(self, index);
+        }
     }
 
     /// While no thread works for the pool: makes every worker absent.
@@ -121,7 +125,8 @@ impl RawPool<'_> {
         self.set_tracing(false);
         self.loop_slots.iter().for_each(|slot| slot.header.gate.close());
         self.orphan_job_queues();
-        self.shared.overflows.orphan();
+        // SAFETY: the contract is the same.
+        unsafe { self.shared.overflows.orphan() };
         #[cfg(feature = "alloc")]
         if let Some(inbox) = self.inbox {
             // SAFETY: the contract is the same.

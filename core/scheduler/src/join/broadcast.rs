@@ -49,31 +49,42 @@ impl fmt::Debug for BroadcastContext<'_> {
     }
 }
 
-/// Returns how many tasks a broadcast has. A pool without threads of its own runs one, as it would any task.
-#[inline]
-pub(super) fn begin_broadcast(pool: &RawPool<'_>) -> usize {
-    if !pool.is_exclusive() {
-        return 1;
+/// Begins a broadcast, and has `new_task` make each of its tasks from an index and their number. A pool without threads of its
+/// own runs one.
+pub(super) fn broadcast_tasks(
+    pool: &RawPool<'_>,
+    new_task: impl Fn(usize, usize) -> NonNull<LinkedJob>,
+) -> Vec<NonNull<LinkedJob>> {
+    let mut threads = 1;
+    if pool.is_exclusive() {
+        pool.reconsider_limit();
+        pool.close_to_callers();
+        pool.assign_first_worker();
+        enable_stealing(pool);
+        threads = pool.threads();
     }
-    pool.reconsider_limit();
-    pool.close_to_callers();
-    pool.assign_first_worker();
-    enable_stealing(pool);
-    pool.threads()
+    (0..threads).map(|index| new_task(index, threads)).collect()
 }
 
-/// Gives `job` to worker `index`, and returns true, unless the pool has no threads of its own.
+/// Gives each worker its task. In a pool without threads of its own, `push` queues the task for any thread.
 ///
 /// # Safety
 ///
-/// As `JobList::push`.
+/// As `JobList::push`, for each of the `broadcast_tasks`.
 #[inline]
-pub(super) unsafe fn send_to_worker(pool: &RawPool<'_>, index: usize, job: NonNull<LinkedJob>) -> bool {
-    let Some(inbox) = pool.exclusive() else { return false };
-    // SAFETY: the contract is the same.
-    unsafe { inbox.mailboxes[index].broadcasts.push(pool.platform, job) };
-    wake_worker(pool, index);
-    true
+pub(super) unsafe fn send_to_workers(
+    pool: &RawPool<'_>,
+    tasks: &[NonNull<LinkedJob>],
+    push: &dyn Fn(NonNull<LinkedJob>),
+) {
+    let Some(inbox) = pool.exclusive() else { return push(tasks[0]) };
+    let lock = inbox.broadcasting.lock(pool.platform);
+    for (mailbox, &task) in inbox.mailboxes.iter().zip(tasks) {
+        // SAFETY: the contract is the same.
+        unsafe { mailbox.broadcasts.push(pool.platform, task) };
+    }
+    drop(lock);
+    (0..tasks.len()).for_each(|index| wake_worker(pool, index));
 }
 
 /// Calls `op` on each worker, and returns the results by thread index.
@@ -81,26 +92,15 @@ pub fn broadcast<R: Send>(
     call: CallSite<impl PoolLocator>,
     op: impl Fn(BroadcastContext<'_>) -> R + Sync,
 ) -> Vec<R> {
-    call.pool.with_pool(|pool| match pool {
-        Some(pool) => broadcast_on(call.on(pool), op),
-        None => alloc::vec![op(BroadcastContext::new(0, 1))],
-    })
-}
-
-fn broadcast_on<R: Send>(
-    call: CallSite<&RawPool<'_>>,
-    op: impl Fn(BroadcastContext<'_>) -> R + Sync,
-) -> Vec<R> {
-    let (pool, threads) = (call.pool, begin_broadcast(call.pool));
-    let results: Vec<_> = (0..threads).map(|_| Lock::new(None)).collect();
-    in_place_scope(call, |scope| {
-        for (index, place) in results.iter().enumerate() {
-            let op = &op;
-            scope.spawn_on(index, move |_| {
-                let result = op(BroadcastContext::new(index, threads));
+    call.pool.with_pool(|pool| {
+        let Some(pool) = pool else { return alloc::vec![op(BroadcastContext::new(0, 1))] };
+        let results: Vec<_> = pool.workers.iter().map(|_| Lock::new(None)).collect();
+        in_place_scope(call.on(pool), |scope| {
+            scope.spawn_broadcast(|_, context| {
+                let (place, result) = (&results[context.index], op(context));
                 *place.lock(pool.platform) = Some(result);
             });
-        }
-    });
-    results.iter().map(|place| place.lock(pool.platform).take().expect("every task has run")).collect()
+        });
+        results.iter().filter_map(|place| place.lock(pool.platform).take()).collect()
+    })
 }

@@ -4,11 +4,11 @@ use alloc::boxed::Box;
 use core::mem;
 use core::ptr::NonNull;
 
-use super::broadcast::{BroadcastContext, begin_broadcast, send_to_worker};
+use super::broadcast::{BroadcastContext, broadcast_tasks, send_to_workers};
 use crate::idle::{enqueue, run_unrelated};
 use crate::platform::{FloatMode, SignalMask};
 use crate::state::{End, Inbox, Job, JobHeader, LinkedJob, RawPool, ThreadContext};
-use crate::sync::{Arc, Ordering::Relaxed};
+use crate::sync::Arc;
 use crate::unwind::AbortOnUnwind;
 
 /// Which of the tasks that a thread has spawned it starts first. Other threads always take the oldest.
@@ -89,31 +89,11 @@ unsafe fn push(pool: &RawPool<'_>, order: Order, mut task: NonNull<LinkedJob>) {
 
 /// Like [`spawn`], with one task for each worker, which that worker runs.
 pub fn spawn_broadcast(pool: &RawPool<'_>, body: impl Fn(BroadcastContext<'_>) + Send + Sync + 'static) {
-    let (threads, body) = (begin_broadcast(pool), Arc::new(body));
-    for index in 0..threads {
+    let body = Arc::new(body);
+    let tasks = broadcast_tasks(pool, |index, threads| {
         let body = Arc::clone(&body);
-        let task = new_task(pool, move |_| body(BroadcastContext::new(index, threads)));
-        // SAFETY: the task is new, and lives until it has run.
-        unsafe {
-            if !send_to_worker(pool, index, task) {
-                push(pool, Order::Lifo, task);
-            }
-        }
-    }
-}
-
-impl RawPool<'_> {
-    /// If the pool has no thread and can get none, runs its detached tasks on this one.
-    #[inline]
-    pub fn run_tasks_without_thread(&self) {
-        let workers = &self.workers[usize::from(!self.is_exclusive())..self.threads()];
-        let is_stopping = self.shared.is_stopping.load(Relaxed);
-        if self.is_exclusive() {
-            while workers.iter().all(|worker| worker.parker.is_absent()) && self.run_for_absent_worker() {}
-        } else if let Some(local) = self.local()
-            && (is_stopping || workers.iter().all(|worker| worker.parker.is_absent()))
-        {
-            while run_unrelated(ThreadContext { pool: self, local }, inbox(self).take_any(self)) {}
-        }
-    }
+        new_task(pool, move |_| body(BroadcastContext::new(index, threads)))
+    });
+    // SAFETY: the tasks are new, and live until they have run.
+    unsafe { send_to_workers(pool, &tasks, &|task| push(pool, Order::Lifo, task)) };
 }

@@ -15,11 +15,12 @@ use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 use core::{fmt, mem};
 
-use super::broadcast::{BroadcastContext, begin_broadcast, send_to_worker};
+use super::broadcast::{BroadcastContext, broadcast_tasks, send_to_workers};
 use crate::cost::Origin;
 use crate::hand_over::in_pool_with_context;
 use crate::idle::{
-    Waking, enable_stealing, take_index, take_queue, wait_outside, wait_until, wake, wake_helpers,
+    Waking, enable_stealing, run_on_worker, take_index, take_queue, wait_outside, wait_until, wake,
+    wake_helpers,
 };
 use crate::meter::WorkTimer;
 use crate::platform::{FloatMode, Nanos, SignalMask, back_off};
@@ -163,11 +164,13 @@ fn run_scope(
     let guard = AbortOnUnwind;
     enable_stealing(pool);
     if let Some(context) = inside {
-        state.work(context, &mut || op(state.address()));
+        state.work(context, &mut || op(state.address()), true);
     } else {
         pool.assign_first_worker();
         state.run(&mut || op(state.address()));
-        state.wait_from_outside(&|| state.has_ended(), |context| state.work(context, &mut || ()));
+        // A caller that kept an index only to wait would have to let unrelated work run under it, and wait for that too.
+        let work = |context: ThreadContext<'_>| state.work(context, &mut || (), !pool.is_exclusive());
+        state.wait_from_outside(&|| state.has_ended(), work);
     }
     pool.shared.overflows.remove(pool.platform, &state.overflow);
     mem::forget(guard);
@@ -195,8 +198,10 @@ impl<'scope> Scope<'scope> {
     where
         BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
     {
+        let task = self.new_task(body);
+        self.state().expect(1);
         // SAFETY: the task is new, and belongs to this scope.
-        unsafe { self.state().push(None, self.new_task(body)) };
+        unsafe { self.state().push(task) };
     }
 
     /// Starts a task on each of the pool's threads, as a `broadcast` does.
@@ -204,17 +209,14 @@ impl<'scope> Scope<'scope> {
     where
         BODY: Fn(&Scope<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
     {
-        let (threads, body) = (begin_broadcast(self.state().pool), Arc::new(body));
-        for index in 0..threads {
+        let (state, body) = (self.state(), Arc::new(body));
+        let tasks = broadcast_tasks(state.pool, |index, threads| {
             let body = Arc::clone(&body);
-            self.spawn_on(index, move |scope| body(scope, BroadcastContext::new(index, threads)));
-        }
-    }
-
-    /// Starts a task of a broadcast that has begun, on worker `index`.
-    pub(super) fn spawn_on(&self, index: usize, body: impl FnOnce(&Self) + Send + 'scope) {
-        // SAFETY: the task is new, and belongs to this scope.
-        unsafe { self.state().push(Some(index), self.new_task(body)) };
+            self.new_task(move |scope| body(scope, BroadcastContext::new(index, threads)))
+        });
+        state.expect(tasks.len());
+        // SAFETY: the tasks are new, and belong to this scope, which waits for them.
+        unsafe { send_to_workers(state.pool, &tasks, &|task| state.push(task)) };
     }
 
     fn new_task<Body: FnOnce(&Self) + Send + 'scope>(&self, body: Body) -> NonNull<LinkedJob> {
@@ -224,7 +226,8 @@ impl<'scope> Scope<'scope> {
         unsafe fn call<'scope, Body: FnOnce(&Scope<'scope>)>(job: Job) {
             // SAFETY: the task was leaked from a box, and is ours alone.
             let Task { head, body } = *unsafe { Box::from_raw(job.0.cast::<Task<Body>>().as_ptr()) };
-            head.float_mode.run(|| body(&Scope::new(head.state)));
+            let scope = Scope::new(head.state);
+            scope.state().pool.in_mode_of_job(head.float_mode, || body(&scope));
         }
         let job = LinkedJob::new(JobHeader::new(Some(&self.state().node), run_stolen));
         let head = TaskHead { job, state: self.state, float_mode: FloatMode::current(), call: call::<Body> };
@@ -278,8 +281,8 @@ impl fmt::Debug for Scope<'_> {
     }
 }
 
-/// For the scope's own closure: helps with work started within the scope if it can get an index, or parks, until `done`. Whoever makes that
-/// true must then call [`wake_scope`].
+/// For the scope's own closure: waits until `done`, and helps with work started within the scope if it can get an index.
+/// Whoever makes `done` true must then call [`wake_scope`].
 #[inline]
 pub fn help_until(scope: &Scope<'_>, done: &dyn Fn() -> bool) {
     let state = scope.state();
@@ -311,9 +314,9 @@ impl State<'_> {
         platform.catch_panic(body).unwrap_or_else(|panic| self.panic.store(platform, panic));
     }
 
-    /// For the scope's caller: calls `first`, and runs tasks or waits until they have all ended.
+    /// For the scope's caller: calls `first`, and runs the tasks that it finds. Then it `waits` until all have ended.
     #[inline]
-    fn work(&self, context: ThreadContext<'_>, first: &mut dyn FnMut()) {
+    fn work(&self, context: ThreadContext<'_>, first: &mut dyn FnMut(), waits: bool) {
         context.traced(self.origin, || {
             // The queue is kept while this thread waits, so that the watch goes on.
             let _queue = take_queue(context);
@@ -321,39 +324,46 @@ impl State<'_> {
             // Relaxed: only this thread waits for the count.
             self.pending.fetch_sub(tasks, Ordering::Relaxed);
             let mut timer = WorkTimer::start(context, self.pool.platform.timing());
-            wait_until(context, &self.node, || self.has_ended());
+            wait_until(context, &self.node, || !waits || self.has_ended());
             timer.parallel_lap(self.helpers_work.get() as Nanos);
             ((), Counts::of_caller(tasks, self.helpers_work.get() > 0))
         });
     }
 
-    /// For the scope's caller: waits until `done`, by calling `help` if it can get an index.
+    /// For the scope's caller: calls `help` if it can get an index, and then waits without one until `done`.
     #[inline]
     fn wait_from_outside(&self, done: &dyn Fn() -> bool, help: impl FnOnce(ThreadContext<'_>)) {
-        self.pool.with_context(|context| match context.map(|context| (context, take_index(context))) {
-            Some((context, Some(_index))) => help(context),
-            Some((context, None)) => context.traced(self.origin, || {
-                context.traced_wait(|| wait_outside(context, self.parker, done));
-                ((), Counts::of_caller(0, true))
-            }),
-            None => retry(|| done().then_some(()), |failures| back_off(self.pool.platform, failures)),
+        let platform = self.pool.platform;
+        self.pool.with_context(|context| {
+            let Some(context) = context else {
+                return retry(|| done().then_some(()), |failures| back_off(platform, failures));
+            };
+            let has_helped = take_index(context).map(|_index| help(context)).is_some();
+            while context.is_reserved() && run_on_worker(context, self.overflow.take(platform, None)) {}
+            let wait = || context.traced_wait(|| wait_outside(context, self.parker, done));
+            if !has_helped {
+                context.traced(self.origin, || (wait(), Counts::of_caller(0, true)));
+            } else if !done() {
+                wait();
+            }
         });
     }
 
-    /// Queues a task, for any thread or for one `worker`.
+    /// Has the scope wait for so many more tasks.
+    #[inline]
+    fn expect(&self, tasks: usize) {
+        // Relaxed: this comes before the end of the closure or task that spawns, which the scope waits for.
+        self.pending.fetch_add(tasks, Ordering::Relaxed);
+    }
+
+    /// Queues a task for any thread.
     ///
     /// # Safety
     ///
-    /// `task` points to a new `Task` of this scope.
+    /// `task` points to a new `Task` of this scope, which expects it.
     #[inline]
-    unsafe fn push(&self, worker: Option<usize>, task: NonNull<LinkedJob>) {
+    unsafe fn push(&self, task: NonNull<LinkedJob>) {
         let pool = self.pool;
-        // Relaxed: this comes before the end of the closure or task that spawns, which the scope waits for.
-        self.pending.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: the task is ours, and the scope waits for it.
-        if worker.is_some_and(|index| unsafe { send_to_worker(pool, index, task) }) {
-            return;
-        }
         let queued = pool.local().and_then(|local| {
             let (context, (scope, end)) = (ThreadContext { pool, local }, local.scope.get());
             let queue = (scope == self.address()).then(|| context.job_queue())??;

@@ -21,7 +21,8 @@ pub fn yield_now(context: ThreadContext<'_>, reach: Reach) -> Option<bool> {
     enable_stealing(pool);
     let mailbox = pool.exclusive().map(|inbox| (inbox, &inbox.mailboxes[index]));
     let spawned = || mailbox.and_then(|(inbox, mailbox)| inbox.take(pool, &mailbox.spawned, End::Newest));
-    if run_unrelated(context, spawned().or_else(|| steal_own(context))) {
+    let overflowed = || pool.shared.overflows.take(pool.platform, Some(context.node()?));
+    if run_unrelated(context, spawned().or_else(overflowed).or_else(|| steal_own(context))) {
         return Some(true);
     }
     if run_on_worker(context, mailbox.and_then(|(inbox, _)| inbox.take_own(pool, index))) {

@@ -18,8 +18,14 @@ impl FloatMode {
     /// Calls `op` in this mode. The thread has its own mode again afterwards, even if `op` panics.
     #[inline]
     pub fn run<R>(self, op: impl FnOnce() -> R) -> R {
-        let _restore = Restore(self.replace_current());
+        let _restore = self.enter();
         op()
+    }
+
+    /// Makes this the thread's mode until the result is dropped.
+    #[inline]
+    pub(crate) fn enter(self) -> impl Sized {
+        Restore(self.replace_current())
     }
 
     /// Makes this the thread's mode, and returns the one before.

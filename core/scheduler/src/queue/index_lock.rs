@@ -17,15 +17,13 @@ use crate::sync::Ordering::{Acquire, Relaxed, Release};
 
 /// Callers may take the lock.
 const OPEN: u32 = 1;
-/// A caller holds it, or is waiting to have it back.
+/// A caller holds it.
 const TAKEN: u32 = 2;
 /// The worker holds it.
 const WORKING: u32 = 4;
 const WANTED: u32 = 8;
-/// A caller has lent it to the worker, so that no other caller may take it.
-const LENT: u32 = 16;
 /// A caller holds it, and waits while the worker runs the jobs that are for it alone.
-const DELEGATED: u32 = 32;
+const DELEGATED: u32 = 16;
 
 with_initial_values! {
     /// Each `Acquire` here pairs with the `Release` of the holder before, so that memory which a program keeps by thread
@@ -65,22 +63,9 @@ impl IndexLock {
         self.state.fetch_sub(TAKEN, Release) & WANTED != 0
     }
 
+    /// If another caller has taken the lock meanwhile, the mark is for that one, and stays.
     pub(crate) fn clear_wanted(&self) {
-        self.state.fetch_and(!WANTED, Relaxed);
-    }
-
-    /// Like `release`, but only the worker can have the lock until `reclaim`.
-    pub(crate) fn lend(&self) {
-        self.state.fetch_xor(TAKEN | LENT, Release);
-    }
-
-    /// Displaces the worker again. The caller holds the lock once `is_working` is false.
-    pub(crate) fn reclaim(&self) {
-        self.state.fetch_xor(TAKEN | LENT, Relaxed);
-    }
-
-    pub(crate) fn is_working(&self) -> bool {
-        self.state.load(Acquire) & WORKING != 0
+        self.update(|state| (state & TAKEN == 0).then_some(state & !WANTED));
     }
 
     /// For the worker, or a thread in the place of one that is absent. Returns false if it is displaced.

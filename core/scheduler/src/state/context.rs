@@ -158,6 +158,7 @@ impl<'a> ThreadContext<'a> {
     }
 
     /// Calls `op` in place of a thread that has this `float_mode` and signal `mask`, and catches its panic.
+    #[cfg(feature = "alloc")]
     pub(crate) fn as_caller(
         self,
         float_mode: FloatMode,
@@ -168,7 +169,9 @@ impl<'a> ThreadContext<'a> {
         if self.job_queue().is_none() {
             self.pool.job_queues[self.index()].expire();
         }
-        self.with_signal_mask(mask, || float_mode.run(|| self.pool.platform.catch_panic(op)))
+        self.with_signal_mask(mask, || {
+            self.pool.in_mode_of_job(float_mode, || self.pool.platform.catch_panic(op))
+        })
     }
 
     /// Makes joins belong to `recursion` until the result is dropped. If it is null, the next `join` starts its own.

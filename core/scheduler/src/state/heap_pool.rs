@@ -81,6 +81,13 @@ impl<P: Platform> HeapPool<P> {
         }
     }
 
+    /// Does two things that programs written for rayon count on. A thread that waits in a stalled pool takes any job, so no
+    /// lock may be held across a wait. And tasks and calls that were handed over run in their worker's floating-point mode,
+    /// which a start handler or a broadcast may have set.
+    pub fn follow_rayon(&mut self) {
+        self.inbox.follows_rayon = true;
+    }
+
     /// Has `tracer` told of all work, while `RawPool::set_tracing` is on.
     #[cfg(target_has_atomic = "ptr")]
     pub fn set_tracer(&mut self, tracer: Arc<dyn Tracer>) {

@@ -5,16 +5,22 @@ use alloc::boxed::Box;
 
 use super::heap_pool::filled;
 use super::job::Job;
-use super::job_list::{End, JobList};
+use super::job_list::{End, JobList, force_unlock};
 use super::pool::RawPool;
+use crate::platform::FloatMode;
 use crate::policy;
-use crate::queue::Parker;
+use crate::queue::{Lock, Parker};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Newest, Ordering::Relaxed, RelaxedUsize};
 
 /// Its atomics are `Relaxed`: they publish nothing, and a parking thread looks after its fence.
 pub(crate) struct Inbox {
     /// Whether a thread index belongs to one thread at a time. If not, every caller works, as thread 0.
     pub(super) is_exclusive: bool,
+    /// As `HeapPool::follow_rayon`.
+    pub(crate) follows_rayon: bool,
+    /// Held while a broadcast's jobs are listed. Two broadcasts whose closures meet at a barrier would deadlock if workers
+    /// began them in different orders.
+    pub(crate) broadcasting: Lock<()>,
     /// Calls and detached tasks from threads that have no index.
     pub(crate) from_outside: JobList,
     /// Calls from the threads of other pools, which a thread of this one may be waiting for.
@@ -54,6 +60,8 @@ impl Inbox {
     pub(super) fn new(threads: usize) -> Self {
         Self {
             is_exclusive: false,
+            follows_rayon: false,
+            broadcasting: Lock::new(()),
             from_outside: JobList::new(),
             from_pools: JobList::new(),
             mailboxes: filled(threads, || CachePadded(Mailbox::new())),
@@ -105,6 +113,11 @@ impl Inbox {
         None
     }
 
+    /// Like `take_any`, or else a task of a scope whose caller is outside the pool.
+    pub(crate) fn take_from_outside(&self, pool: &RawPool<'_>) -> Option<Job> {
+        self.take_any(pool).or_else(|| pool.shared.overflows.take_from_outside(pool.platform))
+    }
+
     /// As `JobList::forget`, for all of them.
     ///
     /// # Safety
@@ -114,6 +127,7 @@ impl Inbox {
         self.queued.store(0, Relaxed);
         // SAFETY: the contract is the same.
         unsafe {
+            force_unlock(&self.broadcasting);
             self.from_outside.forget();
             self.from_pools.forget();
             for mailbox in &self.mailboxes {
@@ -131,6 +145,13 @@ impl<'a> RawPool<'a> {
     #[inline]
     pub(crate) fn exclusive(&self) -> Option<&'a Inbox> {
         self.inbox.filter(|inbox| policy::WATCHES && inbox.is_exclusive)
+    }
+
+    /// Calls `op`, which is a job that was queued by a thread with this floating-point `mode`.
+    #[inline]
+    pub(crate) fn in_mode_of_job<R>(&self, mode: FloatMode, op: impl FnOnce() -> R) -> R {
+        let _restore = (!self.inbox.is_some_and(|inbox| inbox.follows_rayon)).then(|| mode.enter());
+        op()
     }
 
     /// Whether worker 0 has a thread, or can be given one.

@@ -66,6 +66,11 @@ impl<'a> ThreadContext<'a> {
         !matches!(self.local.index_state.get(), IndexState::None | IndexState::Reserved)
     }
 
+    /// Whether the thread has an index, but must leave all further work to that index's worker.
+    pub(crate) fn is_reserved(self) -> bool {
+        self.local.index_state.get() == IndexState::Reserved
+    }
+
     /// Makes `index` the thread's, whose lock it has just taken.
     pub(crate) fn set_index(self, index: usize, state: IndexState) {
         self.local.index.set(index);

@@ -113,14 +113,24 @@ impl JobList {
     ///
     /// This is the process's only thread.
     pub(crate) unsafe fn forget(&self) {
-        #[cfg(not(loom))]
-        // SAFETY: the lock is never held across a call that could fork, so any holder has stayed behind.
-        unsafe {
-            self.jobs.as_spin_mutex().force_unlock();
-        }
+        // SAFETY: the lock is never held across a call that could fork, and its value is replaced below.
+        unsafe { force_unlock(&self.jobs) };
         if let Some(mut jobs) = self.jobs.try_lock() {
             *jobs = Jobs::NONE;
         }
         self.has_jobs.store(false, Relaxed);
+    }
+}
+
+/// In the child of a `fork`: opens a lock whose holder has stayed behind.
+///
+/// # Safety
+///
+/// This is the process's only thread, it does not hold the lock, and it will not rely on the value being whole.
+pub(super) unsafe fn force_unlock<T>(_lock: &Lock<T>) {
+    #[cfg(not(loom))]
+    // SAFETY: no guard exists in this process.
+    unsafe {
+        _lock.as_spin_mutex().force_unlock();
     }
 }

@@ -8,7 +8,7 @@
 use core::ptr::{self, NonNull};
 
 use super::job::Job;
-use super::job_list::{End, JobList, LinkedJob};
+use super::job_list::{End, JobList, LinkedJob, force_unlock};
 use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::platform::Platform;
@@ -50,7 +50,8 @@ impl Overflow {
         // SAFETY: the contract is the same.
         let len = unsafe { self.jobs.push(platform, job) };
         let is_first_use = !self.is_listed.load(Relaxed) && !self.is_listed.swap(true, Relaxed);
-        if is_first_use && let Some(_lock) = list.lock(platform) {
+        if is_first_use {
+            let _lock = list.lock.lock(platform);
             self.next.store(list.first.swap(ptr::from_ref(self).cast_mut(), Relaxed), Relaxed);
         }
         len
@@ -68,24 +69,17 @@ with_initial_values! {
     pub(crate) struct OverflowList {
         lock: Lock<()> = Lock::new(()),
         first: Link = AtomicPtr::new(ptr::null_mut()),
-        /// Whether `fork` caught the lock held. The list is then never touched again, and each scope runs its own
-        /// overflow.
-        is_orphaned: AtomicBool = AtomicBool::new(false),
     }
 }
 
 impl OverflowList {
-    fn lock(&self, platform: &dyn Platform) -> Option<impl Sized> {
-        (!self.is_orphaned.load(Relaxed)).then(|| self.lock.lock(platform))
-    }
-
     /// Calls `visit` on each queue with the link that points to it, until it returns true. Returns whether it did.
     fn any(&self, platform: &dyn Platform, visit: &mut dyn FnMut(&Link, &Overflow) -> bool) -> bool {
         let mut link = &self.first;
         if link.load(Relaxed).is_null() {
             return false;
         }
-        let Some(_lock) = self.lock(platform) else { return false };
+        let _lock = self.lock.lock(platform);
         // SAFETY: a listed queue is alive until it has been removed, which needs the lock that we hold.
         while let Some(queue) = unsafe { link.load(Relaxed).as_ref() } {
             if visit(link, queue) {
@@ -134,8 +128,13 @@ impl OverflowList {
     }
 
     /// After `fork`: hides the scopes that were open from thieves.
-    pub(crate) fn orphan(&self) {
-        self.is_orphaned.store(self.lock.is_locked(), Relaxed);
+    ///
+    /// # Safety
+    ///
+    /// This is the process's only thread.
+    pub(crate) unsafe fn orphan(&self) {
+        // SAFETY: the lock is never held across a call that could fork, and the list is emptied below.
+        unsafe { force_unlock(&self.lock) };
         self.first.store(ptr::null_mut(), Relaxed);
     }
 }
