@@ -163,6 +163,8 @@ impl Threads {
         // Under the lock, so that the pool is not reopened while another call waits for its threads to end.
         if has_joined_all && list.closings == 0 {
             pool.reopen();
+            drop(list);
+            pool.resume_work();
         }
     }
 }

@@ -72,6 +72,10 @@ impl RawPool<'_> {
         // Relaxed: a caller that sees this late runs one more loop without help.
         self.shared.is_stopping.store(false, Relaxed);
         self.stop_watch();
+    }
+
+    /// After [`reopen`](Self::reopen): requests threads for the work that was queued while none could be had.
+    pub fn resume_work(&self) {
         #[cfg(feature = "alloc")]
         for index in 0..self.exclusive().map_or(0, |_| self.threads()) {
             super::wake::wake_for_pending(self, index);
