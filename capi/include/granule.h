@@ -208,7 +208,8 @@ typedef int (*granule_merge_fn)(void *data, void *left, const void *right);
 typedef int (*granule_version_fn)(void *data, granule_plan *plan, int64_t length, int subtasks, int worker);
 
 /**
- * Runs the items from `start` up to `end`. No two calls that overlap in one loop have the same `worker`.
+ * Runs the items from `start` up to `end`. A `worker` id belongs to one thread at a time, across all of a hosted
+ * context's callers, and nested calls keep it. Freestanding, every caller is worker 0.
  */
 typedef int (*granule_subtask_fn)(void *data, int64_t start, int64_t end, int subtask, int worker);
 
@@ -309,7 +310,7 @@ void granule_config_free(granule_config *config);
 
 /**
  * How many threads work on a loop, its caller included: up to 4096. With 0, the default, it is
- * `GRANULE_NUM_THREADS`, or else the CPUs that the process's affinity and quota allow.
+ * `GRANULE_NUM_THREADS` or `RAYON_NUM_THREADS`, or else the CPUs that the process's affinity and quota allow.
  */
 int granule_config_set_threads(granule_config *config, int threads);
 
@@ -452,7 +453,8 @@ int granule_reduce(const granule_site *site,
                    void *data);
 
 /**
- * Plans an operation of `length` items, and calls one of its versions once, on this thread.
+ * Plans an operation of `length` items, and calls one of its versions once: on this thread, or on a worker if all the
+ * context's worker ids are in use or this is a callback of another context.
  *
  * `outer` runs each item on one thread. `nested` may be null; its items hold operations of their own, and it is
  * chosen only when there are fewer items than threads and they are not known to be small.

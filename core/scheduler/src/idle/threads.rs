@@ -71,6 +71,9 @@ impl RawPool<'_> {
     pub fn reopen(&self) {
         // Relaxed: a caller that sees this late runs one more loop without help.
         self.shared.is_stopping.store(false, Relaxed);
+        // Requests that met the shutdown were cancelled, and callers would otherwise go on standing in for workers.
+        #[cfg(feature = "alloc")]
+        self.inbox.inspect(|inbox| inbox.was_refused.store(false, Relaxed));
         self.stop_watch();
     }
 

@@ -35,7 +35,7 @@ pub(crate) struct Inbox {
     pub(crate) patience: RelaxedUsize,
     /// Whether worker 0 is assigned, or soon will be.
     pub(crate) has_first_worker: AtomicBool,
-    /// Whether a request for a thread has ever been cancelled.
+    /// Whether a request for a thread has been cancelled since the pool was last opened.
     pub(crate) was_refused: AtomicBool,
     /// Where callers park while their calls run. The thread that ends a call wakes its caller, who may have left by then,
     /// so these belong to the pool. There are as many as have ever been needed at once.
