@@ -124,8 +124,11 @@ pub(super) fn run_outermost(
         let mut state =
             Inherited::new(context, origin, if is_eager { budget.eager() } else { budget }, &meter.cost());
         state.signal_mask = meter.signal_mask(plan);
-        if let Some(plan) = plan.filter(|_| policy::WATCHES) {
-            state.want_parts(policy::levels_with_more_parts(plan));
+        if policy::WATCHES && (plan.is_some() || is_eager) {
+            state.want_parts(policy::levels_with_more_parts(
+                plan,
+                if is_eager { meter.cost().wary_levels } else { 0 },
+            ));
         }
         let threads = plan.map_or(1, |plan| plan.width.threads.min(plan.available.cpus));
         let recursion = Recursion::new(context, state);

@@ -39,10 +39,12 @@ const WINDOW: u32 = 128;
 
 /// In how many of its first levels a recursion asks for more parts. Each doubles them, from about four a thread up to 32,
 /// for as long as a part is expected to take 25 hand-offs [50 µs].
+/// At an eager site, the `wary_levels` stand for the work of the last surprise, which any call may repeat.
 #[inline]
-pub(crate) fn levels_with_more_parts(plan: &Plan) -> i32 {
-    let parts = plan.work / (25 * plan.timing.hand_off());
-    (parts / (4 * plan.width.threads as u64)).clamp(1, 8).ilog2() as i32
+pub(crate) fn levels_with_more_parts(plan: Option<&Plan>, wary_levels: u8) -> i32 {
+    let parts =
+        plan.map_or(0, |plan| plan.work / (25 * plan.timing.hand_off()) / (4 * plan.width.threads as u64));
+    parts.max(1).ilog2().max(wary_levels.into()).min(3) as i32
 }
 
 /// How far a recursion goes to get help. It only ever rises.
