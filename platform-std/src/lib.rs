@@ -144,6 +144,10 @@ unsafe impl Platform for StdPlatform {
         yielding::yield_now();
     }
 
+    fn relax_when_crowded(&self) {
+        std::thread::yield_now();
+    }
+
     #[inline]
     fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
         // The panic goes on to the loop's caller, so nobody sees broken state who would not have anyway.
@@ -190,6 +194,10 @@ macro_rules! all_but_parking {
 
         fn yield_now(&self) {
             self.std.yield_now();
+        }
+
+        fn relax_when_crowded(&self) {
+            self.std.relax_when_crowded();
         }
 
         fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), granule_scheduler::platform::Panic> {

@@ -169,7 +169,7 @@ fn wait(
         if cfg!(loom) || done() || timing.between(start, pool.now()) >= spin_time {
             break;
         }
-        platform.relax();
+        platform.relax_when_crowded();
     }
     let mut period: Nanos = 0;
     while !done() {

@@ -63,6 +63,9 @@ struct Searcher<'a> {
     has_index: Option<bool>,
     #[cfg(feature = "alloc")]
     stall: super::outside::Stall,
+    /// `Inbox::taken` when it last began to spin, and whether that had changed since the time before.
+    #[cfg(feature = "alloc")]
+    inbox_use: (usize, bool),
 }
 
 impl<'a> Searcher<'a> {
@@ -80,6 +83,8 @@ impl<'a> Searcher<'a> {
             has_index: None,
             #[cfg(feature = "alloc")]
             stall: Default::default(),
+            #[cfg(feature = "alloc")]
+            inbox_use: (0, false),
         }
     }
 
@@ -157,9 +162,9 @@ impl<'a> Searcher<'a> {
             return false;
         }
         // With more threads awake than CPUs, spinning would keep one that has work from running.
-        if policy::IS_FULL && pool.is_crowded() {
+        if policy::IS_FULL && (pool.is_crowded() || self.serves_other_threads()) {
             self.polls = (self.polls + 1).next_multiple_of(policy::POLLS_PER_ROUND).min(policy::MAX_POLLS);
-            pool.platform.yield_now();
+            pool.platform.relax_when_crowded();
         } else {
             self.polls += 1;
             pool.platform.relax();
@@ -322,6 +327,15 @@ impl Searcher<'_> {
         super::wake::wake_for_pending(self.context.pool, self.context.index());
     }
 
+    /// Whether this is a worker, and the pool has just run a job from its inbox. That job's caller or spawner has no index,
+    /// so it may want a CPU beside all the workers.
+    fn serves_other_threads(&mut self) -> bool {
+        if let (0, None, Some(inbox)) = (self.polls, self.within, self.context.pool.inbox) {
+            self.inbox_use = (inbox.taken.get(), inbox.taken.get() != self.inbox_use.0);
+        }
+        self.inbox_use.1
+    }
+
     /// As `Stall::step_in`, once in each round of a waiting caller's polls.
     fn step_in(&mut self) -> bool {
         self.within.is_some()
@@ -360,6 +374,10 @@ impl Searcher<'_> {
     }
 
     fn pass_work_on(&self) {}
+
+    fn serves_other_threads(&self) -> bool {
+        false
+    }
 
     fn step_in(&self) -> bool {
         false

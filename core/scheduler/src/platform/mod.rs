@@ -72,6 +72,12 @@ pub unsafe trait Platform: Sync {
         self.relax();
     }
 
+    /// One step of a short spin, while another thread may be ready to run on this core. Override it if `yield_now` can
+    /// sleep, as a spinning thread counts as awake and nobody wakes it.
+    fn relax_when_crowded(&self) {
+        self.yield_now();
+    }
+
     /// Calls `body`, and catches its panic. Where panics unwind and this does not catch them, a panic in a
     /// shared loop aborts the program.
     fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
