@@ -68,10 +68,6 @@ pub fn yield_local() -> Option<Yield> {
 
 #[inline]
 fn yield_within(reach: Reach) -> Option<Yield> {
-    // Where the system has no threads, a program yields from outside the pool to have its detached tasks run.
-    let without_threads = || {
-        let pool = global::get()?.pool();
-        pool.lacks_threads().then(|| pool.run_for_absent_worker())
-    };
-    with_entered(|context| raw::yield_now(context, reach)).or_else(without_threads).map(Yield::of)
+    let from_outside = || raw::yield_from_outside(&global::get()?.pool());
+    with_entered(|context| raw::yield_now(context, reach)).or_else(from_outside).map(Yield::of)
 }

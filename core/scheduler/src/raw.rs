@@ -19,7 +19,7 @@ pub use crate::{
     hand_over::{in_pool, in_pool_with_context},
     join::{
         Order, Reach, broadcast, has_pending_jobs, help_until, in_order, in_place_scope, scope, spawn,
-        spawn_broadcast, wake_scope, yield_now,
+        spawn_broadcast, wake_scope, yield_from_outside, yield_now,
     },
     state::HeapPool,
 };

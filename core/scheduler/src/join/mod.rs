@@ -25,5 +25,5 @@ pub use self::{
     broadcast::{BroadcastContext, broadcast},
     detached::{Order, spawn, spawn_broadcast},
     scope::{Scope, ScopeFifo, help_until, in_order, in_place_scope, scope, wake_scope},
-    yielding::{Reach, has_pending_jobs, yield_now},
+    yielding::{Reach, has_pending_jobs, yield_from_outside, yield_now},
 };

@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use crate::idle::{enable_stealing, run_on_worker, run_unrelated, steal_any, steal_own};
-use crate::state::{End, ThreadContext};
+use crate::state::{End, RawPool, ThreadContext};
 
 /// Where a thread looks for a job.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +29,16 @@ pub fn yield_now(context: ThreadContext<'_>, reach: Reach) -> Option<bool> {
         return Some(true);
     }
     Some(reach == Reach::Pool && run_unrelated(context, steal_any(context)))
+}
+
+/// For a thread outside the pool, which is probably polling for a detached task. It lets a worker have its CPU, and returns
+/// `None`; but where the system has no threads, it does as [`yield_now`] does.
+#[inline]
+pub fn yield_from_outside(pool: &RawPool<'_>) -> Option<bool> {
+    if pool.inbox.is_some_and(|inbox| inbox.queued() > 0) {
+        pool.platform.relax_when_crowded();
+    }
+    pool.lacks_threads().then(|| pool.run_for_absent_worker())
 }
 
 /// Whether jobs that this thread has made are yet to begin; or `None` if it is outside the pool.
