@@ -69,7 +69,8 @@ impl HostShare {
 
         let ranks_cpus: Vec<_> = all.chunks(longest).map(UsableCpus::decode).collect();
         let index = host.rank() as usize;
-        let share = if is_overridden() { 0 } else { divide(&ranks_cpus)[index].min(granule::max_num_threads()) };
+        let share =
+            if is_overridden() { 0 } else { divide(&ranks_cpus)[index].min(granule::max_num_threads()) };
         let threads = permit.allows_workers().then_some(share);
         Ok(Self { index, neighbours, threads })
     }

@@ -4,11 +4,15 @@ use crate::platform::{Nanos, Timing};
 
 /// A thread that runs unrelated work while it waits may hold a lock which that work wants. So it waits for longer than
 /// nearly any chunk takes, and yet not so long that a program which needs it seems to hang.
-const LONGEST_PATIENCE: Nanos = if cfg!(loom) { 0 } else { 400_000_000 };
+const LONGEST_PATIENCE: Nanos = 400_000_000;
 
 /// How long no job may be taken from the inbox before the pool is stalled, from what was `learned` if that is not 0.
 pub(crate) fn patience(learned: usize) -> Nanos {
-    if learned == 0 { LONGEST_PATIENCE } else { learned as Nanos }
+    match learned {
+        _ if cfg!(loom) => 0,
+        0 => LONGEST_PATIENCE,
+        _ => learned as Nanos,
+    }
 }
 
 /// What is learned from a wait that went on for so long `afterwards`, once the pool was found stalled. One that ended at once

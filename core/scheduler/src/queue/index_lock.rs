@@ -108,3 +108,20 @@ impl IndexLock {
         before
     }
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_caller_does_not_clear_the_mark_of_the_next() {
+        let lock = IndexLock::new();
+        lock.open();
+        assert!(lock.try_take() && lock.want() && lock.release());
+        assert!(!lock.try_take() && lock.try_work());
+        lock.end_work();
+        assert!(lock.try_take() && lock.want());
+        lock.clear_wanted();
+        assert!(lock.release());
+    }
+}
