@@ -87,7 +87,7 @@ fn a_spawn_handlers_error_ends_the_threads_that_it_has_started() {
     let builder = ThreadPoolBuilder::new().num_threads(5).thread_name(|index| format!("w{index}"));
     let built = builder.spawn_handler(|worker| match worker.name() {
         Some("w3") => Err(io::Error::other("no more")),
-        _ => Ok(threads.push(thread::spawn(|| worker.run()))),
+        _ => thread::Builder::new().spawn(|| worker.run()).map(|thread| threads.push(thread)),
     });
     assert_eq!(built.build().unwrap_err().to_string(), "no more");
     assert_eq!(threads.into_iter().map(|thread| thread.join().unwrap()).count(), 3);

@@ -35,7 +35,7 @@ impl Overflow {
             jobs: JobList::new(),
             is_from_outside,
             is_listed: AtomicBool::new(false),
-            next: Link::default(),
+            next: Link::new(ptr::null_mut()),
         }
     }
 

@@ -89,7 +89,7 @@ atomic!(AtomicBool, bool, swap);
 atomic!(AtomicPtr<T>, *mut T, swap);
 atomic!(AtomicU8, u8, swap);
 atomic!(AtomicU16, u16, swap);
-atomic!(AtomicU32, u32, swap, fetch_add, fetch_sub);
+atomic!(AtomicU32, u32, swap, fetch_add, fetch_sub, fetch_and, fetch_or);
 atomic!(AtomicUsize, usize, swap, fetch_add, fetch_sub, fetch_and, fetch_or, fetch_min, fetch_max);
 
 impl AtomicUsize {
