@@ -146,7 +146,16 @@ fn a_pool_that_is_shut_down_runs_what_is_spawned_or_broadcast_from_inside() {
         pool.shut_down();
         pool.install(|| spawn(move || sender.send(()).unwrap()));
         assert_eq!(receiver.try_recv(), Ok(()));
-        assert_eq!(pool.install(|| broadcast(|_| ()).len()), threads);
+        let (other, (sender, receiver)) = (common::pool(threads), mpsc::channel());
+        other.shut_down();
+        other.install(|| spawn(move || sender.send(broadcast(|_| ()).len()).unwrap()));
+        assert_eq!(receiver.try_recv(), Ok(threads));
+        let count = || broadcast(|_| ()).len();
+        let then_loop = || (count(), granule::join(count, || (0..9).into_par_iter().count()));
+        assert_eq!(pool.install(then_loop), (threads, (threads, 9)));
+        assert_eq!(pool.broadcast(|_| count()), vec![threads; threads]);
+        let live = common::pool(1);
+        assert_eq!(live.install(|| pool.install(|| live.install(count))), 1);
     }
 }
 

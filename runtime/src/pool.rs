@@ -86,6 +86,9 @@ fn make_exclusive(storage: &mut Storage, config: &Config, hand_over: bool) {
     if config.follows_rayon {
         storage.follow_rayon();
     }
+    if config.adopts_creator {
+        storage.pool().reserve_first_index();
+    }
     if hand_over {
         storage.pool().close_to_callers();
         if !config.adopts_creator {

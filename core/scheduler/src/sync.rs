@@ -112,12 +112,12 @@ impl<T: Sync> StaticRef<T> {
 /// A value on the heap that threads can replace. The older ones live on until this is dropped, as threads may still use
 /// them.
 #[cfg(feature = "alloc")]
-pub(crate) struct Newest<T: Send + Sync>(portable_atomic::AtomicPtr<(T, Newest<T>)>);
+pub(crate) struct Newest<T: Send + Sync>(AtomicPtr<(T, Newest<T>)>);
 
 #[cfg(feature = "alloc")]
 impl<T: Send + Sync> Newest<T> {
-    pub(crate) const fn none() -> Self {
-        Self(portable_atomic::AtomicPtr::new(core::ptr::null_mut()))
+    pub(crate) fn none() -> Self {
+        Self(AtomicPtr::new(core::ptr::null_mut()))
     }
 
     pub(crate) fn get(&self) -> Option<&T> {
@@ -153,9 +153,11 @@ impl<T: Send + Sync> Newest<T> {
 #[cfg(feature = "alloc")]
 impl<T: Send + Sync> Drop for Newest<T> {
     fn drop(&mut self) {
-        if !self.0.get_mut().is_null() {
+        // Relaxed: no other thread has the value any more.
+        let node = self.0.load(Ordering::Relaxed);
+        if !node.is_null() {
             // SAFETY: the pointer came from a box, and nothing borrows from it any more.
-            drop(unsafe { alloc::boxed::Box::from_raw(*self.0.get_mut()) });
+            drop(unsafe { alloc::boxed::Box::from_raw(node) });
         }
     }
 }

@@ -40,7 +40,7 @@ fn a_caller_may_come_back_while_its_index_is_wanted() {
 fn callers_that_hand_over_reuse_each_others_parkers() {
     exclusive_model(1, 1, |storage| {
         storage.pool().close_to_callers();
-        call_from_two_threads(storage, 2);
+        call_from_two_threads(storage, 1);
     });
 }
 

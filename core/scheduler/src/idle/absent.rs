@@ -16,28 +16,31 @@ impl RawPool<'_> {
     /// Runs one job in place of a worker that can get no thread. Returns whether it did.
     pub fn run_for_absent_worker(&self) -> bool {
         // Broadcasts come last, as a program without threads broadcasts to have its earlier tasks run.
-        self.run_as_absent_worker(&|inbox, index| {
+        self.run_as_absent_worker(false, &|inbox, index| {
             inbox.take_from_outside(self).or_else(|| inbox.take_own(self, index))
         })
     }
 
-    /// The same, for broadcasts only.
+    /// The same, for broadcasts only. Those may also run under an index that this thread has in an enclosing call.
     pub(super) fn run_broadcast_for_absent_worker(&self) -> bool {
-        self.run_as_absent_worker(&|inbox, index| {
+        self.run_as_absent_worker(true, &|inbox, index| {
             inbox.mailboxes[index].broadcasts.take(self.platform, End::Oldest, None)
         })
     }
 
-    fn run_as_absent_worker(&self, take: &dyn Fn(&Inbox, usize) -> Option<Job>) -> bool {
+    fn run_as_absent_worker(&self, may_nest: bool, take: &dyn Fn(&Inbox, usize) -> Option<Job>) -> bool {
         let (Some(inbox), Some(local), true) = (self.exclusive(), self.local(), self.lacks_threads()) else {
             return false;
         };
         for index in 0..self.threads() {
-            if self.workers[index].parker.is_absent() && self.index_lock(index).try_work() {
+            let (lock, is_nested) = (self.index_lock(index), may_nest && self.holds(index));
+            if self.workers[index].parker.is_absent() && (is_nested || lock.try_work()) {
                 let job = take(inbox, index);
                 let has_run =
                     ThreadContext::enter(self, local, Some(index), |context| run_unrelated(context, job));
-                self.index_lock(index).end_work();
+                if !is_nested {
+                    lock.end_work();
+                }
                 if has_run {
                     return true;
                 }

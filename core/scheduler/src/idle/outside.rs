@@ -5,7 +5,7 @@
 //!
 //! | Job | When it steps in |
 //! |---|---|
-//! | A broadcast to its index | At once |
+//! | A broadcast to its index, and before that the detached tasks that were spawned under that index | At once |
 //! | A call from another pool's thread | At once, if it is itself waiting for another pool |
 //! | Any other, or a task of a scope whose caller is outside the pool | Once the pool is *stalled*: none was taken for a time |
 //! | In a pool that follows rayon, any job at all | The same |
@@ -23,6 +23,7 @@ use crate::policy;
 use crate::queue::Parker;
 use crate::state::{End, Inbox, Job, PoolLocator, RawPool, ThreadContext};
 use crate::sync::AtomicUsize;
+use crate::unwind::Restore;
 
 /// What one wait has seen of its pool's inbox.
 #[derive(Default)]
@@ -80,9 +81,12 @@ impl Stall {
         } else if pool.run_broadcast_for_absent_worker() {
             true
         } else if self.is_stalled(context, inbox) {
-            let any_job = || steal_own(context).or_else(|| steal_any(context));
+            // A job in another thread's queue cannot be delegated, so a caller leaves those.
+            let queued = || steal_own(context).or_else(|| context.is_worker().then(|| steal_any(context))?);
             run_on_worker(context, inbox.take_from_outside(pool))
-                || inbox.follows_rayon && run_unrelated(context, any_job())
+                || inbox.follows_rayon
+                    && (run_on_worker(context, pool.shared.overflows.take(pool.platform, None))
+                        || run_unrelated(context, queued()))
         } else {
             false
         }
@@ -105,7 +109,7 @@ pub(crate) fn run_unrelated(context: ThreadContext<'_>, job: Option<Job>) -> boo
     true
 }
 
-/// Like `run_unrelated`, for a job from a list. A caller delegates it, and waits until it has run.
+/// Like `run_unrelated`, for a `LinkedJob`. A caller delegates it, and waits until it has run.
 pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> bool {
     let (pool, index, state) = (context.pool, context.index(), &context.local.index_state);
     let (Some(job), Some(inbox), false) = (job, pool.exclusive(), state.get() == IndexState::Own) else {
@@ -114,7 +118,7 @@ pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> boo
     let (lock, list, worker) =
         (pool.index_lock(index), &inbox.mailboxes[index].delegated, &pool.workers[index].parker);
     pool.assign_first_worker();
-    // SAFETY: the job has just been taken from a list, so it is a `LinkedJob` and is ours.
+    // SAFETY: this crate passes only a `LinkedJob` that no list holds, and that lives until it has run.
     unsafe { list.push(pool.platform, job.0.cast()) };
     lock.delegate();
     wake(pool, worker);
@@ -123,8 +127,9 @@ pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> boo
         has_ended.set(has_ended.get() || !list.has_jobs() && lock.try_end_delegation());
         has_ended.get()
     };
-    wait(pool, &Parker::new(), &done, true, &mut || {
+    wait(pool, &inbox.mailboxes[index].delegator, &done, true, &mut || {
         if pool.lacks_threads() && worker.is_absent() {
+            let _may_work = Restore::set(state, IndexState::Taken);
             return run_unrelated(context, list.take(pool.platform, End::Oldest, None));
         }
         // The worker may have been leaving, or the pool shut down, when it was first woken.

@@ -305,8 +305,12 @@ impl Searcher<'_> {
 
     /// Undoes any `lock_index`, and returns false if that failed.
     fn unlock_index(&mut self) -> bool {
-        if self.has_index == Some(true) {
-            self.context.pool.index_lock(self.context.index()).end_work();
+        let (pool, index) = (self.context.pool, self.context.index());
+        if self.has_index == Some(true)
+            && pool.index_lock(index).end_work()
+            && let Some(inbox) = pool.inbox
+        {
+            wake(pool, &inbox.mailboxes[index].delegator);
         }
         self.has_index.take() != Some(false)
     }

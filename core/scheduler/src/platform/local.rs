@@ -46,9 +46,9 @@ with_initial_values! {
         pub(crate) last_queue_number: Cell<usize> = Cell::new(0),
         /// The thread's index in its pool, or the last that it had.
         pub(crate) index: Cell<usize> = Cell::new(0),
-        /// The exclusive index that it has in a pool other than the current one.
+        /// The exclusive index that it had when it entered the current pool.
         #[cfg(feature = "alloc")]
-        pub(crate) outer_index: Cell<Option<HeldIndex>> = Cell::new(None),
+        pub(crate) outer_index: Cell<*const HeldIndex> = Cell::new(ptr::null()),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
         /// The `Recursion` that the thread's joins belong to.
@@ -85,6 +85,7 @@ pub(crate) struct HeldIndex {
     pub(crate) index: usize,
     pub(crate) state: IndexState,
     pub(crate) job_queue: *const (),
+    pub(crate) outer: *const HeldIndex,
 }
 
 /// What a thread remembers of its recent calls. Calls are *back to back* if a worker would spin through the gap.

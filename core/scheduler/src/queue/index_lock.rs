@@ -88,8 +88,9 @@ impl IndexLock {
         self.update(|state| (state & DELEGATED != 0).then_some(state | WORKING)) & DELEGATED != 0
     }
 
-    pub(crate) fn end_work(&self) {
-        self.state.fetch_sub(WORKING, Release);
+    /// Returns whether the work was delegated.
+    pub(crate) fn end_work(&self) -> bool {
+        self.state.fetch_sub(WORKING, Release) & DELEGATED != 0
     }
 
     /// Marks the lock as wanted, and returns true, if a caller has taken it. `fence_before_waking` must come first.

@@ -76,7 +76,7 @@ impl<'a> ThreadContext<'a> {
         let context = ThreadContext { pool, local };
         let _recursion = context.switch_recursion(ptr::null());
         #[cfg(feature = "alloc")]
-        let _state = context.carry_index(held, worker.is_some());
+        let _state = context.carry_index(held.as_ref(), worker.is_some());
         op(context)
     }
 

@@ -53,6 +53,8 @@ with_initial_values! {
         pub(crate) broadcasts: JobList = JobList::new(),
         /// The job that the caller who has this index is waiting for this worker to run.
         pub(crate) delegated: JobList = JobList::new(),
+        /// Where that caller parks meanwhile.
+        pub(crate) delegator: Parker = Parker::new(),
     }
 }
 

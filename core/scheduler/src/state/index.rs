@@ -1,7 +1,7 @@
 //! Which thread index a thread has, also while it is in a call on another pool.
 //!
-//! A thread has an exclusive index in one pool at most, as it hands its calls on any other over. It keeps that index
-//! while another pool is current, and has it again when it calls the first from there.
+//! A thread keeps its index while another pool is current, and has it again when it calls the first from there. It hands
+//! its calls on the other pool over, so it has a second exclusive index only where it stands in for an absent worker.
 
 use core::ptr;
 
@@ -12,16 +12,30 @@ use crate::queue::IndexLock;
 use crate::unwind::Restore;
 
 impl Local {
-    /// The exclusive index that the thread has, in whichever pool.
+    /// The innermost exclusive index that the thread has, in whichever pool.
     pub(crate) fn held_index(&self) -> Option<HeldIndex> {
+        let outer = self.outer_index.get();
         match self.index_state.get() {
-            IndexState::None | IndexState::Shared => self.outer_index.get(),
-            state => Some(HeldIndex {
-                pool: self.pool.get(),
-                index: self.index.get(),
-                state,
-                job_queue: self.job_queue.get(),
-            }),
+            // SAFETY: it is null, or points into a call of `enter` further up this stack.
+            IndexState::None | IndexState::Shared => unsafe { outer.as_ref() }.copied(),
+            state => {
+                let (pool, index, job_queue) = (self.pool.get(), self.index.get(), self.job_queue.get());
+                Some(HeldIndex { pool, index, state, job_queue, outer })
+            }
+        }
+    }
+}
+
+/// The innermost index in `pool` that is `wanted`, starting from one that the thread has just been found to hold.
+fn find_held(mut next: Option<HeldIndex>, pool: &RawPool<'_>, wanted: Option<usize>) -> Option<HeldIndex> {
+    loop {
+        let held = next?;
+        // SAFETY: the pool and the next link each belong to a call further up this stack.
+        unsafe {
+            if held.pool().is(pool) && wanted.is_none_or(|index| index == held.index) {
+                return Some(held);
+            }
+            next = held.outer.as_ref().copied();
         }
     }
 }
@@ -38,19 +52,19 @@ impl HeldIndex {
 
 impl<'a> ThreadContext<'a> {
     /// For `enter`: sets the thread's standing in its new pool, until the result is dropped. It `held` this index before.
-    pub(super) fn carry_index(self, held: Option<HeldIndex>, is_worker: bool) -> impl Sized {
+    pub(super) fn carry_index(self, held: Option<&HeldIndex>, is_worker: bool) -> impl Sized {
         let local = self.local;
-        let (state, outer) = match held {
-            // SAFETY: `enter` has just read it.
-            Some(held) if !is_worker && unsafe { held.pool() }.is(self.pool) => {
-                local.index.set(held.index);
-                local.job_queue.set(held.job_queue);
-                (held.state, None)
+        let state = match find_held(held.copied(), self.pool, None) {
+            Some(own) if !is_worker => {
+                local.index.set(own.index);
+                local.job_queue.set(own.job_queue);
+                own.state
             }
-            _ if !self.pool.is_exclusive() => (IndexState::Shared, held),
-            _ if is_worker => (IndexState::Own, None),
-            _ => (IndexState::None, held),
+            _ if !self.pool.is_exclusive() => IndexState::Shared,
+            _ if is_worker => IndexState::Own,
+            _ => IndexState::None,
         };
+        let outer = held.map_or(ptr::null(), ptr::from_ref);
         (Restore::set(&local.index_state, state), Restore::set(&local.outer_index, outer))
     }
 
@@ -88,9 +102,17 @@ impl<'a> RawPool<'a> {
 
     /// The index that the calling thread has in this pool, if indices are exclusive there.
     pub fn held_index(&self) -> Option<usize> {
-        let held = self.local()?.held_index()?;
-        // SAFETY: it has just been read.
-        unsafe { held.pool() }.is(self).then_some(held.index)
+        Some(find_held(self.local()?.held_index(), self, None)?.index)
+    }
+
+    /// Whether the calling thread has `index`, in this call or an enclosing one.
+    pub(crate) fn holds(&self, index: usize) -> bool {
+        find_held(self.local().and_then(Local::held_index), self, Some(index)).is_some()
+    }
+
+    /// Before any thread starts: keeps index 0 for [`adopt_thread`](Self::adopt_thread).
+    pub fn reserve_first_index(&self) {
+        self.index_lock(0).reset(true);
     }
 
     /// Has every later caller hand over, so that only the pool's own threads run its work.
@@ -112,14 +134,13 @@ impl<'a> RawPool<'a> {
         })
     }
 
-    /// Before another thread calls the pool: makes this thread worker 0 for good, and the pool its default. It returns false,
-    /// having done nothing, if the thread is inside any pool's call.
+    /// After `reserve_first_index`, and once only: makes this thread worker 0 for good, and the pool its default. It returns
+    /// false, having done nothing, if the thread is inside any pool's call.
     #[inline]
     pub fn adopt_thread(&'static self) -> bool {
         let is_outside =
             |local: &&Local| !local.is_entered.get() && local.index_state.get() == IndexState::None;
         let adopt = |local: &&Local| {
-            self.index_lock(0).reset(true);
             local.pool.set(ptr::null());
             super::set_default_pool(local, self);
             ThreadContext { pool: self, local }.set_index(0, IndexState::Own);
