@@ -176,6 +176,14 @@ fn a_thread_keeps_its_index_through_a_pool_on_a_hosts_threads() {
 }
 
 #[test]
+fn a_hosts_thread_may_call_the_pool_whose_only_index_waits_for_it() {
+    let hosted = ThreadPoolBuilder::new().num_threads(2).host(|job| _ = thread::spawn(|| job.run())).build();
+    let (own, hosted, meeting) = (pool(1), hosted.unwrap(), Meeting::default());
+    let half = || (meeting.wait_for(2), own.install(|| 1)).1;
+    assert_eq!(own.install(|| hosted.join(half, half)), (1, 1));
+}
+
+#[test]
 fn work_may_wait_for_another_caller_while_its_own_caller_waits_for_it() {
     for hands_over in [false, true] {
         let builder = ThreadPoolBuilder::new().num_threads(2);

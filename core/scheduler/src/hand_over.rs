@@ -69,7 +69,8 @@ pub(crate) fn hand_over(context: ThreadContext<'_>, op: SendOp<'_>) {
     if context.is_reserved() {
         run_on_worker(context, Some(Job(job.cast())));
     } else {
-        let list = if context.local.held_index().is_some() { &inbox.from_pools } else { &inbox.from_outside };
+        let is_in_pool = context.local.held_index().is_some() || context.local.is_in_outer_region.get();
+        let list = if is_in_pool { &inbox.from_pools } else { &inbox.from_outside };
         // SAFETY: a `Call` starts with its `LinkedJob`, and stays here until it is done.
         unsafe { enqueue(pool, inbox, list, job.cast()) };
     }

@@ -12,6 +12,7 @@
 #[cfg(not(granule_small_policy))]
 mod callers;
 mod gate;
+mod index_lock;
 mod joins;
 mod model;
 #[cfg(not(granule_small_policy))]

@@ -34,12 +34,29 @@ pub(super) struct Stall {
     found_at: Option<Stamp>,
 }
 
+/// Calls `op` in the pool where this thread has an exclusive index, and tells it whether that is another than the
+/// context's. It returns false if there is none.
+fn at_home(context: ThreadContext<'_>, op: &mut dyn FnMut(ThreadContext<'_>, &Inbox, bool) -> bool) -> bool {
+    let Some(held) = context.local.held_index() else { return false };
+    // SAFETY: the index has just been read, and its pool is used only in this call.
+    let home = unsafe { held.pool() };
+    let is_away = !home.is(context.pool);
+    home.with_context(|home| {
+        home.is_some_and(|it| it.pool.exclusive().is_some_and(|inbox| op(it, inbox, is_away)))
+    })
+}
+
+/// Whether the thread has an index in another pool, whose jobs nobody would wake it for.
+pub(super) fn is_away(context: ThreadContext<'_>) -> bool {
+    at_home(context, &mut |_, _, is_away| is_away)
+}
+
 /// Whether a thread that waits should get up and call `Stall::step_in`.
 pub(super) fn may_step_in(context: ThreadContext<'_>) -> bool {
-    context.pool.exclusive().is_some_and(|inbox| {
-        inbox.mailboxes[context.index()].broadcasts.has_jobs()
-            || has_queued(context, inbox)
-            || context.pool.lacks_threads()
+    at_home(context, &mut |home, inbox, _| {
+        inbox.mailboxes[home.index()].broadcasts.has_jobs()
+            || has_queued(home, inbox)
+            || home.pool.lacks_threads()
     })
 }
 
@@ -71,9 +88,17 @@ impl Stall {
     }
 
     /// For a thread that waits: does what the module's table says. Returns whether it did anything.
-    pub(super) fn step_in(&mut self, context: ThreadContext<'_>, waits_for_other_pool: bool) -> bool {
-        let (pool, state) = (context.pool, context.local.index_state.get());
-        let Some(inbox) = pool.exclusive().filter(|_| state != IndexState::Shared) else { return false };
+    pub(super) fn step_in(&mut self, context: ThreadContext<'_>) -> bool {
+        at_home(context, &mut |home, inbox, is_away| self.step_in_at_home(home, inbox, is_away))
+    }
+
+    fn step_in_at_home(
+        &mut self,
+        context: ThreadContext<'_>,
+        inbox: &Inbox,
+        waits_for_other_pool: bool,
+    ) -> bool {
+        let pool = context.pool;
         if inbox.mailboxes[context.index()].broadcasts.has_jobs() {
             run_on_worker(context, inbox.take_own(pool, context.index()))
         } else if waits_for_other_pool && inbox.from_pools.has_jobs() {
@@ -93,11 +118,13 @@ impl Stall {
     }
 
     /// At the end of the wait.
-    pub(super) fn learn(&self, pool: &RawPool<'_>) {
-        if let (Some(found_at), Some(inbox)) = (self.found_at, pool.exclusive()) {
-            let afterwards = pool.platform.timing().between(found_at, pool.now());
+    pub(super) fn learn(&self, context: ThreadContext<'_>) {
+        let Some(found_at) = self.found_at else { return };
+        at_home(context, &mut |home, inbox, _| {
+            let afterwards = home.pool.platform.timing().between(found_at, home.now());
             inbox.patience.set(policy::next_patience(inbox.patience.get(), afterwards));
-        }
+            true
+        });
     }
 }
 
@@ -147,16 +174,10 @@ pub(crate) fn run_on_worker(context: ThreadContext<'_>, job: Option<Job>) -> boo
 
 /// Waits until `done`, for a thread that may not work in the context's pool. Whoever makes that true must then wake `parker`.
 pub(crate) fn wait_outside(context: ThreadContext<'_>, parker: &Parker, done: &dyn Fn() -> bool) {
-    let pool = context.pool;
-    // SAFETY: the index has just been read, and its pool is used only in this call.
-    let home = context.local.held_index().map(|held| unsafe { held.pool() });
-    let mut stall = Stall::default();
-    wait(pool, parker, done, home.is_some(), &mut || {
-        let step_in =
-            |home: Option<ThreadContext<'_>>| home.is_some_and(|it| stall.step_in(it, !it.pool.is(pool)));
-        pool.run_for_absent_worker() || home.is_some_and(|home| home.with_context(step_in))
-    });
-    home.inspect(|home| stall.learn(home));
+    let (pool, mut stall) = (context.pool, Stall::default());
+    let has_index = context.local.held_index().is_some();
+    wait(pool, parker, done, has_index, &mut || pool.run_for_absent_worker() || stall.step_in(context));
+    stall.learn(context);
 }
 
 /// Spins and then parks until `done`. It calls `work` before each sleep. If it `is_watchful`, its sleeps are short, so that

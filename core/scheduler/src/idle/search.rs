@@ -16,7 +16,7 @@ use core::ptr::NonNull;
 use core::{mem, ptr};
 
 #[cfg(feature = "alloc")]
-use super::outside::may_step_in;
+use super::outside::{is_away, may_step_in};
 use super::steal::{steal_older, wake_thieves};
 use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
 use super::watch;
@@ -96,7 +96,8 @@ impl<'a> Searcher<'a> {
         let (index, is_worker, mut cycle) = (self.context.index(), self.within.is_none(), WatchCycle::FIRST);
         let mut sleep = |signal: &Signal| {
             if !is_worker {
-                return watch::sleep_as_caller(pool, &mut cycle, signal) || may_step_in(context);
+                return watch::sleep_as_caller(pool, &mut cycle, signal, is_away(context))
+                    || may_step_in(context);
             }
             watch::sleep_as_worker(pool, index, signal);
             false
@@ -151,7 +152,7 @@ impl<'a> Searcher<'a> {
                 self.empty_inbox();
             }
         } else {
-            self.stall.learn(pool);
+            self.stall.learn(context);
         }
     }
 
@@ -344,7 +345,7 @@ impl Searcher<'_> {
     fn step_in(&mut self) -> bool {
         self.within.is_some()
             && self.polls.is_multiple_of(policy::POLLS_PER_ROUND)
-            && self.stall.step_in(self.context, false)
+            && self.stall.step_in(self.context)
     }
 
     /// For a worker that is leaving: runs the jobs that no other thread might.
@@ -390,5 +391,10 @@ impl Searcher<'_> {
 
 #[cfg(not(feature = "alloc"))]
 fn may_step_in(_: ThreadContext<'_>) -> bool {
+    false
+}
+
+#[cfg(not(feature = "alloc"))]
+fn is_away(_: ThreadContext<'_>) -> bool {
     false
 }

@@ -102,17 +102,28 @@ pub(super) fn tick_if_due(pool: &RawPool<'_>, now: Stamp) {
     }
 }
 
-/// One step of the sleep of a caller that waits on `signal`. Returns whether there may be a job for it to take.
-pub(super) fn sleep_as_caller(pool: &RawPool<'_>, cycle: &mut WatchCycle, signal: &Signal) -> bool {
-    let Some(timed) = pool.timed_park() else {
-        pool.platform.park(signal);
+/// One step of the sleep of a caller that waits on `signal`. Returns whether there may be a job for it to take. The step
+/// of one that `is_away` from the pool of its index must end, even where this pool cannot time a sleep.
+pub(super) fn sleep_as_caller(
+    pool: &RawPool<'_>,
+    cycle: &mut WatchCycle,
+    signal: &Signal,
+    is_away: bool,
+) -> bool {
+    let Some(timed) = pool.timed_park().or_else(|| is_away.then(|| pool.platform.timed_park())?) else {
+        if is_away {
+            pool.platform.yield_now()
+        } else {
+            pool.platform.park(signal)
+        }
         return false;
     };
     timed.park_for(
         signal,
         Duration::from_nanos(cycle.period(pool.platform.timing(), pool.is_full_of_callers())),
     );
-    let has_to_look = !signal.is_raised() && !matches!(pool.shared.watch.get(), KeptBy(_));
+    let has_to_look =
+        pool.timed_park().is_some() && !signal.is_raised() && !matches!(pool.shared.watch.get(), KeptBy(_));
     *cycle = cycle.after(has_to_look && look(pool, timed, cycle.has_marked));
     has_to_look && thieves_wanted(pool) > 0
 }

@@ -28,13 +28,14 @@ const DELEGATED: u32 = 16;
 with_initial_values! {
     /// Each `Acquire` here pairs with the `Release` of the holder before, so that memory which a program keeps by thread
     /// index passes from one thread to the next.
-    pub(crate) struct IndexLock {
+    pub struct IndexLock {
         state: AtomicU32 = AtomicU32::new(0),
     }
 }
 
 impl IndexLock {
-    pub(crate) fn open(&self) {
+    /// Lets callers take it.
+    pub fn open(&self) {
         self.state.fetch_or(OPEN, Relaxed);
     }
 
@@ -53,13 +54,13 @@ impl IndexLock {
 
     /// For a caller.
     #[inline(always)]
-    pub(crate) fn try_take(&self) -> bool {
+    pub fn try_take(&self) -> bool {
         self.state.compare_exchange(OPEN, OPEN | TAKEN, Acquire, Relaxed).is_ok()
     }
 
     /// For the caller that has taken it. Returns whether the lock is wanted.
     #[inline(always)]
-    pub(crate) fn release(&self) -> bool {
+    pub fn release(&self) -> bool {
         self.state.fetch_sub(TAKEN, Release) & WANTED != 0
     }
 
@@ -69,27 +70,29 @@ impl IndexLock {
     }
 
     /// For the worker, or a thread in the place of one that is absent. Returns false if it is displaced.
-    pub(crate) fn try_work(&self) -> bool {
+    pub fn try_work(&self) -> bool {
         self.update(|state| (state & (TAKEN | WORKING) == 0).then_some(state & !WANTED | WORKING))
             & (TAKEN | WORKING)
             == 0
     }
 
     /// For the caller that has taken it: lets `try_work_delegated` succeed, until `try_end_delegation` has.
-    pub(crate) fn delegate(&self) {
+    pub fn delegate(&self) {
         self.state.fetch_or(DELEGATED, Release);
     }
 
-    pub(crate) fn try_end_delegation(&self) -> bool {
+    /// For that caller. Returns false if the worker is running what was delegated.
+    pub fn try_end_delegation(&self) -> bool {
         self.update(|state| (state & WORKING == 0).then_some(state & !DELEGATED)) & WORKING == 0
     }
 
-    pub(crate) fn try_work_delegated(&self) -> bool {
+    /// For the displaced worker. Returns whether it now has the lock.
+    pub fn try_work_delegated(&self) -> bool {
         self.update(|state| (state & DELEGATED != 0).then_some(state | WORKING)) & DELEGATED != 0
     }
 
     /// Returns whether the work was delegated.
-    pub(crate) fn end_work(&self) -> bool {
+    pub fn end_work(&self) -> bool {
         self.state.fetch_sub(WORKING, Release) & DELEGATED != 0
     }
 

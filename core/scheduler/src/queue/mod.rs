@@ -11,6 +11,9 @@ mod parker;
 mod range;
 mod scratch;
 
+#[cfg(loom)]
+pub use self::index_lock::IndexLock;
+#[cfg(not(loom))]
 pub(crate) use self::index_lock::IndexLock;
 pub(crate) use self::parker::*;
 pub use self::{deque::*, gate::*, lock::*, range::*, scratch::*};
