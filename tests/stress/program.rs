@@ -47,6 +47,10 @@ pub struct World<'a> {
 impl Program {
     /// A program of about `size` calls.
     pub fn new(random: &mut Rng, size: usize, panics: bool) -> Self {
+        Self::generate(random, size, panics, false)
+    }
+
+    fn generate(random: &mut Rng, size: usize, panics: bool, holds_lock: bool) -> Self {
         use Step::*;
         if size <= 1 {
             let most = 1 << random.u32(..14);
@@ -74,10 +78,14 @@ impl Program {
             Cancel(stop),
             Find(stop),
         ];
-        let step = random.choice(steps).unwrap();
+        let step = match random.choice(steps).unwrap() {
+            // All of the other pool's threads might be waiting for the lock.
+            Elsewhere(_) if holds_lock => Join,
+            step => step,
+        };
         let child = |_| {
             let size = random.usize(..=(2 * size / count).min(size - 1));
-            Self::new(random, size, panics)
+            Self::generate(random, size, panics, holds_lock || matches!(step, Locked))
         };
         let children: Vec<_> = (0..count).map(child).collect();
         let result = match step {
