@@ -1,4 +1,4 @@
-//! What a waiting thread owes to work that it does not wait for, and how a thread waits for a pool in which it may not work.
+//! When a waiting thread runs work that it does not wait for, and how a thread waits for a pool in which it may not work.
 //!
 //! A thread that waits keeps its index, and helps only with its own work. But that work may itself be waiting for a job in
 //! the inbox, which no other thread is free to run. So at each of its ticks a waiting thread looks for:
@@ -8,7 +8,7 @@
 //! | A broadcast to its index, and before that the detached tasks that were spawned under that index | At once |
 //! | A call from another pool's thread | At once, if it is itself waiting for another pool |
 //! | Any other, or a task of a scope whose caller is outside the pool | Once the pool is *stalled*: none was taken for a time |
-//! | In a pool that follows rayon, any job at all | The same |
+//! | In a pool that follows rayon, the jobs of scopes and job queues too | The same |
 //!
 //! A worker runs the job. A caller from outside *delegates* it to the worker whose index it has, so that its own thread
 //! never runs unrelated work.
@@ -36,27 +36,30 @@ pub(super) struct Stall {
 
 /// Calls `op` in the pool where this thread has an exclusive index, and tells it whether that is another than the
 /// context's. It returns false if there is none.
-fn at_home(context: ThreadContext<'_>, op: &mut dyn FnMut(ThreadContext<'_>, &Inbox, bool) -> bool) -> bool {
+fn in_pool_of_index(
+    context: ThreadContext<'_>,
+    op: &mut dyn FnMut(ThreadContext<'_>, &Inbox, bool) -> bool,
+) -> bool {
     let Some(held) = context.local.held_index() else { return false };
     // SAFETY: the index has just been read, and its pool is used only in this call.
-    let home = unsafe { held.pool() };
-    let is_away = !home.is(context.pool);
-    home.with_context(|home| {
-        home.is_some_and(|it| it.pool.exclusive().is_some_and(|inbox| op(it, inbox, is_away)))
+    let own = unsafe { held.pool() };
+    let has_index_elsewhere = !own.is(context.pool);
+    own.with_context(|own| {
+        own.is_some_and(|it| it.pool.exclusive().is_some_and(|inbox| op(it, inbox, has_index_elsewhere)))
     })
 }
 
 /// Whether the thread has an index in another pool, whose jobs nobody would wake it for.
-pub(super) fn is_away(context: ThreadContext<'_>) -> bool {
-    at_home(context, &mut |_, _, is_away| is_away)
+pub(super) fn has_index_elsewhere(context: ThreadContext<'_>) -> bool {
+    in_pool_of_index(context, &mut |_, _, has_index_elsewhere| has_index_elsewhere)
 }
 
-/// Whether a thread that waits should get up and call `Stall::step_in`.
+/// Whether a thread that waits should stop sleeping and call `Stall::step_in`.
 pub(super) fn may_step_in(context: ThreadContext<'_>) -> bool {
-    at_home(context, &mut |home, inbox, _| {
-        inbox.mailboxes[home.index()].broadcasts.has_jobs()
-            || has_queued(home, inbox)
-            || home.pool.lacks_threads()
+    in_pool_of_index(context, &mut |own, inbox, _| {
+        inbox.mailboxes[own.index()].broadcasts.has_jobs()
+            || has_queued(own, inbox)
+            || own.pool.lacks_threads()
     })
 }
 
@@ -89,15 +92,12 @@ impl Stall {
 
     /// For a thread that waits: does what the module's table says. Returns whether it did anything.
     pub(super) fn step_in(&mut self, context: ThreadContext<'_>) -> bool {
-        at_home(context, &mut |home, inbox, is_away| self.step_in_at_home(home, inbox, is_away))
+        in_pool_of_index(context, &mut |own, inbox, has_index_elsewhere| {
+            self.run_due_job(own, inbox, has_index_elsewhere)
+        })
     }
 
-    fn step_in_at_home(
-        &mut self,
-        context: ThreadContext<'_>,
-        inbox: &Inbox,
-        waits_for_other_pool: bool,
-    ) -> bool {
+    fn run_due_job(&mut self, context: ThreadContext<'_>, inbox: &Inbox, waits_for_other_pool: bool) -> bool {
         let pool = context.pool;
         if inbox.mailboxes[context.index()].broadcasts.has_jobs() {
             run_on_worker(context, inbox.take_own(pool, context.index()))
@@ -120,8 +120,8 @@ impl Stall {
     /// At the end of the wait.
     pub(super) fn learn(&self, context: ThreadContext<'_>) {
         let Some(found_at) = self.found_at else { return };
-        at_home(context, &mut |home, inbox, _| {
-            let afterwards = home.pool.platform.timing().between(found_at, home.now());
+        in_pool_of_index(context, &mut |own, inbox, _| {
+            let afterwards = own.pool.platform.timing().between(found_at, own.now());
             inbox.patience.set(policy::next_patience(inbox.patience.get(), afterwards));
             true
         });

@@ -16,7 +16,7 @@ use core::ptr::NonNull;
 use core::{mem, ptr};
 
 #[cfg(feature = "alloc")]
-use super::outside::{is_away, may_step_in};
+use super::outside::{has_index_elsewhere, may_step_in};
 use super::steal::{steal_older, wake_thieves};
 use super::wake::{learn_latency, wake, wake_for_loop, wake_replacements};
 use super::watch;
@@ -96,7 +96,7 @@ impl<'a> Searcher<'a> {
         let (index, is_worker, mut cycle) = (self.context.index(), self.within.is_none(), WatchCycle::FIRST);
         let mut sleep = |signal: &Signal| {
             if !is_worker {
-                return watch::sleep_as_caller(pool, &mut cycle, signal, is_away(context))
+                return watch::sleep_as_caller(pool, &mut cycle, signal, has_index_elsewhere(context))
                     || may_step_in(context);
             }
             watch::sleep_as_worker(pool, index, signal);
@@ -395,6 +395,6 @@ fn may_step_in(_: ThreadContext<'_>) -> bool {
 }
 
 #[cfg(not(feature = "alloc"))]
-fn is_away(_: ThreadContext<'_>) -> bool {
+fn has_index_elsewhere(_: ThreadContext<'_>) -> bool {
     false
 }

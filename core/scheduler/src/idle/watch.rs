@@ -102,16 +102,18 @@ pub(super) fn tick_if_due(pool: &RawPool<'_>, now: Stamp) {
     }
 }
 
-/// One step of the sleep of a caller that waits on `signal`. Returns whether there may be a job for it to take. The step
-/// of one that `is_away` from the pool of its index must end, even where this pool cannot time a sleep.
+/// One step of the sleep of a caller that waits on `signal`. Returns whether there may be a job for it to take. If it
+/// `has_index_elsewhere`, the step must end, even where this pool cannot time a sleep.
 pub(super) fn sleep_as_caller(
     pool: &RawPool<'_>,
     cycle: &mut WatchCycle,
     signal: &Signal,
-    is_away: bool,
+    has_index_elsewhere: bool,
 ) -> bool {
-    let Some(timed) = pool.timed_park().or_else(|| is_away.then(|| pool.platform.timed_park())?) else {
-        if is_away {
+    let Some(timed) =
+        pool.timed_park().or_else(|| has_index_elsewhere.then(|| pool.platform.timed_park())?)
+    else {
+        if has_index_elsewhere {
             pool.platform.yield_now()
         } else {
             pool.platform.park(signal)

@@ -49,8 +49,8 @@ impl fmt::Debug for BroadcastContext<'_> {
     }
 }
 
-/// Begins a broadcast, and has `new_task` make each of its tasks from an index and their number. A pool without threads of its
-/// own runs one.
+/// Begins a broadcast, and has `new_task` make each of its tasks from an index and their number. A pool without
+/// threads of its own runs one.
 pub(super) fn broadcast_tasks(
     pool: &RawPool<'_>,
     new_task: impl Fn(usize, usize) -> NonNull<LinkedJob>,

@@ -101,7 +101,8 @@ pub(crate) struct History {
 }
 
 impl Local {
-    /// Whether the thread is inside a loop, a scope or a `join`, or has a worker's index, so that others may be waiting for it.
+    /// Whether the thread is inside a loop, a scope or a `join`, or has a worker's index, so that others may be
+    /// waiting for it.
     pub(crate) fn is_in_parallel_region(&self) -> bool {
         #[cfg(feature = "alloc")]
         if matches!(self.index_state.get(), IndexState::Taken | IndexState::Reserved) {
