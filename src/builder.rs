@@ -2,10 +2,11 @@
 
 use std::any::Any;
 use std::boxed::Box;
-use std::fmt;
 use std::string::String;
 use std::sync::Arc;
+use std::{fmt, io};
 
+use granule_core::platform::{CpuCount, Platform, ThreadUsage, Threads};
 use granule_runtime::{Config, HostJob, Pool, Storage, ThreadPoolBuildError};
 
 #[cfg(feature = "store")]
@@ -101,6 +102,16 @@ impl ThreadPoolBuilder {
     /// ```
     pub fn host(mut self, spawn: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
         self.config.host = Some(Box::new(spawn));
+        self
+    }
+
+    /// Runs the pool on `platform`, which supplies its threads, clock, sleeping, count of CPUs and thread times in place of the
+    /// target's own. Each thread's state and the catching of panics stay those of `std`. `docs/porting.md` has an example.
+    pub fn platform<P>(mut self, platform: P) -> Self
+    where
+        P: Platform + CpuCount + ThreadUsage + Threads<Thread: Send, Error: Into<io::Error>> + Send + 'static,
+    {
+        self.config.platform = Some(granule_platform_std::system_of(platform));
         self
     }
 

@@ -26,10 +26,27 @@
 //! # Ok::<(), granule::embedded::conformance::Failure>(())
 //! ```
 
-pub use granule_core::platform::{Local, Panic, Platform, Signal, TimedPark, Timing};
+#[cfg(not(loom))]
+pub use granule_core::memory::DynamicPool;
+pub use granule_core::memory::{AllocError, Allocator, VecIn};
+pub use granule_core::platform::{
+    CpuCount, Local, Panic, Platform, Signal, ThreadRequest, ThreadUsage, Threads, TimedPark, Timing, Usage,
+};
 pub use granule_core::pool::Pool;
 #[cfg(not(loom))]
 pub use granule_core::{platform::conformance, pool::StaticPool};
+#[cfg(feature = "store")]
+pub use granule_platform_std::Files;
+#[cfg(feature = "std")]
+pub use granule_platform_std::StdPlatform;
 
-#[cfg(not(feature = "std"))]
 pub use crate::current::set_pool;
+
+/// Keeps loop costs, kappas and models across resets, with no file system and no heap. [`Store`](store::Store) has an example.
+pub mod store {
+    #[cfg(not(loom))]
+    pub use granule_core::store::LoadedLoops;
+    pub use granule_core::store::{BLOCK_BYTES, Error, Item, Storage, Store};
+    #[cfg(feature = "embedded-storage")]
+    pub use granule_core::store::{BadRegion, FlashRegion};
+}

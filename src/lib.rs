@@ -98,11 +98,13 @@ pub mod tensor;
 #[cfg(feature = "std")]
 mod thread_pool;
 
-pub use granule_core::chunk::Schedule;
+pub use granule_core::chunk::{self, Schedule};
 pub use granule_core::iter::adapt::{CancelToken, Cancelled};
 #[cfg(feature = "alloc")]
-pub use granule_core::pool::{BroadcastContext, Scope};
-pub use granule_core::pool::{LearnedLoop, Site};
+pub use granule_core::pool::BroadcastContext;
+pub use granule_core::pool::{LearnedLoop, Scope, Site};
+#[cfg(not(loom))]
+pub use granule_core::queue;
 #[cfg(feature = "std")]
 pub use granule_runtime::{HostJob, ThreadPoolBuildError};
 
@@ -111,11 +113,11 @@ pub use self::builder::ThreadPoolBuilder;
 pub use self::current::{current_num_threads, current_thread_index, max_num_threads};
 #[cfg(feature = "std")]
 pub use self::global::forbid_global_pool;
-pub use self::tasks::join;
 #[cfg(feature = "std")]
 pub use self::tasks::{broadcast, spawn};
 #[cfg(feature = "alloc")]
 pub use self::tasks::{in_place_scope, scope};
+pub use self::tasks::{join, scope_in};
 #[cfg(feature = "std")]
 pub use self::thread_pool::ThreadPool;
 

@@ -1,13 +1,11 @@
 //! Work that is not a loop.
 
-#[cfg(feature = "alloc")]
+use granule_core::memory::{self, AllocError, Allocator};
 use granule_core::pool::Scope;
 use granule_core::raw;
 #[cfg(feature = "std")]
 use {granule_core::pool::BroadcastContext, granule_runtime::AsRawPool, std::vec::Vec};
 
-#[cfg(feature = "std")]
-use crate::current::CURRENT;
 use crate::current::here;
 
 /// Calls both closures, on two threads if that pays, and returns both results. A recursion needs no cutoff:
@@ -67,6 +65,29 @@ pub fn scope<'scope, OP: FnOnce(&Scope<'scope>) -> R + Send, R: Send>(op: OP) ->
     raw::scope(here(), op)
 }
 
+/// Like `scope`, with each task in memory from `allocator` until it starts. A task takes its closure and about eight words.
+///
+/// ```
+/// let mut done = false;
+/// granule::scope_in(granule::tensor::Global, |scope| scope.spawn(|_| done = true))?;
+/// assert!(done);
+/// # Ok::<(), granule::embedded::AllocError>(())
+/// ```
+///
+/// # Errors
+///
+/// If [`Scope::spawn`] found no memory for a task. All the other tasks have run.
+#[inline]
+#[track_caller]
+pub fn scope_in<'scope, A, OP, R>(allocator: A, op: OP) -> Result<R, AllocError>
+where
+    A: Allocator + Sync,
+    OP: FnOnce(&Scope<'scope>) -> R + Send,
+    R: Send,
+{
+    memory::scope_in(here(), allocator, op)
+}
+
 /// Like [`scope`], but `op` always runs on this thread, so it need not be `Send`. Outside the pool it does not count as
 /// one of the pool's threads, and may wait for its tasks even in a pool of one.
 ///
@@ -100,7 +121,7 @@ pub fn in_place_scope<'scope, OP: FnOnce(&Scope<'scope>) -> R, R>(op: OP) -> R {
 /// A panic of `op` goes to the pool's [`panic_handler`](crate::ThreadPoolBuilder::panic_handler), or aborts the process.
 #[cfg(feature = "std")]
 pub fn spawn<OP: FnOnce() + Send + 'static>(op: OP) {
-    CURRENT.owned().spawn(raw::Order::Lifo, op);
+    granule_runtime::Current(crate::global::WithDefaults).owned().spawn(raw::Order::Lifo, op);
 }
 
 /// Calls `op` once on each of the current pool's own threads, and returns the results by thread index. From then on, the

@@ -2,7 +2,7 @@
 //!
 //!     cargo bench --bench models -- accuracy FOLDER   leave-one-out error on the StarPU files in FOLDER
 //!     cargo bench --bench models -- load              reading large files
-//!     cargo bench --bench models [-- FILTER]          Criterion: the regressions, a prediction and a sample
+//!     cargo bench --bench models [-- FILTER]          Criterion: a prediction and a sample
 
 mod accuracy;
 mod load;

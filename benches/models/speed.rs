@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{BenchmarkGroup, Criterion, measurement::WallTime};
 use granule::model::{Arch, HeapModel, Kind, SharedModel, Terms, Work};
-use granule_core::model::raw::{Point, fit_multiple, fit_power, fit_power_plus_constant, kind_name};
+use granule_core::model::raw::kind_name;
 
 const TASKS: usize = 64;
 const SERIES: usize = 4;
@@ -53,28 +53,9 @@ pub fn run() {
     let (mut criterion, random) =
         (quick.nresamples(2_000).configure_from_args(), &mut fastrand::Rng::with_seed(0));
     let [known, unknown] = [(); 2].map(|()| (0..TASKS).map(|_| task(random)).collect::<Vec<_>>());
-    regressions(&mut criterion.benchmark_group("regression"), &known);
     predictions(&mut criterion.benchmark_group("predict"), &known, &unknown);
     recording(&mut criterion.benchmark_group("sample"), &known, &unknown);
     criterion.final_summary();
-}
-
-fn regressions(group: &mut BenchmarkGroup<'_, WallTime>, known: &[(Work, f64)]) {
-    for count in [8, TASKS] {
-        let model = trained(Kind::History, &known[..count]);
-        let rows = model.series()[0].rows();
-        let mut points: Vec<_> =
-            rows.iter().map(|row| Point::new(row.work().size() as f64, row.micros().unwrap())).collect();
-        group.bench_function(format!("power, {count} rows"), |bencher| {
-            bencher.iter(|| fit_power(black_box(&points)).unwrap())
-        });
-        group.bench_function(format!("power plus constant, {count} rows"), |bencher| {
-            bencher.iter(|| fit_power_plus_constant(black_box(&mut points)).unwrap());
-        });
-        group.bench_function(format!("multiple, {count} rows"), |bencher| {
-            bencher.iter(|| fit_multiple(&GEMM, black_box(rows).iter(), 10).unwrap());
-        });
-    }
 }
 
 fn predictions(group: &mut BenchmarkGroup<'_, WallTime>, known: &[(Work, f64)], unknown: &[(Work, f64)]) {

@@ -41,7 +41,8 @@
 
 /**
  * A file could not be written. After `granule_context_sync`, nothing has been lost and the call may be repeated.
- * After `granule_context_free`, the context is gone, with what it had not saved.
+ * After `granule_context_free`, the context is gone, with what it had not saved. Freestanding, the flash could not
+ * be used.
  */
 #define GRANULE_FILE_ERROR -4
 
@@ -54,41 +55,6 @@
  * A report as JSON.
  */
 #define GRANULE_REPORT_JSON 1
-
-/**
- * A model that predicts from the measured sizes on either side. It assumes the least.
- */
-#define GRANULE_MODEL_HISTORY 0
-
-/**
- * A model that fits `alpha * n^beta`.
- */
-#define GRANULE_MODEL_POWER 1
-
-/**
- * A model that fits `a * n^b + c`.
- */
-#define GRANULE_MODEL_POWER_PLUS_CONSTANT 2
-
-/**
- * A prediction with too few samples behind it to have a time.
- */
-#define GRANULE_BASIS_UNKNOWN 0
-
-/**
- * A prediction from samples of this very size.
- */
-#define GRANULE_BASIS_MEASURED 1
-
-/**
- * A prediction from samples of smaller and larger sizes.
- */
-#define GRANULE_BASIS_INTERPOLATED 2
-
-/**
- * A prediction from samples of only smaller or only larger sizes.
- */
-#define GRANULE_BASIS_EXTRAPOLATED 3
 
 /**
  * A static schedule for subtasks that cost little: up to 64 for each thread, so that skewed work balances.
@@ -135,6 +101,46 @@
 #define GRANULE_ORDER_FORTRAN 1
 
 /**
+ * A model that predicts from the measured sizes on either side. It assumes the least.
+ */
+#define GRANULE_MODEL_HISTORY 0
+
+/**
+ * A model that fits `alpha * n^beta`.
+ */
+#define GRANULE_MODEL_POWER 1
+
+/**
+ * A model that fits `a * n^b + c`.
+ */
+#define GRANULE_MODEL_POWER_PLUS_CONSTANT 2
+
+/**
+ * A prediction with too few samples behind it to have a time.
+ */
+#define GRANULE_BASIS_UNKNOWN 0
+
+/**
+ * A prediction from samples of this very size.
+ */
+#define GRANULE_BASIS_MEASURED 1
+
+/**
+ * A prediction from samples of smaller and larger sizes.
+ */
+#define GRANULE_BASIS_INTERPOLATED 2
+
+/**
+ * A prediction from samples of only smaller or only larger sizes.
+ */
+#define GRANULE_BASIS_EXTRAPOLATED 3
+
+/**
+ * The bytes in each read and write of a `granule_flash`.
+ */
+#define GRANULE_BLOCK_BYTES 256
+
+/**
  * Settings for new contexts. One thread at a time may change it. Not freestanding.
  */
 typedef struct granule_config granule_config;
@@ -145,7 +151,7 @@ typedef struct granule_config granule_config;
 typedef struct granule_context granule_context;
 
 /**
- * How long some operation of yours takes, by its size and implementation. Not freestanding.
+ * How long some operation of yours takes, by its size and implementation. Any thread may use it, but no interrupt.
  */
 typedef struct granule_model granule_model;
 
@@ -159,32 +165,6 @@ typedef struct granule_plan granule_plan;
  * does different work its own.
  */
 typedef struct granule_site granule_site;
-
-/**
- * How long an operation is expected to take.
- */
-typedef struct {
-  /**
-   * What it rests on: a `GRANULE_BASIS_` constant.
-   */
-  int basis;
-  /**
-   * The mean in microseconds, or 0 if unknown.
-   */
-  double micros;
-  /**
-   * One standard deviation in microseconds, or 0 if unknown.
-   */
-  double spread;
-  /**
-   * The samples of this very size, even if too few. Ten calibrate it.
-   */
-  uint64_t samples;
-  /**
-   * Room for later releases' fields. It is set to zero.
-   */
-  uint64_t reserved[4];
-} granule_prediction;
 
 /**
  * Runs the items from `start` up to `end`, of which there is at least one.
@@ -238,6 +218,64 @@ typedef struct {
    */
   const int64_t *strides;
 } granule_tensor;
+
+/**
+ * How long an operation is expected to take.
+ */
+typedef struct {
+  /**
+   * What it rests on: a `GRANULE_BASIS_` constant.
+   */
+  int basis;
+  /**
+   * The mean in microseconds, or 0 if unknown.
+   */
+  double micros;
+  /**
+   * One standard deviation in microseconds, or 0 if unknown.
+   */
+  double spread;
+  /**
+   * The samples of this very size, even if too few. Ten calibrate it.
+   */
+  uint64_t samples;
+  /**
+   * Room for later releases' fields. It is set to zero.
+   */
+  uint64_t reserved[4];
+} granule_prediction;
+
+/**
+ * Memory that outlasts a reset, in two banks of one size, numbered 0 and 1. A bank is erased, and then its blocks are written
+ * once each, in order. If power fails meanwhile, the other bank must be unchanged. Each callback is required, runs on the
+ * calling core, and returns 0 on success. Buffers have `GRANULE_BLOCK_BYTES` bytes, and are aligned to 8.
+ */
+typedef struct {
+  /**
+   * Passed to each callback.
+   */
+  void *data;
+  /**
+   * How many blocks each bank has.
+   */
+  size_t blocks;
+  /**
+   * Reads one block.
+   */
+  int (*read)(void *data, size_t bank, size_t block, uint8_t *bytes);
+  /**
+   * Readies a bank for writing, and destroys at least its first block.
+   */
+  int (*erase)(void *data, size_t bank);
+  /**
+   * Writes one block, so that it outlasts a loss of power once this has returned.
+   */
+  int (*write)(void *data, size_t bank, size_t block, const uint8_t *bytes);
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[4];
+} granule_flash;
 
 /**
  * What a freestanding context needs from its chip. Zero the fields that you do not set.
@@ -399,27 +437,6 @@ int granule_model_get(const granule_context *context,
                       granule_model **model);
 
 /**
- * Takes in that `implementation`, numbered from 0, took `micros` at `size`, which is in any unit that you keep
- * to. `flops` is its count of operations, which predicts better than a size, or 0. A time that is not positive
- * and finite is refused. Not freestanding.
- */
-int granule_model_record(const granule_model *model,
-                         int implementation,
-                         uint64_t size,
-                         double flops,
-                         double micros);
-
-/**
- * Predicts the time of `implementation` at `size` and `flops`. Knowing too little is no failure.
- * Not freestanding.
- */
-int granule_model_predict(const granule_model *model,
-                          int implementation,
-                          uint64_t size,
-                          double flops,
-                          granule_prediction *prediction);
-
-/**
  * How many threads can take part in one loop, its caller included; or a negative status. Worker ids are below
  * this.
  */
@@ -517,6 +534,27 @@ int granule_tensor_unpack(const granule_context *context,
                           int order);
 
 /**
+ * Takes in that `implementation`, numbered from 0, took `micros` at `size`, which is in any unit that you keep
+ * to. `flops` is its count of operations, which predicts better than a size, or 0. A time that is not positive
+ * and finite is refused. A freestanding model that is full drops sizes of few samples, or gives
+ * `GRANULE_OUT_OF_MEMORY`.
+ */
+int granule_model_record(const granule_model *model,
+                         int implementation,
+                         uint64_t size,
+                         double flops,
+                         double micros);
+
+/**
+ * Predicts the time of `implementation` at `size` and `flops`. Knowing too little is no failure.
+ */
+int granule_model_predict(const granule_model *model,
+                          int implementation,
+                          uint64_t size,
+                          double flops,
+                          granule_prediction *prediction);
+
+/**
  * The firmware defines this if the library was built with `critical-section`. It masks interrupts, excludes
  * other cores, and returns what is needed to undo that. Calls may nest.
  */
@@ -526,6 +564,30 @@ extern uint32_t granule_critical_enter(void);
  * The firmware defines this too. It undoes the call that returned `state`.
  */
 extern void granule_critical_leave(uint32_t state);
+
+/**
+ * The bytes of room, at any alignment, for the saved costs of so many `loops`. A site has one cost for each power of two of
+ * its length. Freestanding only.
+ */
+size_t granule_load_bytes(size_t loops);
+
+/**
+ * Starts the context from the state in `flash`, if there is one: its kappas, each site that has not run yet, and each model that
+ * has been placed. `room` takes the costs of the most recently run loops, as many as fit, and belongs to the context from then on.
+ * A context loads once, unless that fails before anything is loaded. Freestanding only.
+ */
+int granule_context_load(const granule_context *context,
+                         const granule_flash *flash,
+                         void *room,
+                         size_t bytes);
+
+/**
+ * Saves the context's loop costs, kappas and models in one step: if power fails, the next load finds the old state or the new.
+ * A model replaces the saved one of its symbol, so load first. All else that was saved is saved again, but for the least
+ * recently run loops if the bank is full. It erases a bank. Freestanding only.
+ */
+int granule_context_save(const granule_context *context,
+                         const granule_flash *flash);
 
 /**
  * The bytes of storage, at any alignment, for a context of 1 to 64 `cores` and up to `sites` sites; or 0 if
@@ -555,6 +617,26 @@ int granule_context_work(const granule_context *context);
  * returned and no other call is running, the storage may be reused. Freestanding only.
  */
 int granule_context_shut_down(const granule_context *context);
+
+/**
+ * The bytes of storage, at any alignment, for a model of 1 to 256 `implementations` with up to `sizes` sizes each; or 0 if
+ * there can be no such model. Freestanding only.
+ */
+size_t granule_model_bytes(size_t implementations,
+                           size_t sizes);
+
+/**
+ * Makes an empty model in `storage`, which belongs to the context from then on. `symbol` is UTF-8, is not copied, and must
+ * differ from those of the context's other models. Freestanding only.
+ */
+int granule_model_place(void *storage,
+                        size_t bytes,
+                        const granule_context *context,
+                        const char *symbol,
+                        int kind,
+                        size_t implementations,
+                        size_t sizes,
+                        granule_model **model);
 
 #ifdef __cplusplus
 }  // extern "C"

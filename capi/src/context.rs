@@ -51,17 +51,17 @@ impl Site {
     fn stopped(&self, code: c_int) -> Failure {
         let detail = fmt::from_fn(|f| write!(f, "{code}, at site {:?}", self.name));
         self.context.state.log(format_args!("a callback returned {detail}"));
-        Failure::new(code, c"a callback returned a code", Some(&detail))
+        Failure::new(code, cause!("a callback returned a code"), Some(&detail))
     }
 }
 
 pub(crate) fn context(context: Option<&Context>) -> Outcome<&Context> {
-    given(context, c"the context is null")
+    given(context, cause!("the context is null"))
 }
 
 /// Clears a pointer that the caller wants set, so that it is null after a failure.
 pub(crate) fn cleared<T>(place: Option<&mut MaybeUninit<*mut T>>) -> Outcome<&mut *mut T> {
-    Ok(given(place, c"the place for the result is null")?.write(ptr::null_mut()))
+    Ok(given(place, cause!("the place for the result is null"))?.write(ptr::null_mut()))
 }
 
 /// How many threads can take part in one loop, its caller included; or a negative status. Worker ids are below

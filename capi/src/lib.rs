@@ -9,6 +9,7 @@
 mod driver;
 
 // In the order of the header.
+#[macro_use]
 mod status;
 
 #[cfg(not(freestanding))]
@@ -21,6 +22,8 @@ mod loops;
 mod operation;
 
 mod tensor;
+
+mod model;
 
 #[cfg(freestanding)]
 mod freestanding;

@@ -22,7 +22,7 @@ pub unsafe extern "C" fn granule_for(
 ) -> c_int {
     enter(|| {
         let (site, body, data) =
-            (given(site, c"the site is null")?, given(body, c"the body is null")?, Data(data));
+            (given(site, cause!("the site is null"))?, given(body, cause!("the body is null"))?, Data(data));
         site.context.state.trace(site, length, "a loop");
         // SAFETY: the header's contract.
         let body = move |range: Range<usize>| unsafe { body(data.get(), range.start, range.end) };
@@ -75,10 +75,11 @@ pub unsafe extern "C" fn granule_reduce(
     data: *mut c_void,
 ) -> c_int {
     enter(|| {
-        let site = given(site, c"the site is null")?;
-        let (fold, merge) = (given(fold, c"the fold is null")?, given(merge, c"the merge is null")?);
+        let site = given(site, cause!("the site is null"))?;
+        let (fold, merge) =
+            (given(fold, cause!("the fold is null"))?, given(merge, cause!("the merge is null"))?);
         if value.is_null() || size == 0 || isize::try_from(size).is_err() {
-            return Err(Failure::invalid(c"the value is null, or its size is 0 or over PTRDIFF_MAX"));
+            return Err(Failure::invalid(cause!("the value is null, or its size is 0 or over PTRDIFF_MAX")));
         }
         // SAFETY: the header's contract, and the checks above.
         let value = unsafe { slice::from_raw_parts_mut(value.cast(), size) };
@@ -87,7 +88,9 @@ pub unsafe extern "C" fn granule_reduce(
         context.state.trace(site, length, "a reduction");
         site.outcome(if context.state.is_reproducible() {
             driver::reduce_reproducibly(handle, &site.inner, length, value, &reducer).map_err(
-                |OutOfMemory| Failure::new(GRANULE_OUT_OF_MEMORY, c"no memory for the accumulators", None),
+                |OutOfMemory| {
+                    Failure::new(GRANULE_OUT_OF_MEMORY, cause!("no memory for the accumulators"), None)
+                },
             )?
         } else {
             driver::reduce(handle, pool, &site.inner, length, value, &reducer)

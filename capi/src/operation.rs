@@ -54,12 +54,13 @@ pub type SubtaskFn = Option<
 
 #[inline]
 fn items(length: i64) -> Outcome<usize> {
-    usize::try_from(length).map_err(|_| Failure::refused(c"the length is negative or over SIZE_MAX", length))
+    usize::try_from(length)
+        .map_err(|_| Failure::refused(cause!("the length is negative or over SIZE_MAX"), length))
 }
 
 #[inline]
 fn check_loop<Body>(length: i64, body: Option<Body>) -> Outcome<(usize, Body)> {
-    let body = given(body, c"the body is null")?;
+    let body = given(body, cause!("the body is null"))?;
     Ok((items(length)?, body))
 }
 
@@ -93,17 +94,18 @@ pub unsafe extern "C" fn granule_prepare_limited(
     data: *mut c_void,
 ) -> c_int {
     enter(|| {
-        let (site, outer) = (given(site, c"the site is null")?, given(outer, c"the outer version is null")?);
+        let (site, outer) =
+            (given(site, cause!("the site is null"))?, given(outer, cause!("the outer version is null"))?);
         let schedule = match schedule {
             GRANULE_STATIC => Schedule::Static,
             GRANULE_STATIC_COARSE => Schedule::Coarse,
             GRANULE_STATIC_PER_THREAD => Schedule::PerThread,
             GRANULE_DYNAMIC => Schedule::Dynamic,
             GRANULE_STATIC_SINGLE => Schedule::Single,
-            _ => return Err(Failure::refused(c"the schedule is unknown", schedule)),
+            _ => return Err(Failure::refused(cause!("the schedule is unknown"), schedule)),
         };
         let max_subtasks = (usize::try_from(max_subtasks).ok().and_then(NonZeroUsize::new))
-            .ok_or_else(|| Failure::refused(c"the limit on subtasks is below 1", max_subtasks))?;
+            .ok_or_else(|| Failure::refused(cause!("the limit on subtasks is below 1"), max_subtasks))?;
         let (len, state) = (items(length)?, &site.context.state);
         let (has_nested, reproducible) = (nested.is_some(), state.is_reproducible());
         let operation =
@@ -140,10 +142,11 @@ pub unsafe extern "C" fn granule_execute(
     data: *mut c_void,
 ) -> c_int {
     enter(|| {
-        let plan = given(plan, c"the plan is null")?;
+        let plan = given(plan, cause!("the plan is null"))?;
         // SAFETY: the cell is written only by its version's thread, while none of its loops runs.
         let is_idle = unsafe { &*plan.idle.as_ptr() }.is_some();
-        let idle = given(is_idle.then(|| plan.idle.take()).flatten(), c"the plan is already running a loop")?;
+        let idle =
+            given(is_idle.then(|| plan.idle.take()).flatten(), cause!("the plan is already running a loop"))?;
         let data = Data(data);
         let code = check_loop(length, body).map(|(len, body)| {
             idle.execute(len, move |range, subtask, worker| {

@@ -5,6 +5,19 @@ use core::fmt::Display;
 
 use crate::backend;
 
+/// A failure's message, as a `&CStr`. The compiler puts all C strings in one section, which GNU ld keeps whole, so firmware would
+/// hold the messages of functions that it never calls. With a second NUL, each has a section of its own.
+macro_rules! cause {
+    ($text:literal) => {
+        const {
+            let Ok(text) = core::ffi::CStr::from_bytes_until_nul(concat!($text, "\0\0").as_bytes()) else {
+                panic!()
+            };
+            text
+        }
+    };
+}
+
 /// Success. The library's own failures are negative. Any other status is a body's code, passed on unchanged.
 pub const GRANULE_OK: c_int = 0;
 /// An argument was null or out of range. Nothing was done.
@@ -15,8 +28,8 @@ pub const GRANULE_OUT_OF_MEMORY: c_int = -2;
 #[cfg(not(freestanding))]
 pub const GRANULE_INTERNAL_ERROR: c_int = -3;
 /// A file could not be written. After `granule_context_sync`, nothing has been lost and the call may be repeated.
-/// After `granule_context_free`, the context is gone, with what it had not saved.
-#[cfg(not(freestanding))]
+/// After `granule_context_free`, the context is gone, with what it had not saved. Freestanding, the flash could not
+/// be used.
 pub const GRANULE_FILE_ERROR: c_int = -4;
 
 /// Why the calling thread's last failed call failed; never null, and empty if none has. The text lasts until
@@ -70,8 +83,10 @@ pub(crate) fn given<T>(argument: Option<T>, cause: &'static CStr) -> Outcome<T> 
 /// `text` is null, or a C string that lasts for `'a`.
 pub(crate) unsafe fn name<'a>(text: *const c_char) -> Outcome<&'a str> {
     // SAFETY: `text` is not null here, so by this function's contract it is a C string that lasts for `'a`.
-    let text = given((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }), c"the name is null")?;
-    given(text.to_str().ok().filter(|text| !text.is_empty()), c"the name is empty or is not UTF-8")
+    let text = given((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }), cause!("the name is null"))?;
+    // Unlike `to_str`, this links no validator that is tuned for long texts.
+    let whole = text.to_bytes().utf8_chunks().next().filter(|chunk| chunk.invalid().is_empty());
+    given(whole.map(|chunk| chunk.valid()), cause!("the name is empty or is not UTF-8"))
 }
 
 /// The caller's pointer for its callbacks.

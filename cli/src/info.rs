@@ -7,7 +7,7 @@ use std::time::Instant;
 use granule::ThreadPoolBuilder;
 use granule::devices::{Backend, DeviceInfo};
 use granule::raw::text::Printable;
-use granule::raw::{CpuCount, Host, KAPPA_SYMBOL, Native, UnparsedModel, clock_name};
+use granule::raw::{CpuCount, Files, KAPPA_SYMBOL, Native, UnparsedModel, clock_name};
 
 use crate::model::{StoreArgs, describe_kappa};
 use crate::terminal;
@@ -22,7 +22,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let mut facts = vec![("version", env!("CARGO_PKG_VERSION").to_string())];
-    facts.extend(Native::processor().map(|processor| ("processor", processor)));
+    facts.extend(Native::default().processor().map(|processor| ("processor", processor)));
     facts.extend([("CPUs", cpus()), ("threads", threads()?), ("clock", clock())]);
     facts.extend(devices());
     facts.extend(store(&args.store));
@@ -32,8 +32,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn cpus() -> String {
-    let (count, limits) = (Native::default().cpu_count().get(), Native::cpu_limits());
-    let installed = Native::installed_cpus().unwrap_or(count);
+    let (count, limits) = (Native::default().cpu_count().get(), Native::default().cpu_limits());
+    let installed = Native::default().installed_cpus().unwrap_or(count);
     let reason = match limits.iter().find(|(_, limit)| *limit == count) {
         _ if count >= installed => "all that the machine has".into(),
         Some((name, _)) => format!("of {installed}, limited by the {name}"),

@@ -10,15 +10,15 @@ mod machine;
 mod seccomp;
 mod system;
 
+use std::io;
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use granule_platform_std::{OsHooks, StdPlatform};
-use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, TimedPark, Usage};
-
-/// The CPU from which the latest worker was started. `Relaxed`: it only steers speed.
-static CREATORS_CPU: AtomicUsize = AtomicUsize::new(usize::MAX);
+use granule_scheduler::platform::{
+    CpuCount, Platform, Signal, ThreadRequest, ThreadUsage, Threads, TimedPark, Usage,
+};
 
 /// The platform for Linux.
 #[derive(Debug, Default)]
@@ -26,7 +26,7 @@ pub struct LinuxPlatform {
     std: StdPlatform,
 }
 
-// SAFETY: the thread's state and the handling of panics are `StdPlatform`'s, and the futex calls cannot unwind.
+// SAFETY: the thread's state is `StdPlatform`'s, and the futex calls cannot unwind.
 unsafe impl Platform for LinuxPlatform {
     granule_platform_std::all_but_parking!();
 
@@ -58,17 +58,30 @@ unsafe impl TimedPark for LinuxPlatform {
     }
 }
 
-impl OsHooks for LinuxPlatform {
-    fn before_starting_worker() {
+impl Threads for LinuxPlatform {
+    type Thread = JoinHandle<()>;
+    type Error = io::Error;
+
+    fn spawn(
+        &self,
+        request: &ThreadRequest<'_>,
+        main: impl FnOnce() + Send + 'static,
+    ) -> io::Result<JoinHandle<()>> {
         barrier::probe();
-        CREATORS_CPU.store(affinity::current_cpu().unwrap_or(usize::MAX), Ordering::Relaxed);
+        let (index, cpus, creators_cpu) = (request.index, request.cpus, affinity::current_cpu());
+        self.std.spawn(request, move || {
+            affinity::unpin(cpus);
+            affinity::leave_cpu(creators_cpu.unwrap_or(usize::MAX), index);
+            main();
+        })
     }
 
-    fn set_up_worker(index: usize, cpus: NonZeroUsize) {
-        affinity::unpin(cpus);
-        affinity::leave_cpu(CREATORS_CPU.load(Ordering::Relaxed), index);
+    fn join(&self, thread: JoinHandle<()>) {
+        self.std.join(thread);
     }
+}
 
+impl OsHooks for LinuxPlatform {
     fn cpus_at_load() -> Option<NonZeroUsize> {
         affinity::count_at_load().filter(|cpus| cpus.get() > 1).map(within_quota)
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use granule_platform_std::store::Host;
+use granule_platform_std::Files;
 
 use crate::{LinuxPlatform, affinity, cgroup};
 
@@ -12,25 +12,25 @@ use crate::{LinuxPlatform, affinity, cgroup};
 const MODEL_FIELDS: [&str; 7] =
     ["model name", "cpu family", "model", "CPU implementer", "CPU part", "uarch", "cpu"];
 
-impl Host for LinuxPlatform {
-    fn processor() -> Option<String> {
+impl Files for LinuxPlatform {
+    fn processor(&self) -> Option<String> {
         // Only the first CPU's lines are read, since the kernel takes time to produce each CPU's.
         let lines = BufReader::with_capacity(1024, File::open("/proc/cpuinfo").ok()?).lines();
         describe(&lines.map_while(Result::ok).take_while(|line| !line.is_empty()).collect::<Vec<_>>())
     }
 
-    fn installed_cpus() -> Option<usize> {
+    fn installed_cpus(&self) -> Option<usize> {
         // `sysconf` is not used, since in some C libraries it counts only the affinity mask.
         let list = cgroup::read_file("/sys/devices/system/cpu/present".as_ref());
         list.and_then(|list| count_listed(str::from_utf8(&list).ok()?)).or(affinity::count().map(usize::from))
     }
 
-    fn cpu_limits() -> Vec<(&'static str, usize)> {
+    fn cpu_limits(&self) -> Vec<(&'static str, usize)> {
         let limits = [("affinity mask", affinity::count()), ("cgroup quota", cgroup::recent_cpu_quota())];
         limits.into_iter().filter_map(|(name, limit)| Some((name, limit?.get()))).collect()
     }
 
-    fn file_size_limit() -> Option<u64> {
+    fn file_size_limit(&self) -> Option<u64> {
         let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the struct is writable.
         (unsafe { libc::getrlimit64(libc::RLIMIT_FSIZE, &mut limit) } == 0).then_some(limit.rlim_cur)

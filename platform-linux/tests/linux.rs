@@ -21,7 +21,7 @@ fn conforms() {
     hosted::check_platform::<LinuxPlatform>();
     hosted::check_thread_usage::<LinuxPlatform>();
     #[cfg(feature = "store")]
-    hosted::check_store_host::<LinuxPlatform>();
+    hosted::check_files(&LinuxPlatform::default());
 }
 
 /// The state and context switches of each thread with this name. Running changes one or the other.

@@ -7,10 +7,14 @@ mod cores;
 mod machine;
 mod system;
 
+use std::io;
 use std::num::NonZeroUsize;
+use std::thread::JoinHandle;
 
 use granule_platform_std::{OsHooks, StdPlatform};
-use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, TimedPark, Usage};
+use granule_scheduler::platform::{
+    CpuCount, Platform, Signal, ThreadRequest, ThreadUsage, Threads, TimedPark, Usage,
+};
 
 pub use self::cores::Cores;
 
@@ -39,14 +43,30 @@ unsafe impl Platform for MacosPlatform {
     }
 }
 
-// The loader never unloads a library that has thread-local variables, so `stay_loaded` has nothing to do.
-impl OsHooks for MacosPlatform {
+impl Threads for MacosPlatform {
+    type Thread = JoinHandle<()>;
+    type Error = io::Error;
+
     /// A loop's caller waits for its workers, so they are "user-initiated", whichever thread made the pool. Had a
     /// background thread passed its class on, they would be kept off the performance cores for good.
-    fn set_up_worker(_: usize, _: NonZeroUsize) {
-        system::become_user_initiated();
+    fn spawn(
+        &self,
+        request: &ThreadRequest<'_>,
+        main: impl FnOnce() + Send + 'static,
+    ) -> io::Result<JoinHandle<()>> {
+        self.std.spawn(request, || {
+            system::become_user_initiated();
+            main();
+        })
+    }
+
+    fn join(&self, thread: JoinHandle<()>) {
+        self.std.join(thread);
     }
 }
+
+// The loader never unloads a library that has thread-local variables, so `stay_loaded` has nothing to do.
+impl OsHooks for MacosPlatform {}
 
 impl CpuCount for MacosPlatform {
     /// Every logical core. The slower ones lose their work to thieves, so they still add speed.

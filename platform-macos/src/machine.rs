@@ -7,18 +7,18 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::{env, io};
 
-use granule_platform_std::store::Host;
+use granule_platform_std::Files;
 
 use crate::{Cores, MacosPlatform, system};
 
-impl Host for MacosPlatform {
+impl Files for MacosPlatform {
     /// A sandboxed program's home is its container, which has such a folder too.
-    fn cache_dir() -> Option<PathBuf> {
+    fn cache_dir(&self) -> Option<PathBuf> {
         Some(env::home_dir().filter(|home| home.is_absolute())?.join("Library/Caches"))
     }
 
     /// Chips of one name come with different mixes of cores, so the mix is part of it.
-    fn processor() -> Option<String> {
+    fn processor(&self) -> Option<String> {
         let mut buffer = [0; 256];
         let name =
             CStr::from_bytes_until_nul(system::sysctl("machdep.cpu.brand_string", &mut buffer)?).ok()?;
@@ -29,19 +29,19 @@ impl Host for MacosPlatform {
         })
     }
 
-    fn installed_cpus() -> Option<usize> {
+    fn installed_cpus(&self) -> Option<usize> {
         system::sysctl_count("hw.logicalcpu_max")
     }
 
-    fn cpu_limits() -> Vec<(&'static str, usize)> {
+    fn cpu_limits(&self) -> Vec<(&'static str, usize)> {
         Cores::of_this_machine().map(|cores| ("enabled cores", cores.logical().get())).into_iter().collect()
     }
 
-    fn sync(file: &File) -> io::Result<()> {
+    fn sync(&self, file: &File) -> io::Result<()> {
         system::sync_with_barrier(file)
     }
 
-    fn file_size_limit() -> Option<u64> {
+    fn file_size_limit(&self) -> Option<u64> {
         system::file_size_limit()
     }
 }

@@ -8,8 +8,8 @@ mod hosted;
 use std::ptr;
 
 use granule_core::platform::{CpuCount, ThreadUsage};
+use granule_core::platform::{ThreadRequest, Threads};
 use granule_platform_macos::{Cores, MacosPlatform};
-use granule_platform_std::OsHooks;
 
 #[test]
 fn conforms() {
@@ -27,10 +27,16 @@ fn the_cores_are_those_that_std_counts() {
 
 #[test]
 fn a_worker_is_user_initiated() {
-    MacosPlatform::set_up_worker(1, std::num::NonZeroUsize::MIN);
-    let mut class = libc::qos_class_t::QOS_CLASS_UNSPECIFIED;
-    // SAFETY: the class is writable, and the priority is optional.
-    let status = unsafe { libc::pthread_get_qos_class_np(libc::pthread_self(), &mut class, ptr::null_mut()) };
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let main = move || {
+        let mut class = libc::qos_class_t::QOS_CLASS_UNSPECIFIED;
+        // SAFETY: the class is writable, and the priority is optional.
+        let status =
+            unsafe { libc::pthread_get_qos_class_np(libc::pthread_self(), &mut class, ptr::null_mut()) };
+        sender.send((status, class)).unwrap();
+    };
+    MacosPlatform::default().spawn(&ThreadRequest::new(1, std::num::NonZeroUsize::MIN), main).unwrap();
+    let (status, class) = receiver.recv().unwrap();
     assert_eq!(status, 0);
     assert!(matches!(class, libc::qos_class_t::QOS_CLASS_USER_INITIATED));
 }
@@ -60,9 +66,9 @@ fn reading_thread_times_leaks_no_port_right() {
 #[cfg(feature = "store")]
 #[test]
 fn the_store_is_in_the_users_caches() {
-    use granule_platform_std::store::Host;
+    use granule_platform_std::Files;
 
-    hosted::check_store_host::<MacosPlatform>();
-    assert!(MacosPlatform::cache_dir().unwrap().ends_with("Library/Caches"));
-    assert!(MacosPlatform::processor().is_some_and(|name| !name.is_empty()));
+    hosted::check_files(&MacosPlatform::default());
+    assert!(MacosPlatform::default().cache_dir().unwrap().ends_with("Library/Caches"));
+    assert!(MacosPlatform::default().processor().is_some_and(|name| !name.is_empty()));
 }

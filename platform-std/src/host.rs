@@ -3,30 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use granule_scheduler::platform::Platform;
-use granule_scheduler::raw::{HeapPool, RawPool};
-
-/// A pool's storage, on any platform.
-pub(crate) trait Storage: Send + Sync {
-    fn pool(&self) -> RawPool<'_>;
-}
-
-impl<P: Platform + Send> Storage for HeapPool<P> {
-    fn pool(&self) -> RawPool<'_> {
-        HeapPool::pool(self)
-    }
-}
+use granule_scheduler::raw::HeapPool;
 
 /// A pool's request for one of a host's threads. Call [`run`](Self::run) on that thread, or drop it to refuse.
 #[must_use = "dropping the job refuses it"]
 pub struct HostJob {
     /// `None` once the job has begun to run.
-    storage: Option<Arc<dyn Storage>>,
+    storage: Option<Arc<HeapPool>>,
     index: usize,
 }
 
 impl HostJob {
-    pub(crate) fn new(storage: Arc<dyn Storage>, index: usize) -> Self {
+    pub(crate) fn new(storage: Arc<HeapPool>, index: usize) -> Self {
         Self { storage: Some(storage), index }
     }
 

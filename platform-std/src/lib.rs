@@ -6,12 +6,13 @@
 //! Programs use this crate through `granule`. Only what that exports is kept from release to release.
 
 mod clock;
+#[cfg(feature = "store")]
+mod files;
 pub mod fork;
 mod host;
 mod os;
 mod parking;
-#[cfg(feature = "store")]
-pub mod store;
+mod system;
 mod threads;
 mod workers;
 mod yielding;
@@ -34,10 +35,12 @@ cfg_select! {
 
             pub(crate) fn unblock_faults() {}
 
+            #[cfg(unix)]
             pub(crate) fn signal_mask() -> Option<u64> {
                 None
             }
 
+            #[cfg(unix)]
             pub(crate) fn swap_signal_mask(_: u64) -> Option<u64> {
                 None
             }
@@ -51,30 +54,23 @@ use std::any::Any;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
+use std::{io, thread};
 
 use granule_scheduler::platform::{
-    CpuCount, Local, Panic, Platform, Signal, ThreadUsage, TimedPark, Timing, Usage,
+    CpuCount, Local, Platform, Signal, ThreadRequest, ThreadUsage, Threads, TimedPark, Timing, Usage,
 };
 
+pub use granule_scheduler::raw::with_local;
+
 pub use self::clock::{clock_name, now, steady_time};
+#[cfg(feature = "store")]
+pub use self::files::Files;
 pub use self::host::HostJob;
 pub use self::os::OsHooks;
 pub use self::posix::with_signals_blocked;
-pub use self::threads::ThreadFactory;
+pub use self::system::{System, system_of};
+pub use self::threads::{Join, Main, ThreadFactory};
 pub use self::workers::Workers;
-
-thread_local! {
-    static LOCAL: Local = const { Local::new() };
-}
-
-/// Calls `op` with this thread's state, which every platform built on this one shares.
-#[inline(always)]
-pub fn with_local<R>(op: impl FnOnce(&Local) -> R) -> R {
-    // Through a pointer, so that `op` is not buried in `LocalKey::with`, where it might not be inlined.
-    let local = LOCAL.with(std::ptr::from_ref);
-    // SAFETY: the value goes only as this thread ends, which it cannot do while `op` runs.
-    op(unsafe { &*local })
-}
 
 /// Calls `op`, whose panic has no caller to go to. This never unwinds, even if dropping the payload panics.
 pub fn ignore_panic(op: impl FnOnce()) {
@@ -87,7 +83,7 @@ pub fn ignore_panic(op: impl FnOnce()) {
     }
 }
 
-/// The platform that `std` provides.
+/// The platform that `std` provides. A port to a system that has `std` can forward to it for all that it does no better.
 #[derive(Debug)]
 pub struct StdPlatform {
     timing: Timing,
@@ -106,7 +102,7 @@ impl Default for StdPlatform {
     }
 }
 
-// SAFETY: each thread has its own `LOCAL`, and no method but `resume_panic` unwinds. Signal handlers may not
+// SAFETY: `with_local` gives each thread its own `Local`, and no method unwinds. Signal handlers may not
 // run loops, as they may not use most of `std`.
 unsafe impl Platform for StdPlatform {
     #[inline]
@@ -147,24 +143,6 @@ unsafe impl Platform for StdPlatform {
     fn relax_when_crowded(&self) {
         std::thread::yield_now();
     }
-
-    #[inline]
-    fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
-        // The panic goes on to the loop's caller, so nobody sees broken state who would not have anyway.
-        panic::catch_unwind(AssertUnwindSafe(body)).map_err(Panic::new)
-    }
-
-    fn resume_panic(&self, panic: Panic) -> ! {
-        panic::resume_unwind(panic.into_payload())
-    }
-
-    fn signal_mask(&self) -> Option<u64> {
-        posix::signal_mask()
-    }
-
-    fn swap_signal_mask(&self, mask: u64) -> Option<u64> {
-        threads::is_worker().then(|| posix::swap_signal_mask(mask)).flatten()
-    }
 }
 
 // SAFETY: waiting does not unwind, and there is no barrier.
@@ -199,23 +177,30 @@ macro_rules! all_but_parking {
         fn relax_when_crowded(&self) {
             self.std.relax_when_crowded();
         }
-
-        fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), granule_scheduler::platform::Panic> {
-            self.std.catch_panic(body)
-        }
-
-        fn resume_panic(&self, panic: granule_scheduler::platform::Panic) -> ! {
-            self.std.resume_panic(panic)
-        }
-
-        fn signal_mask(&self) -> Option<u64> {
-            self.std.signal_mask()
-        }
-
-        fn swap_signal_mask(&self, mask: u64) -> Option<u64> {
-            self.std.swap_signal_mask(mask)
-        }
     };
+}
+
+impl Threads for StdPlatform {
+    type Thread = thread::JoinHandle<()>;
+    type Error = io::Error;
+
+    fn spawn(
+        &self,
+        request: &ThreadRequest<'_>,
+        main: impl FnOnce() + Send + 'static,
+    ) -> io::Result<Self::Thread> {
+        let builder = thread::Builder::new().name(request.name.into());
+        match request.stack_size {
+            Some(bytes) => builder.stack_size(bytes),
+            None => builder,
+        }
+        .spawn(main)
+    }
+
+    fn join(&self, thread: Self::Thread) {
+        // A worker passes every panic to a loop's caller, so there is nothing to report.
+        let _ = thread.join();
+    }
 }
 
 impl CpuCount for StdPlatform {

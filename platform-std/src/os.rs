@@ -1,20 +1,11 @@
-//! What a pool needs from the operating system, beyond the scheduler's `Platform`.
+//! What the process needs from the operating system, whichever platforms its pools are on.
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
-/// The calls that differ by operating system, for placing threads and for running as a library in someone else's
-/// process. Every method has a portable default.
+/// The calls that differ by operating system, for running as a library in someone else's process.
+/// They concern the whole process, and so are always those of the target's own platform. Every method has a portable default.
 pub trait OsHooks {
-    /// Called on a thread that is about to start a worker.
-    fn before_starting_worker() {}
-
-    /// Called on the new thread of worker `index`, before the user's own handler. Its pool was made for `cpus` CPUs.
-    /// It is not called on a host's threads.
-    fn set_up_worker(index: usize, cpus: NonZeroUsize) {
-        let _ = (index, cpus);
-    }
-
     /// How many CPUs the process could use when this code was loaded. It is `None` where pinning threads does not lower
     /// the platform's count of CPUs.
     fn cpus_at_load() -> Option<NonZeroUsize> {

@@ -13,25 +13,24 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, MutexGuard};
-use std::thread::{self, JoinHandle, ThreadId};
 use std::time::Duration;
-use std::{io, mem};
+use std::{io, mem, ptr, thread};
 
-use granule_scheduler::raw::RawPool;
+use granule_scheduler::raw::{HeapPool, RawPool};
 
 use crate::fork::{self, ForkMutex, Rank};
-use crate::host::Storage;
 use crate::{clock, posix};
 
 thread_local! {
-    /// Set on workers. Asking any other thread for its id may allocate, which an unloaded library would leak.
-    static OWN_ID: Cell<Option<ThreadId>> = const { Cell::new(None) };
+    /// On a pool's own thread, the address of its `Thread::has_begun`.
+    static OWN_ID: Cell<*const AtomicBool> = const { Cell::new(ptr::null()) };
 }
 
 /// Whether a pool started this thread.
+#[cfg(unix)]
 #[inline]
 pub(crate) fn is_worker() -> bool {
-    OWN_ID.get().is_some()
+    !OWN_ID.get().is_null()
 }
 
 /// Whether none of the threads of `pool` can be waiting for this one.
@@ -39,10 +38,15 @@ pub(crate) fn may_join(pool: RawPool<'_>) -> bool {
     !pool.is_in_parallel_region() && pool.held_index().is_none()
 }
 
+/// What a new thread runs.
+pub type Main = Box<dyn FnOnce() + Send>;
+/// Waits for a thread to end.
+pub type Join = Box<dyn FnOnce() + Send>;
+
 /// How to make a pool's own threads.
 pub trait ThreadFactory: Send + Sync + 'static {
-    /// Configures the thread of worker `index`.
-    fn builder(&self, index: usize) -> thread::Builder;
+    /// Starts the thread of worker `index`.
+    fn spawn(&self, index: usize, main: Main) -> io::Result<Join>;
 
     /// The main function of that thread. It must call `work` once.
     fn run(&self, index: usize, work: &mut dyn FnMut()) {
@@ -52,13 +56,14 @@ pub trait ThreadFactory: Send + Sync + 'static {
 }
 
 impl<F: Fn(usize) -> thread::Builder + Send + Sync + 'static> ThreadFactory for F {
-    fn builder(&self, index: usize) -> thread::Builder {
-        self(index)
+    fn spawn(&self, index: usize, main: Main) -> io::Result<Join> {
+        let thread = self(index).spawn(main)?;
+        Ok(Box::new(|| _ = thread.join()))
     }
 }
 
 /// The threads that one pool has started.
-pub(crate) struct Threads(ForkMutex<ThreadList>);
+pub(crate) struct ThreadSet(ForkMutex<ThreadList>);
 
 #[derive(Default)]
 struct ThreadList {
@@ -70,7 +75,7 @@ struct ThreadList {
 }
 
 struct Thread {
-    handle: JoinHandle<()>,
+    join: Join,
     /// Whether the thread has reached our code. `Relaxed`: it publishes nothing.
     has_begun: Arc<AtomicBool>,
 }
@@ -87,12 +92,11 @@ impl Thread {
             }
             thread::sleep(Duration::from_micros(100));
         }
-        // A worker passes every panic to a loop's caller, so there is nothing to report.
-        let _ = self.handle.join();
+        (self.join)();
     }
 }
 
-impl Threads {
+impl ThreadSet {
     pub(crate) fn new() -> Self {
         Self(ForkMutex::new(Rank::Inner, ThreadList::default()))
     }
@@ -111,16 +115,15 @@ impl Threads {
     pub(crate) fn spawn(
         &self,
         factory: &Arc<dyn ThreadFactory>,
-        storage: Arc<dyn Storage>,
+        storage: Arc<HeapPool>,
         index: usize,
         work: Box<dyn FnOnce() + Send>,
     ) -> io::Result<()> {
-        let builder = factory.builder(index);
         let has_begun = Arc::new(AtomicBool::new(false));
         let main = {
             let (factory, has_begun, mut work) = (Arc::clone(factory), Arc::clone(&has_begun), Some(work));
             move || {
-                OWN_ID.set(Some(thread::current().id()));
+                OWN_ID.set(Arc::as_ptr(&has_begun));
                 posix::unblock_faults();
                 has_begun.store(true, Ordering::Relaxed);
                 let mut work = || work.take().map_or((), |work| work());
@@ -129,8 +132,8 @@ impl Threads {
         };
         let mut list = self.list();
         if list.closings == 0 {
-            let handle = posix::with_signals_blocked(|| builder.spawn(main))?;
-            list.threads.push(Thread { handle, has_begun });
+            let join = posix::with_signals_blocked(|| factory.spawn(index, Box::new(main)))?;
+            list.threads.push(Thread { join, has_begun });
         }
         Ok(())
     }
@@ -141,8 +144,7 @@ impl Threads {
         list.closings += 1;
         let mut to_join = if may_join { mem::take(&mut list.threads) } else { Vec::new() };
         // A handler may end the pool from one of the pool's own threads, which cannot join itself.
-        if let Some(own) = to_join.iter().position(|thread| Some(thread.handle.thread().id()) == OWN_ID.get())
-        {
+        if let Some(own) = to_join.iter().position(|thread| Arc::as_ptr(&thread.has_begun) == OWN_ID.get()) {
             list.threads.push(to_join.swap_remove(own));
         }
         let joins_all = list.threads.is_empty();

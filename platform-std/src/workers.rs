@@ -6,17 +6,16 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
-use granule_scheduler::platform::Platform;
 use granule_scheduler::raw::{HeapPool, RawPool, ThreadSource};
 
 use crate::fork::Registration;
-use crate::host::{HostJob, Storage};
+use crate::host::HostJob;
 use crate::ignore_panic;
-use crate::threads::{ThreadFactory, Threads, may_join};
+use crate::threads::{ThreadFactory, ThreadSet, may_join};
 
 /// A pool with its worker threads. Dropping it joins them.
-pub struct Workers<P: Platform> {
-    storage: Arc<HeapPool<P>>,
+pub struct Workers {
+    storage: Arc<HeapPool>,
     shared: Arc<Shared>,
     joins_when_dropped: bool,
     _registration: Registration,
@@ -25,7 +24,7 @@ pub struct Workers<P: Platform> {
 /// What [`Workers`] shares with its pool's [`Source`].
 struct Shared {
     supply: Supply,
-    threads: Threads,
+    threads: ThreadSet,
     limit_hook: OnceLock<fn(RawPool<'_>)>,
     owner: OnceLock<Box<dyn Any + Send + Sync>>,
 }
@@ -43,7 +42,7 @@ enum Supply {
 /// Serves a pool's requests for threads.
 struct Source {
     /// Weak, because the storage owns this value.
-    storage: Weak<dyn Storage>,
+    storage: Weak<HeapPool>,
     shared: Arc<Shared>,
 }
 
@@ -76,17 +75,17 @@ impl ThreadSource for Source {
     }
 }
 
-impl<P: Platform + Send + 'static> Workers<P> {
+impl Workers {
     /// Starts a thread for each index of `storage` from 1, and for 0 if it expects that worker. If the system refuses one,
     /// the pool makes do with those before it, and the error is returned too.
-    pub fn start(storage: HeapPool<P>, factory: impl ThreadFactory) -> (Self, Option<io::Error>) {
+    pub fn start(storage: HeapPool, factory: impl ThreadFactory) -> (Self, Option<io::Error>) {
         let workers = Self::unstarted(storage, factory);
         let refusal = workers.start_threads();
         (workers, refusal)
     }
 
     /// The first half of [`start`](Self::start). One call of [`start_threads`](Self::start_threads) must follow.
-    pub fn unstarted(storage: HeapPool<P>, factory: impl ThreadFactory) -> Self {
+    pub fn unstarted(storage: HeapPool, factory: impl ThreadFactory) -> Self {
         Self::new(storage, Supply::Factory(Arc::new(factory)))
     }
 
@@ -97,7 +96,7 @@ impl<P: Platform + Send + 'static> Workers<P> {
     }
 
     /// Starts no thread, and asks `host` for one whenever a worker is wanted.
-    pub fn on_host(storage: HeapPool<P>, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
+    pub fn on_host(storage: HeapPool, host: impl Fn(HostJob) + Send + Sync + 'static) -> Self {
         let workers = Self::new(storage, Supply::Host(Box::new(host)));
         workers.pool().set_hosted();
         workers.pool().detach_threads();
@@ -105,24 +104,24 @@ impl<P: Platform + Send + 'static> Workers<P> {
     }
 
     /// Starts no thread and asks for none. Other threads may become workers by calling `RawPool::work`.
-    pub fn without_threads(storage: HeapPool<P>) -> Self {
+    pub fn without_threads(storage: HeapPool) -> Self {
         Self::new(storage, Supply::None)
     }
 
-    fn new(mut storage: HeapPool<P>, supply: Supply) -> Self {
+    fn new(mut storage: HeapPool, supply: Supply) -> Self {
         let shared = Arc::new(Shared {
             supply,
-            threads: Threads::new(),
+            threads: ThreadSet::new(),
             limit_hook: OnceLock::new(),
             owner: OnceLock::new(),
         });
-        let storage = Arc::new_cyclic(|this: &Weak<HeapPool<P>>| {
+        let storage = Arc::new_cyclic(|this: &Weak<HeapPool>| {
             storage
                 .set_thread_source(Box::new(Source { storage: this.clone(), shared: Arc::clone(&shared) }));
             storage
         });
         Self {
-            _registration: Registration::new(Arc::<HeapPool<P>>::clone(&storage)),
+            _registration: Registration::new(Arc::clone(&storage)),
             storage,
             shared,
             joins_when_dropped: true,
@@ -132,9 +131,9 @@ impl<P: Platform + Send + 'static> Workers<P> {
 
 /// Starts the threads of a new pool. If the system refuses one, this limits the pool and returns the error.
 fn start_all(
-    threads: &Threads,
+    threads: &ThreadSet,
     factory: &Arc<dyn ThreadFactory>,
-    storage: Arc<dyn Storage>,
+    storage: Arc<HeapPool>,
 ) -> Option<io::Error> {
     let pool = storage.pool();
     let first = usize::from(!pool.has_first_worker());
@@ -184,14 +183,14 @@ fn wait_until_parked(pool: RawPool<'_>, (running, has_risen): &(Mutex<usize>, Co
     }
 }
 
-impl<P: Platform> Workers<P> {
+impl Workers {
     /// The pool that the threads serve.
     pub fn pool(&self) -> RawPool<'_> {
         self.storage.pool()
     }
 
     /// That pool's storage, which may outlive the threads.
-    pub fn storage(&self) -> Arc<HeapPool<P>> {
+    pub fn storage(&self) -> Arc<HeapPool> {
         Arc::clone(&self.storage)
     }
 
@@ -222,14 +221,14 @@ impl<P: Platform> Workers<P> {
     }
 }
 
-impl<P: Platform> Drop for Workers<P> {
+impl Drop for Workers {
     fn drop(&mut self) {
         // Nobody borrows the pool any more, so its threads cannot be waiting for this one.
         self.shared.threads.end(self.pool(), self.joins_when_dropped);
     }
 }
 
-impl<P: Platform> fmt::Debug for Workers<P> {
+impl fmt::Debug for Workers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Workers").field(&self.pool()).finish()
     }

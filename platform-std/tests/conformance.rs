@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use granule_core::platform::conformance::{Failure, Suite};
-use granule_core::platform::{Local, Platform, Signal, TimedPark, Timing};
+use granule_core::platform::{Local, Panic, Platform, Signal, TimedPark, Timing};
 use granule_platform_std::StdPlatform;
 
 #[test]
@@ -15,7 +15,7 @@ fn the_portable_platform_conforms() {
     hosted::check_platform::<StdPlatform>();
     // Windows may refuse the portable way to replace a file that is open.
     #[cfg(all(feature = "store", unix))]
-    hosted::check_store_host::<StdPlatform>();
+    hosted::check_files(&StdPlatform::default());
 }
 
 fn uptime() -> Duration {
@@ -73,6 +73,11 @@ unsafe impl Platform for Altered {
 
     fn yield_now(&self) {
         self.std.yield_now();
+    }
+
+    fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
+        body();
+        Ok(())
     }
 
     fn timed_park(&self) -> Option<&dyn TimedPark> {

@@ -8,11 +8,15 @@ mod cpus;
 mod machine;
 mod system;
 
+use std::io;
 use std::num::NonZeroUsize;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use granule_platform_std::{OsHooks, StdPlatform};
-use granule_scheduler::platform::{CpuCount, Platform, Signal, ThreadUsage, TimedPark, Usage};
+use granule_scheduler::platform::{
+    CpuCount, Platform, Signal, ThreadRequest, ThreadUsage, Threads, TimedPark, Usage,
+};
 
 /// The platform for Windows.
 #[derive(Debug, Default)]
@@ -20,7 +24,7 @@ pub struct WindowsPlatform {
     std: StdPlatform,
 }
 
-// SAFETY: the thread's state and the handling of panics are `StdPlatform`'s, and the waits cannot unwind.
+// SAFETY: the thread's state is `StdPlatform`'s, and the waits cannot unwind.
 unsafe impl Platform for WindowsPlatform {
     granule_platform_std::all_but_parking!();
 
@@ -58,16 +62,33 @@ unsafe impl TimedPark for WindowsPlatform {
     }
 }
 
-impl OsHooks for WindowsPlatform {
+impl Threads for WindowsPlatform {
+    type Thread = JoinHandle<()>;
+    type Error = io::Error;
+
     /// Before Windows 11 and Server 2022, a thread stays in its creator's group of at most 64 CPUs unless moved.
-    fn set_up_worker(index: usize, _: NonZeroUsize) {
-        if system::confines_threads_to_a_group()
-            && let Some(group) = system::cpus().group_for_worker(index)
-        {
-            system::move_to(group);
-        }
+    fn spawn(
+        &self,
+        request: &ThreadRequest<'_>,
+        main: impl FnOnce() + Send + 'static,
+    ) -> io::Result<JoinHandle<()>> {
+        let index = request.index;
+        self.std.spawn(request, move || {
+            if system::confines_threads_to_a_group()
+                && let Some(group) = system::cpus().group_for_worker(index)
+            {
+                system::move_to(group);
+            }
+            main();
+        })
     }
 
+    fn join(&self, thread: JoinHandle<()>) {
+        self.std.join(thread);
+    }
+}
+
+impl OsHooks for WindowsPlatform {
     fn stay_loaded() {
         system::stay_loaded();
     }

@@ -38,15 +38,15 @@ mod store {
     use std::time::Duration;
     use std::{env, thread};
 
-    use granule_platform_std::store::Host;
+    use granule_platform_std::Files;
 
     use super::{WindowsPlatform, hosted};
 
     #[test]
     fn conforms() {
-        hosted::check_store_host::<WindowsPlatform>();
-        assert_eq!(WindowsPlatform::cache_dir(), env::var_os("LOCALAPPDATA").map(Into::into));
-        assert!(WindowsPlatform::processor().is_some_and(|name| !name.is_empty()));
+        hosted::check_files(&WindowsPlatform::default());
+        assert_eq!(WindowsPlatform::default().cache_dir(), env::var_os("LOCALAPPDATA").map(Into::into));
+        assert!(WindowsPlatform::default().processor().is_some_and(|name| !name.is_empty()));
     }
 
     #[test]
@@ -55,14 +55,14 @@ mod store {
         let folder = hosted::Scratch::new("scanner");
         let (new, target) = (folder.write("new", "new"), folder.write("target", "old"));
         let scanner = File::options().read(true).share_mode(FILE_SHARE_READ).open(&target).unwrap();
-        WindowsPlatform::replace(&new, &target).unwrap_err();
+        WindowsPlatform::default().replace(&new, &target).unwrap_err();
         assert_eq!(fs::read_to_string(&target).unwrap(), "old");
 
         thread::spawn(move || {
             thread::sleep(Duration::from_millis(20));
             drop(scanner);
         });
-        WindowsPlatform::replace(&new, &target).unwrap();
+        WindowsPlatform::default().replace(&new, &target).unwrap();
         assert_eq!(fs::read_to_string(&target).unwrap(), "new");
     }
 }

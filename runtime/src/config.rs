@@ -6,11 +6,12 @@ use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use granule_platform_std::HostJob;
+use granule_platform_std::{HostJob, System, system_of};
 use granule_scheduler::raw::MAX_THREADS;
 
 use crate::environment::Variable;
 use crate::error::{Cause, ThreadPoolBuildError};
+use crate::native::Native;
 
 /// A user's function that a worker calls with its index.
 pub(crate) type Handler = Box<dyn Fn(usize) + Send + Sync>;
@@ -36,6 +37,8 @@ pub struct Config {
     pub panic_handler: Option<PanicHandler>,
     /// Runs jobs on a host's threads. With this, the pool starts none of its own.
     pub host: Option<Box<dyn Fn(HostJob) + Send + Sync>>,
+    /// What the pool runs on, unless that is the target's own platform.
+    pub platform: Option<Arc<dyn System>>,
     /// Whether the pool may never start a thread, so that all its callers work at once.
     pub forbids_threads: bool,
     /// Whether the pool's creator will be its worker 0, so that no thread is started for that.
@@ -57,6 +60,14 @@ impl Config {
             return Err(ThreadPoolBuildError(Cause::TooManyThreads(self.num_threads)));
         }
         Ok(())
+    }
+
+    /// What the pool runs on.
+    pub(crate) fn system(&self) -> Arc<dyn System> {
+        match &self.platform {
+            Some(platform) => Arc::clone(platform),
+            None => system_of(Native::default()),
+        }
     }
 
     /// The number of threads that the program or a variable has chosen, if any has.

@@ -16,7 +16,8 @@ pub trait StartGlobal: Copy + Send + Sync {
     fn global_pool() -> &'static Arc<Pool>;
 }
 
-/// Locates the pool that this thread has installed or works for, or else the global one.
+/// Locates the pool that this thread has installed or works for, or else the global one. It does not see the pools of
+/// `granule::embedded`, which lack what code written for rayon counts on.
 #[derive(Clone, Copy)]
 pub struct Current<G>(pub G);
 
@@ -47,15 +48,10 @@ unsafe impl<G: StartGlobal> PoolLocator for Current<G> {
     fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
         with_local(|local| {
             if !raw::has_pool(local) {
-                global::set_as_default(local, G::global_pool);
+                global::use_on_thread(local, G::global_pool);
             }
             raw::with_context(local, op)
         })
-    }
-
-    #[inline(always)]
-    fn now(self, _: ThreadContext<'_>) -> u64 {
-        granule_platform_std::now()
     }
 
     #[inline(always)]
@@ -65,10 +61,16 @@ unsafe impl<G: StartGlobal> PoolLocator for Current<G> {
 
     #[inline(always)]
     fn join_sequentially<RA, RB>(self, a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
-        match catch_unwind(AssertUnwindSafe(a)) {
-            Ok(a) => (a, b()),
-            Err(panic) => run_then_resume(b, panic),
-        }
+        join_sequentially(a, b)
+    }
+}
+
+/// Calls `a`, and then `b` even if that has panicked.
+#[inline(always)]
+pub fn join_sequentially<RA, RB>(a: impl FnOnce() -> RA, b: impl FnOnce() -> RB) -> (RA, RB) {
+    match catch_unwind(AssertUnwindSafe(a)) {
+        Ok(a) => (a, b()),
+        Err(panic) => run_then_resume(b, panic),
     }
 }
 

@@ -48,8 +48,8 @@ pub fn is(pool: &Pool) -> bool {
 
 /// Makes the global pool the default of the thread that owns `local`. `start` starts that pool if need be.
 #[cold]
-pub(crate) fn set_as_default(local: &Local, start: fn() -> &'static Arc<Pool>) {
+pub fn use_on_thread(local: &Local, start: fn() -> &'static Arc<Pool>) {
     static VIEW: OnceLock<RawPool<'static>> = OnceLock::new();
     let pool = start();
-    raw::set_default_pool(local, fork::get_or_init(&VIEW, || pool.pool()));
+    raw::set_global_pool(local, fork::get_or_init(&VIEW, || pool.pool()));
 }

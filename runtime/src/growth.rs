@@ -12,6 +12,7 @@ use granule_platform_std::fork::without_forks;
 use granule_platform_std::{OsHooks, steady_time};
 use granule_scheduler::raw::RawPool;
 
+use crate::config::Config;
 use crate::native::Native;
 use crate::pool::Size;
 
@@ -24,8 +25,8 @@ thread_local! {
 }
 
 /// The size for a global pool whose size nobody has chosen.
-pub(crate) fn default_size() -> Size {
-    let size = Size::fixed(None);
+pub(crate) fn default_size(config: &Config) -> Size {
+    let size = Size::fixed(config, None);
     if size.threads > NonZeroUsize::MIN {
         return size;
     }

@@ -21,7 +21,7 @@ mod threads;
 pub use granule_platform_std::HostJob;
 
 pub use self::config::Config;
-pub use self::current::{Current, StartGlobal, current_thread_index, with_entered};
+pub use self::current::{Current, StartGlobal, current_thread_index, join_sequentially, with_entered};
 pub use self::error::ThreadPoolBuildError;
 pub use self::growth::num_threads;
 pub use self::native::Native;

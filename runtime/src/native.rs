@@ -1,4 +1,4 @@
-//! Picks the platform. This is the only place outside the platform crates that names an operating system.
+//! Picks the platform for a pool that is given none. This is the only place outside the platform crates that names an operating system.
 
 core::cfg_select! {
     target_os = "linux" => {

@@ -6,17 +6,16 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, Weak};
 
 use granule_platform_std::Workers;
-use granule_scheduler::platform::{CpuCount, FloatMode};
+use granule_scheduler::platform::FloatMode;
 use granule_scheduler::raw::{HeapPool, MAX_THREADS, RawPool};
 
 use crate::config::{Config, PanicHandler};
 use crate::growth;
-use crate::native::Native;
 use crate::profile::{Profiler, Recording};
 use crate::threads::{Spawn, ThreadSettings};
 
 /// The scheduler's state for one pool.
-pub type Storage = HeapPool<Native>;
+pub type Storage = HeapPool;
 
 /// Gives the scheduler behind a pool.
 ///
@@ -30,7 +29,7 @@ pub trait AsRawPool {
 /// A pool with its threads. Dropping it joins them.
 pub struct Pool {
     /// Dropped before `recording`, so that the threads have ended by the time their profile is handed over.
-    pub(crate) workers: Workers<Native>,
+    pub(crate) workers: Workers,
     recording: Recording,
     pub(crate) panic_handler: Option<PanicHandler>,
 }
@@ -48,32 +47,32 @@ pub struct Size {
 
 impl Size {
     /// The size for a pool that never grows: `chosen` threads, or else one for each CPU.
-    pub(crate) fn fixed(chosen: Option<NonZeroUsize>) -> Self {
-        let cpus = Native::default().cpu_count();
+    pub(crate) fn fixed(config: &Config, chosen: Option<NonZeroUsize>) -> Self {
+        let cpus = config.system().cpu_count();
         Self { threads: chosen.unwrap_or(cpus), capacity: chosen.unwrap_or(cpus), cpus }
     }
 
     /// The size for a pool of the user's own.
     #[inline]
     pub fn of(config: &Config) -> Self {
-        Self::fixed(config.chosen_threads())
+        Self::fixed(config, config.chosen_threads())
     }
 
     /// The size for the global pool, which may grow unless one was chosen.
     pub fn global(config: &Config) -> Self {
         match config.chosen_threads() {
-            None => growth::default_size(),
-            chosen => Self::fixed(chosen),
+            None if config.platform.is_none() => growth::default_size(config),
+            chosen => Self::fixed(config, chosen),
         }
     }
 
     /// Makes the storage for a pool of this size, and its profile.
-    fn allocate(self, prepare: &mut dyn FnMut(&mut Storage)) -> (Storage, Recording) {
-        let capacity = self.capacity.get().min(MAX_THREADS);
-        let mut storage = HeapPool::new(Native::default(), capacity);
+    fn allocate(self, config: &Config, prepare: &mut dyn FnMut(&mut Storage)) -> (Storage, Recording) {
+        let (system, capacity) = (config.system(), self.capacity.get().min(MAX_THREADS));
+        let mut storage = HeapPool::on(system.clone(), capacity);
         storage.pool().set_cpus(self.cpus);
         storage.pool().limit_threads(self.threads);
-        let recording = Recording::attach(&mut storage, capacity);
+        let recording = Recording::attach(&mut storage, system, capacity);
         prepare(&mut storage);
         (storage, recording)
     }
@@ -112,7 +111,7 @@ impl Pool {
         prepare: &mut dyn FnMut(&mut Storage),
     ) -> (Arc<Self>, Option<io::Error>) {
         let ((mut storage, recording), panic_handler) =
-            (size.allocate(prepare), config.panic_handler.clone());
+            (size.allocate(&config, prepare), config.panic_handler.clone());
         let follows_rayon = config.follows_rayon;
         let mut workers = match config.host.take() {
             Some(host) => Workers::on_host(storage, host),
@@ -146,7 +145,7 @@ impl Pool {
         spawn: Spawn<'_>,
     ) -> io::Result<Arc<Self>> {
         let (size, panic_handler) = (Size::of(&config), config.panic_handler.clone());
-        let (mut storage, recording) = size.allocate(prepare);
+        let (mut storage, recording) = size.allocate(&config, prepare);
         make_exclusive(&mut storage, &config, true);
         let pool = Self { workers: Workers::without_threads(storage), recording, panic_handler }.share();
         ThreadSettings::new(config, size).spawn_all(&pool.storage(), spawn)?;
@@ -156,7 +155,7 @@ impl Pool {
     /// Like [`start`](Self::start), but the pool has no threads until [`run_on_host`](Self::run_on_host) is called.
     #[inline]
     pub fn without_threads(config: Config, prepare: &mut dyn FnMut(&mut Storage)) -> Arc<Self> {
-        let (storage, recording) = Size::of(&config).allocate(prepare);
+        let (storage, recording) = Size::of(&config).allocate(&config, prepare);
         Self { workers: Workers::without_threads(storage), recording, panic_handler: config.panic_handler }
             .share()
     }

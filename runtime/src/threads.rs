@@ -3,18 +3,19 @@
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
-use granule_platform_std::{OsHooks, ThreadFactory, ignore_panic};
+use granule_platform_std::{Join, Main, System, ThreadFactory, ignore_panic};
+use granule_scheduler::platform::ThreadRequest;
 use granule_scheduler::raw::MAX_THREADS;
 
 use crate::config::{Config, Handler, PanicHandler};
-use crate::native::Native;
 use crate::pool::{Size, Storage};
 
 /// The settings that a pool needs to start a thread. It keeps them, as it may start threads later: after a `fork`, for
 /// example.
 pub(crate) struct ThreadSettings {
+    system: Arc<dyn System>,
     /// By thread index, if the user has named the workers.
     names: Vec<String>,
     /// How many CPUs the pool was made for.
@@ -27,6 +28,7 @@ pub(crate) struct ThreadSettings {
 
 impl ThreadSettings {
     pub(crate) fn new(config: Config, size: Size) -> Self {
+        let system = config.system();
         let Config {
             thread_name,
             stack_size,
@@ -46,7 +48,7 @@ impl ThreadSettings {
             }
         }
         let stack_size = stack_size.or(default_stack_size);
-        Self { names, cpus: size.cpus, stack_size, start_handler, exit_handler, panic_handler }
+        Self { system, names, cpus: size.cpus, stack_size, start_handler, exit_handler, panic_handler }
     }
 
     /// Has `spawn` start a thread for each worker of a new pool.
@@ -77,18 +79,14 @@ impl ThreadSettings {
 }
 
 impl ThreadFactory for ThreadSettings {
-    fn builder(&self, index: usize) -> thread::Builder {
-        Native::before_starting_worker();
-        let name = if self.names.is_empty() { format!("granule-{index}") } else { self.names[index].clone() };
-        let builder = thread::Builder::new().name(name);
-        match self.stack_size {
-            Some(bytes) => builder.stack_size(bytes),
-            None => builder,
-        }
+    fn spawn(&self, index: usize, main: Main) -> io::Result<Join> {
+        let name = if self.names.is_empty() { &format!("granule-{index}") } else { &self.names[index] };
+        let mut request = ThreadRequest::new(index, self.cpus);
+        (request.name, request.stack_size) = (name, self.stack_size);
+        Arc::clone(&self.system).spawn(&request, main)
     }
 
     fn run(&self, index: usize, work: &mut dyn FnMut()) {
-        Native::set_up_worker(index, self.cpus);
         self.between_handlers(index, work);
     }
 }

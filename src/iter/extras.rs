@@ -6,8 +6,11 @@ use core::iter::{Product, Sum};
 
 use granule_core::iter::adapt::{self, Regrouped};
 use granule_core::iter::{Limits, Options};
+use granule_core::memory::{AllocError, Allocator, VecIn};
 
-use super::{ParallelIterator, ReproducibleFold, UntilCancelled, WithSchedule, WithSite};
+use super::{
+    IndexedParallelIterator, ParallelIterator, ReproducibleFold, UntilCancelled, WithSchedule, WithSite,
+};
 use crate::{CancelToken, Cancelled, Schedule, Site};
 
 /// Methods of every [`ParallelIterator`] that rayon does not have.
@@ -162,6 +165,55 @@ pub trait ParallelIteratorExt: ParallelIterator {
         Self: ParallelIterator<Item = usize>,
     {
         granule_core::iter::consume::histogram(self, bins, crate::current::here())
+    }
+
+    /// Like `prefix_scan`, for an indexed iterator, in memory from `allocator`. It allocates the result and nothing else.
+    ///
+    /// ```
+    /// use granule::{prelude::*, tensor::Global};
+    ///
+    /// assert_eq!(*(1..5).into_par_iter().prefix_scan_in(|a, b| a + b, Global)?, [1, 3, 6, 10]);
+    /// # Ok::<(), granule::embedded::AllocError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the allocator has no memory for the result. No item has run then.
+    #[inline]
+    #[track_caller]
+    fn prefix_scan_in<OP, A: Allocator>(
+        self,
+        op: OP,
+        allocator: A,
+    ) -> Result<VecIn<Self::Item, A>, AllocError>
+    where
+        Self: IndexedParallelIterator<Item: Sync>,
+        OP: Fn(&Self::Item, &Self::Item) -> Self::Item + Sync + Send,
+    {
+        granule_core::iter::consume::prefix_scan_in(self, op, allocator, crate::current::here())
+    }
+
+    /// Like `histogram`, in memory from `allocator`. Besides the result it asks once for a set of bins for each of up to 16
+    /// threads, and does without those if it is refused.
+    ///
+    /// # Errors
+    ///
+    /// If the allocator has no memory for the result. No item has run then.
+    ///
+    /// # Panics
+    ///
+    /// If an item is `bins` or more.
+    #[inline]
+    #[track_caller]
+    fn histogram_in<A: Allocator + Clone>(
+        self,
+        bins: usize,
+        allocator: A,
+    ) -> Result<VecIn<usize, A>, AllocError>
+    where
+        Self: ParallelIterator<Item = usize>,
+    {
+        granule_core::iter::consume::histogram_in(self, bins, allocator, crate::current::here())
     }
 }
 

@@ -25,13 +25,13 @@ pub(crate) mod pool;
 #[cfg(feature = "store")]
 mod variants;
 
+#[cfg(feature = "alloc")]
+pub use granule_core::model::HeapModel;
 pub use granule_core::model::{
-    Arch, Basis, Inline, InlineModel, Kind, MAX_IMPLEMENTATIONS, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS,
+    Arch, Basis, Heap, Inline, InlineModel, Kind, MAX_IMPLEMENTATIONS, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS,
     Model, ParseArchError, Prediction, Refused, Report, Row, Series, Storage, Terms, Work, embedded,
     footprint,
 };
-#[cfg(feature = "alloc")]
-pub use granule_core::model::{Heap, HeapModel};
 #[cfg(feature = "store")]
 pub use granule_store::{Bus, FileError, Format, MAX_FILE_BYTES, MAX_ROWS, ModelFile, SharedModel};
 

@@ -1,6 +1,9 @@
 //! What the feature `store` adds to a pool and its builder.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use granule_platform_std::Files;
 
 use super::embedded::Table;
 use super::{Calibration, FileError, Kind, SharedModel, Store};
@@ -24,6 +27,12 @@ impl ThreadPoolBuilder {
     #[inline]
     pub fn model_store(mut self, wanted: bool) -> Self {
         self.store.place = if wanted { Place::Default } else { Place::Nowhere };
+        self
+    }
+
+    /// Has the store lock, write and name its files as `files` says, in place of the target's own platform.
+    pub fn model_files(mut self, files: impl Files + 'static) -> Self {
+        self.store.files = Some(Arc::new(files));
         self
     }
 

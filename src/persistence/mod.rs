@@ -14,7 +14,7 @@ use granule_core::model::raw::embedded_loops;
 use granule_core::model::{HeapModel, Kind};
 pub use granule_cost_store::settings::Calibration;
 use granule_cost_store::{Attachment, State};
-use granule_runtime::{Native, Pool, Storage};
+use granule_runtime::{Pool, Storage};
 use granule_store::raw::{ParsedModel, RawSharedModel};
 use granule_store::{FileError, SharedModel};
 
@@ -72,9 +72,9 @@ impl Persistence {
         });
         model.set_kind(kind);
         model.set_frozen(session.calibration() == Calibration::Frozen);
-        let log = session.writable_folder().filter(|_| self.logs_samples).map(|folder| folder.log_of(symbol));
+        let log = session.writable_folder().filter(|_| self.logs_samples);
         let is_paused = session.calibration() == Calibration::AsNeeded;
-        let model = SharedModel::saved::<Native>(symbol, model, is_paused, log);
+        let model = SharedModel::saved(symbol, model, is_paused, log);
         named_models(&mut state).0.insert(symbol.into(), model.clone());
         model
     }

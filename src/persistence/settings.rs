@@ -1,13 +1,18 @@
 //! What a builder or the environment says about the store.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use granule_core::model::embedded::Table;
-use granule_cost_store::Session;
-use granule_cost_store::settings::{Calibration, calibration_from_environment, dir_from_environment};
+use granule_cost_store::settings::{
+    Calibration, calibration_from_environment, dir_from_environment, machine_folder,
+};
+use granule_cost_store::{Folder, Session};
+use granule_platform_std::Files;
+use granule_runtime::Native;
 use granule_runtime::environment::{Variable, warn};
 
-use super::store::Store;
+use super::store::default_dir;
 
 /// Where a builder has been told that the store is.
 #[derive(Default)]
@@ -28,18 +33,22 @@ pub(crate) struct Settings {
     pub(crate) calibration: Option<Calibration>,
     pub(crate) log_samples: Option<bool>,
     pub(crate) table: Option<Table>,
+    pub(crate) files: Option<Arc<dyn Files>>,
 }
 
 impl Settings {
     pub(super) fn session(&self) -> Session {
-        let folder = self.store().map(|store| store.folder);
-        Session::new(folder, self.calibration.or_else(calibration_from_environment).unwrap_or_default())
+        Session::new(
+            self.folder(),
+            self.calibration.or_else(calibration_from_environment).unwrap_or_default(),
+        )
     }
 
-    fn store(&self) -> Option<Store> {
+    fn folder(&self) -> Option<Folder> {
+        let files = || self.files.clone().unwrap_or_else(|| Arc::new(Native::default()));
         let dir = match &self.place {
             Place::IfNamed => &dir_from_environment()?,
-            Place::Default => &Store::default_dir().or_else(|| {
+            Place::Default => &default_dir(&*files()).or_else(|| {
                 warn(format_args!(
                     "models will not be saved: there is no cache folder; set GRANULE_MODEL_DIR"
                 ));
@@ -48,7 +57,7 @@ impl Settings {
             Place::Dir(dir) => dir,
             Place::Nowhere => return None,
         };
-        Some(Store::new(dir))
+        Some(machine_folder(dir, files()))
     }
 
     pub(super) fn logs_samples(&self) -> bool {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::string::String;
+use std::sync::Arc;
 use std::vec::Vec;
 
 use granule_cost_store::settings::{dir_from_environment, machine_folder};
 use granule_runtime::Native;
-use granule_store::raw::{Folder, Host, ParsedModel, model_file};
+use granule_store::raw::{Files, Folder, ParsedModel, model_file};
 use granule_store::{FileError, ModelFile};
 
 /// This machine's models in a folder.
@@ -27,19 +28,19 @@ use granule_store::{FileError, ModelFile};
 /// ```
 #[derive(Debug)]
 pub struct Store {
-    pub(super) folder: Folder<Native>,
+    pub(super) folder: Folder,
 }
 
 impl Store {
     /// The store in `dir`. Its files are in a subfolder named by `GRANULE_HOSTNAME`, or else after the processor
     /// and the number of CPUs. Nothing is created until something is saved.
     pub fn new(dir: impl AsRef<Path>) -> Self {
-        Self { folder: machine_folder(dir.as_ref()) }
+        Self { folder: machine_folder(dir.as_ref(), Arc::new(Native::default())) }
     }
 
     /// `GRANULE_MODEL_DIR`, or else `granule` in the user's cache folder, if there is one.
     pub fn default_dir() -> Option<PathBuf> {
-        dir_from_environment().or_else(|| Some(Native::cache_dir()?.join("granule")))
+        default_dir(&Native::default())
     }
 
     /// The subfolder that holds this machine's files.
@@ -90,6 +91,11 @@ impl Store {
 
 /// The folder behind `store`, whose files can be locked and written.
 #[inline]
-pub fn folder(store: &Store) -> &Folder<Native> {
+pub fn folder(store: &Store) -> &Folder {
     &store.folder
+}
+
+/// As [`Store::default_dir`], on the system that has these `files`.
+pub(super) fn default_dir(files: &dyn Files) -> Option<PathBuf> {
+    dir_from_environment().or_else(|| Some(files.cache_dir()?.join("granule")))
 }

@@ -29,10 +29,10 @@ mod copy;
 mod loops;
 
 #[cfg(feature = "alloc")]
-pub use granule_core::tensor::{AllocError, Allocator, Global, Tensor};
+pub use granule_core::tensor::Global;
 pub use granule_core::tensor::{
-    AnyView, Element, Error, ErrorKind, Iter, Layout, Operands, Order, ParIter, ParParts, Parts, Plain,
-    UntypedView, UntypedViewMut, View, ViewMut,
+    AllocError, Allocator, AnyView, Element, Error, ErrorKind, Iter, Layout, Operands, Order, ParIter,
+    ParParts, Parts, Plain, Tensor, UntypedView, UntypedViewMut, View, ViewMut,
 };
 
 pub use self::copy::{copy, pack, pack_part, unpack, unpack_part};

@@ -3,6 +3,7 @@
 
 mod choice;
 mod fits;
+mod flash;
 mod footprints;
 #[cfg(unix)]
 mod front_ends;

@@ -29,8 +29,8 @@ fn a_full_model_gives_up_uncalibrated_rows_and_then_refuses() {
     let mut record =
         |size, count| (0..count).try_for_each(|_| model.record(CPU, 0, &Work::sized(size), size as f64));
     assert_eq!(
-        [record(1, 10), record(2, 3), record(3, 10), record(4, 1)],
-        [Ok(()), Ok(()), Ok(()), Err(Refused::Full)]
+        [record(1, 10), record(2, 3), record(3, 1), record(3, 10), record(4, 1)],
+        [Ok(()), Ok(()), Err(Refused::Full), Ok(()), Err(Refused::Full)]
     );
     assert_eq!(model.record(Arch::cuda(0), 0, &Work::sized(1), 1.0), Err(Refused::Full));
     assert_eq!([1, 3].map(|size| model.predict(CPU, 0, &Work::sized(size)).micros()), [Some(1.0), Some(3.0)]);

@@ -1,10 +1,11 @@
 //! A platform that does all that its contract allows to upset the scheduler.
 
+use std::num::NonZeroUsize;
 use std::thread;
 use std::time::Duration;
 
 use granule_core::platform::{Local, Panic, Platform, Signal, TimedPark, Timing};
-use granule_platform_std::OsHooks;
+use granule_core::platform::{ThreadRequest, Threads};
 use granule_runtime::Native;
 
 #[derive(Clone, Copy, Debug)]
@@ -58,9 +59,11 @@ fn stall(times: u32) {
 
 impl Hostile {
     pub fn new(clock: Clock, barrier: Barrier) -> Self {
-        // This finds out whether the system has a barrier.
-        Native::before_starting_worker();
-        Self { native: Native::default(), barrier, clock }
+        // Starting a thread finds out whether the system has a barrier.
+        let native = Native::default();
+        let _ =
+            native.spawn(&ThreadRequest::new(1, NonZeroUsize::MIN), || ()).map(|thread| native.join(thread));
+        Self { native, barrier, clock }
     }
 
     fn native_timed(&self) -> &dyn TimedPark {

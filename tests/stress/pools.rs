@@ -14,7 +14,7 @@ use crate::hostile::{BARRIERS, CLOCKS, Hostile};
 pub enum AnyPool {
     /// On the system's own platform, with a store.
     Native(ThreadPool),
-    Hostile(Workers<Hostile>, #[allow(dead_code, reason = "held for its drop")] Option<Lender>),
+    Hostile(Workers, #[allow(dead_code, reason = "held for its drop")] Option<Lender>),
 }
 
 /// The threads that a host has lent. Dropping it joins them.

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use granule::tensor::{self, ErrorKind, Layout, Order, UntypedView, UntypedViewMut, View, ViewMut};
-use granule_core::tensor::raw::{boxes, copy_raw};
+use granule_core::tensor::raw::{boxes, copy_raw, expect_distinct};
 
 use crate::common::pool;
 use crate::naive::{self, assert_refused, positions, seeded, without_pool};
@@ -198,9 +198,16 @@ fn a_raw_copy_may_have_any_rank() {
     let backwards: Vec<isize> = rising.iter().rev().map(|stride| -stride).collect();
     let last = source.as_ptr().wrapping_add(source.len() - 1).cast();
     let mut copy = |strides: &[isize]| {
+        expect_distinct(2, &[2; 11], strides)?;
         // SAFETY: with the strides below, each side stays within its own vector.
         unsafe {
-            copy_raw(without_pool(), 2, &[2; 11], (last, &backwards), (target.as_mut_ptr().cast(), strides))
+            copy_raw::<false>(
+                without_pool(),
+                2,
+                &[2; 11],
+                (last, &backwards),
+                (target.as_mut_ptr().cast(), strides),
+            )
         }
     };
     assert_eq!(copy(&[1; 11]).unwrap_err().kind(), ErrorKind::Overlap);

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use granule::tensor::{Error, ErrorKind};
-use granule_core::tensor::raw::copy_raw;
+use granule_core::tensor::raw::{copy_raw, expect_distinct};
 
 use crate::naive::{seeded, without_pool};
 
@@ -38,6 +38,16 @@ impl Side {
 
 /// Copies within a buffer of `len` bytes, and compares the outcome with that of marking each byte.
 fn check(len: usize, size: usize, shape: &[usize], from: &Side, to: &Side) -> Result<(), Error> {
+    check_as::<false>(len, size, shape, from, to)
+}
+
+fn check_as<const IS_PACKING: bool>(
+    len: usize,
+    size: usize,
+    shape: &[usize],
+    from: &Side,
+    to: &Side,
+) -> Result<(), Error> {
     let (read, written) = (from.bytes(size, shape), to.bytes(size, shape));
     let before: Vec<u8> = (0..len).map(|at| (at % 251) as u8).collect();
     let (mut expected, mut is_taken) = (before.clone(), vec![false; len]);
@@ -52,10 +62,16 @@ fn check(len: usize, size: usize, shape: &[usize], from: &Side, to: &Side) -> Re
     let mut buffer = before;
     assert!(read.iter().chain(&written).all(|&at| at < len));
     let base = buffer.as_mut_ptr();
-    // SAFETY: each byte of either side is in the buffer, as just checked.
-    let outcome = unsafe {
-        copy_raw(without_pool(), size, shape, (base.add(from.0), &from.1), (base.add(to.0), &to.1))
-    };
+    // SAFETY: each byte of either side is in the buffer, and the destination's are distinct, as just checked.
+    let outcome = expect_distinct(size, shape, &to.1).and_then(|()| unsafe {
+        copy_raw::<IS_PACKING>(
+            without_pool(),
+            size,
+            shape,
+            (base.add(from.0), &from.1),
+            (base.add(to.0), &to.1),
+        )
+    });
     let case = format!("{shape:?} of {size} bytes from {from:?} to {to:?}: {outcome:?}");
     assert_eq!(outcome.as_ref().err().map(Error::kind), overlaps.then_some(ErrorKind::Overlap), "{case}");
     assert!(buffer == expected, "{case}");
@@ -73,6 +89,17 @@ fn any_strides_at_any_alignment() {
         let [from, to] = [(); 2]
             .map(|()| Side(random.usize(440..470), shape.iter().map(|_| random.isize(-12..=12)).collect()));
         let _ = check(920, size, &shape, &from, &to);
+    });
+}
+
+#[test]
+fn a_pack_into_its_own_buffer() {
+    seeded(3_000, |random| {
+        let shape: Vec<usize> = (0..random.usize(..4)).map(|_| random.usize(1..4)).collect();
+        let dense = (0..shape.len()).map(|axis| shape[axis + 1..].iter().product::<usize>() as isize);
+        let from = Side(random.usize(440..470), shape.iter().map(|_| random.isize(-12..=12)).collect());
+        let to = Side(random.usize(400..500), dense.collect());
+        let _ = check_as::<true>(920, random.usize(1..5), &shape, &from, &to);
     });
 }
 

@@ -65,8 +65,13 @@ impl Cells for ByValue {
     unsafe fn release(&self, _: Small) {}
 }
 
-/// Cells start on their own cache lines.
-const ALIGN: usize = 64;
+/// Whether this is a microcontroller. It has no cache lines, and keeps every accumulator in a grid to save the code for `ByValue`.
+pub(super) const IS_SMALL: bool = cfg!(all(target_os = "none", target_pointer_width = "32"));
+
+/// The alignment of cells of `size` bytes. Where there are cache lines, each cell starts on its own.
+fn align(size: usize) -> usize {
+    if IS_SMALL { size.clamp(size_of::<Option<usize>>(), 64).next_power_of_two() } else { 64 }
+}
 
 /// Memory, cut into cells of one size.
 pub(super) struct Grid<'a> {
@@ -82,16 +87,16 @@ unsafe impl Sync for Grid<'_> {}
 impl<'a> Grid<'a> {
     /// The bytes that `count` cells of `size` need, at any alignment.
     pub(super) fn bytes_for(size: usize, count: usize) -> usize {
-        Self::stride(size).saturating_mul(count).saturating_add(ALIGN)
+        Self::stride(size).saturating_mul(count).saturating_add(align(size))
     }
 
     /// `size` is a slice's, so this cannot overflow.
     fn stride(size: usize) -> usize {
-        size.max(1).next_multiple_of(ALIGN)
+        size.max(1).next_multiple_of(align(size))
     }
 
     pub(super) fn new(size: usize, memory: &'a mut Bytes) -> Self {
-        let padding = memory.as_ptr().addr().wrapping_neg() % ALIGN;
+        let padding = memory.as_ptr().addr().wrapping_neg() % align(size);
         let memory = memory.get_mut(padding..).unwrap_or_default();
         let count = memory.len() / Self::stride(size);
         Self { first: memory.as_mut_ptr(), size, count, _memory: PhantomData }
@@ -183,7 +188,7 @@ impl Cells for Arena<'_> {
 
     unsafe fn release(&self, CellIndex(index): CellIndex) {
         let mut vacant = self.vacant.lock(self.platform);
-        // SAFETY: the cell is ours, and its stride and alignment of `ALIGN` suit a link.
+        // SAFETY: the cell is ours, and its stride and alignment suit a link.
         unsafe { ptr::write(self.link(index), vacant.returned.replace(index)) };
     }
 }

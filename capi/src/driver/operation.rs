@@ -91,12 +91,12 @@ pub(crate) fn prepare<P: PoolLocator>(
         }
         // One item is worth measuring only if it may hold operations. It then shares the cost entry of two.
         let timed_len = if may_nest { len.max(2) } else { len };
-        let begin = || FastPath::begin(pool, context, site.call(pool).origin::<()>(), timed_len);
+        let begin = || FastPath::begin(context, site.call(pool).origin::<()>(), timed_len);
         let Some(fast_path) = (timed_len >= 2).then(begin).flatten() else {
             return run_metered(context, operation, may_nest, plan, run);
         };
         let code = run(Version::Outer, &mut plan);
-        fast_path.finish(pool);
+        fast_path.finish();
         site.history.learn_tiny(len, has_nested);
         code
     })

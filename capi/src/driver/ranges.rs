@@ -19,7 +19,7 @@ pub(crate) fn for_ranges(
     body: impl Fn(Range<usize>) -> Code + Sync,
 ) -> Code {
     // SAFETY: the body is new, and its indices own nothing.
-    unsafe { raw::run(site.call(pool), &Ranges::new(body, None), len) }
+    unsafe { raw::run_as::<(), _, _>(site.call(pool), &Ranges::new(body, None), len) }
 }
 
 /// The first code of a call that is not 0.

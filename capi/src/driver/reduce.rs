@@ -6,7 +6,7 @@ use core::ops::Range;
 use granule_core::chunk::Limits;
 use granule_core::raw::{self, CallSite, LoopBody, NextChunk, Options, PoolLocator, RawPool};
 
-use super::accumulators::{Arena, ByValue, Bytes, Cells, Grid};
+use super::accumulators::{Arena, ByValue, Bytes, Cells, Grid, IS_SMALL};
 use super::operation::{Operation, prepare};
 use super::ranges::{Code, Failure};
 use super::site::SiteState;
@@ -31,7 +31,7 @@ pub(crate) fn reduce(
     value: &mut Bytes,
     reducer: &impl Reducer,
 ) -> Code {
-    let Some(cells) = ByValue::new(value) else {
+    let Some(cells) = ByValue::new(value).filter(|_| !IS_SMALL) else {
         return reduce_large(site.call(locator), pool, site, len, value, reducer);
     };
     let (code, mut whole) = run(site.call(locator), len, &cells, reducer);
@@ -77,7 +77,7 @@ fn run<C: Cells>(
     reducer: &impl Reducer,
 ) -> (Code, C::Cell) {
     // SAFETY: the body is new, and its indices own nothing.
-    unsafe { raw::run(call, &Reduction { cells, reducer, failure: Failure::none() }, len) }
+    unsafe { raw::run_as::<(), _, _>(call, &Reduction { cells, reducer, failure: Failure::none() }, len) }
 }
 
 struct Reduction<'a, C, R> {

@@ -2,25 +2,24 @@
 
 use core::ffi::{c_int, c_void};
 use core::mem::MaybeUninit;
-use core::num::NonZeroUsize;
-use core::{ptr, slice};
+use core::ptr;
 
 use portable_atomic::Ordering;
 
 use super::platform::Platform;
-use super::storage::{self, MOST_CORES, Storage};
+use super::storage::{Size, TOO_SMALL, bump};
 use crate::context::{self, Context, cleared};
 use crate::status::{Failure, GRANULE_OUT_OF_MEMORY, enter, given};
 
-fn count(cores: c_int) -> Option<NonZeroUsize> {
-    NonZeroUsize::new(usize::try_from(cores).ok().filter(|&cores| cores <= MOST_CORES)?)
+fn size(cores: c_int, sites: usize) -> Option<Size> {
+    Size::new(cores.try_into().ok()?, sites)
 }
 
 /// The bytes of storage, at any alignment, for a context of 1 to 64 `cores` and up to `sites` sites; or 0 if
 /// there can be no such context. Freestanding only.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_storage_bytes(cores: c_int, sites: usize) -> usize {
-    count(cores).and_then(|cores| storage::bytes_for(cores, sites)).unwrap_or(0)
+    size(cores, sites).map(Size::bytes).filter(|&bytes| isize::try_from(bytes).is_ok()).unwrap_or(0)
 }
 
 /// Makes a context in `storage`, which belongs to it from then on. `platform` is copied. Loops run at once, and
@@ -35,17 +34,13 @@ pub unsafe extern "C" fn granule_context_place(
     context: Option<&mut MaybeUninit<*mut Context>>,
 ) -> c_int {
     enter(|| {
-        let (place, platform) = (cleared(context)?, given(platform, c"the platform is null")?);
-        let (timing, cores) = (platform.timing()?, given(count(cores), c"the cores must be 1 to 64")?);
-        if storage.is_null() {
-            return Err(Failure::invalid(c"the storage is null"));
-        }
-        let Some(needed) = storage::bytes_for(cores, sites).filter(|&needed| needed <= bytes) else {
-            return Err(Failure::new(GRANULE_OUT_OF_MEMORY, c"the storage is too small", None));
-        };
+        let (place, platform) = (cleared(context)?, given(platform, cause!("the platform is null"))?);
+        let (timing, size) =
+            (platform.timing()?, given(size(cores, sites), cause!("the cores must be 1 to 64"))?);
         // SAFETY: the header's contract gives us these bytes for as long as the context is used.
-        let storage = Storage(unsafe { slice::from_raw_parts_mut(storage.cast(), needed) });
-        *place = ptr::from_ref(storage.place(*platform, timing, cores, sites)).cast_mut();
+        let context = size.place(unsafe { bump(storage, bytes, size.bytes()) }?, *platform, timing);
+        *place = ptr::from_ref(context.ok_or_else(|| Failure::new(GRANULE_OUT_OF_MEMORY, TOO_SMALL, None))?)
+            .cast_mut();
         Ok(())
     })
 }
@@ -57,10 +52,10 @@ pub extern "C" fn granule_context_work(context: Option<&Context>) -> c_int {
     enter(|| {
         let context = context::context(context)?;
         let current = context.state.cores.current().filter(|&(number, _)| number > 0);
-        let (number, core) = given(current, c"only the context's cores from 1 on can work for it")?;
+        let (number, core) = given(current, cause!("only the context's cores from 1 on can work for it"))?;
         // Relaxed: only this core touches its flag.
         if context.pool.is_current() || core.has_worked.swap(true, Ordering::Relaxed) {
-            return Err(Failure::invalid(c"this core has already entered the context"));
+            return Err(Failure::invalid(cause!("this core has already entered the context")));
         }
         context.pool.work(number);
         Ok(())

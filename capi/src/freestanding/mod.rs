@@ -2,7 +2,9 @@
 
 #[cfg(feature = "critical-section")]
 mod critical;
+mod flash;
 mod lifecycle;
+mod model;
 mod platform;
 mod storage;
 
@@ -10,18 +12,22 @@ use core::ffi::{CStr, c_char};
 use core::fmt::{self, Display};
 use core::mem::MaybeUninit;
 
-use granule_core::platform::Platform;
 use granule_core::raw::RawPool;
 use portable_atomic::{AtomicPtr, Ordering};
 use spin::mutex::SpinMutex;
 
+pub(crate) use self::model::ModelState;
 use self::platform::Cores;
 use crate::context::{Context, Site};
+use crate::model::Model;
 use crate::status::{Failure, GRANULE_OUT_OF_MEMORY, Outcome};
 
 pub(crate) struct State {
     cores: &'static Cores,
     sites: SpinMutex<Sites>,
+    last_model: SpinMutex<Option<&'static Model>>,
+    /// It is locked for the whole of each load and save.
+    has_loaded: SpinMutex<bool>,
 }
 
 struct Sites {
@@ -45,23 +51,18 @@ impl State {
 }
 
 pub(crate) fn site(context: &'static Context, name: &'static str) -> Outcome<&'static Site> {
-    if context.state.cores.current().is_none() {
-        return Err(Failure::invalid(c"a site cannot be looked up in an interrupt"));
-    }
-    let mut sites = loop {
-        match context.state.sites.try_lock() {
-            Some(sites) => break sites,
-            // The holder may be a task that this one has preempted.
-            None => context.state.cores.yield_now(),
-        }
-    };
+    let mut sites = context.state.cores.lock(&context.state.sites)?;
     let previous = sites.last;
     let mut known = core::iter::successors(previous, |entry| entry.previous);
-    if let Some(entry) = known.find(|entry| entry.site.name == name) {
+    if let Some(entry) = known.find(|entry| entry.site.name.bytes().eq(name.bytes())) {
         return Ok(&entry.site);
     }
     let Some(place) = sites.room.split_off_first_mut() else {
-        return Err(Failure::new(GRANULE_OUT_OF_MEMORY, c"the context has no room for another site", None));
+        return Err(Failure::new(
+            GRANULE_OUT_OF_MEMORY,
+            cause!("the context has no room for another site"),
+            None,
+        ));
     };
     Ok(&sites.last.insert(place.write(Entry { site: Site::new(context, name), previous })).site)
 }
@@ -91,7 +92,7 @@ pub(crate) fn without_panic(entry: impl FnOnce() -> Outcome) -> Outcome {
 /// Arguments are checked, so only a fault of ours comes here. Nothing can unwind; a debugger finds the core.
 #[panic_handler]
 fn halt(_: &core::panic::PanicInfo<'_>) -> ! {
-    record_error(c"internal error", None);
+    record_error(cause!("internal error"), None);
     loop {
         core::hint::spin_loop();
     }

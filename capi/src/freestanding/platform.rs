@@ -5,6 +5,7 @@ use core::time::Duration;
 
 use granule_core::platform::{self, Local, Signal, Timing};
 use portable_atomic::AtomicBool;
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 use crate::status::{Failure, Outcome, given};
 
@@ -40,18 +41,20 @@ pub struct Platform {
 impl Platform {
     /// Checks the table.
     pub(super) fn timing(&self) -> Outcome<Timing> {
-        if self.reserved != [0; _] {
-            return Err(Failure::invalid(c"the platform is not zeroed, or is from a later release"));
+        if self.reserved.iter().any(|&word| word != 0) {
+            return Err(Failure::invalid(cause!("the platform is not zeroed, or is from a later release")));
         }
-        given(self.current_core, c"the platform has no current_core")?;
+        given(self.current_core, cause!("the platform has no current_core"))?;
         if self.park.is_some() && self.unpark.is_none() {
-            return Err(Failure::invalid(c"the platform has park but no unpark"));
+            return Err(Failure::invalid(cause!("the platform has park but no unpark")));
         }
-        let timing = match (self.now, self.ticks_per_second, self.clock_bits) {
-            (None, ..) => Timing::NO_CLOCK,
-            (_, rate @ 1..=1_000_000_000_000, 0) => Timing::new(rate, 64),
-            (_, rate @ 1..=1_000_000_000_000, bits @ 8..=64) => Timing::new(rate, bits),
-            _ => return Err(Failure::invalid(c"the platform's clock rate or width is out of range")),
+        let bits = if self.clock_bits == 0 { 64 } else { self.clock_bits };
+        let timing = match self.now {
+            None => Timing::NO_CLOCK,
+            Some(_) => given(
+                Timing::checked(self.ticks_per_second, bits),
+                cause!("the platform's clock rate or width is out of range"),
+            )?,
         };
         Ok(match self.hand_off_nanos {
             0 => timing,
@@ -83,10 +86,22 @@ impl Cores {
         let number = usize::try_from(unsafe { self.table.current_core?(self.table.data) }).ok()?;
         Some((number, self.each.get(number)?))
     }
+
+    /// Waits for `mutex`. An interrupt is refused, as it may have stopped the holder.
+    pub(super) fn lock<'a, T>(&self, mutex: &'a SpinMutex<T>) -> Outcome<SpinMutexGuard<'a, T>> {
+        given(self.current(), cause!("this cannot be called in an interrupt"))?;
+        loop {
+            match mutex.try_lock() {
+                Some(guard) => return Ok(guard),
+                // The holder may be a task that this one has preempted.
+                None => platform::Platform::yield_now(self),
+            }
+        }
+    }
 }
 
 // SAFETY: `current_core` tells threads of execution apart, and interrupts get `None`. C does not unwind.
-unsafe impl platform::Platform for &Cores {
+unsafe impl platform::Platform for Cores {
     unsafe fn local(&self) -> Option<&Local> {
         self.current().map(|(_, core)| &core.local)
     }

@@ -1,87 +1,75 @@
 //! Lays a context out in the caller's storage.
 
-use core::mem::{self, MaybeUninit};
-use core::num::NonZeroUsize;
+use core::ffi::{CStr, c_void};
 use core::slice;
 
 use granule_core::platform::Timing;
-use granule_core::pool::StaticPool;
-use granule_core::raw::RawPool;
+use granule_core::raw::{Bump, PoolSize};
 use spin::mutex::SpinMutex;
 
 use super::platform::{Core, Cores, Platform};
 use super::{Entry, Sites, State};
 use crate::context::Context;
+use crate::status::{Failure, GRANULE_OUT_OF_MEMORY, Outcome};
 
-pub(super) const MOST_CORES: usize = 64;
+pub(super) const TOO_SMALL: &CStr = cause!("the storage is too small");
 
-// A pool's size is fixed when it is compiled, so a context takes the least of three that will do.
-type Small = StaticPool<&'static Cores, 4, 4, 32>;
-type Medium = StaticPool<&'static Cores, 16, 8, 128>;
-type Large = StaticPool<&'static Cores, MOST_CORES, 16, 256>;
-
-/// The room for `count` values, at any alignment.
-fn room_for<T>(count: usize) -> Option<usize> {
-    size_of::<T>().checked_mul(count)?.checked_add(align_of::<T>() - 1)
+/// The first `needed` of the `bytes` at `storage`.
+///
+/// # Safety
+///
+/// `storage` is null, or those bytes are ours for as long as the context is used.
+pub(super) unsafe fn bump(storage: *mut c_void, bytes: usize, needed: usize) -> Outcome<Bump<'static>> {
+    if storage.is_null() {
+        return Err(Failure::invalid(cause!("the storage is null")));
+    }
+    if needed > bytes.min(isize::MAX as usize) {
+        return Err(Failure::new(GRANULE_OUT_OF_MEMORY, TOO_SMALL, None));
+    }
+    // SAFETY: the bytes are ours, and need not be initialised.
+    Ok(Bump(unsafe { slice::from_raw_parts_mut(storage.cast(), needed) }))
 }
 
-/// What `place` needs.
-pub(super) fn bytes_for(cores: NonZeroUsize, sites: usize) -> Option<usize> {
-    let pool = match cores.get() {
-        ..=4 => room_for::<Small>(1),
-        5..=16 => room_for::<Medium>(1),
-        _ => room_for::<Large>(1),
-    };
-    [
-        pool,
-        room_for::<Core>(cores.get()),
-        room_for::<Cores>(1),
-        room_for::<Entry>(sites),
-        room_for::<Context>(1),
-    ]
-    .into_iter()
-    .try_fold(0_usize, |sum, bytes| sum.checked_add(bytes?))
+/// How large a context is.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    cores: usize,
+    sites: usize,
+    pool: PoolSize,
 }
 
-/// The storage that has not been used yet.
-pub(super) struct Storage(pub(super) &'static mut [MaybeUninit<u8>]);
+impl Size {
+    /// `None` unless there are 1 to 64 cores.
+    pub(super) fn new(cores: usize, sites: usize) -> Option<Self> {
+        let costs = match cores {
+            ..=4 => 32,
+            5..=16 => 128,
+            17..=64 => 256,
+            _ => return None,
+        };
+        Some(Self { cores, sites, pool: PoolSize::new(cores, costs)? })
+    }
 
-impl Storage {
-    /// Makes a context. The storage must have `bytes_for` its cores and sites.
+    /// What `place` needs. It saturates.
+    pub(super) fn bytes(self) -> usize {
+        let fixed = Bump::bytes_for::<Cores>(1) + Bump::bytes_for::<Context>(1);
+        Bump::bytes_for::<Entry>(self.sites)
+            .saturating_add(fixed + self.pool.bytes() + Bump::bytes_for::<Core>(self.cores))
+    }
+
+    /// Makes a context, if there is room.
     pub(super) fn place(
-        mut self,
+        self,
+        mut memory: Bump<'static>,
         table: Platform,
         timing: Timing,
-        count: NonZeroUsize,
-        sites: usize,
-    ) -> &'static Context {
-        let each = self.take::<Core>(count.get());
-        for core in &mut *each {
-            core.write(Core::default());
-        }
-        // SAFETY: every element has just been written.
-        let cores = self.put(|| Cores { table, timing, each: unsafe { each.assume_init_ref() } });
-        let pool: RawPool<'static> = match count.get() {
-            ..=4 => *RawPool::of(&self.put(|| Small::new(cores)).pool()),
-            5..=16 => *RawPool::of(&self.put(|| Medium::new(cores)).pool()),
-            _ => *RawPool::of(&self.put(|| Large::new(cores)).pool()),
-        };
-        pool.limit_threads(count);
-        let sites = SpinMutex::new(Sites { last: None, room: self.take(sites) });
-        self.put(|| Context { pool, state: State { cores, sites } })
-    }
-
-    fn take<T>(&mut self, count: usize) -> &'static mut [MaybeUninit<T>] {
-        let padding = self.0.as_ptr().addr().wrapping_neg() % align_of::<T>();
-        let (taken, rest) = mem::take(&mut self.0)[padding..].split_at_mut(count * size_of::<T>());
-        self.0 = rest;
-        // SAFETY: the bytes are aligned, are ours alone, and need not be initialised.
-        unsafe { slice::from_raw_parts_mut(taken.as_mut_ptr().cast(), count) }
-    }
-
-    // Not inlined, so that only the pool that is made passes through the stack.
-    #[inline(never)]
-    fn put<T>(&mut self, make: impl FnOnce() -> T) -> &'static T {
-        self.take(1)[0].write(make())
+    ) -> Option<&'static Context> {
+        let each = memory.fill(self.cores, Core::default)?;
+        let cores = memory.put(Cores { table, timing, each })?;
+        let pool = self.pool.place(cores, &mut memory)?;
+        let sites = SpinMutex::new(Sites { last: None, room: memory.take(self.sites)? });
+        let state =
+            State { cores, sites, last_model: SpinMutex::new(None), has_loaded: SpinMutex::new(false) };
+        Some(memory.put(Context { pool, state })?)
     }
 }

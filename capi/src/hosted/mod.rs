@@ -20,8 +20,10 @@ use granule_platform_std::{OsHooks, StdPlatform};
 
 use self::config::Config;
 pub(crate) use self::errors::{last_error, record_error, without_panic};
+pub(crate) use self::model::ModelState;
 use self::named::Named;
 use crate::context::{Context, Site};
+use crate::model::Model;
 use crate::status::Outcome;
 
 pub(crate) struct State {
@@ -29,7 +31,7 @@ pub(crate) struct State {
     threads: ThreadPool,
     /// Dropped after `threads`. The pool reads the sites' names whenever it saves, and dropping it makes its last save.
     sites: Named<Site>,
-    models: Named<model::Model>,
+    models: Named<Model>,
 }
 
 impl State {
@@ -69,7 +71,7 @@ pub(crate) fn site(context: &'static Context, name: &str) -> Outcome<&'static Si
     }))
 }
 
-/// A context's pool. Unlike a bare `&RawPool`, it finds itself current, and reads the clock, without an indirect call.
+/// A context's pool. Unlike a bare `&RawPool`, it finds itself current without an indirect call.
 #[derive(Clone, Copy)]
 pub(crate) struct Handle(&'static RawPool<'static>);
 
@@ -88,10 +90,5 @@ unsafe impl raw::PoolLocator for Handle {
                 _ => self.0.with_context(op),
             })
         })
-    }
-
-    #[inline]
-    fn now(self, _: raw::ThreadContext<'_>) -> u64 {
-        granule_platform_std::now()
     }
 }

@@ -1,46 +1,30 @@
-//! Performance models.
+//! The models of a context's pool.
 
 use std::ffi::{c_char, c_int};
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use granule::model::{Arch, Basis, Kind, SharedModel, Work};
+use granule::model::{Arch, Prediction, Refused, SharedModel, Work};
 
 use crate::context::{self, Context, cleared};
-use crate::status::{self, Failure, Outcome, enter, given};
+use crate::model::{Model, kind_of};
+use crate::status::{self, Outcome, enter};
 
-/// A model that predicts from the measured sizes on either side. It assumes the least.
-pub const GRANULE_MODEL_HISTORY: c_int = 0;
-/// A model that fits `alpha * n^beta`.
-pub const GRANULE_MODEL_POWER: c_int = 1;
-/// A model that fits `a * n^b + c`.
-pub const GRANULE_MODEL_POWER_PLUS_CONSTANT: c_int = 2;
+pub(crate) struct ModelState(SharedModel);
 
-/// A prediction with too few samples behind it to have a time.
-pub const GRANULE_BASIS_UNKNOWN: c_int = 0;
-/// A prediction from samples of this very size.
-pub const GRANULE_BASIS_MEASURED: c_int = 1;
-/// A prediction from samples of smaller and larger sizes.
-pub const GRANULE_BASIS_INTERPOLATED: c_int = 2;
-/// A prediction from samples of only smaller or only larger sizes.
-pub const GRANULE_BASIS_EXTRAPOLATED: c_int = 3;
+impl ModelState {
+    pub(crate) fn record(
+        &self,
+        implementation: usize,
+        work: &Work,
+        micros: f64,
+    ) -> Outcome<Result<(), Refused>> {
+        Ok(self.0.record(Arch::CPU, implementation, work, micros))
+    }
 
-/// How long some operation of yours takes, by its size and implementation. Not freestanding.
-pub struct Model(SharedModel);
-
-/// How long an operation is expected to take.
-#[repr(C)]
-pub struct Prediction {
-    /// What it rests on: a `GRANULE_BASIS_` constant.
-    pub basis: c_int,
-    /// The mean in microseconds, or 0 if unknown.
-    pub micros: f64,
-    /// One standard deviation in microseconds, or 0 if unknown.
-    pub spread: f64,
-    /// The samples of this very size, even if too few. Ten calibrate it.
-    pub samples: u64,
-    /// Room for later releases' fields. It is set to zero.
-    pub reserved: [u64; 4],
+    pub(crate) fn predict(&self, implementation: usize, work: &Work) -> Outcome<Prediction> {
+        Ok(self.0.predict(Arch::CPU, implementation, work))
+    }
 }
 
 /// Finds the model called `symbol`, which is UTF-8, or loads or makes it; only then does `kind` count. It lasts as
@@ -56,75 +40,9 @@ pub unsafe extern "C" fn granule_model_get(
         let (place, state) = (cleared(model)?, &context::context(context)?.state);
         // SAFETY: the header requires text to be null or a C string that lasts for the call.
         let symbol = unsafe { status::name(symbol) }?;
-        let kind = match kind {
-            GRANULE_MODEL_HISTORY => Kind::History,
-            GRANULE_MODEL_POWER => Kind::Power,
-            GRANULE_MODEL_POWER_PLUS_CONSTANT => Kind::PowerPlusConstant,
-            _ => return Err(Failure::refused(c"the kind of model is unknown", kind)),
-        };
-        let model = state.models.get(symbol, |symbol| Model(state.threads.model(symbol, kind)));
+        let kind = kind_of(kind)?;
+        let model = state.models.get(symbol, |symbol| Model(ModelState(state.threads.model(symbol, kind))));
         *place = ptr::from_ref(model).cast_mut();
-        Ok(())
-    })
-}
-
-fn task(
-    model: Option<&Model>,
-    implementation: c_int,
-    size: u64,
-    flops: f64,
-) -> Outcome<(&SharedModel, usize, Work)> {
-    let implementation = given(implementation.try_into().ok(), c"the implementation is negative")?;
-    if !(flops >= 0.0 && flops.is_finite()) {
-        return Err(Failure::refused(c"the flops are negative or not finite", flops));
-    }
-    Ok((&given(model, c"the model is null")?.0, implementation, Work::sized(size).with_flops(flops)))
-}
-
-/// Takes in that `implementation`, numbered from 0, took `micros` at `size`, which is in any unit that you keep
-/// to. `flops` is its count of operations, which predicts better than a size, or 0. A time that is not positive
-/// and finite is refused. Not freestanding.
-#[unsafe(no_mangle)]
-pub extern "C" fn granule_model_record(
-    model: Option<&Model>,
-    implementation: c_int,
-    size: u64,
-    flops: f64,
-    micros: f64,
-) -> c_int {
-    enter(|| {
-        let (model, implementation, work) = task(model, implementation, size, flops)?;
-        let recorded = model.record(Arch::CPU, implementation, &work, micros);
-        recorded.map_err(|refusal| Failure::refused(c"the sample is refused", refusal))
-    })
-}
-
-/// Predicts the time of `implementation` at `size` and `flops`. Knowing too little is no failure.
-/// Not freestanding.
-#[unsafe(no_mangle)]
-pub extern "C" fn granule_model_predict(
-    model: Option<&Model>,
-    implementation: c_int,
-    size: u64,
-    flops: f64,
-    prediction: Option<&mut MaybeUninit<Prediction>>,
-) -> c_int {
-    enter(|| {
-        let (model, implementation, work) = task(model, implementation, size, flops)?;
-        let place = given(prediction, c"the place for the result is null")?;
-        let prediction = model.predict(Arch::CPU, implementation, &work);
-        place.write(Prediction {
-            basis: match prediction.basis() {
-                Basis::Measured => GRANULE_BASIS_MEASURED,
-                Basis::Interpolated => GRANULE_BASIS_INTERPOLATED,
-                Basis::Extrapolated => GRANULE_BASIS_EXTRAPOLATED,
-                _ => GRANULE_BASIS_UNKNOWN,
-            },
-            micros: prediction.micros().unwrap_or(0.0),
-            spread: prediction.spread().unwrap_or(0.0),
-            samples: prediction.samples(),
-            reserved: [0; _],
-        });
         Ok(())
     })
 }

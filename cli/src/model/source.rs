@@ -79,6 +79,7 @@ impl Source {
         let mut series = files.iter().flat_map(|file| &file.model).flat_map(|model| model.series());
         match form {
             Form::Log => bail!("{path}: it is a log, with other text or reports beside a model's"),
+            Form::Dump => bail!("{path}: it is a dump of a chip's memory, which may hold more than models"),
             // StarPU's formats have no signature, and an empty model is only a few small numbers.
             Form::Starpu if !series.any(has_data) => {
                 bail!("{path}: it has no samples, so nothing shows that it is a model of StarPU's")

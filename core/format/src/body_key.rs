@@ -71,7 +71,7 @@ impl<'a> BodyKey<'a> {
     }
 
     /// Passes the key's text to `write`, in parts.
-    pub(super) fn write(&self, mut write: impl FnMut(&str)) {
+    pub fn write(&self, mut write: impl FnMut(&str)) {
         for (index, term) in self.terms.iter().flatten().enumerate() {
             write(if index == 0 { "" } else { ", " });
             term.text().for_each(&mut write);

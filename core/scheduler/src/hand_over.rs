@@ -10,7 +10,7 @@ use core::ptr::NonNull;
 use crate::idle::{enqueue, run_on_worker, take_index, wait_outside, wake};
 use crate::platform::{FloatMode, Panic, SignalMask};
 use crate::queue::Parker;
-use crate::state::{Inbox, Job, JobHeader, LinkedJob, PoolLocator, ThreadContext};
+use crate::state::{Job, JobHeader, LinkedJob, PoolLocator, ThreadContext};
 use crate::sync::{AtomicBool, Ordering};
 use crate::unwind::{AbortOnUnwind, Restore};
 
@@ -55,7 +55,8 @@ struct Call<'a> {
 pub(crate) fn hand_over(context: ThreadContext<'_>, op: SendOp<'_>) {
     let (pool, platform) = (context.pool, context.pool.platform);
     let inbox = pool.exclusive().expect("callers share an index where it is not exclusive");
-    let (is_in_use, parker) = take_parker(inbox);
+    let spare = inbox.take_parker();
+    let parker = &*spare;
     let call = Call {
         job: UnsafeCell::new(LinkedJob::new(JobHeader::new(None, run))),
         work: UnsafeCell::new((op, Ok(()))),
@@ -77,19 +78,8 @@ pub(crate) fn hand_over(context: ThreadContext<'_>, op: SendOp<'_>) {
     // Acquire: pairs with `run`, publishing what the call did.
     wait_outside(context, parker, &|| call.is_done.load(Ordering::Acquire));
     mem::forget(guard);
-    // Release: pairs with `take_parker`.
-    is_in_use.store(false, Ordering::Release);
     if let Err(panic) = call.work.into_inner().1 {
         platform.resume_panic(panic);
-    }
-}
-
-/// A parker that no other caller is using, and the flag that says so.
-fn take_parker(inbox: &Inbox) -> &(AtomicBool, Parker) {
-    // Acquire: pairs with `hand_over`, ordering the last caller's use of the parker before ours.
-    match inbox.parkers.find(|(is_in_use, _)| !is_in_use.swap(true, Ordering::Acquire)) {
-        Some(free) => free,
-        None => inbox.parkers.set((AtomicBool::new(true), Parker::new())),
     }
 }
 

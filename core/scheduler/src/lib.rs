@@ -7,12 +7,15 @@
 //! `.ci/layers` checks that.
 
 #![no_std]
-#![cfg_attr(not(feature = "alloc"), allow(dead_code, unused_imports, reason = "scopes are left out"))]
+#![cfg_attr(
+    not(feature = "alloc"),
+    allow(dead_code, unused_imports, reason = "what needs a heap is left out")
+)]
 #![cfg_attr(loom, allow(dead_code, reason = "static pools, and their users, are left out"))]
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
-#[cfg(test)]
+#[cfg(any(test, feature = "std"))]
 extern crate std;
 
 // Atomics, and guards against unwinding.
@@ -31,7 +34,7 @@ mod policy;
 
 // The table of learned costs, and the concurrent data structures.
 mod cost;
-pub mod queue;
+mod queue;
 
 // The state of a pool and of its threads.
 mod state;
@@ -41,7 +44,7 @@ mod idle;
 mod meter;
 
 // Jobs that other threads can take from a thread's stack.
-#[cfg(feature = "alloc")]
+#[cfg_attr(not(feature = "alloc"), path = "no_hand_over.rs")]
 mod hand_over;
 mod offer;
 
@@ -54,8 +57,9 @@ mod pool;
 pub mod raw;
 
 pub use self::cost::{LearnedLoop, Site};
+pub use self::join::Scope;
 #[cfg(feature = "alloc")]
-pub use self::join::{BroadcastContext, Scope, ScopeFifo};
+pub use self::join::{BroadcastContext, ScopeFifo};
 pub use self::pool::Pool;
 #[cfg(not(loom))]
 pub use self::state::StaticPool;

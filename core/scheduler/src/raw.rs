@@ -2,38 +2,30 @@
 //!
 //! Nothing here is kept from release to release. Programs use `granule`.
 
-pub use crate::cost::{Digest, Identity, KappaPrior, LoopPrior, Origin};
-#[cfg(feature = "alloc")]
+pub use crate::cost::{Digest, Identity, KappaPrior, LoopPrior, Origin, Priors};
 pub use crate::hand_over::{in_pool, in_pool_with_context};
 #[cfg(feature = "alloc")]
 pub use crate::join::{
     Order, Reach, broadcast, has_pending_jobs, help_until, in_order, in_place_scope, scope, spawn,
     spawn_broadcast, wake_scope, yield_from_outside, yield_now,
 };
-pub use crate::join::{divide, join, join_as, wants_more_parts};
-pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_metered};
+pub use crate::join::{TaskAllocator, divide, join, join_as, scope_in, wants_more_parts};
+pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_as, run_metered};
 pub use crate::meter::{FastPath, Meter};
 pub use crate::policy::{Kind, UNKNOWN_WORK};
 pub use crate::queue::{Lock, ScratchBuffer};
 #[cfg(feature = "alloc")]
 pub use crate::state::HeapPool;
+#[cfg(feature = "std")]
+pub use crate::state::with_local;
 pub use crate::state::{
-    CallSite, Counts, MAX_THREADS, Options, PoolLocator, RawPool, Role, Span, ThreadContext, ThreadSource,
-    Tracer, has_pool, set_default_pool, skips_join, with_context,
+    Bump, CallSite, Counts, MAX_THREADS, Options, PoolLocator, PoolSize, RawPool, Role, Span, ThreadContext,
+    ThreadSource, Tracer, has_pool, set_global_pool, set_pool, skips_join, with_context, with_current_pool,
 };
-pub use crate::sync::{AtomicU32, AtomicUsize, Ordering, RelaxedU32, RelaxedUsize, retry};
+pub use crate::sync::{AtomicU32, AtomicUsize, CachePadded, Ordering, RelaxedU32, RelaxedUsize, retry};
 pub use crate::unwind::after_dropping;
 
-/// Without a heap no pool has exclusive indices, so every caller may work.
-#[cfg(not(feature = "alloc"))]
-#[inline(always)]
-pub fn in_pool_with_context<R>(pool: impl PoolLocator, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
-    pool.with_context(op)
-}
-
-/// As `in_pool_with_context`.
-#[cfg(not(feature = "alloc"))]
-#[inline(always)]
-pub fn in_pool<R>(_: impl PoolLocator, op: impl FnOnce() -> R) -> R {
-    op()
+/// The concurrent data structures, which trust their users to keep to their protocols.
+pub mod queue {
+    pub use crate::queue::*;
 }

@@ -181,7 +181,7 @@ pub(crate) const fn assert_sync<T: Sync>() {}
 /// Gives a value its own cache lines: 128 bytes, as x86-64 prefetches lines in pairs and Apple's are that
 /// long. Microcontrollers have no coherent cache and no RAM to spare, so there it adds nothing.
 #[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64", not(target_os = "none")), repr(align(128)))]
-pub(crate) struct CachePadded<T>(pub(crate) T);
+pub struct CachePadded<T>(pub T);
 
 impl<T> Deref for CachePadded<T> {
     type Target = T;

@@ -14,13 +14,11 @@ pub(crate) enum Outer {}
 /// One of several loops that feed one consumer: a side of a `chain`, or an item of a `flat_map`.
 pub(crate) enum Part {}
 /// The second pass of a prefix scan.
-#[cfg(feature = "alloc")]
 pub(crate) enum Carry {}
 /// A histogram's loop that counts in atomic bins.
 #[cfg(feature = "alloc")]
 pub(crate) enum SharedBins {}
 /// A histogram's loop that adds up the threads' own bins.
-#[cfg(feature = "alloc")]
 pub(crate) enum AddBins {}
 
 /// The loop over the vectors that a `collect` without indices concatenates.

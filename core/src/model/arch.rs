@@ -76,6 +76,9 @@ impl Device {
 }
 
 impl Arch {
+    /// What a series has until it is used.
+    pub(super) const NONE: Self = Self([0; 4]);
+
     /// One CPU core.
     pub const CPU: Self = Self::cores(1);
 

@@ -48,7 +48,7 @@ impl<S: Storage> Model<S> {
             let ratio = micros.map_or(0.0, |micros| micros / least);
             // A single sample may have been a cold start.
             let is_much_slower = samples != 1 && ratio > MUCH_SLOWER;
-            if samples < self.settings.min_samples && !is_much_slower {
+            if samples < self.settings.min_samples() && !is_much_slower {
                 trial = Some(trial.map_or((samples, implementation), |t| t.min((samples, implementation))));
             } else if Some(implementation) != best {
                 // Periods are powers of two and each implementation has its own phase, so no two are due
@@ -85,7 +85,7 @@ impl<S: Storage> Model<S> {
 
     fn candidate(&mut self, arch: Arch, implementation: usize, work: &Work) -> Candidate {
         let series = self.find(arch, implementation).filter(|_| self.settings.kind.learns());
-        let row = series.and_then(|index| self.series[index].row_for(work, self.settings.min_samples));
+        let row = series.and_then(|index| self.series[index].row_for(work, self.settings.min_samples()));
         match row.filter(|row| row.micros().is_some()) {
             Some(row) => {
                 let streak = row.estimate.streak;

@@ -18,7 +18,7 @@ const STREAK_RATIO: f64 = 1.2;
 const SHORT_STREAK: u8 = 8;
 /// The length that a streak needs if it is within two standard deviations of the mean, as the fast samples
 /// between those slow ones are.
-pub const LONG_STREAK: u8 = 40;
+const LONG_STREAK: u8 = 40;
 
 /// A weighted mean and variance, updated in a way that never subtracts two large sums.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,6 +37,16 @@ impl Moments {
     #[inline]
     const fn of(sample: f64) -> Self {
         Self { weight: 1.0, mean: sample, variance: 0.0 }
+    }
+
+    #[inline]
+    fn check(self) -> Result<(), &'static str> {
+        let Self { weight, mean, variance } = self;
+        require(weight == 0.0 || (1.0..1e30).contains(&weight), "a weight must be 0, or at least 1")?;
+        // Rounding may take a mean just beyond the bounds on a sample.
+        let is_mean = is_time(mean * 2.0) || is_time(mean / 2.0) || weight == 0.0 && mean == 0.0;
+        require(is_mean, "a mean must be positive and finite")?;
+        require((0.0..1e110).contains(&variance), "a variance must be finite and not negative")
     }
 
     /// Pools with `other`. The samples here count for at most `most_weight`, so that old ones fade.
@@ -156,6 +166,19 @@ impl Estimate {
         Self { samples, level, streak: Streak::NONE, spikes: 0.0 }
     }
 
+    /// For one that was read from a file: says what is wrong with its numbers, if anything.
+    #[inline]
+    pub fn check(&self) -> Result<(), &'static str> {
+        let Streak { left, bar, moments } = self.streak;
+        if left > 0 {
+            let is_under_way = left <= LONG_STREAK && moments.weight > 0.0 && bar.is_finite();
+            require(is_under_way, "a streak must have begun, and not ended")?;
+            moments.check()?;
+        }
+        self.level.check()?;
+        require((0.0..=100.0).contains(&self.spikes), "spikes must be from 0 to 100")
+    }
+
     #[inline]
     pub(super) fn add(&mut self, sample: f64) -> Outcome {
         self.samples = self.samples.saturating_add(1);
@@ -206,6 +229,11 @@ impl Estimate {
             self.level.pool(other.level);
         }
     }
+}
+
+#[inline]
+fn require(holds: bool, rule: &'static str) -> Result<(), &'static str> {
+    if holds { Ok(()) } else { Err(rule) }
 }
 
 /// Whether `micros` is acceptable as a time. The bounds keep squares and their sums finite.

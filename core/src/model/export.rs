@@ -8,7 +8,7 @@ use super::{Kind, Model, Series};
 impl<S: Storage> Series<S> {
     fn shape_as(&mut self, kind: Kind, min_samples: u64) -> Shape {
         self.forget_fits();
-        let shape = self.fit(&Settings { kind, min_samples }, Axis::Size).shape;
+        let shape = self.fit(&Settings::with(kind, min_samples), Axis::Size).shape;
         self.forget_fits();
         shape
     }
@@ -20,7 +20,8 @@ impl<S: Storage> Series<S> {
         }
     }
 
-    fn fit_for_export(&mut self, Settings { kind, min_samples }: Settings) -> Option<StarpuFits> {
+    fn fit_for_export(&mut self, settings: Settings) -> Option<StarpuFits> {
+        let (kind, min_samples) = (settings.kind, settings.min_samples());
         if let Kind::Multiple(_) = kind {
             let Shape::Plane(plane) = self.shape_as(kind, min_samples) else { return None };
             return Some(StarpuFits { coefficients: plane.coefficients, ..StarpuFits::NONE });
@@ -52,14 +53,14 @@ pub trait ExportFits {
 impl<S: Storage> ExportFits for Model<S> {
     fn fitted(&mut self, index: usize) -> Option<StarpuFits> {
         let series = &mut self.series[index];
-        let imported = series.starpu_fits.take();
+        let imported = core::mem::take(&mut series.starpu_fits);
         let fitted = series.fit_for_export(self.settings);
         series.starpu_fits = imported;
         fitted
     }
 
     fn fits_to_export(&mut self, index: usize) -> StarpuFits {
-        let imported = self.series[index].starpu_fits;
+        let imported = self.series[index].starpu_fits.first().copied();
         let current = imported.filter(|fits| !fits.outdated);
         current.or_else(|| self.fitted(index)).or(imported).unwrap_or(StarpuFits::NONE)
     }

@@ -26,7 +26,7 @@ const NIBBLES: [u32; 16] = {
     table
 };
 
-const fn crc(mut bytes: &[u8], mut crc: u32) -> u32 {
+pub(crate) const fn crc(mut bytes: &[u8], mut crc: u32) -> u32 {
     while let [byte, rest @ ..] = bytes {
         crc ^= (*byte as u32) << 24;
         crc = (crc << 4) ^ NIBBLES[(crc >> 28) as usize];

@@ -9,6 +9,8 @@ pub const MAX_TERMS: usize = 16;
 /// learns answers with the measured mean. Below, `n` is the task's flop count, or else its size.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
+// The first kind is then all zeros.
+#[repr(u8)]
 pub enum Kind {
     /// Between the measured tasks on either side, on log axes, leaning to the trend of them all. It assumes the
     /// least.
@@ -49,13 +51,32 @@ pub const fn kind_name(kind: &Kind) -> &'static str {
 #[derive(Clone, Copy)]
 pub(super) struct Settings {
     pub(super) kind: Kind,
-    /// How many samples calibrate a task.
-    pub(super) min_samples: u64,
+    /// `min_samples`, with the bits of its default flipped, so that an empty model is all zeros.
+    flipped_min_samples: u64,
 }
 
 impl Settings {
+    const MIN_SAMPLES: u64 = 10;
+
     pub(super) const fn new(kind: Kind) -> Self {
-        Self { kind, min_samples: 10 }
+        Self::with(kind, Self::MIN_SAMPLES)
+    }
+
+    pub(super) const fn with(kind: Kind, min_samples: u64) -> Self {
+        Self { kind, flipped_min_samples: min_samples ^ Self::MIN_SAMPLES }
+    }
+
+    /// How many samples calibrate a task.
+    #[inline]
+    pub(super) fn min_samples(&self) -> u64 {
+        self.flipped_min_samples ^ Self::MIN_SAMPLES
+    }
+
+    /// How many rows a fit needs, to tasks like `work`.
+    #[inline]
+    pub(super) fn least_rows(&self, work: &Work) -> usize {
+        let Kind::Multiple(terms) = &self.kind else { return 2 };
+        terms.values(work).filter(|&value| value != 0.0).count() + 1
     }
 }
 
@@ -97,11 +118,16 @@ impl Terms {
         self.exponents[..self.len.into()].iter().map(move |term| &term[..given(term)])
     }
 
+    /// How many terms there are, besides the constant.
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        if self.len == 0 { MAX_PARAMETERS } else { self.len.into() }
+    }
+
     /// 1 for the constant, then each term's value.
     #[inline]
     pub(super) fn values(&self, work: &Work) -> impl Iterator<Item = f64> {
-        let terms = if self.len == 0 { MAX_PARAMETERS } else { self.len.into() };
-        core::iter::once(1.0).chain((0..terms).map(move |term| {
+        core::iter::once(1.0).chain((0..self.len()).map(move |term| {
             if self.len == 0 {
                 return work.parameters[term];
             }

@@ -15,11 +15,12 @@ impl<S: Storage> Model<S> {
         for theirs in other.series() {
             let ours = self.series_mut(theirs.arch, theirs.implementation())?;
             let had_rows = !ours.rows.is_empty();
-            match (&mut ours.starpu_fits, &theirs.starpu_fits) {
+            match (ours.starpu_fits.first_mut(), theirs.starpu_fits.first()) {
                 (Some(ours), Some(theirs)) => ours.merge(theirs),
-                (ours, theirs) => *ours = ours.or(*theirs),
+                (Some(_), None) => {}
+                (None, _) => ours.starpu_fits.clone_from(&theirs.starpu_fits),
             }
-            if had_rows || theirs.starpu_fits.is_none() && !theirs.rows.is_empty() {
+            if had_rows || theirs.starpu_fits.is_empty() && !theirs.rows.is_empty() {
                 ours.outdate_starpu_fits();
             }
             ours.forget_fits();
@@ -73,11 +74,13 @@ impl<S: Storage> UnsavedSamples for Model<S> {
         self.settings = live.settings;
         for theirs in live.series() {
             let ours = self.series_mut(theirs.arch, theirs.implementation())?;
-            ours.starpu_fits = ours.starpu_fits.or(theirs.starpu_fits);
+            if ours.starpu_fits.is_empty() {
+                ours.starpu_fits.clone_from(&theirs.starpu_fits);
+            }
             for Row { work, estimate, unsaved } in theirs.rows.iter().filter(|row| row.unsaved.samples > 0) {
                 let position = match ours.position(work.identity()) {
                     Some(position) => position,
-                    None => ours.start_row(work, live.settings.min_samples)?,
+                    None => ours.start_row(work, &live.settings)?,
                 };
                 let saved = &mut ours.rows[position].estimate;
                 // Unless another process has saved meanwhile, the live row has seen every sample in order. In a

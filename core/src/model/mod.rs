@@ -1,7 +1,7 @@
 //! Performance models: what a task costs, per architecture and implementation.
 //!
 //! Times are microseconds, as in StarPU; any other positive measure, such as joules, works alike. Nothing here
-//! reads a clock or shares memory, and only a `HeapModel` allocates.
+//! reads a clock or shares memory, and only a model on a `Heap` allocates.
 //!
 //! A model has a *series* for each architecture and implementation, and a series has a *row* for each task that was
 //! measured. A row with enough samples is *calibrated*, and answers for its task. A *fit* to the rows answers for
@@ -13,12 +13,14 @@
 // them to the crates that call them.
 
 mod arch;
+pub(crate) mod binary;
 mod choice;
 pub mod embedded;
 mod estimate;
 mod export;
 mod fit;
 pub mod footprint;
+mod heap;
 mod kind;
 mod merge;
 mod prediction;
@@ -31,20 +33,18 @@ mod work;
 
 use core::fmt;
 
-use arrayvec::ArrayVec;
-
 pub use self::arch::{Arch, ParseArchError};
+pub use self::heap::Heap;
 use self::kind::Settings;
 pub use self::kind::{Kind, MAX_TERMS, Terms};
 pub use self::prediction::{Basis, Prediction, Refused};
 pub use self::report::Report;
 pub use self::row::Row;
 pub use self::series::Series;
-#[cfg(feature = "alloc")]
-pub use self::storage::Heap;
-use self::storage::List;
+use self::storage::InlineSeries;
 pub use self::storage::{Inline, Storage};
 pub use self::work::{MAX_PARAMETERS, Work};
+use crate::memory::Allocator;
 
 /// Implementations are numbered below this.
 pub const MAX_IMPLEMENTATIONS: usize = 256;
@@ -72,12 +72,15 @@ pub const MAX_SERIES: usize = 4096;
 pub struct Model<S: Storage> {
     settings: Settings,
     frozen: bool,
-    series: S::PerSeries<Series<S>>,
+    series: S::SeriesList,
     storage: S,
 }
 
 /// A model that needs no allocator. It has room for `SERIES` pairs of architecture and implementation, at about
 /// 1.2 KB each, and for `ROWS` tasks in each, at 320 bytes.
+///
+/// In a `static`, one that starts as [`Kind::History`] is all zeros and takes no flash. For another kind, call
+/// [`set_kind`](Model::set_kind) at run time.
 pub type InlineModel<const SERIES: usize, const ROWS: usize> = Model<Inline<SERIES, ROWS>>;
 
 /// A model that grows as needed.
@@ -87,7 +90,7 @@ pub type HeapModel = Model<Heap>;
 impl<const SERIES: usize, const ROWS: usize> InlineModel<SERIES, ROWS> {
     /// An empty model.
     pub const fn new(kind: Kind) -> Self {
-        Self { settings: Settings::new(kind), frozen: false, series: ArrayVec::new_const(), storage: Inline }
+        Self { settings: Settings::new(kind), frozen: false, series: InlineSeries::EMPTY, storage: Inline }
     }
 }
 
@@ -95,28 +98,28 @@ impl<const SERIES: usize, const ROWS: usize> InlineModel<SERIES, ROWS> {
 impl HeapModel {
     /// An empty model.
     pub fn new(kind: Kind) -> Self {
-        Self::new_in(kind, allocator_api2::alloc::Global)
+        Self::new_in(kind, crate::memory::Global)
     }
 }
 
-#[cfg(feature = "alloc")]
-impl<A: allocator_api2::alloc::Allocator + Clone> Model<Heap<A>> {
+impl<A: Allocator + Clone> Model<Heap<A>> {
     /// An empty model whose tables are in `allocator`.
     pub fn new_in(kind: Kind, allocator: A) -> Self {
-        Self::with_storage(kind, Heap(allocator))
+        Self::with_storage(kind, Heap::new(allocator, 0, 0))
     }
 }
 
 impl<S: Storage> Model<S> {
     fn with_storage(kind: Kind, storage: S) -> Self {
-        Self { settings: Settings::new(kind), frozen: false, series: storage.per_series(), storage }
+        Self { settings: Settings::new(kind), frozen: false, series: storage.series_list(), storage }
     }
 
     /// Records that `work` took `micros`. A frozen model, or one with a cost function, ignores it.
     ///
     /// # Errors
     ///
-    /// If the time is zero, negative or not finite, or there is no room. No estimate has changed then.
+    /// If the time is zero, negative or not finite, or there is no room. A full model makes room by dropping the older half of
+    /// its uncalibrated tasks, and refuses the sample if that fails or leaves too little to predict from.
     #[inline]
     pub fn record(
         &mut self,
@@ -131,8 +134,8 @@ impl<S: Storage> Model<S> {
         if self.frozen || !self.settings.kind.learns() {
             return Ok(());
         }
-        let min_samples = self.settings.min_samples;
-        self.series_mut(arch, implementation)?.record(work, micros, min_samples)
+        let index = self.find_or_add(arch, implementation)?;
+        self.series[index].record(work, micros, &self.settings)
     }
 
     /// How long `work` should take. It borrows mutably because it fits curves only when they are needed.
@@ -161,12 +164,12 @@ impl<S: Storage> Model<S> {
 
     /// How many samples calibrate a task, or a fit: 10 unless set.
     pub fn min_samples(&self) -> u64 {
-        self.settings.min_samples
+        self.settings.min_samples()
     }
 
     /// Sets how many samples calibrate a task. 0 is taken as 1.
     pub fn set_min_samples(&mut self, samples: u64) {
-        self.settings.min_samples = samples.max(1);
+        self.settings = Settings::with(self.settings.kind, samples.max(1));
         self.forget_fits();
     }
 
@@ -191,11 +194,21 @@ impl<S: Storage> Model<S> {
         self.series.iter().position(|series| series.implementation() == implementation && series.arch == arch)
     }
 
+    #[inline]
+    fn find_or_add(&mut self, arch: Arch, implementation: usize) -> Result<usize, Refused> {
+        match self.find(arch, implementation) {
+            Some(index) => Ok(index),
+            None => self.add_series(arch, implementation),
+        }
+    }
+
     #[cold]
     fn add_series(&mut self, arch: Arch, implementation: usize) -> Result<usize, Refused> {
         let implementation = u8::try_from(implementation).ok().filter(|_| self.series.len() < MAX_SERIES);
-        self.series.try_push(Series::new(&self.storage, arch, implementation.ok_or(Refused::Full)?))?;
-        Ok(self.series.len() - 1)
+        let (implementation, index) = (implementation.ok_or(Refused::Full)?, self.series.len());
+        self.storage.add_series(&mut self.series)?;
+        self.series[index].begin(arch, implementation);
+        Ok(index)
     }
 
     fn forget_fits(&mut self) {
@@ -232,10 +245,7 @@ impl<S: Storage> RawModel<S> for Model<S> {
 
     #[inline]
     fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused> {
-        let index = match self.find(arch, implementation) {
-            Some(index) => index,
-            None => self.add_series(arch, implementation)?,
-        };
+        let index = self.find_or_add(arch, implementation)?;
         Ok(&mut self.series[index])
     }
 }

@@ -5,11 +5,12 @@ pub use granule_format::{FORMAT, VERSION};
 
 pub use super::RawModel;
 pub use super::arch::{Device, RawArch};
-pub use super::estimate::{Estimate, LONG_STREAK, Moments, Streak, is_time};
+pub use super::estimate::{Estimate, Moments, Streak, is_time};
 pub use super::export::ExportFits;
 pub use super::fit::{
     Coefficients, Curve, Point, StarpuFits, fit_multiple, fit_power, fit_power_plus_constant,
 };
+pub use super::heap::{heap_bytes, with_room};
 pub use super::kind::kind_name;
 pub use super::merge::UnsavedSamples;
 pub use super::report::model_json;

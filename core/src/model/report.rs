@@ -113,7 +113,7 @@ impl<S: Storage> ModelFields for Model<S> {
 fn write_series<S: Storage>(object: &mut Writer<'_>, series: &Series<S>) {
     object.field("arch", &Quoted(series.arch));
     object.field("implementation", &series.implementation);
-    if let Some(fits) = &series.starpu_fits {
+    if let Some(fits) = series.starpu_fits.first() {
         object.field("starpu", &Spaced.object(|object| write_starpu_fits(object, fits)));
     }
     let rows = Spaced.array(|array| {

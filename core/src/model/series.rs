@@ -2,8 +2,10 @@
 
 use core::{fmt, mem};
 
+use arrayvec::ArrayVec;
+
 use super::estimate::{Estimate, Outcome};
-use super::fit::{Axis, Fit, StarpuFits};
+use super::fit::{Axis, Fit, Point, StarpuFits};
 use super::kind::Settings;
 use super::row::RawRow;
 use super::storage::{Index, List, Storage};
@@ -26,20 +28,26 @@ pub struct Series<S: Storage> {
     prune_at: usize,
     /// The fit by size and the fit by flops, indexed by `Axis`.
     fits: [Fit<S>; 2],
-    pub(super) starpu_fits: Option<StarpuFits>,
+    /// Unlike an `Option`, this is all zeros while it is empty.
+    pub(super) starpu_fits: ArrayVec<StarpuFits, 1>,
 }
 
 impl<S: Storage> Series<S> {
-    pub(super) fn new(storage: &S, arch: Arch, implementation: u8) -> Self {
-        Self {
-            arch,
-            implementation,
-            rows: storage.per_row(),
-            index: storage.index(),
-            prune_at: MOST_UNCALIBRATED,
-            fits: [Fit::new(storage), Fit::new(storage)],
-            starpu_fits: None,
-        }
+    /// A series with these empty tables, and otherwise all zeros. `begin` must follow.
+    pub(super) const fn new(
+        rows: S::PerRow<Row>,
+        index: S::Index,
+        by_size: S::PerRow<Point>,
+        by_flops: S::PerRow<Point>,
+    ) -> Self {
+        let fits = [Fit::new(by_size), Fit::new(by_flops)];
+        let starpu_fits = ArrayVec::new_const();
+        Self { arch: Arch::NONE, implementation: 0, rows, index, prune_at: 0, fits, starpu_fits }
+    }
+
+    pub(super) fn begin(&mut self, arch: Arch, implementation: u8) {
+        (self.arch, self.implementation, self.prune_at) = (arch, implementation, MOST_UNCALIBRATED);
+        self.forget_fits();
     }
 
     /// Where it runs.
@@ -66,25 +74,27 @@ impl<S: Storage> Series<S> {
     #[inline(always)]
     pub(super) fn row_for(&self, work: &Work, min_samples: u64) -> Option<&Row> {
         let own = self.position(work.identity()).map(|position| &self.rows[position]);
-        if self.starpu_fits.is_none() || own.is_some_and(|row| row.is_calibrated(min_samples)) {
+        if self.starpu_fits.is_empty() || own.is_some_and(|row| row.is_calibrated(min_samples)) {
             return own;
         }
         let imported = self.position(work.identity().in_starpu()).map(|position| &self.rows[position]);
         imported.filter(|row| row.is_calibrated(min_samples)).or(own)
     }
 
-    fn push(&mut self, row: Row) -> Result<usize, Refused> {
-        self.rows.try_push(row)?;
-        if let Err(refused) = self.index.insert_last(&self.rows) {
-            self.rows.keep(|other| other.work.identity() != row.work.identity());
-            return Err(refused);
-        }
-        Ok(self.rows.len() - 1)
+    /// Adds a row, with the room that the fits will need for it. A prediction could not report that there is none.
+    fn push(&mut self, row: &Row) -> Result<usize, Refused> {
+        let position = self.rows.len();
+        let axes = if row.work.flops().is_some() { 2 } else { 1 };
+        self.fits[..axes].iter_mut().try_for_each(|fit| fit.points.make_room(position + 1))?;
+        self.rows.try_push(*row)?;
+        self.index.insert_last(&self.rows).inspect_err(|_| self.rows.truncate(position))?;
+        Ok(position)
     }
 
     /// Adds an empty row for `work`. If there is no room, old uncalibrated rows are dropped first.
     #[cold]
-    pub(super) fn start_row(&mut self, work: &Work, min_samples: u64) -> Result<usize, Refused> {
+    pub(super) fn start_row(&mut self, work: &Work, settings: &Settings) -> Result<usize, Refused> {
+        let min_samples = settings.min_samples();
         if !work.parameters.iter().all(|value| value.is_finite()) {
             return Err(Refused::Sample);
         }
@@ -94,9 +104,12 @@ impl<S: Storage> Series<S> {
         // While there are few rows, a new one can change a fit completely, so the fits are made again.
         self.age_fits(if self.rows.len() < 16 { Fit::<S>::REFIT_AGE } else { 0 });
         let row = Row::from_parts(*work, Estimate::default());
-        self.push(row).or_else(|_| {
+        self.push(&row).or_else(|full| {
             self.prune(min_samples, 1);
-            self.push(row)
+            // A model that is too small would otherwise take every sample, and never answer.
+            let samples = self.rows.iter().fold(0, |sum, row| row.samples().saturating_add(sum));
+            let can_fit = samples >= min_samples && self.rows.len() >= settings.least_rows(work);
+            if can_fit { self.push(&row) } else { Err(full) }
         })
     }
 
@@ -116,15 +129,15 @@ impl<S: Storage> Series<S> {
     }
 
     #[inline]
-    pub(super) fn record(&mut self, work: &Work, micros: f64, min_samples: u64) -> Result<(), Refused> {
+    pub(super) fn record(&mut self, work: &Work, micros: f64, settings: &Settings) -> Result<(), Refused> {
         let position = match self.position(work.identity()) {
             Some(position) => position,
-            None => self.start_row(work, min_samples)?,
+            None => self.start_row(work, settings)?,
         };
         let row = &mut self.rows[position];
         let outcome = row.estimate.add(micros);
         row.unsaved.add(micros, outcome, &row.estimate);
-        let samples = row.estimate.samples;
+        let (samples, min_samples) = (row.estimate.samples, settings.min_samples());
         self.age_fits(if samples == min_samples || outcome == Outcome::NewLevel && samples > 1 {
             Fit::<S>::REFIT_AGE
         } else if samples < min_samples {
@@ -138,7 +151,7 @@ impl<S: Storage> Series<S> {
 
     #[inline]
     pub(super) fn outdate_starpu_fits(&mut self) {
-        if let Some(starpu_fits) = &mut self.starpu_fits {
+        if let Some(starpu_fits) = self.starpu_fits.first_mut() {
             starpu_fits.outdated = true;
         }
     }
@@ -154,9 +167,9 @@ impl<S: Storage> Series<S> {
 
     #[inline]
     pub(super) fn predict(&mut self, settings: &Settings, work: &Work) -> Prediction {
-        let row = self.row_for(work, settings.min_samples);
+        let row = self.row_for(work, settings.min_samples());
         let samples = row.map_or(0, Row::samples);
-        let mut prediction = match row.filter(|row| row.is_calibrated(settings.min_samples)) {
+        let mut prediction = match row.filter(|row| row.is_calibrated(settings.min_samples())) {
             Some(row) => {
                 Prediction::new(Basis::Measured, row.estimate.level.mean, row.estimate.level.variance)
             }
@@ -177,7 +190,7 @@ impl<S: Storage> Series<S> {
     pub(super) fn fit(&mut self, settings: &Settings, axis: Axis) -> &Fit<S> {
         let fit = &mut self.fits[axis as usize];
         if fit.is_stale(self.rows.len()) {
-            fit.refresh(settings, axis, &self.rows, self.starpu_fits.as_ref());
+            fit.refresh(settings, axis, &self.rows, self.starpu_fits.first());
         }
         fit
     }
@@ -200,11 +213,11 @@ pub trait RawSeries {
 
 impl<S: Storage> RawSeries for Series<S> {
     fn starpu_fits(&self) -> Option<&StarpuFits> {
-        self.starpu_fits.as_ref()
+        self.starpu_fits.first()
     }
 
     fn set_starpu_fits(&mut self, starpu_fits: StarpuFits) {
-        self.starpu_fits = Some(starpu_fits);
+        self.starpu_fits = [starpu_fits].into();
         self.forget_fits();
     }
 
@@ -212,7 +225,7 @@ impl<S: Storage> RawSeries for Series<S> {
         self.forget_fits();
         match self.position(row.work.identity()) {
             Some(position) => self.rows[position].estimate.merge(&row.estimate),
-            None => _ = self.push(Row::from_parts(row.work, row.estimate))?,
+            None => _ = self.push(&Row::from_parts(row.work, row.estimate))?,
         }
         Ok(())
     }
@@ -223,6 +236,7 @@ impl<S: Storage> RawSeries for Series<S> {
         }
         mem::swap(&mut self.rows, &mut other.rows);
         mem::swap(&mut self.index, &mut other.index);
+        mem::swap(&mut self.fits, &mut other.fits);
         [self, other].into_iter().for_each(Self::forget_fits);
         Ok(())
     }

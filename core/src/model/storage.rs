@@ -1,32 +1,45 @@
-//! Where a model keeps its tables: within itself, or on a heap.
+//! Where a model keeps its tables: within itself, or in an allocator.
 
-use core::ops::DerefMut;
+use core::ops::{Deref, DerefMut};
 
 use arrayvec::ArrayVec;
 
 use super::work::Identity;
-use super::{Refused, Row};
+use super::{Refused, Row, Series};
 
-/// A model's memory: [`Inline`] or, with the `alloc` feature, `Heap`.
+/// A model's memory: [`Inline`] or [`Heap`](super::Heap).
 pub trait Storage: Tables {}
 
 impl<T: Tables> Storage for T {}
 
 /// The containers that a kind of storage provides. Its module is private, which seals `Storage`.
 pub trait Tables: Clone {
-    type PerSeries<T: Clone>: List<T>;
-    type PerRow<T: Clone>: List<T>;
+    type SeriesList: DerefMut<Target = [Series<Self>]> + Clone;
+    type PerRow<T: Copy>: List<T>;
     type Index: Index;
 
-    fn per_series<T: Clone>(&self) -> Self::PerSeries<T>;
-    fn per_row<T: Clone>(&self) -> Self::PerRow<T>;
-    fn index(&self) -> Self::Index;
+    fn series_list(&self) -> Self::SeriesList;
+    /// Adds an empty series at the end of `list`.
+    fn add_series(&self, list: &mut Self::SeriesList) -> Result<(), Refused>;
 }
 
 /// A vector whose growth may fail.
-pub trait List<T>: DerefMut<Target = [T]> + Clone {
+pub trait List<T: Copy>: DerefMut<Target = [T]> + Clone {
+    /// Sees to it that pushing succeeds until there are `total` items.
+    fn make_room(&mut self, total: usize) -> Result<(), Refused>;
     fn try_push(&mut self, item: T) -> Result<(), Refused>;
-    fn keep(&mut self, wanted: impl FnMut(&T) -> bool);
+    fn truncate(&mut self, len: usize);
+
+    fn keep(&mut self, mut wanted: impl FnMut(&T) -> bool) {
+        let mut kept = 0;
+        for next in 0..self.len() {
+            if wanted(&self[next]) {
+                self.copy_within(next..=next, kept);
+                kept += 1;
+            }
+        }
+        self.truncate(kept);
+    }
 }
 
 /// Finds a row's position.
@@ -43,35 +56,65 @@ pub trait Index: Clone {
 #[non_exhaustive]
 pub struct Inline<const SERIES: usize, const ROWS: usize>;
 
-impl<const SERIES: usize, const ROWS: usize> Tables for Inline<SERIES, ROWS> {
-    type PerSeries<T: Clone> = ArrayVec<T, SERIES>;
-    type PerRow<T: Clone> = ArrayVec<T, ROWS>;
-    type Index = Scan;
+/// The series of inline storage. Those beyond `len` are there too, and empty, as a new one would not fit on a small stack.
+#[derive(Clone)]
+pub struct InlineSeries<const SERIES: usize, const ROWS: usize> {
+    all: [Series<Inline<SERIES, ROWS>>; SERIES],
+    len: usize,
+}
 
-    fn per_series<T: Clone>(&self) -> Self::PerSeries<T> {
-        ArrayVec::new_const()
-    }
+impl<const SERIES: usize, const ROWS: usize> InlineSeries<SERIES, ROWS> {
+    pub(super) const EMPTY: Self = Self {
+        all: [const { Series::new(ArrayVec::new_const(), Scan, ArrayVec::new_const(), ArrayVec::new_const()) };
+            _],
+        len: 0,
+    };
+}
 
-    fn per_row<T: Clone>(&self) -> Self::PerRow<T> {
-        ArrayVec::new_const()
-    }
+impl<const SERIES: usize, const ROWS: usize> Deref for InlineSeries<SERIES, ROWS> {
+    type Target = [Series<Inline<SERIES, ROWS>>];
 
-    fn index(&self) -> Scan {
-        Scan
+    fn deref(&self) -> &Self::Target {
+        &self.all[..self.len]
     }
 }
 
-impl<T: Clone, const N: usize> List<T> for ArrayVec<T, N> {
+impl<const SERIES: usize, const ROWS: usize> DerefMut for InlineSeries<SERIES, ROWS> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.all[..self.len]
+    }
+}
+
+impl<const SERIES: usize, const ROWS: usize> Tables for Inline<SERIES, ROWS> {
+    type SeriesList = InlineSeries<SERIES, ROWS>;
+    type PerRow<T: Copy> = ArrayVec<T, ROWS>;
+    type Index = Scan;
+
+    fn series_list(&self) -> Self::SeriesList {
+        InlineSeries::EMPTY
+    }
+
+    fn add_series(&self, list: &mut Self::SeriesList) -> Result<(), Refused> {
+        list.len = Some(list.len + 1).filter(|&len| len <= SERIES).ok_or(Refused::Full)?;
+        Ok(())
+    }
+}
+
+impl<T: Copy, const N: usize> List<T> for ArrayVec<T, N> {
+    fn make_room(&mut self, total: usize) -> Result<(), Refused> {
+        if total <= N { Ok(()) } else { Err(Refused::Full) }
+    }
+
     fn try_push(&mut self, item: T) -> Result<(), Refused> {
         Self::try_push(self, item).map_err(|_| Refused::Full)
     }
 
-    fn keep(&mut self, mut wanted: impl FnMut(&T) -> bool) {
-        self.retain(|item| wanted(item));
+    fn truncate(&mut self, len: usize) {
+        Self::truncate(self, len);
     }
 }
 
-/// The index of inline storage, which searches the rows one by one.
+/// The index that searches the rows one by one.
 #[derive(Clone)]
 pub struct Scan;
 
@@ -86,80 +129,4 @@ impl Index for Scan {
     }
 
     fn rebuild(&mut self, _: &[Row]) {}
-}
-
-#[cfg(feature = "alloc")]
-pub use self::heap::Heap;
-
-#[cfg(feature = "alloc")]
-mod heap {
-    use allocator_api2::alloc::{Allocator, Global};
-    use allocator_api2::vec::Vec;
-    use hashbrown::HashTable;
-
-    use super::{Identity, Index, List, Refused, Row, Tables};
-
-    /// Tables that grow, in an allocator of `allocator-api2`'s. If it fails, the model refuses new tasks.
-    #[derive(Clone, Copy, Debug, Default)]
-    pub struct Heap<A = Global>(pub(in crate::model) A);
-
-    impl<A: Allocator + Clone> Tables for Heap<A> {
-        type PerSeries<T: Clone> = Vec<T, A>;
-        type PerRow<T: Clone> = Vec<T, A>;
-        type Index = HashTable<usize, A>;
-
-        fn per_series<T: Clone>(&self) -> Vec<T, A> {
-            Vec::new_in(self.0.clone())
-        }
-
-        fn per_row<T: Clone>(&self) -> Vec<T, A> {
-            Vec::new_in(self.0.clone())
-        }
-
-        fn index(&self) -> Self::Index {
-            HashTable::new_in(self.0.clone())
-        }
-    }
-
-    impl<T: Clone, A: Allocator + Clone> List<T> for Vec<T, A> {
-        fn try_push(&mut self, item: T) -> Result<(), Refused> {
-            self.try_reserve(1).map_err(|_| Refused::Full)?;
-            self.push(item);
-            Ok(())
-        }
-
-        fn keep(&mut self, wanted: impl FnMut(&T) -> bool) {
-            self.retain(wanted);
-        }
-    }
-
-    fn hasher(rows: &[Row]) -> impl Fn(&usize) -> u64 {
-        |&position| rows[position].work.identity().hash()
-    }
-
-    impl<A: Allocator + Clone> Index for HashTable<usize, A> {
-        #[inline]
-        fn find(&self, rows: &[Row], identity: Identity) -> Option<usize> {
-            self.find(identity.hash(), |&position| rows[position].work.identity() == identity).copied()
-        }
-
-        fn insert_last(&mut self, rows: &[Row]) -> Result<(), Refused> {
-            if self.len() == self.capacity() {
-                // Growing by itself, the table would visit the rows at random, and miss the cache for each.
-                self.clear();
-                let grown = self.try_reserve(rows.len(), hasher(rows));
-                self.rebuild(&rows[..rows.len() - 1]);
-                grown.map_err(|_| Refused::Full)?;
-            }
-            self.insert_unique(hasher(rows)(&(rows.len() - 1)), rows.len() - 1, hasher(rows));
-            Ok(())
-        }
-
-        fn rebuild(&mut self, rows: &[Row]) {
-            self.clear();
-            for position in 0..rows.len() {
-                self.insert_unique(hasher(rows)(&position), position, hasher(rows));
-            }
-        }
-    }
 }

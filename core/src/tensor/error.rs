@@ -80,7 +80,6 @@ pub(super) enum Cause {
     },
     Zero(&'static str),
     RepeatedAxis(usize),
-    #[cfg(feature = "alloc")]
     OutOfMemory(usize),
 }
 
@@ -108,7 +107,6 @@ impl Error {
             Cause::Shapes(..) | Cause::ElementSizes(..) => ErrorKind::Shape,
             Cause::Length { .. } | Cause::PartOfElement { .. } => ErrorKind::Length,
             Cause::Zero(_) | Cause::RepeatedAxis(_) => ErrorKind::InvalidArgument,
-            #[cfg(feature = "alloc")]
             Cause::OutOfMemory(_) => ErrorKind::OutOfMemory,
         }
     }
@@ -156,7 +154,6 @@ impl fmt::Display for Error {
             }
             Cause::Zero(what) => write!(f, "{what} must not be 0"),
             Cause::RepeatedAxis(axis) => write!(f, "axis {axis} is named twice"),
-            #[cfg(feature = "alloc")]
             Cause::OutOfMemory(bytes) => write!(f, "there is no memory for a tensor of {bytes} bytes"),
         }
     }

@@ -15,28 +15,28 @@ mod layout;
 mod loops;
 #[cfg(feature = "ndarray")]
 mod ndarray;
-#[cfg(feature = "alloc")]
 mod owned;
 mod region;
 mod view;
-
-#[cfg(feature = "alloc")]
-pub use allocator_api2::alloc::{AllocError, Allocator, Global};
 
 pub use self::element::{Element, Plain};
 pub use self::error::{Error, ErrorKind};
 pub use self::layout::{Layout, Order};
 pub use self::loops::{AnyView, Iter, Operands, ParIter, ParParts, Parts};
-#[cfg(feature = "alloc")]
 pub use self::owned::Tensor;
 pub use self::view::{UntypedView, UntypedViewMut, View, ViewMut};
+#[cfg(feature = "alloc")]
+pub use crate::memory::Global;
+pub use crate::memory::{AllocError, Allocator};
 
 /// The most axes that a layout has.
 const MAX_RANK: usize = 8;
 
 /// What Granule's own crates build on: copies on a given pool, and the planner. It may change in any release.
 pub mod raw {
-    pub use super::copy::{Axis, Kind, Plan, copy, copy_raw, pack, pack_part, unpack, unpack_part};
+    pub use super::copy::{
+        Axis, Kind, Plan, copy, copy_raw, expect_distinct, pack, pack_part, unpack, unpack_part,
+    };
     pub use super::layout::boxes;
     pub use super::loops::zip;
 }

@@ -7,12 +7,12 @@ use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 use core::slice;
 
-use allocator_api2::alloc::{Allocator, Global};
 use bytemuck::Zeroable;
 
 use super::error::{Cause, Error};
 use super::region::Region;
 use super::{Element, Layout, Order, Plain, View, ViewMut};
+use crate::memory::{Allocator, Global};
 
 /// What `malloc` gives, and enough for any number that an untyped element may stand for.
 const UNTYPED_ALIGNMENT: usize = 16;
@@ -43,6 +43,7 @@ unsafe impl<T: Element + Send + ?Sized, A: Allocator + Send> Send for Tensor<T, 
 // SAFETY: as for `Box<[T], A>`.
 unsafe impl<T: Element + Sync + ?Sized, A: Allocator + Sync> Sync for Tensor<T, A> {}
 
+#[cfg(feature = "alloc")]
 impl<T: Copy> Tensor<T> {
     /// A tensor of zeros.
     ///
@@ -85,6 +86,7 @@ impl<T: Copy, A: Allocator> Tensor<T, A> {
     }
 }
 
+#[cfg(feature = "alloc")]
 impl Tensor<[u8]> {
     /// A tensor of zeroed elements of `element_size` bytes, the first aligned to 16. It fails as
     /// [`zeroed`](Tensor::zeroed) does, and if `element_size` is 0.

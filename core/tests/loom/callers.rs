@@ -10,7 +10,7 @@ use crate::model::{Barrier, Cells, Loom, end_timeouts, exclusive_model, spawn};
 
 /// Has `calls` made on each of two threads. Loom reports a race unless the pool orders them all, and each call's own memory
 /// goes to whichever thread runs it and comes back.
-fn call_from_two_threads(storage: &Arc<HeapPool<Loom>>, calls: u32) {
+fn call_from_two_threads(storage: &Arc<HeapPool>, calls: u32) {
     end_timeouts();
     let (storage, by_index) = (Arc::clone(storage), Arc::new(Cells::new(1)));
     let call = move || {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use granule_core::queue::Gate;
+use granule_core::raw::queue::Gate;
 
 use crate::model::{Cells, check, spawn};
 

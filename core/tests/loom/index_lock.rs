@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use granule_core::queue::IndexLock;
+use granule_core::raw::queue::IndexLock;
 
 use crate::model::{Cells, check, spawn};
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use granule_core::iter::CallSite;
-use granule_core::queue::Deque;
+use granule_core::raw::queue::Deque;
 use granule_core::raw::{HeapPool, RawPool, ThreadSource, join, scope};
 
 use crate::model::{Barrier, Cells, Loom, check, model, spawn};
@@ -117,7 +117,7 @@ fn two_callers_trade_queues() {
     // With no worker, nothing but the queue orders one caller after the other.
     check(2, || {
         let storage = Arc::new(HeapPool::new(Loom::default(), 2));
-        let fork = |storage: &HeapPool<Loom>| {
+        let fork = |storage: &HeapPool| {
             // The inner job is taken back after the last fence.
             let cells = Cells::new(3);
             comb(&storage.pool(), &cells, 2);
@@ -147,9 +147,9 @@ impl<F: Fn(usize) + Send + Sync> ThreadSource for Source<F> {
 }
 
 /// Calls `test` with a pool whose one worker is absent, and with a function that joins the threads requested so far.
-fn with_requested_worker(is_borrowed: bool, test: impl FnOnce(&Arc<HeapPool<Loom>>, &dyn Fn())) {
+fn with_requested_worker(is_borrowed: bool, test: impl FnOnce(&Arc<HeapPool>, &dyn Fn())) {
     let requested = Arc::new(std::sync::Mutex::new(Vec::new()));
-    let storage = Arc::new_cyclic(|this: &Weak<HeapPool<Loom>>| {
+    let storage = Arc::new_cyclic(|this: &Weak<HeapPool>| {
         let (mut storage, this, requested) =
             (HeapPool::new(Loom::default(), 2), this.clone(), Arc::clone(&requested));
         storage.set_thread_source(Box::new(Source(move |index| {

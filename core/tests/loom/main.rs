@@ -15,6 +15,7 @@ mod gate;
 mod index_lock;
 mod joins;
 mod model;
+mod tasks;
 #[cfg(not(granule_small_policy))]
 mod watcher;
 

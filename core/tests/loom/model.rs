@@ -107,17 +107,17 @@ pub fn check(preemptions: usize, test: impl Fn() + Copy + Send + Sync + 'static)
 }
 
 /// Like `check`, on a pool of `threads`.
-pub fn model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+pub fn model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool>)) {
     model_on(Kind::Unwatched, threads, preemptions, test);
 }
 
 /// Like `model`, on a pool that learns costs and has a watcher.
-pub fn watched_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+pub fn watched_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool>)) {
     model_on(Kind::Watched, threads, preemptions, test);
 }
 
 /// Like `watched_model`, on a pool where each index has a worker, and belongs to one thread at a time.
-pub fn exclusive_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+pub fn exclusive_model(threads: usize, preemptions: usize, test: fn(&Arc<HeapPool>)) {
     model_on(Kind::Exclusive, threads, preemptions, test);
 }
 
@@ -128,7 +128,7 @@ enum Kind {
     Exclusive,
 }
 
-fn model_on(kind: Kind, threads: usize, preemptions: usize, test: fn(&Arc<HeapPool<Loom>>)) {
+fn model_on(kind: Kind, threads: usize, preemptions: usize, test: fn(&Arc<HeapPool>)) {
     check(preemptions, move || {
         HAS_TIMEOUTS.set(true);
         let mut storage =

@@ -7,7 +7,7 @@ use granule_core::iter::adapt::{Apply, Mapped};
 use granule_core::iter::consume::Reduce;
 use granule_core::iter::source::RangeIter;
 use granule_core::iter::{CallSite, Pipeline};
-use granule_core::queue::{Deque, Fenced, Popped};
+use granule_core::raw::queue::{Deque, Fenced, Popped};
 use granule_core::raw::{RawPool, join};
 
 use crate::for_each;

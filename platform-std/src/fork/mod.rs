@@ -17,10 +17,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use self::list::Entry;
 pub use self::list::Rank;
-use crate::host::Storage;
+use granule_scheduler::raw::HeapPool;
+
 use crate::{parking, posix};
 
-type Pools = Vec<Arc<dyn Storage>>;
+type Pools = Vec<Arc<HeapPool>>;
 
 static INITIALISING: Mutex<()> = Mutex::new(());
 static POOLS: Mutex<Pools> = Mutex::new(Vec::new());
@@ -133,10 +134,10 @@ pub fn is_any_lock_held() -> bool {
 }
 
 /// Keeps a pool on the list of those that a forked child must reset.
-pub(crate) struct Registration(Arc<dyn Storage>);
+pub(crate) struct Registration(Arc<HeapPool>);
 
 impl Registration {
-    pub(crate) fn new(storage: Arc<dyn Storage>) -> Self {
+    pub(crate) fn new(storage: Arc<HeapPool>) -> Self {
         pools().push(Arc::clone(&storage));
         Self(storage)
     }

@@ -1,9 +1,10 @@
-//! Reads a file that may be a model's or a log, and says what else it holds.
+//! Reads a file that may be a model's, a log or a dump, and says what else it holds.
 
 use std::path::Path;
 
+use granule_core::store::raw::{BadDump, Dump};
 use granule_cost_store::json::parse;
-use granule_cost_store::{FileError, RawFileError, is_json, text};
+use granule_cost_store::{FileError, RawFileError, SavedLoop, is_json, text};
 
 use crate::saved::Saved;
 use crate::{json, starpu};
@@ -11,7 +12,8 @@ use crate::{json, starpu};
 /// The models in a file.
 #[derive(Debug)]
 pub struct Contents {
-    /// One for a model's file, and one for each sound report in a log. Never empty.
+    /// One for a model's file, and one for each sound report in a log. A dump has one for each model, and
+    /// one for its loops and kappas. Never empty.
     pub files: Vec<Saved>,
     /// What kind of file it was.
     pub form: Form,
@@ -28,6 +30,8 @@ pub enum Form {
     Starpu,
     /// Several of Granule's reports, or one with other text around it.
     Log,
+    /// A copy of a chip's memory, with the banks of its store.
+    Dump,
 }
 
 impl Contents {
@@ -44,6 +48,9 @@ impl Contents {
     #[inline]
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         let text = text::decode(bytes)?;
+        if let Some(dump) = Dump::parse(bytes) {
+            return Ok(Self { files: files_in(dump)?, form: Form::Dump, left_out: None });
+        }
         let as_one_model = if is_json(&text) {
             parse(&text).map(|file| Self { files: vec![file], form: Form::Granule, left_out: None })
         } else {
@@ -57,4 +64,25 @@ impl Contents {
             Ok(Self { files, form: Form::Log, left_out })
         })
     }
+}
+
+#[inline]
+fn files_in(dump: Result<Dump<'_>, BadDump>) -> Result<Vec<Saved>, FileError> {
+    let Dump { models, loops, kappa } = dump.map_err(|error| {
+        FileError::unsupported(match error {
+            BadDump::Damaged => "this dump has no whole state; it must cover both banks of the store".into(),
+            BadDump::Newer(version) => {
+                format!("version {version} of the store is from a newer release of Granule")
+            }
+        })
+    })?;
+    let of_model =
+        |(symbol, model): (&str, _)| Saved { symbol: symbol.into(), model: Some(model), ..Saved::default() };
+    let mut files: Vec<_> = models.into_iter().map(of_model).collect();
+    if files.is_empty() || !loops.is_empty() || kappa != Default::default() {
+        let mut rest = Saved { kappa, ..Saved::default() };
+        rest.put_loops(loops.into_iter().map(|(key, cost)| SavedLoop::new(key, cost)).collect());
+        files.push(rest);
+    }
+    Ok(files)
 }

@@ -28,7 +28,7 @@ pub use self::starpu::Bus;
 pub mod raw {
     pub use granule_cost_store::text::to_utf8;
     pub use granule_cost_store::{Folder, KAPPA_SYMBOL, SavedLoop, UnparsedModel, machine_key, replace_file};
-    pub use granule_platform_std::store::Host;
+    pub use granule_platform_std::Files;
 
     pub use crate::contents::{Contents, Form};
     pub use crate::file::model_file;

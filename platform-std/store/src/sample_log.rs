@@ -2,12 +2,13 @@
 
 use std::fmt::Write as _;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use granule_core::model::raw::RawWork;
 use granule_core::model::{Arch, Prediction, Work};
-use granule_cost_store::{FileError, RawFileError, append};
-use granule_platform_std::store::Host;
+use granule_cost_store::{FileError, Folder, RawFileError, append};
+use granule_platform_std::Files;
 
 const HEADER: &str =
     "arch\timplementation\tfootprint\tsize\tflops\tparameters\tmeasured_us\tpredicted_us\tbasis\n";
@@ -16,14 +17,19 @@ const BUFFER_BYTES: usize = 64 << 10;
 pub(super) struct SampleLog {
     path: PathBuf,
     lines: String,
-    append: fn(&Path, &str, &str) -> io::Result<()>,
+    files: Arc<dyn Files>,
     /// The error from writing a full buffer, which is kept for the next `flush` to return.
     failure: Option<io::Error>,
 }
 
 impl SampleLog {
-    pub(super) fn new<H: Host>(path: PathBuf) -> Self {
-        Self { path, lines: String::new(), append: append::<H>, failure: None }
+    pub(super) fn new(folder: &Folder, symbol: &str) -> Self {
+        Self {
+            path: folder.log_of(symbol),
+            lines: String::new(),
+            files: Arc::clone(folder.system()),
+            failure: None,
+        }
     }
 
     #[inline]
@@ -65,7 +71,7 @@ impl SampleLog {
 
     #[inline]
     fn write(&mut self) {
-        self.failure = (self.append)(&self.path, HEADER, &self.lines).err().or(self.failure.take());
+        self.failure = append(&*self.files, &self.path, HEADER, &self.lines).err().or(self.failure.take());
         self.lines.clear();
     }
 }

@@ -1,7 +1,6 @@
 //! A model that threads share and a pool saves.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
@@ -9,10 +8,8 @@ use granule_core::model::raw::{UnsavedSamples, is_time};
 use granule_core::model::{
     Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Work,
 };
-use granule_cost_store::FileError;
-use granule_platform_std::StdPlatform;
+use granule_cost_store::{FileError, Folder};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
-use granule_platform_std::store::Host;
 
 use crate::sample_log::SampleLog;
 
@@ -95,7 +92,7 @@ impl SharedModel {
     /// A model that belongs to no pool, and is not saved.
     #[inline]
     pub fn new(symbol: &str, model: HeapModel) -> Self {
-        Self::saved::<StdPlatform>(symbol, model, false, None)
+        Self::saved(symbol, model, false, None)
     }
 
     #[inline]
@@ -199,8 +196,8 @@ impl SharedModel {
 /// What a pool needs to load and save a [`SharedModel`].
 pub trait RawSharedModel {
     /// A model that a pool saves. With `is_paused`, it records nothing until it is asked something that it cannot
-    /// answer. With a `log`, every sample is also appended to that file.
-    fn saved<H: Host>(symbol: &str, model: HeapModel, is_paused: bool, log: Option<PathBuf>) -> Self;
+    /// answer. With a `log`, every sample is also appended to a file in that folder.
+    fn saved(symbol: &str, model: HeapModel, is_paused: bool, log: Option<&Folder>) -> Self;
 
     /// Like [`SharedModel::time`], but it records the time multiplied by `scale`.
     fn time_scaled<R>(
@@ -221,9 +218,14 @@ pub trait RawSharedModel {
 }
 
 impl RawSharedModel for SharedModel {
-    fn saved<H: Host>(symbol: &str, model: HeapModel, is_paused: bool, log: Option<PathBuf>) -> Self {
+    fn saved(symbol: &str, model: HeapModel, is_paused: bool, log: Option<&Folder>) -> Self {
         let function = Some(*model.kind()).filter(|kind| matches!(kind, Kind::Common(_) | Kind::PerArch(_)));
-        let state = State { model, is_paused, forks: fork::count(), log: log.map(SampleLog::new::<H>) };
+        let state = State {
+            model,
+            is_paused,
+            forks: fork::count(),
+            log: log.map(|folder| SampleLog::new(folder, symbol)),
+        };
         Self(Arc::new(Shared { symbol: symbol.into(), function, state: ForkMutex::new(Rank::Inner, state) }))
     }
 

@@ -1,39 +1,40 @@
-//! The store on file systems that lack a service. A `Host` that refuses the service stands in for each.
+//! The store on file systems that lack a service. A `Files` that refuses the service stands in for each.
 
 #![cfg(unix)]
 
 use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use std::{env, io, process, thread};
 
 use granule_core::model::{Arch, HeapModel, Kind, Work};
 use granule_store::FileError;
-use granule_store::raw::{Folder, Host, ParsedModel, Saved};
+use granule_store::raw::{Files, Folder, ParsedModel, Saved};
 
 struct NoLocks<const CODE: i32>;
 
-impl<const CODE: i32> Host for NoLocks<CODE> {
-    fn try_lock(_: &File) -> Result<(), TryLockError> {
+impl<const CODE: i32> Files for NoLocks<CODE> {
+    fn try_lock(&self, _: &File) -> Result<(), TryLockError> {
         Err(TryLockError::Error(io::Error::from_raw_os_error(CODE)))
     }
 }
 
 struct SyncFails<const CODE: i32>;
 
-impl<const CODE: i32> Host for SyncFails<CODE> {
-    fn sync(_: &File) -> io::Result<()> {
+impl<const CODE: i32> Files for SyncFails<CODE> {
+    fn sync(&self, _: &File) -> io::Result<()> {
         Err(io::Error::from_raw_os_error(CODE))
     }
 }
 
 /// The current test's store, which is removed afterwards.
-struct Store<H: Host>(Folder<H>);
+struct Store(Folder);
 
-impl<H: Host> Store<H> {
-    fn new() -> Self {
+impl Store {
+    fn new(files: impl Files + 'static) -> Self {
         let name = format!("granule-{}-{}", thread::current().name().unwrap(), process::id());
-        Self(Folder::new(&env::temp_dir(), &name))
+        Self(Folder::new(&env::temp_dir(), &name, Arc::new(files)))
     }
 
     fn add_sample(&self) -> Result<(), FileError> {
@@ -62,7 +63,7 @@ impl<H: Host> Store<H> {
     }
 }
 
-impl<H: Host> Drop for Store<H> {
+impl Drop for Store {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(self.0.path());
     }
@@ -70,8 +71,8 @@ impl<H: Host> Drop for Store<H> {
 
 #[test]
 fn without_locks_saves_at_once_lose_no_sample_whatever_the_code() {
-    fn check<H: Host>() {
-        let store = Store::<H>::new();
+    fn check(files: impl Files + 'static) {
+        let store = Store::new(files);
         thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| (0..10).for_each(|_| store.add_sample().unwrap()));
@@ -81,15 +82,15 @@ fn without_locks_saves_at_once_lose_no_sample_whatever_the_code() {
         assert_eq!(store.names(), [".lock", "op.json"]);
     }
     // On Linux: `ENOSYS`, `ENOLCK`, `EINVAL`, and the kernel's own `ENOTSUPP`.
-    check::<NoLocks<38>>();
-    check::<NoLocks<37>>();
-    check::<NoLocks<22>>();
-    check::<NoLocks<524>>();
+    check(NoLocks::<38>);
+    check(NoLocks::<37>);
+    check(NoLocks::<22>);
+    check(NoLocks::<524>);
 }
 
 #[test]
 fn without_locks_a_stopped_writer_loses_its_turn_but_not_its_temporary_file() {
-    let store = Store::<NoLocks<524>>::new();
+    let store = Store::new(NoLocks::<524>);
     store.add_sample().unwrap();
     let an_hour_ago = SystemTime::now() - Duration::from_secs(3600);
     File::create(store.path(".lock.held")).unwrap().set_modified(an_hour_ago).unwrap();
@@ -103,7 +104,7 @@ fn without_locks_a_stopped_writer_loses_its_turn_but_not_its_temporary_file() {
 fn a_save_needs_no_sync_but_fails_if_the_sync_lost_data() {
     const EIO: i32 = 5;
     const EINVAL: i32 = 22;
-    let (unsynced, failing) = (Store::<SyncFails<EINVAL>>::new(), Store::<SyncFails<EIO>>::new());
+    let (unsynced, failing) = (Store::new(SyncFails::<EINVAL>), Store::new(SyncFails::<EIO>));
     unsynced.add_sample().unwrap();
     assert_eq!(failing.add_sample().unwrap_err().io_error().unwrap().raw_os_error(), Some(EIO));
     assert_eq!(unsynced.samples(), 1);

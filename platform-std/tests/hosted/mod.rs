@@ -12,7 +12,7 @@ use granule_core::platform::{Platform, ThreadUsage};
 use granule_core::raw::HeapPool;
 use granule_platform_std::Workers;
 
-pub fn workers<P: Platform + Send + 'static>(platform: P, threads: usize) -> Workers<P> {
+pub fn workers(platform: impl Platform + Send + 'static, threads: usize) -> Workers {
     let (workers, refusal) = Workers::start(HeapPool::new(platform, threads), |_| thread::Builder::new());
     assert!(refusal.is_none(), "{refusal:?}");
     workers
@@ -41,32 +41,32 @@ pub fn check_thread_usage<P: ThreadUsage + Default>() {
 }
 
 #[cfg(feature = "store")]
-pub fn check_store_host<H: granule_platform_std::store::Host>() {
+pub fn check_files(files: &dyn granule_platform_std::Files) {
     use std::fs::{File, TryLockError};
     use std::io::read_to_string;
 
-    assert!(H::cache_dir().is_none_or(|folder| folder.is_absolute()));
-    let installed = H::installed_cpus().unwrap();
-    assert!(installed > 0 && H::cpu_limits().iter().all(|&(_, limit)| limit > 0));
+    assert!(files.cache_dir().is_none_or(|folder| folder.is_absolute()));
+    let installed = files.installed_cpus().unwrap();
+    assert!(installed > 0 && files.cpu_limits().iter().all(|&(_, limit)| limit > 0));
 
     let folder = Scratch::new("host");
     let lock = folder.write("lock", "");
     let [first, second] = [(); 2].map(|()| File::options().read(true).write(true).open(&lock).unwrap());
-    H::try_lock(&first).unwrap();
-    assert!(matches!(H::try_lock(&second), Err(TryLockError::WouldBlock)));
+    files.try_lock(&first).unwrap();
+    assert!(matches!(files.try_lock(&second), Err(TryLockError::WouldBlock)));
     // Wine reports an error although it has unlocked the file.
     let _ = first.unlock();
-    H::try_lock(&second).unwrap();
+    files.try_lock(&second).unwrap();
 
     // A reader keeps the file that it opened, whole, and holds up a writer no longer than it reads.
     let (new, target) = (folder.write("new", "new"), folder.write("target", "old"));
-    H::sync(&File::options().write(true).open(&new).unwrap()).unwrap();
+    files.sync(&File::options().write(true).open(&new).unwrap()).unwrap();
     let reader = File::open(&target).unwrap();
     let reader = thread::spawn(move || {
         thread::sleep(Duration::from_millis(20));
         read_to_string(reader).unwrap()
     });
-    H::replace(&new, &target).unwrap();
+    files.replace(&new, &target).unwrap();
     assert_eq!((reader.join().unwrap(), fs::read_to_string(&target).unwrap()), ("old".into(), "new".into()));
     assert!(!new.exists());
 }

@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 
-use granule_runtime::Native;
 use granule_runtime::environment::warn;
 
 use crate::error::FileError;
@@ -40,7 +39,7 @@ impl Warnings {
 
 /// The file of `symbol` that a pool should start from, if there is one that can be read.
 pub(super) fn load<M: StoredModel>(
-    folder: &Folder<Native>,
+    folder: &Folder,
     calibration: Calibration,
     symbol: &str,
     warnings: &mut Warnings,
@@ -70,7 +69,7 @@ pub(super) fn load<M: StoredModel>(
 
 /// Reads the file of `symbol`, and sets it aside if it is damaged.
 fn load_locked<M: StoredModel>(
-    locked: &Locked<'_, Native>,
+    locked: &Locked<'_>,
     symbol: &str,
     warnings: &mut Warnings,
 ) -> Result<Option<Saved<M>>, FileError> {
@@ -79,11 +78,7 @@ fn load_locked<M: StoredModel>(
     })
 }
 
-fn remove<M: StoredModel>(
-    folder: &Folder<Native>,
-    symbol: &str,
-    warnings: &mut Warnings,
-) -> Result<(), FileError> {
+fn remove<M: StoredModel>(folder: &Folder, symbol: &str, warnings: &mut Warnings) -> Result<(), FileError> {
     if folder.file_of(symbol).exists() {
         let locked = folder.lock()?;
         // The file is read first, so that a damaged one is set aside and a newer release's is left alone.
@@ -95,18 +90,18 @@ fn remove<M: StoredModel>(
 
 /// One save, which may update several files. A file that fails does not stop the others.
 pub struct Update<'a> {
-    folder: &'a Folder<Native>,
+    folder: &'a Folder,
     warnings: &'a mut Warnings,
     /// Whether to print each failure, as there may be no caller to look at the result.
     warns: bool,
     /// The folder's lock, or `Some(None)` if taking it failed. It is taken once there is something to save.
-    locked: Option<Option<Locked<'a, Native>>>,
+    locked: Option<Option<Locked<'a>>>,
     /// The first failure.
     outcome: Result<(), FileError>,
 }
 
 impl<'a> Update<'a> {
-    pub(super) fn new(folder: &'a Folder<Native>, warnings: &'a mut Warnings, warns: bool) -> Self {
+    pub(super) fn new(folder: &'a Folder, warnings: &'a mut Warnings, warns: bool) -> Self {
         Self { folder, warnings, warns, locked: None, outcome: Ok(()) }
     }
 

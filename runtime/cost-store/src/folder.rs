@@ -3,14 +3,15 @@
 //! Readers take no lock, since a file is only ever replaced whole. Writers hold the folder's lock from reading
 //! the old file to replacing it.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
-use granule_platform_std::store::Host;
+use granule_platform_std::Files;
 
 use crate::error::{FileError, RawFileError};
 use crate::format::StoredModel;
@@ -19,28 +20,35 @@ use crate::name::file_name;
 use crate::saved::Saved;
 
 /// The folder that holds the files of one machine. `H` is the operating system.
-#[derive(Debug)]
-pub struct Folder<H> {
+#[derive(Clone)]
+pub struct Folder {
     path: PathBuf,
-    host: PhantomData<fn() -> H>,
+    files: Arc<dyn Files>,
 }
 
-impl<H> Clone for Folder<H> {
-    fn clone(&self) -> Self {
-        Self { path: self.path.clone(), host: PhantomData }
+impl fmt::Debug for Folder {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Folder").field(&self.path).finish()
     }
 }
 
-impl<H: Host> Folder<H> {
+impl Folder {
     /// Touches no file. A relative `root` is resolved now, as the working folder may change before a save.
-    pub fn new(root: &Path, machine: &str) -> Self {
+    pub fn new(root: &Path, machine: &str, files: Arc<dyn Files>) -> Self {
         let root = std::path::absolute(root).unwrap_or_else(|_| root.into());
-        Self { path: root.join(file_name(machine)), host: PhantomData }
+        Self { path: root.join(file_name(machine)), files }
     }
 
     /// The folder's absolute path.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// What its files need of the operating system.
+    #[inline]
+    pub fn system(&self) -> &Arc<dyn Files> {
+        &self.files
     }
 
     /// Where `symbol` is saved.
@@ -87,26 +95,26 @@ impl<H: Host> Folder<H> {
     }
 
     /// Waits for the folder's lock. The folder is created if need be.
-    pub fn lock(&self) -> Result<Locked<'_, H>, FileError> {
+    pub fn lock(&self) -> Result<Locked<'_>, FileError> {
         fs::create_dir_all(&self.path).map_err(FileError::io(&self.path))?;
         let path = self.path.join(".lock");
         let file = File::options().write(true).create(true).truncate(false).open(&path);
         // In a shared folder the file may be another user's, and most systems lock a file opened for reading too.
         let file =
             file.or_else(|error| File::open(&path).map_err(|_| error)).map_err(FileError::io(&path))?;
-        let lock = Lock::acquire::<H>(file, &path).map_err(FileError::io(&path))?;
+        let lock = Lock::acquire(&*self.files, file, &path).map_err(FileError::io(&path))?;
         Ok(Locked { folder: self, lock })
     }
 }
 
 /// The right to change a folder.
 #[derive(Debug)]
-pub struct Locked<'a, H> {
-    folder: &'a Folder<H>,
+pub struct Locked<'a> {
+    folder: &'a Folder,
     lock: Lock,
 }
 
-impl<H: Host> Locked<'_, H> {
+impl Locked<'_> {
     /// Like `Folder::load`, but a damaged file is renamed, and `set_aside` is told why and where to.
     pub fn load<M: StoredModel>(
         &self,
@@ -141,7 +149,7 @@ impl<H: Host> Locked<'_, H> {
             // machines, so the name is random.
             path.with_extension(format!("{:016x}.json.tmp", RandomState::new().hash_one(Instant::now())))
         };
-        replace_file::<H>(&path, &temporary, text.as_bytes())
+        replace_file(&*self.folder.files, &path, &temporary, text.as_bytes())
     }
 
     /// Removes the file and its sample log. Returns whether there was a file.
@@ -164,40 +172,45 @@ fn remove_if_present(path: &Path) -> Result<bool, FileError> {
 }
 
 /// Appends under a lock, so that processes neither interleave their lines nor repeat the header.
-pub fn append<H: Host>(path: &Path, header: &str, lines: &str) -> io::Result<()> {
+pub fn append(files: &dyn Files, path: &Path, header: &str, lines: &str) -> io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
     // Windows locks only a file that is open for reading or for plain writing.
     let file = File::options().create(true).read(true).append(true).open(path)?;
-    let lock = Lock::acquire::<H>(file, path)?;
+    let lock = Lock::acquire(files, file, path)?;
     let len = lock.file.metadata()?.len();
     let text = if len == 0 { header } else { "" }.to_owned() + lines;
-    check_file_size::<H>(len + text.len() as u64)?;
+    check_file_size(files, len + text.len() as u64)?;
     (&lock.file).write_all(text.as_bytes()).inspect_err(|_| _ = lock.file.set_len(len))
 }
 
 /// Writes `path` by way of `temporary`, so that a kill or a full disk leaves the old file or the new.
-pub fn replace_file<H: Host>(path: &Path, temporary: &Path, contents: &[u8]) -> Result<(), FileError> {
+pub fn replace_file(
+    files: &dyn Files,
+    path: &Path,
+    temporary: &Path,
+    contents: &[u8],
+) -> Result<(), FileError> {
     let _ = fs::remove_file(temporary);
     let write = || {
-        check_file_size::<H>(contents.len() as u64)?;
+        check_file_size(files, contents.len() as u64)?;
         // `create_new` follows no symbolic link.
         let mut file = File::create_new(temporary)?;
         if let Ok(old) = fs::metadata(path) {
             let _ = file.set_permissions(old.permissions());
         }
         file.write_all(contents)?;
-        H::sync(&file).or_else(|error| match error.kind() {
+        files.sync(&file).or_else(|error| match error.kind() {
             io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput => Ok(()),
             _ => Err(error),
         })?;
         drop(file);
-        H::replace(temporary, path)
+        files.replace(temporary, path)
     };
     write().inspect_err(|_| _ = fs::remove_file(temporary)).map_err(FileError::io(path))
 }
 
-fn check_file_size<H: Host>(bytes: u64) -> io::Result<()> {
-    match H::file_size_limit() {
+fn check_file_size(files: &dyn Files, bytes: u64) -> io::Result<()> {
+    match files.file_size_limit() {
         Some(limit) if bytes > limit => Err(io::ErrorKind::FileTooLarge.into()),
         _ => Ok(()),
     }

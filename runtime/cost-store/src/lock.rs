@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use granule_platform_std::store::Host;
+use granule_platform_std::Files;
 
 /// How long to wait for the lock. A process that was stopped while saving must not block another's exit for ever.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,12 +25,12 @@ pub(super) struct Lock {
 
 impl Lock {
     /// Waits for the lock on `file`, which was opened at `path`.
-    pub(super) fn acquire<H: Host>(file: File, path: &Path) -> io::Result<Self> {
+    pub(super) fn acquire(files: &dyn Files, file: File, path: &Path) -> io::Result<Self> {
         let marker = path.with_added_extension("held");
         let (started, mut pause) = (Instant::now(), Duration::from_micros(100));
         loop {
             let is_overdue = started.elapsed() > TIMEOUT;
-            match H::try_lock(&file) {
+            match files.try_lock(&file) {
                 Ok(()) => return Ok(Self { file, marker: None }),
                 Err(TryLockError::WouldBlock) if is_overdue => {
                     return Err(io::Error::new(

@@ -3,7 +3,7 @@
 use std::env;
 
 use granule_format::LoopKey;
-use granule_platform_std::store::Host;
+use granule_platform_std::Files;
 
 const LONGEST: usize = 100;
 
@@ -30,11 +30,11 @@ fn is_device_on_windows(name: &str) -> bool {
 }
 
 /// The name of this machine's folder in a store. Machines that perform alike share one.
-pub fn machine_key<H: Host>() -> String {
-    let processor = H::processor().unwrap_or_default().to_ascii_lowercase();
+pub fn machine_key(files: &dyn Files) -> String {
+    let processor = files.processor().unwrap_or_default().to_ascii_lowercase();
     let is_distinctive = |word: &&str| !matches!(*word, "" | "r" | "tm" | "cpu" | "processor");
     let words = processor.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_distinctive).take(12);
-    let cpus = format!("{}cpu", H::installed_cpus().unwrap_or(1));
+    let cpus = format!("{}cpu", files.installed_cpus().unwrap_or(1));
     let parts = [env::consts::OS, env::consts::ARCH].into_iter().chain(words).chain([&*cpus]);
     parts.collect::<Vec<_>>().join("-")
 }

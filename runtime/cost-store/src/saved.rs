@@ -57,12 +57,7 @@ impl<M: StoredModel> Saved<M> {
 
     /// Replaces each kappa that `latest` has measured.
     pub fn put_kappa(&mut self, latest: KappaPrior) {
-        let newer = |new, old| if new == 0 { old } else { new };
-        self.kappa = KappaPrior {
-            awake: newer(latest.awake, self.kappa.awake),
-            wake_latency: newer(latest.wake_latency, self.kappa.wake_latency),
-            wake_cost: newer(latest.wake_cost, self.kappa.wake_cost),
-        };
+        self.kappa = latest.or(self.kappa);
     }
 }
 

@@ -21,7 +21,7 @@ use crate::settings::{Calibration, calibration_from_environment, dir_from_enviro
 
 /// One pool's use of the store.
 pub struct Session {
-    folder: Option<Folder<Native>>,
+    folder: Option<Folder>,
     calibration: Calibration,
     /// The name of this program's file of loop costs.
     loops_symbol: String,
@@ -66,12 +66,12 @@ impl Session {
     /// A session as `GRANULE_MODEL_DIR`, `GRANULE_HOSTNAME` and `GRANULE_CALIBRATE` describe it. If the first is not
     /// set, it touches no file.
     pub fn from_environment() -> Self {
-        let folder = dir_from_environment().map(|dir| machine_folder(&dir));
+        let folder = dir_from_environment().map(|dir| machine_folder(&dir, Arc::new(Native::default())));
         Self::new(folder, calibration_from_environment().unwrap_or_default())
     }
 
     /// A session that loads and saves in `folder`, if there is one.
-    pub fn new(folder: Option<Folder<Native>>, calibration: Calibration) -> Self {
+    pub fn new(folder: Option<Folder>, calibration: Calibration) -> Self {
         let (mut loops_symbol, mut opened_in) = (String::from("granule.loops"), (0, 0));
         if folder.is_some() {
             opened_in = (process_id(), fork::count());
@@ -121,12 +121,12 @@ impl Session {
     }
 
     /// Where it loads, if anywhere.
-    pub fn folder(&self) -> Option<&Folder<Native>> {
+    pub fn folder(&self) -> Option<&Folder> {
         self.folder.as_ref()
     }
 
     /// Where it saves, if anywhere.
-    pub fn writable_folder(&self) -> Option<&Folder<Native>> {
+    pub fn writable_folder(&self) -> Option<&Folder> {
         self.folder().filter(|_| self.calibration != Calibration::Frozen)
     }
 

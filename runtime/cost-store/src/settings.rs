@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use granule_runtime::Native;
+use granule_platform_std::Files;
 use granule_runtime::environment::Variable;
 
 use crate::folder::Folder;
@@ -44,8 +45,8 @@ pub fn dir_from_environment() -> Option<PathBuf> {
 }
 
 /// This machine's folder in the store `dir`. It is named by `GRANULE_HOSTNAME`, or else after the processor.
-pub fn machine_folder(dir: &Path) -> Folder<Native> {
+pub fn machine_folder(dir: &Path, files: Arc<dyn Files>) -> Folder {
     static HOSTNAME: Variable = Variable::new("GRANULE_HOSTNAME");
     let machine = HOSTNAME.read("text", |name| Some(name.to_str()?.trim().into()));
-    Folder::new(dir, &machine.unwrap_or_else(machine_key::<Native>))
+    Folder::new(dir, &machine.unwrap_or_else(|| machine_key(&*files)), files)
 }

@@ -14,20 +14,20 @@ mod trace;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use granule_platform_std::System;
 use granule_scheduler::raw::{HeapPool, RawPool};
 
 use self::recorder::Recorder;
 pub use self::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
 use crate::exit;
-use crate::native::Native;
 
 /// A pool's ownership of its recorder. Dropping it adds the records to the profile that `GRANULE_PROFILE` asks for.
 pub(crate) struct Recording(Arc<Recorder>);
 
 impl Recording {
     /// Gives `storage` a recorder for `threads` threads, and switches it on if `GRANULE_PROFILE` says so.
-    pub(crate) fn attach(storage: &mut HeapPool<Native>, threads: usize) -> Self {
-        let recorder = Arc::new(Recorder::new(threads));
+    pub(crate) fn attach(storage: &mut HeapPool, system: Arc<dyn System>, threads: usize) -> Self {
+        let recorder = Arc::new(Recorder::new(system, threads));
         storage.set_tracer(recorder.clone());
         if recorder.is_in_process_profile() {
             storage.pool().set_tracing(true);

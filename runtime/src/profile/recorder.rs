@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{io, mem};
 
+use granule_platform_std::System;
 use granule_platform_std::fork::{ForkMutex, Rank};
-use granule_scheduler::platform::{ThreadUsage, Usage};
+use granule_scheduler::platform::Usage;
 use granule_scheduler::raw::{Span, Tracer};
 
 use super::environment::ProcessProfile;
@@ -15,13 +16,13 @@ use super::records::{Records, Summary};
 use super::report::Report;
 use super::trace::{self, Event, MOST_EVENTS, Track};
 use crate::exit::ExitHook;
-use crate::native::Native;
 
 /// Reading a thread's CPU time costs a system call, so a busy thread leaves this many nanoseconds between readings.
 const USAGE_INTERVAL: u64 = 1_000_000;
 
 /// One pool's profile. Every atomic here is `Relaxed`, as none publishes anything: the records have locks.
 pub(super) struct Recorder {
+    system: Arc<dyn System>,
     by_thread: Vec<ForkMutex<Records>>,
     /// Identifies a period of recording. It is unique in the process, and new whenever recording starts, so that CPU
     /// time is never counted across a pause.
@@ -55,13 +56,14 @@ fn unique() -> usize {
 }
 
 impl Recorder {
-    pub(super) fn new(threads: usize) -> Self {
+    pub(super) fn new(system: Arc<dyn System>, threads: usize) -> Self {
         let process_profile = ProcessProfile::get();
         let mut by_thread = Vec::with_capacity(threads);
         for _ in 0..threads {
             by_thread.push(ForkMutex::new(Rank::Inner, Records::default()));
         }
         Self {
+            system,
             by_thread,
             period: AtomicUsize::new(unique()),
             keeps_events: AtomicBool::new(process_profile.is_some_and(ProcessProfile::wants_events)),
@@ -138,7 +140,7 @@ impl Recorder {
 
     /// Adds the CPU time that the calling thread has used since its last reading to the records of index `thread`.
     fn read_usage(&self, thread: usize, now: u64) {
-        let Some(usage) = Native::default().thread_usage() else { return };
+        let Some(usage) = self.system.thread_usage() else { return };
         let before = match self.last_reading() {
             Some(last) if last.thread == thread => last.usage,
             _ => usage,

@@ -4,7 +4,15 @@ use core::ops::Range;
 
 use super::{Limits, VECTOR_ITEMS};
 
-/// Indices grouped into equal blocks; the last takes the remainder too.
+/// Indices grouped into equal blocks, so that a few bits can count a loop of any length. The last takes the remainder too.
+///
+/// ```
+/// # use granule_scheduler as granule;
+/// use granule::chunk::{Blocks, Limits};
+///
+/// let blocks = Blocks::new(0..1_000, Limits::NONE, 7, false);
+/// assert_eq!((blocks.count(), blocks.indices(0..1), blocks.indices(5..6)), (6, 0..143, 715..1_000));
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Blocks {
     first: usize,
@@ -16,8 +24,12 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    /// Groups the non-empty `indices` into at most `most` blocks. Blocks are single indices unless that
+    /// Groups `indices` into 1 to `most` blocks. Blocks are single indices unless that
     /// would make too many, break the minimum length, or cut `cheap` items finer than a vector.
+    ///
+    /// # Panics
+    ///
+    /// If `most` is 0.
     pub fn new(indices: Range<usize>, limits: Limits, most: usize, cheap: bool) -> Self {
         let len = indices.len();
         let mut size = len.div_ceil(most);
@@ -29,6 +41,10 @@ impl Blocks {
     }
 
     /// Groups the `indices` into `count` blocks, from 1 to their number, as [`even_range`] does.
+    ///
+    /// # Panics
+    ///
+    /// If `count` is 0.
     pub fn even(indices: Range<usize>, count: usize) -> Self {
         let (size, longer) = (indices.len() / count, indices.len() % count);
         Self { first: indices.start, end: indices.end, size, count, longer }
@@ -49,7 +65,7 @@ impl Blocks {
         blocks.saturating_mul(self.size)
     }
 
-    /// The indices of a range of blocks.
+    /// The indices of a range of blocks, which must end by [`count`](Self::count).
     pub fn indices(&self, blocks: Range<usize>) -> Range<usize> {
         let start = |block: usize| self.first + block * self.size + block.min(self.longer);
         let edge = |block| if block == self.count { self.end } else { start(block) };
@@ -59,11 +75,15 @@ impl Blocks {
 
 /// Range `number` of `0..len`, when that is divided into so many `ranges`, the longer ones first. A number past the
 /// last range gives an empty one.
+///
+/// # Panics
+///
+/// If `ranges` is 0.
 #[inline]
 pub fn even_range(len: usize, ranges: usize, number: usize) -> Range<usize> {
     let (size, longer) = (len / ranges, len % ranges);
     let edge = |number: usize| number.min(ranges) * size + number.min(longer);
-    edge(number)..edge(number + 1)
+    edge(number)..edge(number.saturating_add(1))
 }
 
 #[cfg(test)]

@@ -1,7 +1,27 @@
 //! How a loop's indices are divided. This is pure arithmetic, with no atomics and no clock.
 //!
 //! Each thread works through a *range* of consecutive indices, and hands the loop's body one *chunk* of it per call.
-//! Threads claim and steal in units of [`Blocks`], and size their claims by a [`ChunkSize`].
+//! Threads claim and steal in units of [`Blocks`], and size their claims by a [`ChunkSize`]. Times are nanoseconds.
+//!
+//! ```
+//! # use granule_scheduler as granule;
+//! use granule::chunk::{ChunkSize, Rate, even_range};
+//!
+//! // The second of four threads starts with these items.
+//! let mut range = even_range(100_000, 4, 1);
+//! assert_eq!(range, 25_000..50_000);
+//!
+//! // Its chunks grow from one item to those that take 2 µs, where a steal costs about 0.5 µs.
+//! let (mut size, mut chunks) = (ChunkSize::ONE_ITEM, Vec::new());
+//! while !range.is_empty() {
+//!     let items = size.claim(range.len());
+//!     let nanos = 10 * items as u64; // Run the chunk, and time it.
+//!     size = size.towards(ChunkSize::new(Rate::new(items, nanos), 2_000, 500));
+//!     range.start += items;
+//!     chunks.push(items);
+//! }
+//! assert_eq!(chunks[..6], [1, 4, 16, 64, 200, 200]);
+//! ```
 
 #![forbid(unsafe_code)]
 
@@ -46,21 +66,24 @@ impl Limits {
     /// No bounds.
     pub const NONE: Self = Self { min_len: 1, max_len: usize::MAX, schedule: None, prefers_order: false };
     /// No bounds, but threads take their chunks from the front of the loop.
+    #[doc(hidden)]
     pub const IN_ORDER: Self = Self { prefers_order: true, ..Self::NONE };
 
-    /// Bounds of 0 count as 1.
+    /// At least `min_len` items and at most `max_len`. Bounds of 0 count as 1.
     #[inline]
     pub fn new(min_len: usize, max_len: usize) -> Self {
         Self { min_len: min_len.max(1), max_len: max_len.max(1), ..Self::NONE }
     }
 
     /// No bounds, but an explicit schedule.
+    #[doc(hidden)]
     #[inline]
     pub fn scheduled(schedule: Schedule) -> Self {
         Self { schedule: Some(schedule), ..Self::NONE }
     }
 
     /// The tighter of each pair of bounds, and the `later` schedule.
+    #[doc(hidden)]
     #[inline]
     pub fn and(self, later: Self) -> Self {
         Self {
@@ -72,6 +95,7 @@ impl Limits {
     }
 
     /// The same bounds, for indices that each stand for `items` of these.
+    #[doc(hidden)]
     #[inline]
     pub fn in_units_of(self, items: usize) -> Self {
         let max_len = if self.max_len == usize::MAX { usize::MAX } else { (self.max_len / items).max(1) };

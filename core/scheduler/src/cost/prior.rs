@@ -19,12 +19,17 @@ pub struct LoopPrior {
     pub threads: u32,
 }
 
+impl LoopPrior {
+    /// All zeros.
+    pub const NONE: Self = Self { digest: 0, log2_len: 0, work: 0, wide: 0, halvings: 0, threads: 0 };
+}
+
 /// Gives the hash of the key under which the loops of an origin are saved.
 pub type Digest = fn(Origin) -> u64;
 
 /// A table of priors, sorted by digest and length. If it is not sorted, a loop may go unfound.
 #[derive(Clone, Copy)]
-pub(crate) struct Priors<'a> {
+pub struct Priors<'a> {
     table: &'a [LoopPrior],
     /// These are function pointers, so that firmware without a table links neither.
     digest: Digest,
@@ -32,7 +37,8 @@ pub(crate) struct Priors<'a> {
 }
 
 impl<'a> Priors<'a> {
-    pub(crate) const fn new(table: &'a [LoopPrior], digest: Digest) -> Self {
+    /// The priors in `table`, whose keys are hashed by `digest`.
+    pub const fn new(table: &'a [LoopPrior], digest: Digest) -> Self {
         Self { table, digest, find }
     }
 }
@@ -52,6 +58,19 @@ pub struct KappaPrior {
     pub wake_latency: u64,
     /// What waking a thread costs the waker.
     pub wake_cost: u64,
+}
+
+impl KappaPrior {
+    /// These measurements, and the `earlier` ones for those that are missing.
+    #[inline]
+    pub fn or(self, earlier: Self) -> Self {
+        let newer = |new, old| if new == 0 { old } else { new };
+        Self {
+            awake: newer(self.awake, earlier.awake),
+            wake_latency: newer(self.wake_latency, earlier.wake_latency),
+            wake_cost: newer(self.wake_cost, earlier.wake_cost),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 mod absent;
 #[cfg(feature = "alloc")]
 mod index;
+mod lend;
 #[cfg(feature = "alloc")]
 mod outside;
 mod search;
@@ -17,7 +18,7 @@ mod watch;
 pub(crate) use self::index::take_index;
 #[cfg(feature = "alloc")]
 pub(crate) use self::outside::{run_on_worker, run_unrelated, wait_outside};
-pub(crate) use self::{search::*, steal::*, wake::*, watch::take_queue};
+pub(crate) use self::{lend::Lend, search::*, steal::*, wake::*, watch::take_queue};
 
 /// Without a heap no pool has exclusive indices, so every caller may work.
 #[cfg(not(feature = "alloc"))]

@@ -26,20 +26,30 @@ use crate::queue::Parker;
 use crate::state::{Job, SlotHeader, StealCursor, TaskNode, ThreadContext};
 use crate::sync::{Ordering, prefetch};
 
-/// Runs a worker until the pool shuts down or, if its thread `is_borrowed` from a host, until it would park.
-pub(super) fn worker_loop(context: ThreadContext<'_>, is_borrowed: bool) {
+/// How long a thread stays in a pool, unless that shuts down first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stay {
+    ForGood,
+    /// Until it would park. The worker is then absent.
+    UntilIdle,
+    /// The same, or until it has run one job or helped with one loop. The worker is then requested.
+    ForOneJob,
+}
+
+pub(super) fn worker_loop(context: ThreadContext<'_>, stay: Stay) {
     let is_stopping = || context.pool.shared.is_stopping.load(Ordering::Relaxed);
     let parker = &context.pool.workers[context.index()].parker;
     // A new thread does not spin, as the pool's creator waits for it to park.
-    let polls = if policy::IS_FULL && !is_borrowed { policy::MAX_POLLS } else { 0 };
-    Searcher { polls, ..Searcher::new(context, None) }.run_until(parker, &is_stopping, is_borrowed);
+    let polls = if policy::IS_FULL && stay == Stay::ForGood { policy::MAX_POLLS } else { 0 };
+    Searcher { polls, ..Searcher::new(context, None) }.run_until(parker, &is_stopping, stay);
 }
 
 /// Waits until `done`, helping with work that was started within `node`. Whoever makes `done` true must then `wake` the
 /// node's parker.
 pub(crate) fn wait_until(context: ThreadContext<'_>, node: &TaskNode<'_>, done: impl Fn() -> bool) {
     if !done() {
-        context.traced_wait(|| Searcher::new(context, Some(node)).run_until(node.parker, &done, false));
+        context
+            .traced_wait(|| Searcher::new(context, Some(node)).run_until(node.parker, &done, Stay::ForGood));
     }
 }
 
@@ -89,7 +99,7 @@ impl<'a> Searcher<'a> {
     }
 
     #[inline(never)]
-    fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool, is_borrowed: bool) {
+    fn run_until(&mut self, parker: &Parker, done: &dyn Fn() -> bool, stay: Stay) {
         let (context, pool) = (self.context, self.context.pool);
         let parked =
             if self.within.is_some() { &pool.shared.parked.callers } else { &pool.shared.parked.workers };
@@ -110,7 +120,7 @@ impl<'a> Searcher<'a> {
                 }
                 (self.entry_delay, self.is_woken) = (0, true);
                 pool.tracer().inspect(|tracer| tracer.check_in(self.context.index(), true));
-                if cfg!(feature = "alloc") && is_borrowed {
+                if stay != Stay::ForGood {
                     if parker.retire(parked, || self.sees_work()) {
                         return;
                     }
@@ -137,8 +147,15 @@ impl<'a> Searcher<'a> {
             }
             if let Some(found) = found {
                 self.help(found);
+                if stay == Stay::ForOneJob {
+                    break;
+                }
             }
             (self.polls, self.spin_start, self.entry_delay) = (0, None, 0);
+        }
+        if stay == Stay::ForOneJob {
+            parked.fetch_add(1, Ordering::Relaxed);
+            return;
         }
         // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.
         #[cfg(feature = "alloc")]
@@ -237,9 +254,11 @@ impl<'a> Searcher<'a> {
                 return Some(Found(job, None));
             }
             // A helper needs all of these at once, and they are in the caller's cache.
-            prefetch(header.job.load(Ordering::Relaxed).addr(), Job::PREFETCHED_LINES);
-            prefetch(header.body_address.get(), 2);
-            prefetch(ptr::from_ref(&pool.ranges(number)[index]).addr(), 1);
+            if policy::IS_FULL {
+                prefetch(header.job.load(Ordering::Relaxed).addr(), Job::PREFETCHED_LINES);
+                prefetch(header.body_address.get(), 2);
+                prefetch(ptr::from_ref(&pool.ranges(number)[index]).addr(), 1);
+            }
             // A worker that was not woken wakes no replacement for the loop that it enters, so no waker may see both
             // that it took a vacancy and that it is free. During its last look a worker stays free, as a waker that
             // passed over it then would leave it parked.

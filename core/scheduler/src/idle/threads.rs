@@ -3,17 +3,32 @@
 //! A worker gets its thread in one of two ways. The thread calls `work`, and stays until shutdown. Or the worker is
 //! *absent*: it counts as parked, and waking it makes a request to the pool's `ThreadSource`, which answers with
 //! `run_worker` or `cancel_request`. Workers are absent on a host's threads, after `fork`, and after shutdown.
+//! `lend` has the workers that are tasks of an executor.
 
-use super::search::worker_loop;
+use super::search::{Stay, worker_loop};
 use super::wake::{learn_latency, unpark};
 use crate::platform::Local;
 use crate::queue::fence_before_waking;
-use crate::state::{RawPool, ThreadContext};
+use crate::state::{RawPool, ThreadContext, as_installed};
 use crate::sync::Ordering::Relaxed;
 
 impl RawPool<'_> {
-    /// As [`Pool::work`](crate::Pool::work).
+    /// As [`Pool::work`](crate::Pool::work), for a pool that is named by its loops or whose platform gives the thread's home.
     pub fn work(&self, index: usize) {
+        self.assign(index);
+        self.enter_as(index, |context| worker_loop(context, Stay::ForGood));
+    }
+
+    /// Like `work`, for a pool whose loops may have to be found from the thread's home.
+    #[inline]
+    pub(crate) fn work_installed(&self, index: usize) {
+        self.assign(index);
+        self.serve(index, Stay::ForGood);
+    }
+
+    /// Makes worker `index` one that wakers count on, for a thread that is about to serve as it.
+    #[inline]
+    pub(super) fn assign(&self, index: usize) {
         let first = usize::from(!self.is_exclusive());
         assert!(
             (first..self.threads()).contains(&index),
@@ -23,12 +38,19 @@ impl RawPool<'_> {
         assert!(!worker.is_assigned.swap(true, Relaxed), "two threads entered a pool as the same worker");
         worker.parker.mark_running();
         worker.is_free.store(true, Relaxed);
-        self.serve(index, false);
     }
 
-    fn serve(&self, index: usize, is_borrowed: bool) {
-        let local = self.local().expect("a worker needs its thread's `Local`");
-        ThreadContext::enter(self, local, Some(index), |context| worker_loop(context, is_borrowed));
+    fn serve(&self, index: usize, stay: Stay) {
+        self.enter_as(index, |context| as_installed(Some(context), || worker_loop(context, stay)));
+    }
+
+    fn enter_as(&self, index: usize, op: impl FnOnce(ThreadContext<'_>)) {
+        ThreadContext::enter(
+            self,
+            self.local().expect("a worker needs its thread's `Local`"),
+            Some(index),
+            op,
+        );
     }
 
     /// Calls `op` with the index of worker `index`, for what that worker's own thread does before and after it works.
@@ -43,12 +65,19 @@ impl RawPool<'_> {
     /// of work. A thread that is already in a parallel region cancels the request, as it may hold a lock that unrelated
     /// items want.
     pub fn run_worker(&self, index: usize, is_borrowed: bool) {
+        self.answer_request(index, if is_borrowed { Stay::UntilIdle } else { Stay::ForGood });
+    }
+
+    #[inline]
+    pub(super) fn answer_request(&self, index: usize, stay: Stay) {
         if self.local().is_none_or(Local::is_in_parallel_region) {
             return self.cancel_request(index);
         }
-        learn_latency(self, &self.workers[index].parker);
+        if self.workers[index].parker.is_waking() {
+            learn_latency(self, &self.workers[index].parker);
+        }
         self.shared.parked.workers.fetch_sub(1, Relaxed);
-        self.serve(index, is_borrowed);
+        self.serve(index, stay);
     }
 
     /// Answers a request for which no thread came. The worker is requested again when it is next wanted.

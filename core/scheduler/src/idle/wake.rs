@@ -18,6 +18,7 @@
 
 use core::ptr;
 
+use crate::platform::{Stamp, Timing};
 use crate::policy;
 use crate::queue::{Parker, Unparked, fence_before_waking};
 use crate::state::{RawPool, SlotHeader, TaskNode};
@@ -151,14 +152,15 @@ pub(super) fn unpark(pool: &RawPool<'_>, parker: &Parker) -> bool {
 
 #[cold]
 fn unpark_and_time(pool: &RawPool<'_>, parker: &Parker) -> bool {
-    let (start, calibration) = (pool.now(), &pool.shared.calibration);
+    // The small policy learns nothing from a wake. Any time but 0 marks the thread as waking.
+    let (start, calibration) =
+        (if policy::IS_FULL { pool.now() } else { Stamp(1) }, &pool.shared.calibration);
     match parker.unpark(pool.platform, start) {
         Unparked::Thread => {}
         Unparked::Absent => request_thread(pool, parker),
         Unparked::Nobody => return false,
     }
-    let timing = pool.platform.timing();
-    if timing.has_clock() {
+    if let Some(timing) = timing_of_wakes(pool) {
         let cost = timing.between(start, pool.now());
         calibration.update(|calibration| policy::learn_wake_cost(calibration, timing, cost));
     }
@@ -167,18 +169,28 @@ fn unpark_and_time(pool: &RawPool<'_>, parker: &Parker) -> bool {
 
 /// For a thread that has just been woken or requested.
 pub(super) fn learn_latency(pool: &RawPool<'_>, parker: &Parker) {
-    let (timing, calibration) = (pool.platform.timing(), &pool.shared.calibration);
-    let latency = timing.since_word(parker.take_unpark_time(), pool.now());
-    if timing.has_clock() {
-        calibration.update(|calibration| policy::learn_wake_latency(calibration, timing, latency));
+    let unparked_at = parker.take_unpark_time();
+    if let Some(timing) = timing_of_wakes(pool) {
+        let latency = timing.since_word(unparked_at, pool.now());
+        pool.shared
+            .calibration
+            .update(|calibration| policy::learn_wake_latency(calibration, timing, latency));
     }
 }
 
-/// Asks the pool's source for a thread for the worker that parks on `parker`.
+#[inline]
+fn timing_of_wakes(pool: &RawPool<'_>) -> Option<Timing> {
+    if policy::IS_FULL { Some(pool.platform.timing()).filter(|timing| timing.has_clock()) } else { None }
+}
+
+/// Asks for a thread for the worker that parks on `parker`: from its executor if it is a task, or else from the pool's source.
 fn request_thread(pool: &RawPool<'_>, parker: &Parker) {
+    if let Some(wake_task) = pool.shared.wake_task.get() {
+        return wake_task(pool, parker);
+    }
     // Only a heap pool can have a source, and testing the feature spares the others the code.
     if let Some(source) = pool.thread_source.filter(|_| cfg!(feature = "alloc"))
-        && let Some(index) = pool.workers.iter().position(|worker| ptr::eq(&worker.parker, parker))
+        && let Some(index) = pool.index_of(parker)
     {
         if pool.shared.is_stopping.load(Ordering::Relaxed) {
             return parker.set_absent();

@@ -53,8 +53,8 @@ impl fmt::Debug for BroadcastContext<'_> {
 /// threads of its own runs one.
 pub(super) fn broadcast_tasks(
     pool: &RawPool<'_>,
-    new_task: impl Fn(usize, usize) -> NonNull<LinkedJob>,
-) -> Vec<NonNull<LinkedJob>> {
+    new_task: impl Fn(usize, usize) -> Option<NonNull<LinkedJob>>,
+) -> Vec<Option<NonNull<LinkedJob>>> {
     let mut threads = 1;
     if pool.is_exclusive() {
         pool.reconsider_limit();
@@ -66,7 +66,7 @@ pub(super) fn broadcast_tasks(
     (0..threads).map(|index| new_task(index, threads)).collect()
 }
 
-/// Gives each worker its task. In a pool without threads of its own, `push` queues the task for any thread.
+/// Gives each worker its task, where there was memory for one. In a pool without threads of its own, `push` queues the task for any thread.
 ///
 /// # Safety
 ///
@@ -74,14 +74,14 @@ pub(super) fn broadcast_tasks(
 #[inline]
 pub(super) unsafe fn send_to_workers(
     pool: &RawPool<'_>,
-    tasks: &[NonNull<LinkedJob>],
+    tasks: &[Option<NonNull<LinkedJob>>],
     push: &dyn Fn(NonNull<LinkedJob>),
 ) {
-    let Some(inbox) = pool.exclusive() else { return push(tasks[0]) };
+    let Some(inbox) = pool.exclusive() else { return tasks[0].map_or((), push) };
     let lock = inbox.broadcasting.lock(pool.platform);
     for (mailbox, &task) in inbox.mailboxes.iter().zip(tasks) {
         // SAFETY: the contract is the same.
-        unsafe { mailbox.broadcasts.push(pool.platform, task) };
+        task.map(|task| unsafe { mailbox.broadcasts.push(pool.platform, task) });
     }
     drop(lock);
     (0..tasks.len()).for_each(|index| wake_worker(pool, index));

@@ -92,7 +92,7 @@ pub fn spawn_broadcast(pool: &RawPool<'_>, body: impl Fn(BroadcastContext<'_>) +
     let body = Arc::new(body);
     let tasks = broadcast_tasks(pool, |index, threads| {
         let body = Arc::clone(&body);
-        new_task(pool, move |_| body(BroadcastContext::new(index, threads)))
+        Some(new_task(pool, move |_| body(BroadcastContext::new(index, threads))))
     });
     // SAFETY: the tasks are new, and live until they have run.
     unsafe { send_to_workers(pool, &tasks, &|task| push(pool, Order::Lifo, task)) };

@@ -13,17 +13,17 @@ mod broadcast;
 mod detached;
 mod pair;
 mod recursion;
-#[cfg(feature = "alloc")]
 mod scope;
 #[cfg(feature = "alloc")]
 mod yielding;
 
 pub use self::pair::{join, join_as};
 pub use self::recursion::{divide, wants_more_parts};
+pub use self::scope::{Scope, TaskAllocator, scope_in};
 #[cfg(feature = "alloc")]
 pub use self::{
     broadcast::{BroadcastContext, broadcast},
     detached::{Order, spawn, spawn_broadcast},
-    scope::{Scope, ScopeFifo, help_until, in_order, in_place_scope, scope, wake_scope},
+    scope::{ScopeFifo, help_until, in_order, in_place_scope, scope, wake_scope},
     yielding::{Reach, has_pending_jobs, yield_from_outside, yield_now},
 };

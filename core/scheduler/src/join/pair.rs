@@ -10,7 +10,7 @@ use crate::cost::Origin;
 use crate::offer::StackJob;
 use crate::platform::{Panic, SignalMask};
 use crate::queue::Popped;
-use crate::state::{CallSite, Job, PoolLocator, QueueGuard, ThreadContext};
+use crate::state::{CallSite, Job, PoolLocator, QueueGuard, ThreadContext, skips_join};
 use crate::sync::RelaxedU32;
 use crate::unwind::AbortOnUnwind;
 
@@ -76,9 +76,11 @@ fn decide_and_join<RA: Send, RB: Send>(
 #[inline(never)]
 fn join_erased(pool: impl PoolLocator, origin: Origin, a: Body<'_>, b: Body<'_>) {
     pool.with_context(|context| {
+        // With `std`, `PoolLocator::skips_join` may have looked at another `Local` than the pool's.
+        let context = context.filter(|context| !(cfg!(feature = "std") && skips_join(context.local)));
         let Some(context) = context else { return pool.join_sequentially(a, b).0 };
         Recursion::with_current(context, |recursion| match recursion {
-            Some(recursion) => match recursion.decide(pool) {
+            Some(recursion) => match recursion.decide() {
                 Some((owner, is_public)) => offer_and_join(recursion, owner, is_public, a, b),
                 None => pool.join_sequentially(a, b).0,
             },
@@ -114,7 +116,7 @@ fn join_outermost(
     a: Body<'_>,
     b: Body<'_>,
 ) {
-    run_outermost(pool, context, origin, None, &mut |_| join_erased(pool, origin, a, b));
+    run_outermost(context, origin, None, &mut |_| join_erased(pool, origin, a, b));
 }
 
 /// The second half of a join.

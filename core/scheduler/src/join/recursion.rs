@@ -7,7 +7,7 @@ use crate::chunk::Limits;
 use crate::cost::Origin;
 use crate::idle::{take_queue, wake_thieves};
 use crate::meter::{FastPath, Meter};
-use crate::platform::{SignalMask, Stamp};
+use crate::platform::SignalMask;
 use crate::policy::{self, Cost, Kind, PushBudget, Reading, SIGNAL_MASK_WORK};
 use crate::state::{CallSite, CountdownGuard, Counts, PoolLocator, QueueGuard, Role, ThreadContext};
 
@@ -84,7 +84,7 @@ pub fn divide<P: PoolLocator, R: Send, F: FnOnce(usize) -> R + Send>(
     let (mut op, mut result) = (Some(op), None);
     let mut op = |threads| result = op.take().map(|op| op(threads));
     call.pool.with_context(|context| match context {
-        Some(context) => run_outermost(call.pool, context, call.origin::<F>(), Some(len), &mut op),
+        Some(context) => run_outermost(context, call.origin::<F>(), Some(len), &mut op),
         None => op(1),
     });
     result.expect("the closure has run")
@@ -94,7 +94,6 @@ pub fn divide<P: PoolLocator, R: Send, F: FnOnce(usize) -> R + Send>(
 /// `len`. A `join` has none, so its site has one cost whatever its input: that of two items.
 #[inline(never)]
 pub(super) fn run_outermost(
-    pool: impl PoolLocator,
     context: ThreadContext<'_>,
     origin: Origin,
     len: Option<usize>,
@@ -102,19 +101,17 @@ pub(super) fn run_outermost(
 ) {
     #[cfg(feature = "alloc")]
     let Some(_index) = crate::idle::take_index(context) else {
-        return crate::hand_over::hand_over(context, &mut |context| {
-            run_outermost(pool, context, origin, len, op)
-        });
+        return crate::hand_over::hand_over(context, &mut |context| run_outermost(context, origin, len, op));
     };
     let (kind, len) = len.map_or((Kind::Join, 2), |len| (Kind::Sort, len));
-    if let Some(fast_path) = FastPath::begin(pool, context, origin, len) {
+    if let Some(fast_path) = FastPath::begin(context, origin, len) {
         let cost = fast_path.cost();
         let budget = PushBudget::new(fast_path.start.unwrap_or_else(|| context.now()), None, cost.is_fine);
         let recursion = Recursion::new(context, Inherited::new(context, origin, budget, &cost));
         recursion.is_at_start.set(kind == Kind::Join);
         recursion.run(|| op(1));
         drop(recursion);
-        return fast_path.finish(pool);
+        return fast_path.finish();
     }
     context.traced(origin, || {
         let mut meter = Meter::begin(context, origin, kind, len, 0);
@@ -156,7 +153,7 @@ impl<'a> Recursion<'a> {
     /// Runs `op` as the recursion of a stolen job.
     #[inline]
     pub(super) fn stolen(context: ThreadContext<'a>, inherited: Inherited, op: &mut dyn FnMut()) {
-        let budget = inherited.budget.for_thief(read(context.pool, context));
+        let budget = inherited.budget.for_thief(read(context));
         context.traced(inherited.origin, || {
             Self::new(context, Inherited { budget, ..inherited }).run(op);
             ((), Counts { role: Role::Helper, items: 1, steals: 1 })
@@ -211,7 +208,7 @@ impl<'a> Recursion<'a> {
     /// At a `join` whose countdown has ended: sets the next one, and says on which queue to offer the second half, if on
     /// any, and whether in public.
     #[inline]
-    pub(super) fn decide(&self, pool: impl PoolLocator) -> Option<(&QueueGuard<'a>, bool)> {
+    pub(super) fn decide(&self) -> Option<(&QueueGuard<'a>, bool)> {
         let levels = self.state.borrow().shallow_levels;
         if levels.is_some_and(|levels| levels > 0)
             && let Some(undecided) = self.undecided.get().checked_sub(1)
@@ -219,17 +216,17 @@ impl<'a> Recursion<'a> {
             self.undecided.set(undecided);
             return Some((self.owner.as_ref()?, false));
         }
-        self.decide_anew(pool, levels)
+        self.decide_anew(levels)
     }
 
     #[inline(never)]
-    fn decide_anew(&self, pool: impl PoolLocator, levels: Option<i32>) -> Option<(&QueueGuard<'a>, bool)> {
+    fn decide_anew(&self, levels: Option<i32>) -> Option<(&QueueGuard<'a>, bool)> {
         let (is_public, mut countdown) = self.update_budget(|budget| {
             let is_alone = self.owner.is_none() || self.context.pool.threads() == 1;
             let stays_private = self.is_at_start.take() && budget.is_sequential() || is_alone;
             let owner = self.owner.as_ref().filter(|_| !stays_private);
             let is_public = owner.is_some_and(|owner| {
-                budget.spend(|| owner.queue.deque.peek().is_some(), || read(pool, self.context))
+                budget.spend(|| owner.queue.deque.peek().is_some(), || read(self.context))
             });
             (
                 is_public,
@@ -255,7 +252,7 @@ impl<'a> Recursion<'a> {
     pub(super) fn after_first_half(&self, was_stolen: bool) {
         self.stolen_jobs.update(|jobs| jobs + usize::from(was_stolen));
         self.undecided.set(0);
-        self.update_budget(|budget| budget.refill(|| read(self.context.pool, self.context)));
+        self.update_budget(|budget| budget.refill(|| read(self.context)));
         self.context.local.join_countdown.set(0);
     }
 
@@ -279,7 +276,8 @@ impl<'a> Recursion<'a> {
     }
 }
 
-fn read(pool: impl PoolLocator, context: ThreadContext<'_>) -> Reading {
+#[inline]
+fn read(context: ThreadContext<'_>) -> Reading {
     let timing = context.pool.platform.timing();
-    (timing, context.pool.thresholds(timing), Stamp(pool.now(context)))
+    (timing, context.pool.thresholds(timing), context.now())
 }

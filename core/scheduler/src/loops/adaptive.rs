@@ -42,8 +42,7 @@ pub(super) fn run(context: Option<ThreadContext<'_>>, origin: Origin, cursor: &m
 fn run_timed_fast(context: ThreadContext<'_>, origin: Origin, cursor: &mut LoopCursor<'_>) -> bool {
     let (limits, len) = (cursor.limits, cursor.remaining.end);
     let may_be_tiny = cursor.remaining.start == 0 && len >= 2 && limits.allow_fast_path(len);
-    let Some(fast_path) = may_be_tiny.then(|| FastPath::begin(context.pool, context, origin, len)).flatten()
-    else {
+    let Some(fast_path) = may_be_tiny.then(|| FastPath::begin(context, origin, len)).flatten() else {
         return false;
     };
     let (owner, part_len, mut is_first) = (take_queue(context), fast_path.part_len(), true);
@@ -52,7 +51,7 @@ fn run_timed_fast(context: ThreadContext<'_>, origin: Origin, cursor: &mut LoopC
     let has_ended =
         run_chunks(offers, cursor, part_len, &mut next).is_stopped || cursor.remaining.start == len;
     if has_ended {
-        fast_path.finish(context.pool);
+        fast_path.finish();
     }
     has_ended
 }

@@ -17,11 +17,27 @@ use crate::unwind::after_dropping;
 /// # Safety
 ///
 /// The body's indices are `0..len`, and none has been used.
-#[inline]
+#[inline(always)]
 pub unsafe fn run<P: PoolLocator, B: LoopBody>(call: CallSite<P>, body: &B, len: usize) -> B::Output {
+    // SAFETY: the contract is the same.
+    unsafe { run_as::<B, P, B>(call, body, len) }
+}
+
+/// Like [`run`], with the site of a body of the type `Name`. A loop that always has a name passes `()`, so that firmware does not
+/// hold the name of its body's type.
+///
+/// # Safety
+///
+/// As `run`.
+#[inline]
+pub unsafe fn run_as<Name, P: PoolLocator, B: LoopBody>(
+    call: CallSite<P>,
+    body: &B,
+    len: usize,
+) -> B::Output {
     // SAFETY: our own contract says that these are unused.
     let mut remaining = unsafe { Remaining::new(body, 0..len) };
-    let (origin, limits) = (call.origin::<B>(), call.options.limits);
+    let (origin, limits) = (call.origin::<Name>(), call.options.limits);
     if !policy::HAS_FAST_PATH {
         let drive = |cursor: &mut LoopCursor<'_>| locate_and_run(call.pool, origin, cursor);
         // SAFETY: nothing has run yet.

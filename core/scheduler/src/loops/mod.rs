@@ -21,4 +21,4 @@ mod results;
 mod widening;
 
 pub use self::body::{Flow, LoopBody, NextChunk, Remaining};
-pub use self::entry::{run, run_metered};
+pub use self::entry::{run, run_as, run_metered};

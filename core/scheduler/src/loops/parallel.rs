@@ -122,7 +122,9 @@ unsafe fn share_and_wait(
     participant.take_first_range(indices.start);
 
     header.job.store(ptr::from_ref(&parallel).cast_mut().cast(), Ordering::Relaxed);
-    header.body_address.set(ptr::from_ref(cursor.body).addr());
+    if policy::IS_FULL {
+        header.body_address.set(ptr::from_ref(cursor.body).addr());
+    }
     header.ancestor_mask.store(node.ancestor_mask, Ordering::Relaxed);
     header.helpers_work.set(0);
     header.width.set(width);

@@ -51,7 +51,11 @@ impl<'a> Meter<'a> {
             len,
             untimed_items: untimed,
             start: timer.last,
-            gap: timing.between(local.last_reading.replace(timer.last), timer.last),
+            gap: if policy::IS_FULL {
+                timing.between(local.last_reading.replace(timer.last), timer.last)
+            } else {
+                0
+            },
             pool_threads: pool.threads(),
             times_tiny_loops: pool.times_tiny_loops(),
             now: timer.last,
@@ -140,14 +144,17 @@ impl<'a> Meter<'a> {
         }
         pool.reconsider_limit();
         // Callers that wait can help only with nested work.
-        let parked = pool.parked_workers() + if is_nested { pool.parked_callers() } else { 0 };
-        // The worker whose index this thread has taken would not come in any case.
-        #[cfg(feature = "alloc")]
-        let parked = parked.saturating_sub((pool.has_first_worker() && !self.context.is_worker()).into());
+        let parked = || {
+            let parked = pool.parked_workers() + if is_nested { pool.parked_callers() } else { 0 };
+            // The worker whose index this thread has taken would not come in any case.
+            #[cfg(feature = "alloc")]
+            let parked = parked.saturating_sub((pool.has_first_worker() && !self.context.is_worker()).into());
+            parked
+        };
         Availability {
             max_threads: pool.threads().min(self.call.max_threads(limits, items)),
             cpus: pool.cpus().saturating_sub(other_callers).min(pool.threads()).max(1),
-            not_parked: (pool.threads() - 1).saturating_sub(parked),
+            not_parked: if policy::IS_FULL { (pool.threads() - 1).saturating_sub(parked()) } else { 0 },
             is_saturated: self.context.is_saturated(),
             is_nested,
         }
@@ -193,7 +200,10 @@ impl<'a> Meter<'a> {
 
     /// Adds to the caller's counts.
     pub(crate) fn count(&self, items: usize, steals: usize) {
-        self.counted.update(|counted| (counted.0.saturating_add(items), counted.1 + steals));
+        // Only a heap pool can have a tracer, and testing the feature spares the others the code.
+        if cfg!(feature = "alloc") {
+            self.counted.update(|counted| (counted.0.saturating_add(items), counted.1 + steals));
+        }
     }
 
     /// For a call of several loops: replaces the work measured so far with `work`, and returns it.

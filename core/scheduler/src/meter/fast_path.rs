@@ -12,7 +12,7 @@ use super::surprise::{learn_credit, learn_surprise};
 use crate::cost::{CostEntry, Origin};
 use crate::platform::{History, Nanos, Stamp};
 use crate::policy::{self, Cost, Credit, TimeBudget};
-use crate::state::{PoolLocator, ThreadContext};
+use crate::state::ThreadContext;
 
 /// A loop inside so many that are timed or shared takes the fast path, whatever it costs. That needs a fifth of the stack,
 /// and the outer loops have work for the other threads already.
@@ -31,12 +31,7 @@ pub struct FastPath<'a> {
 impl<'a> FastPath<'a> {
     /// Begins a call of `len` items, at least 2, or returns `None` if it needs a meter.
     #[inline(always)]
-    pub fn begin(
-        pool: impl PoolLocator,
-        context: ThreadContext<'a>,
-        origin: Origin,
-        len: usize,
-    ) -> Option<Self> {
+    pub fn begin(context: ThreadContext<'a>, origin: Origin, len: usize) -> Option<Self> {
         let entry = context.costs().find(origin, len)?;
         let (budget, local) = (entry.budget(), context.local);
         if len >= budget.len_limit as usize {
@@ -45,7 +40,7 @@ impl<'a> FastPath<'a> {
         if budget.max_ticks == 0 || context.is_saturated() {
             return Some(Self { context, entry, len, start: None });
         }
-        let now = Stamp(pool.now(context));
+        let now = context.now();
         is_within_burst(context, budget, now).then(|| {
             local.last_reading.set(now);
             Self { context, entry, len, start: Some(now) }
@@ -90,9 +85,9 @@ impl<'a> FastPath<'a> {
 
     /// Ends a call that has run whole on this path. If it took too long, its site learns that.
     #[inline(always)]
-    pub fn finish(self, pool: impl PoolLocator) {
+    pub fn finish(self) {
         let Some(start) = self.start else { return };
-        let (budget, now) = (self.entry.budget(), Stamp(pool.now(self.context)));
+        let (budget, now) = (self.entry.budget(), self.context.now());
         self.context.local.last_reading.set(now);
         // A budget for after a pause is meant for the start of a call.
         let max_ticks = u64::from(budget.max_ticks) * if budget.min_pause == 0 { 1 } else { 8 };

@@ -51,6 +51,8 @@ with_initial_values! {
         pub(crate) outer_index: Cell<*const HeldIndex> = Cell::new(ptr::null()),
         /// The running total by which inner parallel work has exceeded the time that this thread spent on it. It wraps.
         pub(crate) nested_work: Cell<Nanos> = Cell::new(0),
+        /// The innermost `Installed` pool, if this is the thread's home.
+        pub(crate) installed: Cell<*const ()> = Cell::new(ptr::null()),
         /// The `Recursion` that the thread's joins belong to.
         pub(crate) recursion: Cell<*const ()> = Cell::new(ptr::null()),
         /// Whether the thread is in a parallel region that the pointers above do not show, such as another pool's.

@@ -4,9 +4,9 @@ mod float_mode;
 mod local;
 mod signal;
 mod signal_mask;
+mod threads;
 mod timing;
 
-use core::num::NonZeroUsize;
 use core::time::Duration;
 
 pub use self::float_mode::FloatMode;
@@ -14,10 +14,11 @@ pub use self::local::Local;
 pub(crate) use self::local::{HeldIndex, History, IndexState};
 pub use self::signal::Signal;
 pub(crate) use self::signal_mask::{SharedSignalMask, SignalMask};
+pub use self::threads::{CpuCount, ThreadRequest, ThreadUsage, Threads, Usage};
 pub use self::timing::{Nanos, Stamp, Timing};
 
 /// A port of the scheduler. Only [`local`](Self::local) is required: with the defaults there is no clock,
-/// waiting is spinning, and panics do not unwind.
+/// and waiting is spinning.
 ///
 /// # Safety
 ///
@@ -78,20 +79,29 @@ pub unsafe trait Platform: Sync {
         self.yield_now();
     }
 
-    /// Calls `body`, and catches its panic. Where panics unwind and this does not catch them, a panic in a
-    /// shared loop aborts the program.
+    /// Calls `body`, and catches its panic. The default can do that only with `std`. Where panics unwind and are not
+    /// caught, one in a shared loop aborts the program.
     fn catch_panic(&self, body: &mut dyn FnMut()) -> Result<(), Panic> {
-        body();
-        Ok(())
+        cfg_select! {
+            // The panic goes on to the loop's caller, so nobody sees broken state who would not have anyway.
+            feature = "std" => std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).map_err(Panic::new),
+            _ => {{
+                body();
+                Ok(())
+            }}
+        }
     }
 
     /// Carries on a panic that [`catch_panic`](Self::catch_panic) caught, perhaps on another thread.
-    fn resume_panic(&self, panic: Panic) -> ! {
-        let _ = panic;
-        panic!("a parallel task panicked")
+    fn resume_panic(&self, _panic: Panic) -> ! {
+        cfg_select! {
+            feature = "std" => std::panic::resume_unwind(_panic.into_payload()),
+            _ => panic!("a parallel task panicked"),
+        }
     }
 
     /// The signals that the calling thread blocks, in the system's own encoding, where there are signals.
+    #[cfg(unix)]
     #[doc(hidden)]
     fn signal_mask(&self) -> Option<u64> {
         None
@@ -99,6 +109,7 @@ pub unsafe trait Platform: Sync {
 
     /// Gives the calling thread a mask that `signal_mask` has returned, and returns the one that it had. A thread that
     /// was not started for a pool is left as it is.
+    #[cfg(unix)]
     #[doc(hidden)]
     fn swap_signal_mask(&self, mask: u64) -> Option<u64> {
         let _ = mask;
@@ -173,34 +184,5 @@ impl Panic {
     /// The value to give to `resume_unwind`.
     pub fn into_payload(self) -> alloc::boxed::Box<dyn core::any::Any + Send> {
         self.payload
-    }
-}
-
-/// A platform that can count its CPUs.
-pub trait CpuCount {
-    /// How many threads of this process can run at once.
-    fn cpu_count(&self) -> NonZeroUsize;
-}
-
-/// A platform that accounts for each thread's CPU time.
-pub trait ThreadUsage {
-    /// The calling thread's CPU time so far, if the system tells it.
-    fn thread_usage(&self) -> Option<Usage>;
-}
-
-/// The CPU time that a thread has used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Time in the program's own code.
-    pub user: Duration,
-    /// Time in the kernel on its behalf.
-    pub system: Duration,
-}
-
-impl Usage {
-    /// Pairs a user time with a system time.
-    pub const fn new(user: Duration, system: Duration) -> Self {
-        Self { user, system }
     }
 }

@@ -16,13 +16,21 @@ impl SignalMask {
     pub(crate) const NONE: Self = Self([None; _]);
 
     /// This thread's mask, if the call `is_long` enough for helpers to take it.
-    pub(crate) fn for_call(platform: &dyn Platform, is_long: impl Fn() -> bool) -> Self {
-        Self(core::array::from_fn(|_| is_long().then(|| platform.signal_mask())?))
+    pub(crate) fn for_call(_platform: &dyn Platform, _is_long: impl Fn() -> bool) -> Self {
+        cfg_select! {
+            unix => Self([if _is_long() { _platform.signal_mask() } else { None }]),
+            _ => Self::NONE,
+        }
     }
 
     /// Calls `op`, which must not unwind, with this mask.
-    pub(crate) fn run<R>(self, platform: &dyn Platform, op: impl FnOnce() -> R) -> R {
-        let swap = |mask: Option<u64>| platform.swap_signal_mask(mask?);
+    pub(crate) fn run<R>(self, _platform: &dyn Platform, op: impl FnOnce() -> R) -> R {
+        let swap = |mask: Option<u64>| {
+            cfg_select! {
+                unix => _platform.swap_signal_mask(mask?),
+                _ => mask,
+            }
+        };
         let own = self.0.map(swap);
         let result = op();
         let _ = own.map(swap);

@@ -39,23 +39,29 @@ impl Timing {
     ///
     /// If the rate is 0 or over 10^12, or `bits` is not from 8 to 64.
     pub const fn new(ticks_per_second: u64, bits: u32) -> Self {
-        assert!(matches!(ticks_per_second, 1..=1_000_000_000_000), "a clock ticks 1 to 10^12 times a second");
-        assert!(matches!(bits, 8..=64), "a clock has 8 to 64 bits");
-        Self {
-            nanos_per_tick: (1_000_000_000 << FRACTION_BITS) / ticks_per_second,
+        Self::checked(ticks_per_second, bits)
+            .expect("a clock ticks 1 to 10^12 times a second, and has 8 to 64 bits")
+    }
+
+    /// Like [`new`](Self::new), but it gives `None` where that panics.
+    #[inline]
+    pub const fn checked(ticks_per_second: u64, bits: u32) -> Option<Self> {
+        let (1..=1_000_000_000_000, 8..=64) = (ticks_per_second, bits) else { return None };
+        Some(Self {
+            nanos_per_tick: divide(1_000_000_000 << FRACTION_BITS, ticks_per_second),
             counter_mask: u64::MAX >> (64 - bits),
             ..Self::NO_CLOCK
-        }
+        })
     }
 
     /// Sets a first guess at the least work worth sharing with a spinning core: about 5,000 cycles, and by
     /// default 2 µs. The pool measures the true figure, but scales its chunks and spins by this one.
     /// It is held between 100 ns and 10 ms.
     pub const fn with_hand_off(self, hand_off: Duration) -> Self {
-        let hand_off = match hand_off.as_nanos() {
-            ..100 => 100,
-            10_000_000.. => 10_000_000,
-            nanos => nanos as Nanos,
+        let hand_off = match (hand_off.as_secs(), hand_off.subsec_nanos()) {
+            (0, ..100) => 100,
+            (0, nanos @ ..10_000_000) => nanos as Nanos,
+            _ => 10_000_000,
         };
         Self { hand_off, ..self }
     }
@@ -98,6 +104,19 @@ impl Timing {
     pub(crate) fn ticks(self, nanos: Nanos) -> u64 {
         nanos.saturating_mul(1 << FRACTION_BITS).div_ceil(self.nanos_per_tick.max(1))
     }
+}
+
+/// `dividend / divisor`, for a divisor below 2^63. On a 32-bit chip the operator would link 900 bytes, for this one use.
+const fn divide(mut dividend: u64, divisor: u64) -> u64 {
+    let (mut remainder, mut bits) = (0, u64::BITS);
+    while bits > 0 {
+        // The quotient's bits enter at the bottom, as the dividend's leave at the top.
+        (remainder, dividend, bits) = (remainder << 1 | dividend >> 63, dividend << 1, bits - 1);
+        if remainder >= divisor {
+            (remainder, dividend) = (remainder - divisor, dividend | 1);
+        }
+    }
+    dividend
 }
 
 #[cfg(test)]

@@ -215,7 +215,12 @@ impl<const N: usize> Deque<N> {
 
     /// For the owner: takes the newest entry as `pop` does, unless it was pushed before `start`.
     pub fn pop_since(&self, wait: Option<&dyn Platform>, start: Position) -> Option<*mut ()> {
-        let newest = Some(self.end()).filter(|&end| end != start)?.0.wrapping_sub(1);
+        if self.end() == start { None } else { self.pop_newest(wait) }
+    }
+
+    /// For the owner: takes the newest entry as `pop` does, if there is one.
+    pub fn pop_newest(&self, wait: Option<&dyn Platform>) -> Option<*mut ()> {
+        let newest = self.end().0.wrapping_sub(1);
         (self.pop(wait, Position(newest)) != Popped::Stolen).then(|| self.cells[newest % N].load(Relaxed))
     }
 

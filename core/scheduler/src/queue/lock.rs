@@ -40,6 +40,12 @@ impl<T> Lock<T> {
         self.0.try_lock()
     }
 
+    /// Keeps the lock for good, and gives its value.
+    #[cfg(not(loom))]
+    pub fn keep(guard: MutexGuard<'_, T>) -> &mut T {
+        MutexGuard::leak(guard)
+    }
+
     /// Waits for the lock.
     #[cfg_attr(loom, expect(unreachable_code, unused_variables, reason = "loom's mutex blocks"))]
     pub fn lock(&self, platform: &dyn Platform) -> MutexGuard<'_, T> {

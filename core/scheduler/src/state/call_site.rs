@@ -3,6 +3,7 @@
 use core::panic::Location;
 
 use super::context::{ThreadContext, skips_join, with_context};
+use super::current::as_installed;
 use super::pool::RawPool;
 use crate::chunk::Limits;
 use crate::cost::{Origin, Site};
@@ -17,12 +18,6 @@ use crate::platform::back_off;
 pub unsafe trait PoolLocator: Copy + Send + Sync {
     /// Calls `op` with the pool made current on this thread, or with `None` to run inline.
     fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R;
-
-    /// The pool's clock. A locator that knows the platform can save the indirect call.
-    #[inline]
-    fn now(self, context: ThreadContext<'_>) -> u64 {
-        context.now().0
-    }
 
     /// Counts a `join`, and says whether it may run as two plain calls. A locator that knows where the thread's
     /// state is can save finding the pool.
@@ -57,8 +52,10 @@ pub unsafe trait PoolLocator: Copy + Send + Sync {
 unsafe impl PoolLocator for &RawPool<'_> {
     fn with_context<R>(self, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
         let Some(local) = self.local() else { return op(None) };
+        // A pool that was installed later would get the loops that `op` starts, unless this one is entered again.
+        let is_hidden = cfg!(feature = "std") && !local.installed.get().is_null();
         with_context(local, |current| match current {
-            Some(current) if current.pool.is(self) => op(Some(current)),
+            Some(current) if current.pool.is(self) && !is_hidden => op(Some(current)),
             _ => ThreadContext::enter(self, local, None, |context| op(Some(context))),
         })
     }
@@ -141,6 +138,6 @@ impl<H: PoolLocator> CallSite<H> {
 impl RawPool<'_> {
     /// As [`Pool::install`](crate::Pool::install).
     pub fn install<R>(&self, op: impl FnOnce() -> R) -> R {
-        self.with_context(|_| op())
+        self.with_context(|context| as_installed(context, op))
     }
 }

@@ -6,6 +6,7 @@ use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::cost::{CostEntry, CostTable};
 use crate::platform::{FloatMode, Local, Panic, SignalMask, Stamp};
+use crate::policy::IS_FULL;
 use crate::queue::Gate;
 use crate::sync::RelaxedU32;
 use crate::unwind::Restore;
@@ -24,7 +25,7 @@ pub fn has_pool(local: &Local) -> bool {
 }
 
 /// Makes `pool` current for good on the thread that owns `local`, if no pool is.
-pub fn set_default_pool(local: &Local, pool: &'static RawPool<'static>) {
+pub fn set_global_pool(local: &Local, pool: &'static RawPool<'static>) {
     if !has_pool(local) {
         local.pool.set(ptr::from_ref(pool).cast());
         local.costs.set(ptr::from_ref(pool.costs().0) as *const [()]);
@@ -34,10 +35,8 @@ pub fn set_default_pool(local: &Local, pool: &'static RawPool<'static>) {
 /// Calls `op` with the current pool of the thread that owns `local`, if it has one.
 #[inline(always)]
 pub fn with_context<R>(local: &Local, op: impl FnOnce(Option<ThreadContext<'_>>) -> R) -> R {
-    // SAFETY: the pool is static, or borrowed by a call of `enter` further up this stack. `op` cannot keep the
-    // reference.
-    let pool = unsafe { local.pool.get().cast::<RawPool<'_>>().as_ref() };
-    op(pool.map(|pool| ThreadContext { pool, local }))
+    // SAFETY: `op` cannot keep the reference.
+    op(unsafe { ThreadContext::of(Some(local)) })
 }
 
 /// Counts a `join` on the thread that owns `local`, and says whether it may run as two plain calls.
@@ -51,6 +50,18 @@ pub fn skips_join(local: &Local) -> bool {
 }
 
 impl<'a> ThreadContext<'a> {
+    /// The current pool of the thread that owns `local`, if it has one.
+    ///
+    /// # Safety
+    ///
+    /// The result is used only within the call that asks for it.
+    #[inline(always)]
+    pub(super) unsafe fn of(local: Option<&'a Local>) -> Option<Self> {
+        let local = local?;
+        // SAFETY: the pool is static, or borrowed by a call of `enter` further up this stack.
+        Some(Self { pool: unsafe { local.pool.get().cast::<RawPool<'a>>().as_ref() }?, local })
+    }
+
     /// Calls `op` in `pool`, outside all of that pool's work: as the `worker` with that index, or else as a caller.
     pub(crate) fn enter<R>(
         pool: &RawPool<'_>,
@@ -65,8 +76,11 @@ impl<'a> ThreadContext<'a> {
             Restore::set(&local.is_in_outer_region, local.is_in_parallel_region()),
             Restore::set(&local.is_entered, true),
         );
+        #[cfg(feature = "std")]
+        let _installed = Restore::set(&local.installed, ptr::null());
         let _pool = Restore::set(&local.pool, ptr::from_ref(pool).cast());
-        let _costs = Restore::set(&local.costs, ptr::from_ref(pool.costs().0) as *const [()]);
+        let _costs =
+            IS_FULL.then(|| Restore::set(&local.costs, ptr::from_ref(pool.costs().0) as *const [()]));
         let _index = Restore::set(&local.index, worker.unwrap_or(0));
         let _node = Restore::set(&local.node, ptr::null());
         let _gate = Restore::set(&local.saturated_gate, ptr::null());
@@ -106,10 +120,10 @@ impl<'a> ThreadContext<'a> {
     /// every lookup fails, and `new_cost_entry` brings the thread up to date.
     #[inline]
     pub(crate) fn costs(self) -> CostTable<'a> {
-        if self.local.pool.get() != ptr::from_ref(self.pool).cast() {
+        if !IS_FULL || self.local.pool.get() != ptr::from_ref(self.pool).cast() {
             return self.pool.costs();
         }
-        // SAFETY: the pointer is always set together with the current pool's, to one of that pool's tables.
+        // SAFETY: under this policy, the pointer is always set together with the current pool's, to one of that pool's tables.
         CostTable(unsafe { &*(self.local.costs.get() as *const [CostEntry]) })
     }
 

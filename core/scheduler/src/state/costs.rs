@@ -10,7 +10,7 @@ use crate::cost::{CostEntry, CostTable, Origin};
 use crate::policy;
 
 /// The largest table takes 4 MiB.
-const MAX_ENTRIES: usize = 1 << 16;
+pub(super) const MAX_ENTRIES: usize = 1 << 16;
 
 impl<'a> RawPool<'a> {
     #[inline]
@@ -58,7 +58,8 @@ impl<'a> ThreadContext<'a> {
                 return entry;
             }
         }
-        let (class, priors) = (policy::class(len) as u8, pool.priors.as_ref());
+        let (class, priors) =
+            (policy::class(len) as u8, pool.shared.loaded_priors.get().or(pool.priors.as_ref()));
         let prior = priors.and_then(|priors| (priors.find)(priors, origin, class, pool.threads()));
         // The clock's low bits are random enough to pick an entry to replace.
         let ticks = self.local.last_reading.get().0 as usize;

@@ -15,8 +15,8 @@ use crate::queue::AtomicRange;
 use crate::sync::{Arc, CachePadded, Newest};
 
 /// A pool on the heap, whose number of threads is chosen at run time.
-pub struct HeapPool<P> {
-    platform: P,
+pub struct HeapPool {
+    platform: Arc<dyn Platform + Send>,
     shared: Shared,
     workers: Box<[CachePadded<Worker>]>,
     loop_slots: Box<[LoopSlot]>,
@@ -39,7 +39,8 @@ pub(super) fn filled<T>(len: usize, make: impl Fn() -> T) -> Box<[T]> {
     items.into_boxed_slice()
 }
 
-impl<P: Platform> HeapPool<P> {
+#[cfg(target_has_atomic = "ptr")]
+impl HeapPool {
     /// The size of the first table of costs, which grows as it fills.
     const SITES: usize = if cfg!(loom) { 1 } else { 256 };
 
@@ -48,7 +49,12 @@ impl<P: Platform> HeapPool<P> {
     /// # Panics
     ///
     /// If `threads` is 0 or over [`MAX_THREADS`].
-    pub fn new(platform: P, threads: usize) -> Self {
+    pub fn new(platform: impl Platform + Send + 'static, threads: usize) -> Self {
+        Self::on(Arc::new(platform), threads)
+    }
+
+    /// Like [`new`](Self::new), on a platform that is used elsewhere too.
+    pub fn on(platform: Arc<dyn Platform + Send>, threads: usize) -> Self {
         assert!((1..=MAX_THREADS).contains(&threads), "a pool has 1 to 4096 threads");
         // Idle workers poll every loop slot, and 64 open loops keep any pool busy.
         let loop_slots = if cfg!(loom) { 2 } else { (2 * threads).clamp(8, 64) };
@@ -89,7 +95,6 @@ impl<P: Platform> HeapPool<P> {
     }
 
     /// Has `tracer` told of all work, while `RawPool::set_tracing` is on.
-    #[cfg(target_has_atomic = "ptr")]
     pub fn set_tracer(&mut self, tracer: Arc<dyn Tracer>) {
         self.tracer = Some(tracer);
     }
@@ -110,7 +115,7 @@ impl<P: Platform> HeapPool<P> {
         RawPool {
             first_costs: CostTable(&self.costs),
             larger_costs: Some(&self.larger_costs).filter(|_| !cfg!(loom)),
-            platform: &self.platform,
+            platform: &*self.platform,
             shared: &self.shared,
             workers: &self.workers,
             loop_slots: &self.loop_slots,

@@ -2,15 +2,15 @@
 //! tasks and broadcasts.
 
 use alloc::boxed::Box;
+use core::ops::Deref;
 
 use super::heap_pool::filled;
 use super::job::Job;
 use super::job_list::{End, JobList, force_unlock};
 use super::pool::RawPool;
-use crate::platform::FloatMode;
 use crate::policy;
 use crate::queue::{Lock, Parker};
-use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Newest, Ordering::Relaxed, RelaxedUsize};
+use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Newest, Ordering, Ordering::Relaxed, RelaxedUsize};
 
 /// Its atomics are `Relaxed`: they publish nothing, and a parking thread looks after its fence.
 pub(crate) struct Inbox {
@@ -149,15 +149,39 @@ impl<'a> RawPool<'a> {
         self.inbox.filter(|inbox| policy::WATCHES && inbox.is_exclusive)
     }
 
-    /// Calls `op`, which is a job that was queued by a thread with this floating-point `mode`.
-    #[inline]
-    pub(crate) fn in_mode_of_job<R>(&self, mode: FloatMode, op: impl FnOnce() -> R) -> R {
-        let _restore = (!self.inbox.is_some_and(|inbox| inbox.follows_rayon)).then(|| mode.enter());
-        op()
-    }
-
     /// Whether worker 0 has a thread, or can be given one.
     pub fn has_first_worker(&self) -> bool {
         self.exclusive().is_some_and(|inbox| inbox.has_first_worker.load(Relaxed))
+    }
+}
+
+/// One of an inbox's parkers, which no other caller has until this is dropped.
+pub(crate) struct SpareParker<'a>(&'a (AtomicBool, Parker));
+
+impl Inbox {
+    #[inline]
+    pub(crate) fn take_parker(&self) -> SpareParker<'_> {
+        // Acquire: pairs with `drop` below, ordering the last caller's use of the parker before ours.
+        SpareParker(match self.parkers.find(|(is_in_use, _)| !is_in_use.swap(true, Ordering::Acquire)) {
+            Some(free) => free,
+            None => self.parkers.set((AtomicBool::new(true), Parker::new())),
+        })
+    }
+}
+
+impl Deref for SpareParker<'_> {
+    type Target = Parker;
+
+    #[inline]
+    fn deref(&self) -> &Parker {
+        &self.0.1
+    }
+}
+
+impl Drop for SpareParker<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // Release: pairs with `take_parker`.
+        self.0.0.store(false, Ordering::Release);
     }
 }

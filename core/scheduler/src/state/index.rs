@@ -142,7 +142,7 @@ impl<'a> RawPool<'a> {
             |local: &&Local| !local.is_entered.get() && local.index_state.get() == IndexState::None;
         let adopt = |local: &&Local| {
             local.pool.set(ptr::null());
-            super::set_default_pool(local, self);
+            super::set_global_pool(local, self);
             ThreadContext { pool: self, local }.set_index(0, IndexState::Own);
         };
         self.local().filter(is_outside).inspect(adopt).is_some()

@@ -1,8 +1,10 @@
 //! The state of a pool and of its threads: data, and the accessors for it. The layers above act on it.
 
+mod bump;
 mod call_site;
 mod context;
 mod costs;
+mod current;
 #[cfg(feature = "alloc")]
 mod heap_pool;
 #[cfg(feature = "alloc")]
@@ -27,5 +29,5 @@ pub use self::heap_pool::HeapPool;
 pub(crate) use self::inbox::Inbox;
 #[cfg(not(loom))]
 pub use self::static_pool::StaticPool;
-pub use self::{call_site::*, context::*, pool::*, trace::*};
+pub use self::{bump::*, call_site::*, context::*, current::*, pool::*, trace::*};
 pub(crate) use self::{job::*, job_list::*, job_queue::*, loop_slot::*, overflow::*, task_node::*, watch::*};

@@ -2,6 +2,7 @@
 
 use core::any::Any;
 use core::num::NonZeroUsize;
+use core::task::Waker;
 use core::{fmt, ptr};
 
 use super::context::{ThreadContext, with_context};
@@ -11,9 +12,9 @@ use super::overflow::OverflowList;
 use super::trace::Tracer;
 use super::watch::Watch;
 use crate::cost::{CostTable, Digest, KappaPrior, LearnedLoop, LoopPrior, Priors, SharedCalibration};
-use crate::platform::{Local, Platform, Stamp, Timing};
+use crate::platform::{FloatMode, Local, Platform, Stamp, Timing};
 use crate::policy::{self, Calibration, Thresholds};
-use crate::queue::{AtomicRange, Gate, Parker, Partition};
+use crate::queue::{AtomicRange, Gate, Lock, Parker, Partition};
 use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Ordering, RelaxedUsize, StaticRef};
 
 /// The most threads that a pool can have.
@@ -59,6 +60,10 @@ with_initial_values! {
         pub(crate) watch: CachePadded<Watch> = CachePadded(Watch::new()),
         /// Set before the first job becomes public.
         pub(crate) stealing: StaticRef<Stealing> = StaticRef::none(),
+        /// Set before the first worker that is a task becomes absent. It is a pointer so that other firmware lacks the code.
+        pub(crate) wake_task: StaticRef<WakeTask> = StaticRef::none(),
+        /// Costs that were loaded after the pool was made. They replace `RawPool::priors`.
+        pub(super) loaded_priors: StaticRef<Priors<'static>> = StaticRef::none(),
         pub(crate) overflows: OverflowList = OverflowList::new(),
         pub(crate) calibration: CachePadded<SharedCalibration> = CachePadded(SharedCalibration::new()),
     }
@@ -83,8 +88,13 @@ with_initial_values! {
         pub(crate) is_assigned: AtomicBool = AtomicBool::new(false),
         /// Whether it is assigned, and not running any work.
         pub(crate) is_free: AtomicBool = AtomicBool::new(false),
+        /// For a worker that is an executor's task: what has that polled again.
+        pub(crate) waker: Lock<Option<Waker>> = Lock::new(None),
     }
 }
+
+/// Answers the request for a worker, if that is an executor's task.
+pub(crate) type WakeTask = fn(&RawPool<'_>, &Parker);
 
 /// Finds threads for a pool whose workers start on demand. No method may unwind.
 pub trait ThreadSource: Send + Sync {
@@ -103,6 +113,35 @@ pub trait ThreadSource: Send + Sync {
 }
 
 impl<'a> RawPool<'a> {
+    /// A pool that has only what every pool needs.
+    #[inline]
+    pub(super) const fn of_parts(
+        platform: &'a dyn Platform,
+        shared: &'a Shared,
+        workers: &'a [CachePadded<Worker>],
+        loop_slots: &'a [LoopSlot],
+        ranges: &'a [CachePadded<AtomicRange>],
+        job_queues: &'a [CachePadded<JobQueue>],
+        first_costs: CostTable<'a>,
+    ) -> Self {
+        Self {
+            first_costs,
+            #[cfg(feature = "alloc")]
+            larger_costs: None,
+            #[cfg(feature = "alloc")]
+            inbox: None,
+            platform,
+            shared,
+            workers,
+            loop_slots,
+            ranges,
+            job_queues,
+            priors: None,
+            tracer: None,
+            thread_source: None,
+        }
+    }
+
     /// How many threads can take part in one loop, its caller included.
     #[inline]
     pub fn threads(&self) -> usize {
@@ -132,6 +171,17 @@ impl<'a> RawPool<'a> {
         }
     }
 
+    /// Calls `op`, which is a job that was queued by a thread with this floating-point `mode`.
+    #[inline]
+    pub(crate) fn in_mode_of_job<R>(&self, mode: FloatMode, op: impl FnOnce() -> R) -> R {
+        let follows_rayon = cfg_select! {
+            feature = "alloc" => self.inbox.is_some_and(|inbox| inbox.follows_rayon),
+            _ => false,
+        };
+        let _restore = (!follows_rayon).then(|| mode.enter());
+        op()
+    }
+
     /// As [`ThreadSource::owner`].
     #[inline]
     pub fn owner(&self) -> Option<&'a dyn Any> {
@@ -158,6 +208,12 @@ impl<'a> RawPool<'a> {
     /// result too, for the loops that they start.
     pub const fn with_priors(self, priors: &'a [LoopPrior], digest: Digest) -> Self {
         Self { priors: Some(Priors::new(priors, digest)), ..self }
+    }
+
+    /// Starts each loop that has not yet run from `priors`, and no longer from any other table.
+    #[inline]
+    pub fn load_priors(&self, priors: &'static Priors<'static>) {
+        self.shared.loaded_priors.set(priors);
     }
 
     /// The kappas of a loop.
@@ -234,6 +290,12 @@ impl<'a> RawPool<'a> {
 
     pub(crate) fn parked_callers(&self) -> usize {
         self.shared.parked.callers.load(Ordering::Relaxed)
+    }
+
+    /// The index of the worker that parks on `parker`.
+    #[inline]
+    pub(crate) fn index_of(&self, parker: &Parker) -> Option<usize> {
+        self.workers.iter().position(|worker| ptr::eq(&worker.parker, parker))
     }
 
     /// The ranges of the loop slot with this number.

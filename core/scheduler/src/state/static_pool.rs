@@ -63,21 +63,8 @@ impl<P: Platform, const THREADS: usize, const LOOPS: usize, const SITES: usize>
     }
 
     pub(crate) const fn raw(&self) -> RawPool<'_> {
-        RawPool {
-            first_costs: CostTable(&self.costs),
-            #[cfg(feature = "alloc")]
-            larger_costs: None,
-            #[cfg(feature = "alloc")]
-            inbox: None,
-            platform: &self.platform,
-            shared: &self.shared,
-            workers: &self.workers,
-            loop_slots: &self.loop_slots,
-            ranges: self.ranges.as_flattened(),
-            job_queues: &self.job_queues,
-            priors: None,
-            tracer: None,
-            thread_source: None,
-        }
+        let (ranges, costs) = (self.ranges.as_flattened(), CostTable(&self.costs));
+        let Self { platform, shared, workers, loop_slots, job_queues, .. } = self;
+        RawPool::of_parts(platform, shared, workers, loop_slots, ranges, job_queues, costs)
     }
 }

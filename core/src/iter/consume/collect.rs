@@ -1,13 +1,17 @@
 //! Collects into a vector: in place when items have indices, else through `segments`.
 
+#[cfg(feature = "alloc")]
 use alloc::vec::Vec;
 use core::mem::{self, MaybeUninit};
 use core::{ptr, slice};
 
+#[cfg(feature = "alloc")]
 use super::segments::InSegments;
 use crate::iter::{CallSite, Consumer, Pipeline, PoolLocator, exclusively};
+use crate::memory::{AllocError, Allocator, VecIn};
 
 /// Appends the items to `vec`, in order. After a panic `vec` holds what it did before.
+#[cfg(feature = "alloc")]
 #[inline]
 pub fn extend_vec<P: Pipeline, H: PoolLocator>(vec: &mut Vec<P::Yielded>, pipeline: P, call: CallSite<H>) {
     let Some(len) = pipeline.exact_len() else {
@@ -20,11 +24,27 @@ pub fn extend_vec<P: Pipeline, H: PoolLocator>(vec: &mut Vec<P::Yielded>, pipeli
     }
 }
 
+/// The items of a pipeline that knows its length, in order.
+#[inline]
+pub(super) fn collect_in<P: Pipeline, A: Allocator>(
+    pipeline: P,
+    allocator: A,
+    call: CallSite<impl PoolLocator>,
+) -> Result<VecIn<P::Yielded, A>, AllocError> {
+    let (len, mut items) = (pipeline.exact_len().expect("the iterator is indexed"), VecIn::new(allocator));
+    items.make_room(len)?;
+    pipeline.drive(call, InPlace { start: items.spare().as_mut_ptr().cast() }).give_up(len);
+    // SAFETY: the pipeline's indices are below `len`, and `give_up` has found `len` consecutive items there.
+    unsafe { items.add_spare(len) };
+    Ok(items)
+}
+
 /// Writes each item at its index.
 pub(super) struct InPlace<T> {
     start: *mut T,
 }
 
+#[cfg(feature = "alloc")]
 impl<T> InPlace<T> {
     /// Writes behind what `vec` holds.
     ///
@@ -48,13 +68,20 @@ pub(super) struct Written<T> {
 }
 
 impl<T> Written<T> {
+    /// Stops owning the items, of which there must be `len`.
+    #[inline]
+    fn give_up(self, len: usize) {
+        assert!(self.len == len, "a parallel iterator gave {} of its {len} items", self.len);
+        mem::forget(self);
+    }
+
     /// # Safety
     ///
     /// This is the output of `InPlace::after(vec, len)`.
+    #[cfg(feature = "alloc")]
     #[inline]
     pub(super) unsafe fn commit(self, vec: &mut Vec<T>, len: usize) {
-        assert!(self.len == len, "a parallel iterator gave {} of its {len} items", self.len);
-        mem::forget(self);
+        self.give_up(len);
         // SAFETY: the range has `len` consecutive items below index `len`, so it is all of them.
         unsafe { vec.set_len(vec.len() + len) };
     }

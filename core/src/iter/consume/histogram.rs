@@ -4,9 +4,10 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::DerefMut;
 
-use portable_atomic::{AtomicUsize, Ordering};
+use portable_atomic::Ordering;
 
 use super::ForEach;
+use super::bins::{as_atomic, bin, prefers_private_bins};
 use crate::iter::adapt::enumerate;
 use crate::iter::layer::labelled;
 use crate::iter::source::chunks_mut;
@@ -30,28 +31,12 @@ pub fn histogram<H: PoolLocator>(
         if others.is_empty() { first } else { add_up(first, others, call.without_options()) }
     } else {
         let mut counts = vec![0; bins];
-        const { assert!(align_of::<AtomicUsize>() == align_of::<usize>()) };
-        // SAFETY: the two types have the same layout, and nothing else reaches the counts meanwhile.
-        let shared = unsafe { &*(core::ptr::from_mut(&mut counts[..]) as *const [AtomicUsize]) };
+        let shared = as_atomic(&mut counts);
         // Relaxed: the end of the loop orders the counts.
-        let count =
-            |key: usize| shared.get(key).unwrap_or_else(|| refuse(key, bins)).add(1, Ordering::Relaxed);
+        let count = |key: usize| shared[bin(key, shared.len())].add(1, Ordering::Relaxed);
         keys.drive(call, labelled::<label::SharedBins, _>(ForEach(count)));
         counts
     }
-}
-
-/// An atomic count costs about eight times as much as clearing and adding a private bin, and far more where
-/// threads meet in a few bins.
-fn prefers_private_bins(bins: usize, keys: Option<usize>, threads: usize) -> bool {
-    const FEW_BINS: usize = 1 << 12;
-    const LIKELY_KEYS: usize = 1 << 18;
-    bins <= FEW_BINS || bins.saturating_mul(threads - 1) / 8 <= keys.unwrap_or(LIKELY_KEYS)
-}
-
-#[cold]
-fn refuse(key: usize, bins: usize) -> ! {
-    panic!("the key {key} is outside a histogram of {bins} bins")
 }
 
 fn add_up<H: PoolLocator>(mut total: Vec<usize>, others: Vec<Vec<usize>>, call: CallSite<H>) -> Vec<usize> {
@@ -125,7 +110,7 @@ impl Consumer<usize> for Private<'_> {
     #[inline]
     fn feed(&self, (): &mut (), mut counts: Vec<usize>, keys: impl Iterator<Item = usize>) -> Vec<usize> {
         let (bins, slice) = (counts.len(), &mut counts[..]);
-        keys.for_each(|key| *slice.get_mut(key).unwrap_or_else(|| refuse(key, bins)) += 1);
+        keys.for_each(|key| slice[bin(key, bins)] += 1);
         counts
     }
 
@@ -135,18 +120,4 @@ impl Consumer<usize> for Private<'_> {
     }
 
     fn merge(&self, (): (), (): ()) {}
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn atomics_are_for_many_bins_with_few_keys() {
-        assert!(prefers_private_bins(256, Some(10), 64));
-        assert!(prefers_private_bins(1 << 20, Some(1 << 24), 64));
-        assert!(prefers_private_bins(1 << 24, Some(10), 1));
-        assert!(!prefers_private_bins(1 << 24, Some(1 << 16), 2));
-        assert!(!prefers_private_bins(1 << 24, None, 2));
-    }
 }

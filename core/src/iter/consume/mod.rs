@@ -1,10 +1,11 @@
 //! The ends of chains.
 
-#[cfg(feature = "alloc")]
+mod bins;
 mod collect;
 mod fallible;
 #[cfg(feature = "alloc")]
 mod histogram;
+mod in_allocator;
 mod reduce;
 #[cfg(feature = "alloc")]
 mod scan;
@@ -18,6 +19,7 @@ pub use self::collect::extend_vec;
 pub use self::fallible::{Find, FirstFailure, TryForEach, TryReduce};
 #[cfg(feature = "alloc")]
 pub use self::histogram::histogram;
+pub use self::in_allocator::{histogram_in, prefix_scan_in};
 pub use self::reduce::{ForEach, Product, Reduce, ReduceWith, Sum};
 #[cfg(feature = "alloc")]
 pub use self::scan::prefix_scan;

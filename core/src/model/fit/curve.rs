@@ -1,7 +1,7 @@
 //! Fits `a·x^b` and `a·x^b + c`, minimising relative error so that small tasks count as much as large ones.
 
 use super::Point;
-use super::least_squares::LeastSquares;
+use super::least_squares::{LeastSquares, factor_len};
 use crate::math::{exp, log};
 
 /// `a·x^b + c`.
@@ -119,11 +119,13 @@ impl Trial {
     /// Each point's `slope` holds the reciprocal of its time.
     #[inline]
     fn new(points: &[Point], centre: f64, b: f64) -> Self {
-        let mut fit = LeastSquares::<3>::new(2);
+        let mut fit = LeastSquares::<{ factor_len(2) }>::new(2);
         for point in points.iter().step_by(points.len().div_ceil(MOST_POINTS)) {
-            fit.add(point.weight, [point.slope, point.slope * exp(b * (point.ln_x - centre)), 1.0]);
+            fit.add(point.weight, &mut [point.slope, point.slope * exp(b * (point.ln_x - centre)), 1.0]);
         }
-        let [c, a, _] = fit.solve();
+        let mut coefficients = [0.0; 2];
+        fit.solve(&mut coefficients);
+        let [c, a] = coefficients;
         let squares = if fit.squares().is_nan() { f64::INFINITY } else { fit.squares() };
         Self { curve: Curve { a, b, c }, squares }
     }

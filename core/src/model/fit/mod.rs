@@ -14,7 +14,7 @@ pub use self::points::Point;
 pub use self::starpu::StarpuFits;
 use super::kind::Settings;
 use super::storage::{List, Storage};
-use super::{Basis, Kind, Prediction, Row, Work};
+use super::{Basis, Kind, Prediction, Row, Terms, Work};
 
 /// How many times smaller or larger than any measured task one may be, and still get an answer.
 const MAX_EXTRAPOLATION: f64 = 1000.0;
@@ -39,6 +39,8 @@ impl Axis {
 
 #[derive(Clone, Copy)]
 #[expect(clippy::large_enum_variant, reason = "there may be no heap to box it on")]
+// `Unknown` is then all zeros.
+#[repr(u8)]
 pub(super) enum Shape {
     Unknown,
     /// Interpolation between the points. The value is the slope, on log axes, to the left of the first point.
@@ -53,7 +55,7 @@ pub(super) struct Fit<S: Storage> {
     age: usize,
     axis: Axis,
     pub(super) shape: Shape,
-    points: S::PerRow<Point>,
+    pub(super) points: S::PerRow<Point>,
     /// The least and the greatest measured value on the axis.
     range: [f64; 2],
     /// The square of the fit's relative error on the rows.
@@ -67,9 +69,8 @@ impl<S: Storage> Fit<S> {
     /// What a sample for an uncalibrated row adds to the age.
     pub(super) const EARLY_SAMPLE: usize = Self::REFIT_AGE / 64;
 
-    pub(super) fn new(storage: &S) -> Self {
-        let points = storage.per_row();
-        Self { age: usize::MAX, axis: Axis::Size, shape: Shape::Unknown, points, range: [0.0; 2], error: 0.0 }
+    pub(super) const fn new(points: S::PerRow<Point>) -> Self {
+        Self { age: 0, axis: Axis::Size, shape: Shape::Unknown, points, range: [0.0; 2], error: 0.0 }
     }
 
     #[inline]
@@ -96,22 +97,32 @@ impl<S: Storage> Fit<S> {
         rows: &[Row],
         starpu_fits: Option<&StarpuFits>,
     ) {
-        (self.age, self.axis, self.shape, self.error) = (0, axis, Shape::Unknown, 0.0);
+        (self.age, self.axis, self.error) = (0, axis, 0.0);
+        self.shape = Shape::Unknown;
         if let Kind::Multiple(terms) = &settings.kind {
-            let plane = Plane::fit(terms, rows, settings.min_samples);
-            self.shape = plane
-                .or_else(|| Plane::imported(terms, starpu_fits?.coefficients))
-                .map_or(Shape::Unknown, Shape::Plane);
-        } else if let Some(range) = points::gather(&mut self.points, rows, axis, settings.min_samples) {
+            self.fit_plane(terms, rows, settings.min_samples(), starpu_fits);
+        } else if let Some(range) = points::gather(&mut self.points, rows, axis, settings.min_samples()) {
             self.range = range;
             self.fit_points(&settings.kind);
         } else if let Some(starpu_fits) = starpu_fits.filter(|_| axis == Axis::Size)
-            && let Some(curve) = starpu_fits.curve(settings.min_samples)
+            && let Some(curve) = starpu_fits.curve(settings.min_samples())
         {
             (self.shape, self.range) = (Shape::Curve(curve), starpu_fits.sizes.map(|size| size as f64));
         }
     }
 
+    /// The plane is fitted where it will stay, as the fit leaves no room for a copy on a small stack.
+    fn fit_plane(&mut self, terms: &Terms, rows: &[Row], min_samples: u64, imported: Option<&StarpuFits>) {
+        self.shape = const { Shape::Plane(Plane::NONE) };
+        if let Shape::Plane(plane) = &mut self.shape
+            && !plane.fit(terms, rows, min_samples)
+            && !imported.is_some_and(|imported| plane.import(terms, &imported.coefficients))
+        {
+            self.shape = Shape::Unknown;
+        }
+    }
+
+    #[inline(never)]
     fn fit_points(&mut self, kind: &Kind) {
         let curve = match kind {
             Kind::Power => fit_power(&self.points),
@@ -125,7 +136,7 @@ impl<S: Storage> Fit<S> {
         if let Some(curve) = curve {
             (self.shape, self.error) = (Shape::Curve(curve), curve.error(&self.points));
         }
-        self.points.keep(|_| false);
+        self.points.truncate(0);
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use core::ops::Deref;
 
 use super::extrapolated;
-use super::least_squares::LeastSquares;
+use super::least_squares::{LeastSquares, factor_len};
 use crate::model::{Basis, MAX_PARAMETERS, MAX_TERMS, Prediction, Row, Terms, Work};
 
 /// Of the uncalibrated rows, only this many of the newest count, so that a change is learned even
@@ -33,7 +33,7 @@ impl Coefficients {
 
     /// Whether they came from a fit. StarPU writes zeros or a NaN where it made none.
     pub fn are_fitted(&self) -> bool {
-        self.iter().all(|value| value.is_finite()) && self.iter().any(|&value| value != 0.0)
+        are_fitted(self)
     }
 
     #[inline]
@@ -56,34 +56,60 @@ pub fn fit_multiple<'a>(
     rows: impl Iterator<Item = &'a Row> + Clone,
     min_samples: u64,
 ) -> Option<(Coefficients, f64)> {
-    let len = terms.values(&Work::new()).count();
-    let mut redundant = [false; MAX_TERMS + 1];
-    loop {
-        let (mut fit, mut count, mut weights, mut noise) = (LeastSquares::new(len), 0, 0.0, 0.0);
-        for (row, mean) in rows.clone().filter_map(|row| Some((row, row.micros()?))) {
-            let mut values = [0.0; MAX_TERMS + 2];
-            for (term, value) in terms.values(&row.work).enumerate().filter(|(term, _)| !redundant[*term]) {
-                values[term] = value / mean;
+    let mut coefficients = Coefficients::NONE;
+    coefficients.fit(terms, rows, min_samples, false).map(|error| (coefficients, error))
+}
+
+impl Coefficients {
+    /// As `fit_multiple`. If it `drops_spikes`, it leaves out the rows that are spikes by the present coefficients. Those stay
+    /// if it fails.
+    #[inline(never)]
+    fn fit<'a>(
+        &mut self,
+        terms: &Terms,
+        rows: impl Iterator<Item = &'a Row> + Clone,
+        min_samples: u64,
+        drops_spikes: bool,
+    ) -> Option<f64> {
+        let (len, mut redundant) = (terms.len() + 1, 0_u32);
+        let mut fit = LeastSquares::<{ factor_len(MAX_TERMS + 1) }>::new(len);
+        let mut values = [0.0; MAX_TERMS + 2];
+        loop {
+            let (mut count, mut weights, mut noise) = (0, 0.0, 0.0);
+            for row in rows.clone().filter(|row| !(drops_spikes && self.is_spike(terms, row))) {
+                let Some(mean) = row.micros() else { continue };
+                for (term, value) in terms.values(&row.work).enumerate() {
+                    values[term] = if redundant & 1 << term == 0 { value / mean } else { 0.0 };
+                }
+                values[len] = 1.0;
+                let weight = row.samples().clamp(1, min_samples) as f64;
+                fit.add(weight, &mut values[..=len]);
+                (count, weights) = (count + 1, weights + weight);
+                noise += weight * row.estimate.level.variance / (mean * mean);
             }
-            values[len] = 1.0;
-            let weight = row.samples().clamp(1, min_samples) as f64;
-            fit.add(weight, values);
-            (count, weights) = (count + 1, weights + weight);
-            noise += weight * row.estimate.level.variance / (mean * mean);
-        }
-        if count <= fit.live_terms() + redundant.iter().filter(|&&is| is).count()
-            || weights < min_samples as f64
-        {
-            return None;
-        }
-        match fit.redundant_term() {
-            Some(term) => redundant[term] = true,
-            None => {
-                let coefficients = Coefficients::new(&fit.solve()[..len]).filter(Coefficients::are_fitted)?;
-                return Some((coefficients, (fit.squares() + noise) / weights));
+            if count <= fit.live_terms() + redundant.count_ones() as usize || weights < min_samples as f64 {
+                return None;
             }
+            let Some(term) = fit.redundant_term() else {
+                fit.solve(&mut values);
+                are_fitted(&values[..len]).then(|| self.values[..len].copy_from_slice(&values[..len]))?;
+                self.len = len;
+                return Some((fit.squares() + noise) / weights);
+            };
+            redundant |= 1 << term;
+            fit.clear();
         }
     }
+
+    #[inline]
+    fn is_spike(&self, terms: &Terms, row: &Row) -> bool {
+        let expected = self.at(terms, &row.work);
+        row.samples() == 1 && expected > 0.0 && row.estimate.level.mean > SPIKE_RATIO * expected
+    }
+}
+
+fn are_fitted(values: &[f64]) -> bool {
+    values.iter().all(|value| value.is_finite()) && values.iter().any(|&value| value != 0.0)
 }
 
 /// A fitted multiple regression.
@@ -96,32 +122,37 @@ pub(in crate::model) struct Plane {
 }
 
 impl Plane {
+    pub(super) const NONE: Self = Self { coefficients: Coefficients::NONE, ranges: None, error: 0.0 };
+
+    /// Fits this to `rows`, and returns whether they suffice.
     #[inline]
-    pub(super) fn fit(terms: &Terms, rows: &[Row], min_samples: u64) -> Option<Self> {
-        let (older, newest) = rows.split_at(rows.len().saturating_sub(NEWEST));
-        let used = older.iter().filter(|row| row.is_calibrated(min_samples)).chain(newest);
-        let first = fit_multiple(terms, used.clone(), min_samples)?;
-        let is_spike = |row: &Row| {
-            let expected = first.0.at(terms, &row.work);
-            row.samples() == 1 && expected > 0.0 && row.estimate.level.mean > SPIKE_RATIO * expected
+    pub(super) fn fit(&mut self, terms: &Terms, rows: &[Row], min_samples: u64) -> bool {
+        let older = rows.len().saturating_sub(NEWEST);
+        let is_used = move |&(number, row): &(usize, &Row)| number >= older || row.is_calibrated(min_samples);
+        let used = rows.iter().enumerate().filter(is_used).map(|(_, row)| row);
+        let Some(error) = self.coefficients.fit(terms, used.clone(), min_samples, false) else {
+            return false;
         };
-        let (coefficients, error) = match used.clone().any(is_spike) {
-            true => fit_multiple(terms, used.filter(|row| !is_spike(row)), min_samples).unwrap_or(first),
-            false => first,
-        };
-        let ranges = core::array::from_fn(|parameter| {
+        self.error = error;
+        if used.clone().any(|row| self.coefficients.is_spike(terms, row)) {
+            self.error = self.coefficients.fit(terms, used, min_samples, true).unwrap_or(error);
+        }
+        for (parameter, range) in self.ranges.insert([[0.0; 2]; _]).iter_mut().enumerate() {
             let values = rows.iter().map(|row| row.work.parameters[parameter]);
-            values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
-        });
-        Some(Self { coefficients, ranges: Some(ranges), error })
+            *range =
+                values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)]);
+        }
+        true
     }
 
+    /// Takes StarPU's `coefficients`, and returns whether they suit the terms.
     #[inline]
-    pub(super) fn imported(terms: &Terms, coefficients: Coefficients) -> Option<Self> {
+    pub(super) fn import(&mut self, terms: &Terms, coefficients: &Coefficients) -> bool {
         let declared = terms.exponents().len();
         let agree =
             declared + 1 == coefficients.len() || declared == 0 && coefficients.len() <= MAX_PARAMETERS + 1;
-        (agree && coefficients.are_fitted()).then_some(Self { coefficients, ranges: None, error: 0.0 })
+        self.coefficients = *coefficients;
+        agree && coefficients.are_fitted()
     }
 
     #[inline]

@@ -55,13 +55,14 @@ fn band(x: f64) -> usize {
 
 /// Fills `points` in order along the axis. Returns the least and greatest x, if there are enough
 /// samples and sizes for a fit.
+#[inline(never)]
 pub(super) fn gather(
     points: &mut impl List<Point>,
     rows: &[Row],
     axis: Axis,
     min_samples: u64,
 ) -> Option<[f64; 2]> {
-    points.keep(|_| false);
+    points.truncate(0);
     let (mut taken, mut samples, mut range) = ([0; 256], 0_u64, [f64::INFINITY, 0.0]);
     for row in rows.iter().rev() {
         let (x, Some(mean)) = (axis.of(&row.work), row.micros()) else { continue };
@@ -79,9 +80,25 @@ pub(super) fn gather(
         let (noise, is_single) = (row.estimate.level.variance / (mean * mean), row.samples() == 1);
         points.try_push(Point { weight, noise, is_single, ..Point::new(x, mean) }).ok()?;
     }
-    points.sort_unstable_by(|a, b| a.x.total_cmp(&b.x).then(a.ln_y.total_cmp(&b.ln_y)));
+    sort(points);
     drop_spikes(points);
     (samples >= min_samples && points.first()?.ln_x < points.last()?.ln_x).then_some(range)
+}
+
+/// Puts `points` in order along the axis.
+#[inline]
+fn sort(points: &mut [Point]) {
+    let order = |a: &Point, b: &Point| a.x.total_cmp(&b.x).then(a.ln_y.total_cmp(&b.ln_y));
+    if !cfg!(target_os = "none") {
+        return points.sort_unstable_by(order);
+    }
+    // The library's sort takes 4 KB of stack, and a chip has room for few points.
+    for mut next in 1..points.len() {
+        while next > 0 && order(&points[next], &points[next - 1]).is_lt() {
+            points.swap(next, next - 1);
+            next -= 1;
+        }
+    }
 }
 
 /// Drops the rows of one sample that lie far above the line through the others, worst first. Such a row has no

@@ -4,19 +4,22 @@
 //! A large copy is cut into `tiles` for the pool. Only elements are read or written, never padding, which another
 //! thread may own.
 
+mod any_rank;
 mod kernel;
 mod nest;
 mod plan;
+mod rows;
 mod run;
 mod tiles;
 
 use core::ops::Range;
 
+pub use self::any_rank::{copy_raw, expect_distinct};
 pub use self::plan::{Axis, Kind, Plan};
 use super::error::{Cause, Error};
 use super::layout::boxes;
 use super::region::Region;
-use super::{Layout, Order, Plain, View, ViewMut};
+use super::{Order, Plain, View, ViewMut};
 use crate::iter::{CallSite, PoolLocator};
 
 /// Copies each element of `from` to the same index of `to`.
@@ -84,79 +87,6 @@ pub fn unpack_part<T: Plain + ?Sized>(
     unsafe {
         transfer_part(call, Direction::Unpack, to.region(), order, indices, part.as_ptr().cast_mut().cast())
     }
-}
-
-/// Copies between two tensors of any rank. Each is the address of its element of index 0 on each axis, and its
-/// strides in elements.
-///
-/// # Errors
-///
-/// If the lists' lengths differ, a size overflows, or an element of the destination overlaps another or one of the
-/// source's. Nothing is written then. A copy of a tensor onto itself is no error, as it has nothing to do.
-///
-/// # Safety
-///
-/// The source's elements are initialised bytes, and the destination's can be written. Nothing else writes either
-/// or reads the destination meanwhile.
-pub unsafe fn copy_raw(
-    call: CallSite<impl PoolLocator>,
-    element_size: usize,
-    shape: &[usize],
-    (from, from_strides): (*const u8, &[isize]),
-    (to, to_strides): (*mut u8, &[isize]),
-) -> Result<(), Error> {
-    if let Some(given) = [from_strides.len(), to_strides.len()].into_iter().find(|&len| len != shape.len()) {
-        return Err(Cause::Entries { of: "strides", given, rank: shape.len() }.into());
-    }
-    if shape.contains(&0) {
-        return Ok(());
-    }
-    let (outer, inner) = shape.split_at(shape.len().saturating_sub(Layout::MAX_RANK));
-    let source = Region::around(from.cast_mut(), element_size, inner, &from_strides[outer.len()..])?;
-    let target = Region::around(to, element_size, inner, &to_strides[outer.len()..])?;
-    if outer.is_empty() {
-        target.layout.expect_distinct()?;
-    } else {
-        expect_addressable(element_size, shape, from_strides)?;
-        expect_addressable(element_size, shape, to_strides)?;
-        Layout::expect_distinct_in(shape, to_strides)?;
-    }
-    let steps_alike = |axis: usize| shape[axis] == 1 || from_strides[axis] == to_strides[axis];
-    if element_size == 0 || from == to && (0..shape.len()).all(steps_alike) {
-        return Ok(());
-    }
-    Layout::expect_disjoint(element_size, shape, (from.addr(), from_strides), (to.addr(), to_strides))?;
-    let plan = Plan::new(&source.layout, &target.layout, element_size)?;
-    for mut number in 0..outer.iter().product() {
-        let (mut from, mut to) = (source.base, target.base);
-        for (axis, len) in outer.iter().enumerate().rev() {
-            let step = (number % len).wrapping_mul(element_size) as isize;
-            from = from.wrapping_offset(step.wrapping_mul(from_strides[axis]));
-            to = to.wrapping_offset(step.wrapping_mul(to_strides[axis]));
-            number /= len;
-        }
-        // SAFETY: the caller guarantees access to both tensors, and these pointers are one step of their outer
-        // axes. The checks above showed that the destination overlaps neither itself nor the source.
-        unsafe { plan.run(call, from, to) };
-    }
-    Ok(())
-}
-
-/// Fails unless the size and the span in bytes fit in an `isize`, as a `Region`'s do. The tensor may have any
-/// rank, and is not empty.
-#[inline]
-fn expect_addressable(element_size: usize, shape: &[usize], strides: &[isize]) -> Result<(), Error> {
-    let count = shape.iter().copied().fold(1, usize::saturating_mul);
-    let steps =
-        shape.iter().zip(strides).map(|(len, stride)| (len - 1).saturating_mul(stride.unsigned_abs()));
-    for (elements, what) in
-        [(count, "size in bytes"), (steps.fold(1, usize::saturating_add), "span in bytes")]
-    {
-        if elements.saturating_mul(element_size.max(1)) > isize::MAX as usize {
-            return Err(Cause::TooLarge(what).into());
-        }
-    }
-    Ok(())
 }
 
 #[inline]

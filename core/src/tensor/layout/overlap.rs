@@ -17,6 +17,9 @@ struct Term {
     axis: usize,
 }
 
+/// The address of a tensor's element of index 0 on each axis, and its strides.
+type Placed<'a> = (usize, &'a [isize]);
+
 impl Layout {
     /// Whether an element, and not padding, lies at `position`. Where the axes interleave this is a search,
     /// which at worst takes a step for each element.
@@ -33,54 +36,49 @@ impl Layout {
     /// Fails if two indices have the same position.
     #[inline]
     pub(in crate::tensor) fn expect_distinct(&self) -> Result<(), Error> {
-        let (mut reach, mut nests) = (0, true);
-        for (&len, stride) in self.shape().iter().zip(self.strides()).rev() {
-            nests &= len <= 1 || stride.unsigned_abs() > reach;
-            reach += len.saturating_sub(1) * stride.unsigned_abs();
-        }
-        // Slices of an array in C order pass this test, and need no search.
-        if nests || self.is_empty() {
-            Ok(())
-        } else {
-            search_for_overlap::<MAX_RANK>(self.shape(), self.strides())
-        }
+        if self.is_empty() { Ok(()) } else { find_overlap::<MAX_RANK>(self.shape(), self.strides()) }
     }
 
     /// Like `expect_distinct`, for a tensor of any rank. It is not empty, and its count and span fit in an
     /// `isize`. So fewer than `isize::BITS` of its axes are longer than 1.
     #[inline]
     pub(in crate::tensor) fn expect_distinct_in(shape: &[usize], strides: &[isize]) -> Result<(), Error> {
-        search_for_overlap::<{ isize::BITS as usize }>(shape, strides)
+        find_overlap::<{ isize::BITS as usize }>(shape, strides)
     }
 
-    /// Fails if two tensors of this shape share a byte. Each is the address of its element of index 0 on each axis,
-    /// and its strides. They have elements, and their count and their spans in bytes fit in an `isize`.
+    /// Fails if two tensors of this shape share a byte. They have elements, and their count and their spans in bytes fit in an `isize`.
     #[inline]
     pub(in crate::tensor) fn expect_disjoint(
         element_size: usize,
         shape: &[usize],
-        (from, from_strides): (usize, &[isize]),
-        (to, to_strides): (usize, &[isize]),
+        from: Placed<'_>,
+        to: Placed<'_>,
     ) -> Result<(), Error> {
-        let (mut first_byte, mut last_byte) = (from, to.wrapping_add(element_size - 1));
-        let mut reach = 2 * (element_size - 1);
-        for ((len, from), to) in shape.iter().zip(from_strides).zip(to_strides) {
-            let bytes = |stride: isize| (len - 1) * stride.unsigned_abs() * element_size;
-            first_byte = first_byte.wrapping_sub(bytes(*from.min(&0)));
-            last_byte = last_byte.wrapping_add(bytes(*to.max(&0)));
-            reach += bytes(*from) + bytes(*to);
+        let Some(distance) = distance_if_spans_meet(element_size, shape, from, to) else { return Ok(()) };
+        search_for_shared_byte::<{ 2 * isize::BITS as usize }>(distance, element_size, shape, [from.1, to.1])
+    }
+
+    /// Like `expect_disjoint`, where `to` is dense. If the spans meet it tries each element, which takes a fifth of the code.
+    #[inline]
+    pub(in crate::tensor) fn expect_outside(
+        element_size: usize,
+        shape: &[usize],
+        from: Placed<'_>,
+        to: Placed<'_>,
+    ) -> Result<(), Error> {
+        let count =
+            distance_if_spans_meet(element_size, shape, from, to).map_or(0, |_| shape.iter().product());
+        for mut number in 0..count {
+            let mut last_byte = from.0.wrapping_add(element_size - 1);
+            for (&len, &stride) in shape.iter().zip(from.1) {
+                last_byte = last_byte.wrapping_add_signed((number % len * element_size) as isize * stride);
+                number /= len;
+            }
+            if last_byte.wrapping_sub(to.0) < count * element_size + element_size - 1 {
+                return Err(Cause::SharedBytes.into());
+            }
         }
-        // It wraps to more than `reach` if the destination ends before the source starts.
-        let distance = last_byte.wrapping_sub(first_byte);
-        if distance > reach {
-            return Ok(());
-        }
-        search_for_shared_byte::<{ 2 * isize::BITS as usize }>(
-            distance,
-            element_size,
-            shape,
-            [from_strides, to_strides],
-        )
+        Ok(())
     }
 
     /// Whether some stride is within the reach of the smaller ones.
@@ -96,6 +94,38 @@ impl Layout {
     fn terms(&self) -> ([Term; MAX_RANK], usize) {
         terms(self.shape().iter().zip(self.strides()))
     }
+}
+
+/// The distance from the source's first byte to the destination's last, unless one tensor ends before the other starts.
+#[inline]
+fn distance_if_spans_meet(
+    element_size: usize,
+    shape: &[usize],
+    from: Placed<'_>,
+    to: Placed<'_>,
+) -> Option<usize> {
+    let (mut first_byte, mut last_byte) = (from.0, to.0.wrapping_add(element_size - 1));
+    let mut reach = 2 * (element_size - 1);
+    for ((len, from), to) in shape.iter().zip(from.1).zip(to.1) {
+        let bytes = |stride: isize| (len - 1) * stride.unsigned_abs() * element_size;
+        first_byte = first_byte.wrapping_sub(bytes(*from.min(&0)));
+        last_byte = last_byte.wrapping_add(bytes(*to.max(&0)));
+        reach += bytes(*from) + bytes(*to);
+    }
+    // It wraps to more than `reach` if the destination ends before the source starts.
+    Some(last_byte.wrapping_sub(first_byte)).filter(|&distance| distance <= reach)
+}
+
+/// Fails if two elements of a tensor overlap. It has elements, and at most `MOST` axes that are longer than 1.
+#[inline]
+fn find_overlap<const MOST: usize>(shape: &[usize], strides: &[isize]) -> Result<(), Error> {
+    let (mut reach, mut nests) = (0, true);
+    for (&len, stride) in shape.iter().zip(strides).rev() {
+        nests &= len <= 1 || stride.unsigned_abs() > reach;
+        reach += (len - 1) * stride.unsigned_abs();
+    }
+    // Slices of an array in C order pass this test, and need no search.
+    if nests { Ok(()) } else { search_for_overlap::<MOST>(shape, strides) }
 }
 
 /// Two indices collide if their difference `d` has `Σ d[k] * stride[k] = 0`. Take the largest stride on which they

@@ -1,8 +1,7 @@
 //! Reads the field `model` of a file.
 
 use granule_core::model::raw::{
-    Coefficients, Estimate, LONG_STREAK, Moments, RawModel, RawRow, RawSeries, RawWork, StarpuFits, Streak,
-    is_time, kind_name,
+    Coefficients, Estimate, RawModel, RawRow, RawSeries, RawWork, StarpuFits, Streak, kind_name,
 };
 use granule_core::model::{
     Arch, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Model, Refused, Row, Storage, Terms, Work,
@@ -113,8 +112,7 @@ fn read_row(value: Value<'_, '_>) -> Outcome<Row> {
         Ok(())
     })?;
     estimate.level.weight = weight.unwrap_or(estimate.samples as f64);
-    check_moments(estimate.level)?;
-    require((0.0..=100.0).contains(&estimate.spikes), "spikes must be from 0 to 100")?;
+    estimate.check()?;
     Ok(Row::from_parts(Work::from_parts(key, size, flops, &parameters), estimate))
 }
 
@@ -132,16 +130,5 @@ fn read_streak(value: Value<'_, '_>) -> Outcome<Streak> {
         }
         Ok(())
     })?;
-    let is_under_way = (1..=LONG_STREAK).contains(&streak.left) && streak.moments.weight > 0.0;
-    require(is_under_way, "a streak must have begun, and not ended")?;
-    check_moments(streak.moments).map(|()| streak)
-}
-
-#[inline]
-fn check_moments(Moments { weight, mean, variance }: Moments) -> Outcome {
-    require(weight == 0.0 || (1.0..1e30).contains(&weight), "a weight must be 0, or at least 1")?;
-    // Rounding may take a mean just beyond the bounds on a sample.
-    let is_mean = is_time(mean * 2.0) || is_time(mean / 2.0) || weight == 0.0 && mean == 0.0;
-    require(is_mean, "a mean must be positive and finite")?;
-    require((0.0..1e110).contains(&variance), "a variance must be finite and not negative")
+    require(streak.left > 0, "a streak must have begun, and not ended").map(|()| streak)
 }

@@ -72,7 +72,7 @@ fn read_file<M: StoredModel>(value: Value<'_, '_>) -> Outcome<Saved<M>> {
 }
 
 fn read_loop(value: Value<'_, '_>) -> Outcome<SavedLoop> {
-    let mut prior = LoopPrior { digest: 0, log2_len: 0, work: 0, wide: 0, halvings: 0, threads: 0 };
+    let mut prior = LoopPrior::NONE;
     let (mut site, mut file, mut line, mut column, mut body) = (None, None, None, None, None);
     value.record(
         "a loop",

@@ -36,6 +36,7 @@ cfg_select! {
 
 pub(super) use self::block::{Block, Kernel, LINE, STRIP_HEIGHT};
 pub(super) use self::native::end_streaming;
+pub(super) use self::portable::aligned_words;
 use super::Kind;
 
 /// A block of at most this many moves takes the simplest kernel, since a faster one would not repay its set-up.

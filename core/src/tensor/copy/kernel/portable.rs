@@ -80,7 +80,7 @@ unsafe fn fixed<const N: usize, const TWICE: bool>(block: &Block) {
 
 /// One small kernel for all widths: short rows go by the widest unit that their alignment allows.
 #[inline]
-pub(super) unsafe fn aligned_words(block: &Block) {
+pub(in crate::tensor) unsafe fn aligned_words(block: &Block) {
     let Block { width, inner, outer, .. } = *block;
     for step in 0..outer.len {
         let (mut from, mut to) = block.at(0, step);

@@ -1,35 +1,40 @@
 //! `scope`: any number of tasks, which all end before it returns.
 //!
-//! Each task is a job on the heap. It goes on its spawner's job queue if it can, and otherwise on the scope's overflow
+//! Each task is a job in memory from the scope's allocator. It goes on its spawner's job queue if it can, and otherwise on the scope's overflow
 //! queue. After a thread has run the scope's closure or a stolen task, it runs all the scope's tasks that it finds in
 //! those two places. So whoever spawns a task runs it unless a thief does, and no task depends on a wake-up.
 //!
 //! `pending` counts the tasks, as a count latch does. Each thread subtracts those that it ran, when it finds no more.
 //! The thread that reaches 0 wakes the scope's caller, which helps with the scope's work until then.
-//!
-//! The closure of an in-place scope may run outside the pool. It then takes no index until it has returned, so all the
-//! pool's threads are free for tasks that it waits for.
 
-use alloc::boxed::Box;
+#[cfg(feature = "alloc")]
+mod fifo;
+#[cfg(feature = "alloc")]
+mod in_place;
+mod task;
+
 use core::marker::PhantomData;
 use core::ptr::{self, NonNull};
 use core::{fmt, mem};
 
+pub use self::task::TaskAllocator;
+use self::task::{run_task, state_of};
+#[cfg(feature = "alloc")]
+pub use self::{fifo::*, in_place::*};
+#[cfg(feature = "alloc")]
 use super::broadcast::{BroadcastContext, broadcast_tasks, send_to_workers};
 use crate::cost::Origin;
 use crate::hand_over::in_pool_with_context;
-use crate::idle::{
-    Waking, enable_stealing, run_on_worker, take_index, take_queue, wait_outside, wait_until, wake,
-    wake_helpers,
-};
+use crate::idle::{Waking, enable_stealing, take_queue, wait_until, wake, wake_helpers};
 use crate::meter::WorkTimer;
-use crate::platform::{FloatMode, Nanos, SignalMask, back_off};
+use crate::platform::{Nanos, SignalMask, back_off};
 use crate::queue::{FirstPanic, Parker};
 use crate::state::{
-    CallSite, Counts, End, Job, JobHeader, JobList, LinkedJob, Overflow, PoolLocator, RawPool, Role,
-    TaskNode, ThreadContext, with_context,
+    CallSite, Counts, Job, JobList, LinkedJob, Overflow, PoolLocator, RawPool, Role, TaskNode, ThreadContext,
 };
-use crate::sync::{Arc, AtomicUsize, Ordering, RelaxedUsize, assert_sync, retry};
+#[cfg(feature = "alloc")]
+use crate::sync::Arc;
+use crate::sync::{AtomicBool, AtomicUsize, Ordering, RelaxedUsize, assert_sync, retry};
 use crate::unwind::AbortOnUnwind;
 
 /// Starts tasks that may borrow anything that outlives `'scope`.
@@ -39,10 +44,6 @@ pub struct Scope<'scope> {
     /// Invariant, so that a task cannot borrow something shorter-lived.
     _borrows: PhantomData<fn(&'scope ()) -> &'scope ()>,
 }
-
-/// A [`Scope`] whose tasks start in the order in which they were spawned.
-#[repr(transparent)]
-pub struct ScopeFifo<'scope>(Scope<'scope>);
 
 // SAFETY: a scope is only a shared reference to its `State`, which is `Sync`.
 unsafe impl Sync for Scope<'_> {}
@@ -54,8 +55,12 @@ const _: () = assert_sync::<State<'_>>();
 struct State<'a> {
     pool: &'a RawPool<'a>,
     node: TaskNode<'a>,
-    /// The node's parker. It is shared, as the last thread to end a task wakes it when the scope may be gone.
-    parker: &'a Arc<Parker>,
+    /// The node's parker, if that belongs to the pool. The last thread to end a task wakes it when the scope may be gone, so
+    /// a caller for which the pool has none must not park.
+    parker: Option<&'a Parker>,
+    allocator: TaskAllocator<'a>,
+    /// Whether `spawn` has dropped a task for lack of memory. `Relaxed`: `pending` orders it before the scope's end.
+    has_run_out: AtomicBool,
     origin: Origin,
     signal_mask: SignalMask,
     pending: AtomicUsize,
@@ -67,90 +72,85 @@ struct State<'a> {
     panic: FirstPanic,
 }
 
-/// A spawned task. Its first fields do not depend on the body's type.
-#[repr(C)]
-struct Task<Body> {
-    head: TaskHead,
-    body: Body,
-}
-
-#[repr(C)]
-struct TaskHead {
-    job: LinkedJob,
-    /// The scope's `State`.
-    state: *const (),
-    /// The spawner's.
-    float_mode: FloatMode,
-    /// Calls the body, and frees the task.
-    call: unsafe fn(Job),
-}
-
 /// Calls `op` on a thread of the pool, and returns once it and every task that was spawned in the scope have ended.
+#[cfg(feature = "alloc")]
 #[inline]
-pub fn scope<'scope, P, R, Op>(call: CallSite<P>, op: Op) -> R
-where
-    P: PoolLocator,
-    R: Send,
-    Op: FnOnce(&Scope<'scope>) -> R + Send,
-{
-    let (mut op, mut result, origin) = (Some(op), None, call.origin::<Op>());
-    let op: &mut (dyn FnMut(*const ()) + Send) =
-        &mut |state| result = op.take().map(|op| op(&Scope::new(state)));
-    in_pool_with_context(call.pool, |context| match context {
-        Some(context) => run_scope(context.pool, Some(context), origin, op),
-        None => run_without_pool(origin, op),
-    });
-    result.expect("the scope's closure has run")
-}
-
-/// Like [`scope`], but `op` runs on this thread, whose current pool does not change.
-#[inline]
-pub fn in_place_scope<'scope, R, Op: FnOnce(&Scope<'scope>) -> R>(
+pub fn scope<'scope, R: Send, Op: FnOnce(&Scope<'scope>) -> R + Send>(
     call: CallSite<impl PoolLocator>,
     op: Op,
 ) -> R {
+    scope_in(call, None, op).expect("the global allocator does not return when it fails")
+}
+
+/// Like `scope`, with its tasks in memory from `allocator`. It returns `None` if `Scope::spawn` has found none.
+#[inline]
+pub fn scope_in<'scope, R: Send, Op: FnOnce(&Scope<'scope>) -> R + Send>(
+    call: CallSite<impl PoolLocator>,
+    allocator: TaskAllocator<'_>,
+    op: Op,
+) -> Option<R> {
     let (mut op, mut result, origin) = (Some(op), None, call.origin::<Op>());
-    let op: &mut dyn FnMut(*const ()) = &mut |state| result = op.take().map(|op| op(&Scope::new(state)));
-    call.pool.with_pool(|pool| match pool.and_then(|pool| Some((pool, pool.local()?))) {
-        Some((pool, local)) => with_context(local, |current| {
-            run_scope(
-                pool,
-                current.filter(|current| current.pool.is(pool) && current.may_work()),
-                origin,
-                op,
-            );
-        }),
-        None => run_without_pool(origin, op),
+    let op: &mut (dyn FnMut(*const ()) + Send) =
+        &mut |state| result = op.take().map(|op| op(&Scope::new(state)));
+    let has_run_out = in_pool_with_context(call.pool, |context| match context {
+        Some(context) => run_inside(context, origin, allocator, op),
+        None => run_without_pool(origin, allocator, op),
     });
-    result.expect("the scope's closure has run")
+    if has_run_out { None } else { result }
 }
 
 #[cold]
 #[inline]
-fn run_without_pool(_origin: Origin, _op: &mut dyn FnMut(*const ())) {
-    #[cfg(not(loom))]
-    {
-        let storage = crate::state::StaticPool::<_, 1, 1, 1>::new(crate::platform::Unported);
-        let (pool, local) = (storage.raw(), crate::platform::Local::new());
-        ThreadContext::enter(&pool, &local, None, |context| run_scope(&pool, Some(context), _origin, _op));
+fn run_without_pool(_origin: Origin, _allocator: TaskAllocator<'_>, _op: &mut dyn FnMut(*const ())) -> bool {
+    cfg_select! {
+        loom => unreachable!("every thread of a model has a `Local`"),
+        _ => {{
+            let storage = crate::state::StaticPool::<_, 1, 1, 1>::new(crate::platform::Unported);
+            let (pool, local) = (storage.raw(), crate::platform::Local::new());
+            ThreadContext::enter(&pool, &local, None, |context| run_inside(context, _origin, _allocator, _op))
+        }}
     }
 }
 
-/// Runs a scope, for a thread that is `inside` the pool and may work there, or else is not.
+/// Runs a scope, for a thread that may work in the pool. Returns whether it ran out of memory.
 #[inline]
-fn run_scope(
+fn run_inside(
+    context: ThreadContext<'_>,
+    origin: Origin,
+    allocator: TaskAllocator<'_>,
+    op: &mut dyn FnMut(*const ()),
+) -> bool {
+    let owner = take_queue(context);
+    #[cfg(feature = "alloc")]
+    let spare = context.pool.inbox.filter(|_| owner.is_none()).map(|inbox| inbox.take_parker());
+    let parker = owner.as_ref().map(|owner| &*owner.queue.parker);
+    #[cfg(feature = "alloc")]
+    let parker = parker.or(spare.as_deref());
+    run(context.pool, Some(context), parker, (origin, allocator), &mut |state| {
+        state.work(context, &mut || op(state.address()), true);
+    })
+}
+
+/// Makes the state of a scope, whose caller is `inside` the pool or not, and has `drive` run the scope to its end. Returns
+/// whether it ran out of memory.
+#[inline]
+fn run(
     pool: &RawPool<'_>,
     inside: Option<ThreadContext<'_>>,
-    origin: Origin,
-    op: &mut dyn FnMut(*const ()),
-) {
-    let parker = &Arc::new(Parker::new());
-    parker.mark_running();
+    parker: Option<&Parker>,
+    (origin, allocator): (Origin, TaskAllocator<'_>),
+    drive: &mut dyn FnMut(&State<'_>),
+) -> bool {
+    let unused_parker = Parker::new();
+    let (parent, node_parker) = (inside.and_then(ThreadContext::node), parker.unwrap_or(&unused_parker));
+    node_parker.mark_running();
     pool.reconsider_limit();
     let state = State {
         pool,
-        node: TaskNode::at(inside.and_then(ThreadContext::node), Arc::as_ptr(parker).addr(), parker),
+        node: TaskNode::at(parent, ptr::from_ref(&unused_parker).addr(), node_parker),
         parker,
+        allocator,
+        has_run_out: AtomicBool::new(false),
         origin,
         // Nothing predicts how long a scope is.
         signal_mask: SignalMask::for_call(pool.platform, || true),
@@ -163,20 +163,13 @@ fn run_scope(
     // From the first spawn, this stack frame must stay until every task has ended.
     let guard = AbortOnUnwind;
     enable_stealing(pool);
-    if let Some(context) = inside {
-        state.work(context, &mut || op(state.address()), true);
-    } else {
-        pool.assign_first_worker();
-        state.run(&mut || op(state.address()));
-        // A caller that kept an index only to wait would have to let unrelated work run under it, and wait for that too.
-        let work = |context: ThreadContext<'_>| state.work(context, &mut || (), !pool.is_exclusive());
-        state.wait_from_outside(&|| state.has_ended(), work);
-    }
+    drive(&state);
     pool.shared.overflows.remove(pool.platform, &state.overflow);
     mem::forget(guard);
     if let Some(panic) = state.panic.take(pool.platform) {
         pool.platform.resume_panic(panic);
     }
+    state.has_run_out.load(Ordering::Relaxed)
 }
 
 impl<'scope> Scope<'scope> {
@@ -194,17 +187,32 @@ impl<'scope> Scope<'scope> {
 
     /// Starts a task, which may spawn more. It runs on any of the pool's threads, at the latest when the
     /// scope's closure has returned. Tasks run in no particular order.
+    ///
+    /// If the allocator of a `scope_in` has no memory for it, `body` is dropped, and that call fails when it ends.
     pub fn spawn<BODY>(&self, body: BODY)
     where
         BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
     {
-        let task = self.new_task(body);
+        if !self.try_spawn(body) {
+            self.state().has_run_out.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Like [`spawn`](Self::spawn), but it says at once whether there was memory for the task, and the scope does not fail.
+    #[must_use = "if this is false, the task will not run"]
+    pub fn try_spawn<BODY>(&self, body: BODY) -> bool
+    where
+        BODY: FnOnce(&Scope<'scope>) + Send + 'scope,
+    {
+        let Some(task) = self.new_task(body) else { return false };
         self.state().expect(1);
         // SAFETY: the task is new, and belongs to this scope.
         unsafe { self.state().push(task) };
+        true
     }
 
-    /// Starts a task on each of the pool's threads, as a `broadcast` does.
+    /// Starts a task on each of the pool's threads, as a `broadcast` does. It always needs the global allocator too.
+    #[cfg(feature = "alloc")]
     pub fn spawn_broadcast<BODY>(&self, body: BODY)
     where
         BODY: Fn(&Scope<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
@@ -212,65 +220,13 @@ impl<'scope> Scope<'scope> {
         let (state, body) = (self.state(), Arc::new(body));
         let tasks = broadcast_tasks(state.pool, |index, threads| {
             let body = Arc::clone(&body);
-            self.new_task(move |scope| body(scope, BroadcastContext::new(index, threads)))
+            let task = self.new_task(move |scope| body(scope, BroadcastContext::new(index, threads)));
+            state.has_run_out.fetch_or(task.is_none(), Ordering::Relaxed);
+            task
         });
-        state.expect(tasks.len());
+        state.expect(tasks.iter().flatten().count());
         // SAFETY: the tasks are new, and belong to this scope, which waits for them.
         unsafe { send_to_workers(state.pool, &tasks, &|task| state.push(task)) };
-    }
-
-    fn new_task<Body: FnOnce(&Self) + Send + 'scope>(&self, body: Body) -> NonNull<LinkedJob> {
-        /// # Safety
-        ///
-        /// `job` points to a `Task<Body>` made below, which nobody else has and which is not used again.
-        unsafe fn call<'scope, Body: FnOnce(&Scope<'scope>)>(job: Job) {
-            // SAFETY: the task was leaked from a box, and is ours alone.
-            let Task { head, body } = *unsafe { Box::from_raw(job.0.cast::<Task<Body>>().as_ptr()) };
-            let scope = Scope::new(head.state);
-            scope.state().pool.in_mode_of_job(head.float_mode, || body(&scope));
-        }
-        let job = LinkedJob::new(JobHeader::new(Some(&self.state().node), run_stolen));
-        let head = TaskHead { job, state: self.state, float_mode: FloatMode::current(), call: call::<Body> };
-        NonNull::from(Box::leak(Box::new(Task { head, body }))).cast()
-    }
-}
-
-/// The same scope, for tasks that start in order.
-#[inline]
-pub fn in_order<'a, 'scope>(scope: &'a Scope<'scope>) -> &'a ScopeFifo<'scope> {
-    // SAFETY: the two types have one layout, and the same lifetime.
-    unsafe { &*ptr::from_ref(scope).cast() }
-}
-
-impl<'scope> ScopeFifo<'scope> {
-    /// Like [`Scope::spawn`], but the task starts no sooner than those that were spawned before it.
-    pub fn spawn_fifo<BODY>(&self, body: BODY)
-    where
-        BODY: FnOnce(&ScopeFifo<'scope>) + Send + 'scope,
-    {
-        let (state, task) = (self.0.state(), self.0.new_task(|scope| body(in_order(scope))));
-        // SAFETY: the task is new, and the one that is spawned below keeps the scope open until it has run.
-        unsafe { state.in_order.push(state.pool.platform, task) };
-        self.0.spawn(|scope| {
-            let State { in_order, pool, .. } = scope.state();
-            // SAFETY: the list holds only tasks, and the oldest is now ours.
-            in_order.take(pool.platform, End::Oldest, None).inspect(|&task| unsafe { run_task(task) });
-        });
-    }
-
-    /// As [`Scope::spawn_broadcast`].
-    pub fn spawn_broadcast<BODY>(&self, body: BODY)
-    where
-        BODY: Fn(&ScopeFifo<'scope>, BroadcastContext<'_>) + Send + Sync + 'scope,
-    {
-        self.0.spawn_broadcast(move |scope, context| body(in_order(scope), context));
-    }
-}
-
-impl fmt::Debug for ScopeFifo<'_> {
-    #[inline]
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ScopeFifo").finish_non_exhaustive()
     }
 }
 
@@ -279,20 +235,6 @@ impl fmt::Debug for Scope<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope").finish_non_exhaustive()
     }
-}
-
-/// For the scope's own closure: waits until `done`, and helps with work started within the scope if it can get an index.
-/// Whoever makes `done` true must then call [`wake_scope`].
-#[inline]
-pub fn help_until(scope: &Scope<'_>, done: &dyn Fn() -> bool) {
-    let state = scope.state();
-    state.wait_from_outside(done, |context| wait_until(context, &state.node, done));
-}
-
-/// Has [`help_until`] look again.
-#[inline]
-pub fn wake_scope(scope: &Scope<'_>) {
-    wake(scope.state().pool, scope.state().parker);
 }
 
 impl State<'_> {
@@ -324,29 +266,24 @@ impl State<'_> {
             // Relaxed: only this thread waits for the count.
             self.pending.fetch_sub(tasks, Ordering::Relaxed);
             let mut timer = WorkTimer::start(context, self.pool.platform.timing());
-            wait_until(context, &self.node, || !waits || self.has_ended());
+            self.wait(context, &|| !waits || self.has_ended());
             timer.parallel_lap(self.helpers_work.get() as Nanos);
             ((), Counts::of_caller(tasks, self.helpers_work.get() > 0))
         });
     }
 
-    /// For the scope's caller: calls `help` if it can get an index, and then waits without one until `done`.
+    /// For the scope's caller: waits until `done`.
     #[inline]
-    fn wait_from_outside(&self, done: &dyn Fn() -> bool, help: impl FnOnce(ThreadContext<'_>)) {
-        let platform = self.pool.platform;
-        self.pool.with_context(|context| {
-            let Some(context) = context else {
-                return retry(|| done().then_some(()), |failures| back_off(platform, failures));
-            };
-            let has_helped = take_index(context).map(|_index| help(context)).is_some();
-            while context.is_reserved() && run_on_worker(context, self.overflow.take(platform, None)) {}
-            let wait = || context.traced_wait(|| wait_outside(context, self.parker, done));
-            if !has_helped {
-                context.traced(self.origin, || (wait(), Counts::of_caller(0, true)));
-            } else if !done() {
-                wait();
-            }
-        });
+    fn wait(&self, context: ThreadContext<'_>, done: &dyn Fn() -> bool) {
+        match self.parker {
+            Some(_) => wait_until(context, &self.node, done),
+            None => self.spin_until(done),
+        }
+    }
+
+    #[inline]
+    fn spin_until(&self, done: &dyn Fn() -> bool) {
+        retry(|| done().then_some(()), |failures| back_off(self.pool.platform, failures));
     }
 
     /// Has the scope wait for so many more tasks.
@@ -371,7 +308,7 @@ impl State<'_> {
             local.scope.set((scope, queue.deque.end().0));
             Some(queue.publish(context.node()))
         });
-        // SAFETY: no queue has taken the task, and `run_scope` removes the overflow queue from the list before it
+        // SAFETY: no queue has taken the task, and `run` removes the overflow queue from the list before it
         // moves.
         let queued = queued.unwrap_or_else(|| unsafe { self.overflow.push(pool, task) });
         // Threads are woken however small the task is, as its spawner may go on to wait for it.
@@ -408,22 +345,13 @@ impl State<'_> {
 
 /// # Safety
 ///
-/// `task` points to a `Task` that nobody else has, and is not used again.
-#[inline]
-unsafe fn run_task(task: Job) {
-    // SAFETY: the task is alive and ours, and its `call` is the one made for its type.
-    unsafe { (task.0.cast::<TaskHead>().as_ref().call)(task) }
-}
-
-/// # Safety
-///
 /// `task` points to a `Task` that this thread has taken, in the context's pool.
 #[inline]
 unsafe fn run_stolen(task: Job, context: ThreadContext<'_>) {
     let guard = AbortOnUnwind;
     // SAFETY: the task is alive and ours, and its scope waits until we have subtracted it from `pending`.
-    let state = unsafe { &*task.0.cast::<TaskHead>().as_ref().state.cast::<State<'_>>() };
-    let (platform, parker) = (context.pool.platform, Arc::clone(state.parker));
+    let state = unsafe { state_of(task) };
+    let (platform, parker) = (context.pool.platform, state.parker);
     let tasks = context.traced(state.origin, || {
         let _queue = take_queue(context);
         let mut timer = WorkTimer::start(context, platform.timing());
@@ -433,9 +361,11 @@ unsafe fn run_stolen(task: Job, context: ThreadContext<'_>) {
         state.helpers_work.add(usize::try_from(timer.lap()).unwrap_or(usize::MAX));
         (items, Counts { role: Role::Helper, items, steals: 1 })
     });
-    // Release: pairs with the wait in `run_scope`. This is the last permitted access to the scope.
-    if state.pending.fetch_sub(tasks, Ordering::Release) == tasks {
-        wake(context.pool, &parker);
+    // Release: pairs with `has_ended`. This is the last permitted access to the scope.
+    if state.pending.fetch_sub(tasks, Ordering::Release) == tasks
+        && let Some(parker) = parker
+    {
+        wake(context.pool, parker);
     }
     mem::forget(guard);
 }
