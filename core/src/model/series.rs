@@ -71,7 +71,8 @@ impl<S: Storage> Series<S> {
     }
 
     /// The task's own row. While that is uncalibrated, a calibrated row imported from StarPU takes its place.
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn row_for(&self, work: &Work, min_samples: u64) -> Option<&Row> {
         let own = self.position(work.identity()).map(|position| &self.rows[position]);
         if self.starpu_fits.is_empty() || own.is_some_and(|row| row.is_calibrated(min_samples)) {

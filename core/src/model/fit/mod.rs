@@ -1,5 +1,8 @@
 //! Predictions for tasks that were not measured. A fit is made from a series' rows when one is first needed,
 //! and again once enough has changed to be worth the time.
+//!
+//! A fit of 16 terms takes nearly all of the 2 KB of stack that a prediction may. So what its callers do besides is in functions
+//! that are not inlined, whose frames are gone while it runs.
 
 mod curve;
 mod least_squares;
@@ -101,10 +104,17 @@ impl<S: Storage> Fit<S> {
         self.shape = Shape::Unknown;
         if let Kind::Multiple(terms) = &settings.kind {
             self.fit_plane(terms, rows, settings.min_samples(), starpu_fits);
-        } else if let Some(range) = points::gather(&mut self.points, rows, axis, settings.min_samples()) {
+        } else {
+            self.fit_along_axis(settings, rows, starpu_fits);
+        }
+    }
+
+    #[inline(never)]
+    fn fit_along_axis(&mut self, settings: &Settings, rows: &[Row], starpu_fits: Option<&StarpuFits>) {
+        if let Some(range) = points::gather(&mut self.points, rows, self.axis, settings.min_samples()) {
             self.range = range;
             self.fit_points(&settings.kind);
-        } else if let Some(starpu_fits) = starpu_fits.filter(|_| axis == Axis::Size)
+        } else if let Some(starpu_fits) = starpu_fits.filter(|_| self.axis == Axis::Size)
             && let Some(curve) = starpu_fits.curve(settings.min_samples())
         {
             (self.shape, self.range) = (Shape::Curve(curve), starpu_fits.sizes.map(|size| size as f64));
@@ -112,6 +122,7 @@ impl<S: Storage> Fit<S> {
     }
 
     /// The plane is fitted where it will stay, as the fit leaves no room for a copy on a small stack.
+    #[inline(never)]
     fn fit_plane(&mut self, terms: &Terms, rows: &[Row], min_samples: u64, imported: Option<&StarpuFits>) {
         self.shape = const { Shape::Plane(Plane::NONE) };
         if let Shape::Plane(plane) = &mut self.shape
@@ -139,7 +150,8 @@ impl<S: Storage> Fit<S> {
         self.points.truncate(0);
     }
 
-    #[inline(always)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub(super) fn predict(&self, kind: &Kind, work: &Work) -> Prediction {
         let x = self.axis.of(work);
         let (micros, error) = match (&self.shape, kind) {

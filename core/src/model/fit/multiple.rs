@@ -57,54 +57,112 @@ pub fn fit_multiple<'a>(
     min_samples: u64,
 ) -> Option<(Coefficients, f64)> {
     let mut coefficients = Coefficients::NONE;
-    coefficients.fit(terms, rows, min_samples, false).map(|error| (coefficients, error))
+    coefficients.fit(terms, &rows, min_samples, false, &mut [0.0; _]).map(|error| (coefficients, error))
 }
 
 impl Coefficients {
     /// As `fit_multiple`. If it `drops_spikes`, it leaves out the rows that are spikes by the present coefficients. Those stay
     /// if it fails.
-    #[inline(never)]
+    #[inline(always)]
     fn fit<'a>(
         &mut self,
         terms: &Terms,
-        rows: impl Iterator<Item = &'a Row> + Clone,
+        rows: &(impl Iterator<Item = &'a Row> + Clone),
         min_samples: u64,
         drops_spikes: bool,
+        workspace: &mut Workspace,
     ) -> Option<f64> {
-        let (len, mut redundant) = (terms.len() + 1, 0_u32);
-        let mut fit = LeastSquares::<{ factor_len(MAX_TERMS + 1) }>::new(len);
-        let mut values = [0.0; MAX_TERMS + 2];
+        let mut regression = Regression::new(terms, min_samples);
         loop {
-            let (mut count, mut weights, mut noise) = (0, 0.0, 0.0);
-            for row in rows.clone().filter(|row| !(drops_spikes && self.is_spike(terms, row))) {
-                let Some(mean) = row.micros() else { continue };
-                for (term, value) in terms.values(&row.work).enumerate() {
-                    values[term] = if redundant & 1 << term == 0 { value / mean } else { 0.0 };
+            for row in rows.clone() {
+                if !(drops_spikes && self.is_spike(terms, row)) {
+                    regression.add(row, workspace);
                 }
-                values[len] = 1.0;
-                let weight = row.samples().clamp(1, min_samples) as f64;
-                fit.add(weight, &mut values[..=len]);
-                (count, weights) = (count + 1, weights + weight);
-                noise += weight * row.estimate.level.variance / (mean * mean);
             }
-            if count <= fit.live_terms() + redundant.count_ones() as usize || weights < min_samples as f64 {
+            if !regression.has_enough_rows() {
                 return None;
             }
-            let Some(term) = fit.redundant_term() else {
-                fit.solve(&mut values);
-                are_fitted(&values[..len]).then(|| self.values[..len].copy_from_slice(&values[..len]))?;
-                self.len = len;
-                return Some((fit.squares() + noise) / weights);
-            };
-            redundant |= 1 << term;
-            fit.clear();
+            if !regression.restart_without_redundant_term() {
+                return regression.solve(self, workspace);
+            }
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn has_spike<'a>(&self, terms: &Terms, rows: &(impl Iterator<Item = &'a Row> + Clone)) -> bool {
+        rows.clone().any(|row| self.is_spike(terms, row))
+    }
+
+    #[cfg_attr(target_os = "none", inline(never))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     fn is_spike(&self, terms: &Terms, row: &Row) -> bool {
         let expected = self.at(terms, &row.work);
         row.samples() == 1 && expected > 0.0 && row.estimate.level.mean > SPIKE_RATIO * expected
+    }
+}
+
+/// Room for one row's terms and the value to be explained.
+type Workspace = [f64; MAX_TERMS + 2];
+
+/// A fit to the rows so far.
+struct Regression<'a> {
+    terms: &'a Terms,
+    min_samples: u64,
+    /// A bit for each term that is left out.
+    redundant: u32,
+    rows: usize,
+    weights: f64,
+    /// The weighted sum of the rows' relative variances.
+    noise: f64,
+    fit: LeastSquares<{ factor_len(MAX_TERMS + 1) }>,
+}
+
+impl<'a> Regression<'a> {
+    #[inline(always)]
+    fn new(terms: &'a Terms, min_samples: u64) -> Self {
+        let fit = LeastSquares::new(terms.len() + 1);
+        Self { terms, min_samples, redundant: 0, rows: 0, weights: 0.0, noise: 0.0, fit }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, row: &Row, values: &mut Workspace) {
+        let Some(mean) = row.micros() else { return };
+        let weight = row.samples().clamp(1, self.min_samples) as f64;
+        (self.rows, self.weights) = (self.rows + 1, self.weights + weight);
+        self.noise += weight * row.estimate.level.variance / (mean * mean);
+        // The value to be explained follows the terms, and is 1 as the error is relative.
+        values[self.terms.len() + 1] = 1.0;
+        for (term, value) in self.terms.values(&row.work).enumerate() {
+            values[term] = if self.redundant & 1 << term == 0 { value / mean } else { 0.0 };
+        }
+        self.fit.add(weight, &mut values[..self.terms.len() + 2]);
+    }
+
+    #[inline(never)]
+    fn has_enough_rows(&self) -> bool {
+        self.rows > self.fit.live_terms() + self.redundant.count_ones() as usize
+            && self.weights >= self.min_samples as f64
+    }
+
+    /// Returns whether there was such a term.
+    #[inline(never)]
+    fn restart_without_redundant_term(&mut self) -> bool {
+        let Some(term) = self.fit.redundant_term() else { return false };
+        (self.redundant, self.rows, self.weights, self.noise) = (self.redundant | 1 << term, 0, 0.0, 0.0);
+        self.fit.clear();
+        true
+    }
+
+    /// Returns the mean squared relative error. If there is no solution, `coefficients` stay as they are.
+    #[inline(never)]
+    fn solve(&self, coefficients: &mut Coefficients, workspace: &mut Workspace) -> Option<f64> {
+        let solved = &mut workspace[..=self.terms.len()];
+        self.fit.solve(solved);
+        are_fitted(solved).then(|| {
+            coefficients.len = solved.len();
+            coefficients.values[..solved.len()].copy_from_slice(solved);
+            (self.fit.squares() + self.noise) / self.weights
+        })
     }
 }
 
@@ -116,13 +174,16 @@ fn are_fitted(values: &[f64]) -> bool {
 #[derive(Clone, Copy)]
 pub(in crate::model) struct Plane {
     pub(in crate::model) coefficients: Coefficients,
-    /// The least and greatest of each parameter. StarPU's files do not say.
-    ranges: Option<[[f64; 2]; MAX_PARAMETERS]>,
+    /// The least and the greatest of each parameter in turn. Until those are found it is the fit's workspace, to spare the stack.
+    ranges: Workspace,
+    /// StarPU's files have no ranges.
+    has_ranges: bool,
     error: f64,
 }
 
 impl Plane {
-    pub(super) const NONE: Self = Self { coefficients: Coefficients::NONE, ranges: None, error: 0.0 };
+    pub(super) const NONE: Self =
+        Self { coefficients: Coefficients::NONE, ranges: [0.0; _], has_ranges: false, error: 0.0 };
 
     /// Fits this to `rows`, and returns whether they suffice.
     #[inline]
@@ -130,23 +191,30 @@ impl Plane {
         let older = rows.len().saturating_sub(NEWEST);
         let is_used = move |&(number, row): &(usize, &Row)| number >= older || row.is_calibrated(min_samples);
         let used = rows.iter().enumerate().filter(is_used).map(|(_, row)| row);
-        let Some(error) = self.coefficients.fit(terms, used.clone(), min_samples, false) else {
+        let Some(error) = self.coefficients.fit(terms, &used, min_samples, false, &mut self.ranges) else {
             return false;
         };
         self.error = error;
-        if used.clone().any(|row| self.coefficients.is_spike(terms, row)) {
-            self.error = self.coefficients.fit(terms, used, min_samples, true).unwrap_or(error);
+        if self.coefficients.has_spike(terms, &used) {
+            self.error =
+                self.coefficients.fit(terms, &used, min_samples, true, &mut self.ranges).unwrap_or(error);
         }
-        for (parameter, range) in self.ranges.insert([[0.0; 2]; _]).iter_mut().enumerate() {
+        self.find_ranges(rows);
+        true
+    }
+
+    #[inline(never)]
+    fn find_ranges(&mut self, rows: &[Row]) {
+        self.has_ranges = true;
+        for (parameter, range) in self.ranges.as_chunks_mut().0[..MAX_PARAMETERS].iter_mut().enumerate() {
             let values = rows.iter().map(|row| row.work.parameters[parameter]);
             *range =
                 values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)]);
         }
-        true
     }
 
     /// Takes StarPU's `coefficients`, and returns whether they suit the terms.
-    #[inline]
+    #[inline(never)]
     pub(super) fn import(&mut self, terms: &Terms, coefficients: &Coefficients) -> bool {
         let declared = terms.exponents().len();
         let agree =
@@ -161,7 +229,10 @@ impl Plane {
         if micros <= 0.0 {
             return Prediction::UNKNOWN;
         }
-        let Some(ranges) = &self.ranges else { return extrapolated(micros, self.error, 1.0) };
+        if !self.has_ranges {
+            return extrapolated(micros, self.error, 1.0);
+        }
+        let ranges = self.ranges.as_chunks().0;
         let outside = ranges.iter().zip(work.parameters).filter(|([low, high], x)| x < low || x > high);
         // A parameter may be 0 or negative, so the distance is taken over the range's own magnitude.
         let ratios =
