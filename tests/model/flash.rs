@@ -7,7 +7,7 @@ use embedded_storage::nor_flash::{
 };
 use granule::embedded::store::{Error, Item, LoadedLoops, Store};
 use granule::embedded::{DynamicPool, Pool, StdPlatform};
-use granule::model::{Arch, Format, HeapModel, InlineModel, Kind, ModelFile, Refused, Work};
+use granule::model::{Arch, Format, HeapModel, InlineModel, Kind, MAX_SERIES, ModelFile, Refused, Work};
 use granule::prelude::*;
 use granule::raw::{Contents, Form};
 use granule::{Site, tensor::Global};
@@ -148,6 +148,26 @@ fn losing_power_at_any_byte_leaves_the_old_state_or_the_new() {
         });
         assert!(is_whole && changes == 2 * SECTOR);
     }
+}
+
+#[test]
+fn losing_power_in_a_clear_and_again_in_a_save_leaves_the_store_usable() {
+    let saved = model(1.0);
+    let mut flash = Flash::new(SECTOR);
+    // The second bank's first block was being erased, and there is no state.
+    (flash.torn, flash.has_ecc, flash.power) = (Some(SECTOR), true, 0);
+    assert!(flash.store().save([Item::model("a", &saved)]).is_err());
+    assert!(flash.torn.unwrap() >= SECTOR, "the save spoiled the bank that could be read");
+    flash.power = usize::MAX;
+    flash.store().save([Item::model("a", &saved)]).unwrap();
+    assert_eq!(flash.model("a"), text(&saved));
+}
+
+#[test]
+fn a_dump_of_too_many_models_is_refused() {
+    let (mut flash, empty) = (Flash::new(256 * SECTOR), HeapModel::new(Kind::History));
+    flash.store().save(std::iter::repeat_n(Item::model("a", &empty), MAX_SERIES + 1)).unwrap();
+    assert!(Contents::parse(&flash.bytes).unwrap_err().to_string().contains("4096 models"));
 }
 
 #[test]

@@ -47,6 +47,18 @@ fn two_models_in_one_file() {
 }
 
 #[test]
+fn a_dump_of_a_chip() {
+    let (home, dump) = (Home::new(), fs::read(data("store/v1.bin")).unwrap());
+    fs::write(home.path("chip.bin"), &dump).unwrap();
+    assert_has(
+        &home.run(&["model", "show", "./chip.bin"]),
+        &["fft", "85.00 µs", "blur rows", "src/main.rs:7"],
+    );
+    assert_has(&home.fail(1, &["model", "remove", "./chip.bin"]), &["chip.bin", "it is a dump"]);
+    assert_eq!(fs::read(home.path("chip.bin")).unwrap(), dump);
+}
+
+#[test]
 fn a_log() {
     assert_kept(&format!("booting\n{}", text("v1/everything.json")), "it is a log");
     assert_kept(&format!("{}done\n", text("v1/everything.json")), "it is a log");

@@ -32,17 +32,20 @@ impl<'a, S: Storage> Reader<'a, S> {
         Self { storage, bank: 0, header: None, left: 0..0, block, cached: None, failure: None }
     }
 
-    /// Turns to the bank of the latest state, and returns that bank's number; or 1, if there is no state.
+    /// Turns to the bank of the latest state, and returns that bank's number. If there is no state, it is a bank that can be read, so
+    /// that a save never spoils the only such bank.
     pub(super) fn find_latest(&mut self) -> Result<usize, Error<S::Error>> {
         // Flash with error correction fails to read a block whose write was cut off, but only one bank can have such a block. A
         // bank is read again before it counts as that one, since the next save erases it.
         let [first, second] = [0, 1].map(|bank| self.check(bank).or_else(|_| self.check(bank)));
+        let is_second_unreadable = second.is_err();
         let first = match (first, second) {
             (Err(failure), Err(_)) => return Err(failure),
             (first, _) => first.unwrap_or(None),
         };
         let second = self.header;
-        if first.map(|header| header.sequence) > second.map(|header| header.sequence) {
+        if is_second_unreadable || first.map(|header| header.sequence) > second.map(|header| header.sequence)
+        {
             (self.bank, self.header, self.cached) = (0, first, None);
         }
         Ok(self.bank)

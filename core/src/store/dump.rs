@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use super::bank::{self, HEADER_BYTES, MAGIC, VERSION, tag};
 use super::bytes::Source;
 use super::records::{decode_cost, decode_kappa};
-use crate::model::HeapModel;
 use crate::model::binary::{decode_samples, decode_settings};
+use crate::model::{HeapModel, MAX_SERIES};
 use crate::raw::{KappaPrior, LoopKey, LoopPrior};
 
 /// The magic also occurs in the firmware's own code. Checking one place can take as long as reading the dump, so the places are
@@ -31,29 +31,34 @@ pub enum BadDump {
     Damaged,
     /// The latest state has this version of the format.
     Newer(u32),
+    /// It has more rows than the caller allows, or more models or series than [`MAX_SERIES`].
+    TooLarge,
 }
 
 impl<'a> Dump<'a> {
-    /// Reads the latest state in `memory`, wherever its banks are. It gives `None` if no bank even starts there.
+    /// Reads the latest state in `memory`, wherever its banks are. It gives `None` if no bank even starts there. A loop's
+    /// cost counts as a row.
     #[inline]
-    pub fn parse(memory: &'a [u8]) -> Option<Result<Self, BadDump>> {
+    pub fn parse(memory: &'a [u8], most_rows: usize) -> Option<Result<Self, BadDump>> {
         let starts = memory.array_windows().enumerate().filter(|(_, bytes)| **bytes == MAGIC);
         let banks: Vec<_> = starts.map(|(start, _)| &memory[start..]).take(MOST_PLACES).collect();
         let whole = banks.iter().filter_map(|&bytes| Some((bank::check(&mut { bytes })?, bytes)));
         Some(match whole.max_by_key(|(header, _)| header.sequence) {
             None => Err(banks.first().map(|_| BadDump::Damaged)?),
             Some((header, _)) if header.version != VERSION => Err(BadDump::Newer(header.version)),
-            Some((_, bytes)) => Self::of_records(&bytes[HEADER_BYTES..]).ok_or(BadDump::Damaged),
+            Some((_, bytes)) => {
+                Self::of_records(&bytes[HEADER_BYTES..], most_rows).unwrap_or(Err(BadDump::Damaged))
+            }
         })
     }
 
     #[inline]
-    fn of_records(mut records: &'a [u8]) -> Option<Self> {
-        let mut dump = Self::default();
-        loop {
+    fn of_records(mut records: &'a [u8], most_rows: usize) -> Option<Result<Self, BadDump>> {
+        let (mut dump, mut series, mut rows) = (Self::default(), 0, 0);
+        while series.max(dump.models.len()) <= MAX_SERIES && rows + dump.loops.len() <= most_rows {
             let (tag, mut record) = (*records.split_off_first()?, with_length(&mut records)?);
             match tag {
-                tag::END => return Some(dump),
+                tag::END => return Some(Ok(dump)),
                 tag::KAPPA => dump.kappa = decode_kappa(&mut record)?,
                 tag::LOOP => {
                     let cost = decode_cost(&mut record)?;
@@ -64,11 +69,14 @@ impl<'a> Dump<'a> {
                     let mut model = HeapModel::new(kind);
                     model.set_min_samples(min_samples);
                     decode_samples(&mut record, &mut model)?.ok()?;
+                    series += model.series().len();
+                    rows += model.series().iter().map(|series| series.rows().len()).sum::<usize>();
                     dump.models.push((symbol, model));
                 }
                 _ => return None,
             }
         }
+        Some(Err(BadDump::TooLarge))
     }
 }
 

@@ -125,7 +125,7 @@ impl<S: Storage> Store<S> {
     }
 
     /// Saves `items` in one step, and returns how many bytes of a bank the new state takes. Other threads may go on running
-    /// loops. It erases a bank, so call it as seldom as the flash's endurance demands.
+    /// loops, but one that first runs meanwhile may have no saved cost until the next save. It erases a bank, so call it as seldom as the flash's endurance demands.
     ///
     /// A model replaces the one that has its symbol, so load that first. All else that was saved is saved again, whether or not
     /// it was loaded. The exception is loops that have not run since the reset, of which the least recently run are dropped if the

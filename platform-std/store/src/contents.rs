@@ -48,7 +48,7 @@ impl Contents {
     #[inline]
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         let text = text::decode(bytes)?;
-        if let Some(dump) = Dump::parse(bytes) {
+        if let Some(dump) = Dump::parse(bytes, crate::MAX_ROWS) {
             return Ok(Self { files: files_in(dump)?, form: Form::Dump, left_out: None });
         }
         let as_one_model = if is_json(&text) {
@@ -71,6 +71,10 @@ fn files_in(dump: Result<Dump<'_>, BadDump>) -> Result<Vec<Saved>, FileError> {
     let Dump { models, loops, kappa } = dump.map_err(|error| {
         FileError::unsupported(match error {
             BadDump::Damaged => "this dump has no whole state; it must cover both banks of the store".into(),
+            BadDump::TooLarge => {
+                let (rows, series) = (crate::MAX_ROWS, granule_core::model::MAX_SERIES);
+                format!("this dump is over the limit of {rows} rows, or of {series} models or series")
+            }
             BadDump::Newer(version) => {
                 format!("version {version} of the store is from a newer release of Granule")
             }
