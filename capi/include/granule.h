@@ -574,7 +574,7 @@ size_t granule_load_bytes(size_t loops);
 /**
  * Starts the context from the state in `flash`, if there is one: its kappas, each site that has not run yet, and each model that
  * has been placed. `room` takes the costs of the most recently run loops, as many as fit, and belongs to the context from then on.
- * A context loads once, unless that fails before anything is loaded. Freestanding only.
+ * Once those are loaded, a further call ignores `room`, and loads only the models that have not been. Freestanding only.
  */
 int granule_context_load(const granule_context *context,
                          const granule_flash *flash,
@@ -583,7 +583,7 @@ int granule_context_load(const granule_context *context,
 
 /**
  * Saves the context's loop costs, kappas and models in one step: if power fails, the next load finds the old state or the new.
- * A model replaces the saved one of its symbol, so load first. All else that was saved is saved again, but for the least
+ * A model that has not been loaded is loaded first. All else that was saved is saved again, but for the least
  * recently run loops if the bank is full. It erases a bank. Freestanding only.
  */
 int granule_context_save(const granule_context *context,

@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* Programs are compiled with these sizes. A new field takes the place of reserved words. */
-_Static_assert(sizeof(granule_platform) == 128 && sizeof(granule_prediction) == 64 && sizeof(granule_tensor) == 40,
+_Static_assert(sizeof(granule_platform) == 128 && sizeof(granule_prediction) == 64 && sizeof(granule_tensor) == 40 &&
+                   sizeof(granule_flash) == 72,
                "a public struct has changed its size on 64-bit targets");
 
 #define CHECK(condition)                                                                                   \

@@ -1,4 +1,6 @@
 /* The freestanding library, with threads standing in for cores. */
+#define _GNU_SOURCE
+#include <math.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -167,6 +169,126 @@ static void bad_arguments_are_refused(granule_platform good) {
   REFUSED(granule_context_shut_down(NULL), "context is null");
 }
 
+enum { BLOCKS = 8 };
+static uint8_t banks[2][BLOCKS][GRANULE_BLOCK_BYTES];
+/* How many more calls of the flash succeed, or -1 for all. */
+static int power = -1;
+
+static int has_no_power(void) {
+  if (power == 0) return 1;
+  power -= power > 0;
+  return 0;
+}
+
+static int read_block(void *data, size_t bank, size_t block, uint8_t *bytes) {
+  CHECK(data == banks);
+  return has_no_power() || !memcpy(bytes, banks[bank][block], GRANULE_BLOCK_BYTES);
+}
+
+static int erase_bank(void *data, size_t bank) {
+  CHECK(data == banks);
+  return has_no_power() || !memset(banks[bank], 0xff, sizeof banks[bank]);
+}
+
+static int write_block(void *data, size_t bank, size_t block, const uint8_t *bytes) {
+  CHECK(data == banks);
+  return has_no_power() || !memcpy(banks[bank][block], bytes, GRANULE_BLOCK_BYTES);
+}
+
+static const granule_flash flash = {banks, BLOCKS, read_block, erase_bank, write_block, {0}};
+
+/* Makes a new context with nothing in it, in the place of the last. */
+static void reset(const granule_platform *platform) {
+  static char storage[16384];
+  OK(granule_context_place(storage, sizeof storage, platform, 1, 4, &context));
+}
+
+static granule_model *place_model(size_t sizes) {
+  static char *storage;
+  granule_model *model;
+  size_t bytes = granule_model_bytes(2, sizes);
+  storage = realloc(storage, bytes + 1);
+  CHECK(granule_model_place(storage, bytes - 1, context, "fft", GRANULE_MODEL_POWER, 2, sizes, &model) == GRANULE_OUT_OF_MEMORY);
+  OK(granule_model_place(storage + 1, bytes, context, "fft", GRANULE_MODEL_POWER, 2, sizes, &model));
+  return model;
+}
+
+static void calibrate(granule_model *model, int implementation, uint64_t size) {
+  for (int sample = 0; sample < 10; sample++) OK(granule_model_record(model, implementation, size, 0, 2.0 * size));
+}
+
+static granule_prediction predict(granule_model *model, uint64_t size) {
+  granule_prediction prediction;
+  OK(granule_model_predict(model, 1, size, 0, &prediction));
+  return prediction;
+}
+
+static int add_items(void *items, size_t start, size_t end) {
+  *(size_t *)items += end - start;
+  return 0;
+}
+
+static int flash_has(const char *text) {
+  return memmem(banks[0], sizeof *banks, text, strlen(text)) && memmem(banks[1], sizeof *banks, text, strlen(text));
+}
+
+static void a_model_learns_in_its_storage(const granule_platform *platform) {
+  granule_model *model, *other;
+  char storage[16384];
+  reset(platform);
+  model = place_model(2);
+  for (int implementation = 0; implementation < 2; implementation++) {
+    calibrate(model, implementation, 100);
+    calibrate(model, implementation, 400);
+  }
+  CHECK(predict(model, 200).basis == GRANULE_BASIS_INTERPOLATED && fabs(predict(model, 200).micros - 400) < 1e-6);
+  CHECK(granule_model_record(model, 1, 300, 0, 600) == GRANULE_OUT_OF_MEMORY);
+  CHECK(granule_model_bytes(0, 1) == 0 && granule_model_bytes(1, 0) == 0 && granule_model_bytes(1, SIZE_MAX) == 0);
+  REFUSED(granule_model_place(storage, sizeof storage, context, "fft", GRANULE_MODEL_POWER, 1, 1, &other), "already");
+}
+
+static void what_was_learned_outlasts_resets(const granule_platform *platform) {
+  char room[512];
+  size_t items = 0;
+  reset(platform);
+  granule_model *model = place_model(2);
+  OK(granule_context_load(context, &flash, room, sizeof room));
+  calibrate(model, 1, 100);
+  OK(granule_for(site_of(context, "seldom run"), 1000, add_items, &items));
+  OK(granule_context_save(context, &flash));
+
+  /* A model that comes after the load gets its samples from a second one, and only once. */
+  reset(platform);
+  OK(granule_context_load(context, &flash, room, sizeof room));
+  model = place_model(2);
+  for (int load = 0; load < 2; load++) OK(granule_context_load(context, &flash, NULL, 0));
+  CHECK(predict(model, 100).samples == 10 && predict(model, 100).micros == 200);
+
+  /* A save with no load before it loses nothing, wherever it is cut off. */
+  int status = GRANULE_FILE_ERROR;
+  for (int calls = 0; status != GRANULE_OK; calls++) {
+    reset(platform);
+    calibrate(place_model(2), 1, 400);
+    power = calls;
+    status = granule_context_save(context, &flash);
+    power = -1;
+    reset(platform);
+    model = place_model(2);
+    OK(granule_context_load(context, &flash, room, sizeof room));
+    CHECK(predict(model, 100).samples == 10);
+    CHECK(status == GRANULE_OK ? predict(model, 400).samples >= 10 : status == GRANULE_FILE_ERROR);
+  }
+  CHECK(flash_has("seldom run"));
+
+  reset(platform);
+  place_model(1);
+  CHECK(granule_context_load(context, &flash, room, sizeof room) == GRANULE_OUT_OF_MEMORY);
+  granule_flash bad = flash;
+  bad.erase = NULL;
+  REFUSED(granule_context_save(context, &bad), "lacks a callback");
+  REFUSED(granule_context_save(context, NULL), "flash is null");
+}
+
 int main(void) {
   const granule_platform full = {&lock, current_core, now, 1000000, 24, 0, park, unpark, NULL, {0}};
   const granule_platform least = {.data = &lock, .current_core = current_core};
@@ -175,6 +297,8 @@ int main(void) {
   run_everything(&least, 2);
   run_everything(&least, 1);
   a_waiting_task_yields_to_the_one_it_waits_for();
+  a_model_learns_in_its_storage(&full);
+  what_was_learned_outlasts_resets(&full);
   bad_arguments_are_refused(full);
   return puts("freestanding: ok") < 0;
 }

@@ -1,13 +1,15 @@
 //! Loading and saving what a context has learned, on a table of C callbacks.
 
 use core::ffi::{c_int, c_void};
+use core::sync::atomic::Ordering::Relaxed;
 
 use granule_core::raw::{Bump, LoopPrior, Priors, digest};
 use granule_core::store::{self, BLOCK_BYTES, Error, Item, Store};
 
-use super::model::models;
+use super::model::{ModelState, models};
 use super::storage::{TOO_SMALL, bump};
 use crate::context::{self, Context};
+use crate::model::Model;
 use crate::status::{Failure, GRANULE_FILE_ERROR, GRANULE_OUT_OF_MEMORY, Outcome, enter, given};
 
 /// The bytes in each read and write of a `granule_flash`.
@@ -96,7 +98,7 @@ pub extern "C" fn granule_load_bytes(loops: usize) -> usize {
 
 /// Starts the context from the state in `flash`, if there is one: its kappas, each site that has not run yet, and each model that
 /// has been placed. `room` takes the costs of the most recently run loops, as many as fit, and belongs to the context from then on.
-/// A context loads once, unless that fails before anything is loaded. Freestanding only.
+/// Once those are loaded, a further call ignores `room`, and loads only the models that have not been. Freestanding only.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_context_load(
     context: Option<&'static Context>,
@@ -107,37 +109,44 @@ pub unsafe extern "C" fn granule_context_load(
     enter(|| {
         let (Context { pool, state }, mut banks) = (context::context(context)?, Banks::of(flash)?);
         let mut has_loaded = state.cores.lock(&state.has_loaded)?;
-        if *has_loaded {
-            return Err(Failure::invalid(cause!("the context has loaded before")));
+        if !*has_loaded {
+            let loops =
+                bytes.min(isize::MAX as usize).saturating_sub(granule_load_bytes(0)) / size_of::<LoopPrior>();
+            // SAFETY: the header's contract gives us these bytes for as long as the context is used.
+            let mut room = unsafe { bump(room, bytes, granule_load_bytes(loops)) }?;
+            let places = room.take::<Priors<'_>>(1).zip(room.fill(loops, || LoopPrior::NONE));
+            let Some(([priors], table)) = places else {
+                return Err(Failure::new(GRANULE_OUT_OF_MEMORY, TOO_SMALL, None));
+            };
+            let table = store::raw::load_pool(&mut banks, pool, table).map_err(failure)?;
+            pool.load_priors(priors.write(Priors::new(table, digest)));
+            *has_loaded = true;
         }
-        let loops =
-            bytes.min(isize::MAX as usize).saturating_sub(granule_load_bytes(0)) / size_of::<LoopPrior>();
-        // SAFETY: the header's contract gives us these bytes for as long as the context is used.
-        let mut room = unsafe { bump(room, bytes, granule_load_bytes(loops)) }?;
-        let places = room.take::<Priors<'_>>(1).zip(room.fill(loops, || LoopPrior::NONE));
-        let Some(([priors], table)) = places else {
-            return Err(Failure::new(GRANULE_OUT_OF_MEMORY, TOO_SMALL, None));
-        };
-        let table = store::raw::load_pool(&mut banks, pool, table).map_err(failure)?;
-        pool.load_priors(priors.write(Priors::new(table, digest)));
-        *has_loaded = true;
-
-        let (mut store, last) = (Store::new(banks), *state.cores.lock(&state.last_model)?);
-        // One model's failure does not keep the others from loading, as a save would then replace their samples.
-        let mut load =
-            |model: &super::ModelState| store.load_model(model.symbol, &mut *model.lock()?).map_err(failure);
-        models(last).fold(Ok(()), |outcome, model| load(model).and(outcome))
+        load_models(&mut banks, *state.cores.lock(&state.last_model)?)
     })
 }
 
+/// Adds its saved samples to each model that has not had them. The caller holds the lock of `has_loaded`.
+fn load_models(banks: &mut Banks<'_>, last: Option<&'static Model>) -> Outcome<()> {
+    let mut load = |model: &ModelState| {
+        let loaded = Store::new(&mut *banks).load_model(model.symbol, &mut *model.lock()?);
+        // A model that is too small has all that it can hold.
+        model.is_loaded.store(matches!(loaded, Ok(_) | Err(Error::Model(_))), Relaxed);
+        loaded.map_err(failure)
+    };
+    let not_loaded = models(last).filter(|model| !model.is_loaded.load(Relaxed));
+    not_loaded.fold(Ok(()), |outcome, model| load(model).and(outcome))
+}
+
 /// Saves the context's loop costs, kappas and models in one step: if power fails, the next load finds the old state or the new.
-/// A model replaces the saved one of its symbol, so load first. All else that was saved is saved again, but for the least
+/// A model that has not been loaded is loaded first. All else that was saved is saved again, but for the least
 /// recently run loops if the bank is full. It erases a bank. Freestanding only.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_context_save(context: Option<&'static Context>, flash: Option<&Flash>) -> c_int {
     enter(|| {
         let (Context { pool, state }, mut banks) = (context::context(context)?, Banks::of(flash)?);
         let (_alone, last) = (state.cores.lock(&state.has_loaded)?, *state.cores.lock(&state.last_model)?);
+        load_models(&mut banks, last)?;
         let saved = store::raw::save(&mut banks, &|visit| {
             visit(&Item::pool(pool.into_pool()));
             // Locking fails only in an interrupt, and this call is in none.

@@ -4,6 +4,7 @@ use core::alloc::Layout;
 use core::ffi::{c_char, c_int, c_void};
 use core::mem::MaybeUninit;
 use core::ptr::{self, NonNull};
+use core::sync::atomic::AtomicBool;
 
 use granule_core::memory::{AllocError, Allocator};
 use granule_core::model::raw::{heap_bytes, with_room};
@@ -41,6 +42,8 @@ pub(crate) struct ModelState {
     tables: SpinMutex<Tables>,
     cores: &'static Cores,
     pub(super) symbol: &'static str,
+    /// Whether it has had its saved samples. Relaxed: the context's lock of `has_loaded` orders it.
+    pub(super) is_loaded: AtomicBool,
     /// The model that was placed before this one in the same context.
     previous: Option<&'static Model>,
 }
@@ -114,7 +117,13 @@ pub unsafe extern "C" fn granule_model_place(
             sizes,
             &*room.write(Room(SpinMutex::new(memory))),
         ));
-        let model = model.write(Model(ModelState { tables, cores: state.cores, symbol, previous: *last }));
+        let model = model.write(Model(ModelState {
+            tables,
+            cores: state.cores,
+            symbol,
+            is_loaded: false.into(),
+            previous: *last,
+        }));
         *place = ptr::from_ref(*last.insert(model)).cast_mut();
         Ok(())
     })

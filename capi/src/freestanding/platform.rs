@@ -89,7 +89,10 @@ impl Cores {
 
     /// Waits for `mutex`. An interrupt is refused, as it may have stopped the holder.
     pub(super) fn lock<'a, T>(&self, mutex: &'a SpinMutex<T>) -> Outcome<SpinMutexGuard<'a, T>> {
-        given(self.current(), cause!("this cannot be called in an interrupt"))?;
+        given(
+            self.current(),
+            cause!("this cannot be called in an interrupt, or beyond the context's cores"),
+        )?;
         loop {
             match mutex.try_lock() {
                 Some(guard) => return Ok(guard),
