@@ -37,7 +37,10 @@ fn replace_waker(pool: &RawPool<'_>, worker: &Worker, waker: Option<Waker>) -> O
 
 #[inline]
 fn wake_task(pool: &RawPool<'_>, parker: &Parker) {
-    let waker = pool.index_of(parker).and_then(|index| replace_waker(pool, &pool.workers[index], None));
+    // An interrupt may shut the pool down, so this must not wait for the lock. Whoever holds that is about to poll the task or
+    // to wake it, and this fence pairs with the poll's.
+    fence_before_waking();
+    let waker = pool.index_of(parker).and_then(|index| pool.workers[index].waker.try_lock()?.take());
     // Other threads may be using this one's stack by now.
     let guard = AbortOnUnwind;
     if let Some(waker) = waker {
@@ -64,7 +67,8 @@ impl Future for Lend<'_> {
         if !worker.parker.is_absent() {
             pool.answer_request(index, Stay::ForOneJob);
         }
-        // Pairs with the fence of `shut_down`, which otherwise finds the worker absent and wakes the task.
+        // Pairs with the fence of `wake_task`, and with that of `shut_down`, which otherwise finds the worker absent and wakes
+        // the task.
         fence_before_waking();
         if pool.shared.is_stopping.load(Relaxed) {
             return Poll::Ready(());
@@ -87,6 +91,8 @@ impl Drop for Lend<'_> {
             worker.is_assigned.store(false, Relaxed);
             // Wakers may have counted on this worker.
             wake_replacements(pool, None, None);
+            super::steal::wake_thieves(pool);
+            super::watch::ensure_watcher(pool);
         }
     }
 }
