@@ -1,0 +1,1 @@
+../../platform-wasm/granule.mjs
