@@ -4,19 +4,15 @@
 #![no_std]
 #![no_main]
 
-mod port;
-
 use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use cortex_m::peripheral::syst::SystClkSource;
-use cortex_m_semihosting::{debug, heprintln, hio};
 use granule::embedded::conformance::Suite;
 use granule::embedded::{Local, Platform, Pool, StaticPool, set_pool};
 use granule::model::Report;
+use microbit::Nrf51;
 use pipeline::{Frame, probes};
-
-use self::port::Nrf51;
 
 static STORAGE: StaticPool<Nrf51, 1, 1, 16> = StaticPool::new(Nrf51(Local::new()));
 static POOL: Pool<'static> = STORAGE.pool();
@@ -28,10 +24,9 @@ const FRAME: Frame = Frame { width: 32, height: 16, number: 0 };
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    port::start_clock();
+    microbit::start_clock();
     set_pool(&POOL);
-    run(&mut hio::hstdout().expect("a debugger is attached")).unwrap();
-    exit(debug::EXIT_SUCCESS)
+    debugger::exit(run(&mut debugger::stdout()))
 }
 
 fn run(out: &mut dyn Write) -> fmt::Result {
@@ -84,16 +79,4 @@ fn unused_stack() -> usize {
     4 * (0..)
         .take_while(|&word| unsafe { bottom.add(word).read_volatile() } == cortex_m_rt::STACK_PAINT_VALUE)
         .count()
-}
-
-fn exit(status: debug::ExitStatus) -> ! {
-    loop {
-        debug::exit(status);
-    }
-}
-
-#[panic_handler]
-fn panic(panic: &core::panic::PanicInfo<'_>) -> ! {
-    heprintln!("{}", panic);
-    exit(debug::EXIT_FAILURE)
 }

@@ -1,5 +1,7 @@
 //! Granule on the nRF51's one Cortex-M0. Its clock is a 16-bit timer at 1 MHz, which wraps every 66 ms.
 
+#![no_std]
+
 use core::time::Duration;
 
 use cortex_m::peripheral::SCB;
