@@ -1,5 +1,5 @@
-//! Running loops without an operating system: implement [`Platform`], make a [`StaticPool`] on it, have each
-//! further core call [`Pool::work`], and, without the `std` feature, pass the pool to `set_pool`.
+//! Running loops on a platform of your own, with or without `std`: implement [`Platform`], make a [`StaticPool`] on it, have
+//! each further core call [`Pool::work`], and pass the pool to [`set_pool`].
 //! [`conformance`] tests the port, and `docs/porting.md` builds one step by step.
 //!
 //! ```

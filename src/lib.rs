@@ -23,15 +23,17 @@
 //! | Threads, and what they did | `ThreadPoolBuilder`, `profile` |
 //! | Predicting costs, and keeping them between runs | [`model`] |
 //! | Strided data, on the host and on devices | [`tensor`], `devices` |
-//! | Chips without an operating system | [`embedded`] |
+//! | Chips, other systems, flash and allocators | [`embedded`] |
+//! | The scheduler's algorithms by themselves | [`queue`], [`chunk`] |
 //!
 //! # Features
 //!
-//! - `std` (default): threads. Without it, loops run on the pool given to `embedded::set_pool`, or inline.
+//! - `std` (default): threads. Without it, loops run inline until a pool is given to [`embedded::set_pool`].
 //! - `store` (default): saving what was learned, in files. Nothing is saved unless asked for.
 //! - `opencl`, `cuda`: tasks on those devices, whose drivers are loaded at run time. `devices` has the host alone.
 //! - `ndarray`: conversion between tensor views and `ndarray`'s.
-//! - `alloc`: collections as sources and results, stable sorts, scans and `scope`.
+//! - `alloc`: collections as sources and results, stable sorts, scans and `scope`, in the global allocator.
+//! - `embedded-storage`: saving what was learned, on a flash driver of that crate's.
 //! - `critical-section`: for chips without compare-and-swap.
 
 #![no_std]

@@ -108,7 +108,7 @@ fn a_scope_fails_exactly_if_it_dropped_a_task() {
             assert_eq!((outcome.is_ok(), ran.into_inner() == 100), (bytes == 1 << 20, bytes == 1 << 20));
             assert_eq!(Arc::strong_count(&owned), 1);
         }
-        assert_eq!(granule::scope_in(&rationed(0), |scope| scope.try_spawn(|_| unreachable!())), Ok(false));
+        assert_eq!(granule::scope_in(rationed(0), |scope| scope.try_spawn(|_| unreachable!())), Ok(false));
     });
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use granule_core::iter::CallSite;
 use granule_core::raw::{HeapPool, Order, broadcast, in_place_scope, in_pool, spawn as spawn_detached};
 
-use crate::model::{Barrier, Cells, Loom, end_timeouts, exclusive_model, spawn};
+use crate::model::{Barrier, Cells, end_timeouts, exclusive_model, spawn};
 
 /// Has `calls` made on each of two threads. Loom reports a race unless the pool orders them all, and each call's own memory
 /// goes to whichever thread runs it and comes back.

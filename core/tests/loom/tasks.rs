@@ -25,7 +25,9 @@ fn block_on(future: impl Future<Output = ()>, after_first_poll: impl FnOnce()) {
     let (waker, mut future, mut first) =
         (Waker::from(Arc::clone(&executor)), pin!(future), Some(after_first_poll));
     while future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending() {
-        first.take().map_or((), |first| first());
+        if let Some(first) = first.take() {
+            first();
+        }
         let mut is_woken = executor.0.lock().unwrap();
         while !std::mem::take(&mut *is_woken) {
             is_woken = executor.1.wait(is_woken).unwrap();
@@ -40,7 +42,9 @@ fn with_task(test: fn(&HeapPool), waits_for_first_poll: bool) {
         let (pool, other) = (Arc::clone(&storage), Arc::clone(&polled));
         let executor = spawn(move || {
             block_on(pool.pool().into_pool().lend(1), || {
-                waits_for_first_poll.then(|| other.pass()).unwrap_or(())
+                if waits_for_first_poll {
+                    other.pass();
+                }
             })
         });
         if waits_for_first_poll {

@@ -155,6 +155,7 @@ impl<'a> Searcher<'a> {
         }
         if stay == Stay::ForOneJob {
             parked.fetch_add(1, Ordering::Relaxed);
+            #[cfg(feature = "alloc")]
             return;
         }
         // A worker that leaves at shutdown becomes absent, so that a pool which is reopened can request it again.

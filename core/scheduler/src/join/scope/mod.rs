@@ -221,7 +221,9 @@ impl<'scope> Scope<'scope> {
         let tasks = broadcast_tasks(state.pool, |index, threads| {
             let body = Arc::clone(&body);
             let task = self.new_task(move |scope| body(scope, BroadcastContext::new(index, threads)));
-            state.has_run_out.fetch_or(task.is_none(), Ordering::Relaxed);
+            if task.is_none() {
+                state.has_run_out.store(true, Ordering::Relaxed);
+            }
             task
         });
         state.expect(tasks.iter().flatten().count());
