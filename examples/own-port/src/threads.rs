@@ -1,0 +1,63 @@
+//! Starting and joining threads, and counting CPUs.
+
+use crate::{Malloc, Posix};
+use core::{ffi::c_void, mem::MaybeUninit, num::NonZeroUsize, ptr};
+use granule::embedded::{CpuCount, ThreadRequest, ThreadUsage, Threads, Usage};
+
+/// A thread that has not been joined. The field is private so that safe code cannot join one twice.
+pub struct Thread(libc::pthread_t);
+
+extern "C" fn start<F: FnOnce()>(main: *mut c_void) -> *mut c_void {
+    // SAFETY: only `create` uses this function, and it hands over an `F` from `Malloc::store`.
+    let main = unsafe { Malloc::take(main.cast::<F>()) };
+    main();
+    ptr::null_mut()
+}
+
+fn create<F: FnOnce() + Send + 'static>(stack_size: usize, main: F) -> Result<Thread, i32> {
+    let main = Malloc::store(main).ok_or(libc::ENOMEM)?.as_ptr();
+    let (mut thread, mut attributes) = (0, MaybeUninit::uninit());
+    // SAFETY: `pthread_attr_init` always succeeds on Linux. The new thread owns `main`, which is `Send` and
+    // `'static`. If no thread starts, this function still owns it.
+    unsafe {
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        let mut error = libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack_size);
+        if error == 0 {
+            error = libc::pthread_create(&mut thread, attributes.as_ptr(), start::<F>, main.cast());
+        }
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        if error != 0 {
+            drop(Malloc::take(main));
+            return Err(error);
+        }
+    }
+    Ok(Thread(thread))
+}
+
+impl<E: From<i32>> Threads for Posix<E> {
+    type Thread = Thread;
+    type Error = E;
+
+    fn spawn(&self, request: &ThreadRequest<'_>, main: impl FnOnce() + Send + 'static) -> Result<Thread, E> {
+        Ok(create(request.stack_size.unwrap_or(2 << 20).max(libc::PTHREAD_STACK_MIN), main)?)
+    }
+
+    fn join(&self, thread: Thread) {
+        // SAFETY: the thread is joinable, and this call consumes its only handle.
+        unsafe { libc::pthread_join(thread.0, ptr::null_mut()) };
+    }
+}
+
+impl<E> CpuCount for Posix<E> {
+    fn cpu_count(&self) -> NonZeroUsize {
+        // SAFETY: `sysconf` has no preconditions.
+        let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
+        usize::try_from(online).ok().and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN)
+    }
+}
+
+impl<E> ThreadUsage for Posix<E> {
+    fn thread_usage(&self) -> Option<Usage> {
+        None
+    }
+}
