@@ -1,11 +1,20 @@
 //! Starting and joining threads, and counting CPUs.
 
 use crate::{Malloc, Posix};
-use core::{ffi::c_void, mem::MaybeUninit, num::NonZeroUsize, ptr};
+use core::mem::{ManuallyDrop, MaybeUninit};
+use core::{ffi::c_void, num::NonZeroUsize, ptr};
 use granule::embedded::{CpuCount, ThreadRequest, ThreadUsage, Threads, Usage};
 
-/// A thread that has not been joined. The field is private so that safe code cannot join one twice.
+/// A thread that has been neither joined nor detached.
 pub struct Thread(libc::pthread_t);
+
+/// `Pool::start` drops its threads' handles. A thread that stayed joinable would keep its stack after it ends.
+impl Drop for Thread {
+    fn drop(&mut self) {
+        // SAFETY: the thread is joinable, and this is its only handle.
+        unsafe { libc::pthread_detach(self.0) };
+    }
+}
 
 extern "C" fn start<F: FnOnce()>(main: *mut c_void) -> *mut c_void {
     // SAFETY: only `create` uses this function, and it hands over an `F` from `Malloc::store`.
@@ -44,7 +53,7 @@ impl<E: From<i32>> Threads for Posix<E> {
 
     fn join(&self, thread: Thread) {
         // SAFETY: the thread is joinable, and this call consumes its only handle.
-        unsafe { libc::pthread_join(thread.0, ptr::null_mut()) };
+        unsafe { libc::pthread_join(ManuallyDrop::new(thread).0, ptr::null_mut()) };
     }
 }
 
