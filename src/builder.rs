@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::boxed::Box;
+use std::error::Error;
 use std::string::String;
 use std::sync::Arc;
 use std::{fmt, io};
@@ -109,9 +110,16 @@ impl ThreadPoolBuilder {
     /// target's own. Each thread's state and the catching of panics stay those of `std`. `docs/porting.md` has an example.
     pub fn platform<P>(mut self, platform: P) -> Self
     where
-        P: Platform + CpuCount + ThreadUsage + Threads<Thread: Send, Error: Into<io::Error>> + Send + 'static,
+        P: Platform
+            + CpuCount
+            + ThreadUsage
+            + Threads<Thread: Send, Error: Error + Send + Sync + 'static>
+            + Send
+            + 'static,
     {
-        self.config.platform = Some(granule_platform_std::system_of(platform));
+        // An `io::Error` is passed on as it is, and keeps its kind.
+        let into_io_error = |error| io::Error::other(error).downcast().unwrap_or_else(|error| error);
+        self.config.platform = Some(granule_platform_std::system_of(platform, into_io_error));
         self
     }
 

@@ -18,28 +18,28 @@ pub trait System: Platform + CpuCount + ThreadUsage + Send {
 }
 
 /// `platform` as a [`System`].
-pub fn system_of<P>(platform: P) -> Arc<dyn System>
+pub fn system_of<P>(platform: P, into_io_error: fn(P::Error) -> io::Error) -> Arc<dyn System>
 where
-    P: Platform + CpuCount + ThreadUsage + Threads<Thread: Send, Error: Into<io::Error>> + Send + 'static,
+    P: Platform + CpuCount + ThreadUsage + Threads<Thread: Send> + Send + 'static,
 {
-    Arc::new(OnStd(platform))
+    Arc::new(OnStd(platform, into_io_error))
 }
 
 /// A platform whose threads keep their state where those of every other `ThreadPool` do, as a thread may be inside several.
-struct OnStd<P>(P);
+struct OnStd<P: Threads>(P, fn(P::Error) -> io::Error);
 
 impl<P> System for OnStd<P>
 where
-    P: Platform + CpuCount + ThreadUsage + Threads<Thread: Send, Error: Into<io::Error>> + Send + 'static,
+    P: Platform + CpuCount + ThreadUsage + Threads<Thread: Send> + Send + 'static,
 {
     fn spawn(self: Arc<Self>, request: &ThreadRequest<'_>, main: Main) -> io::Result<Join> {
-        let thread = self.0.spawn(request, main).map_err(Into::into)?;
+        let thread = self.0.spawn(request, main).map_err(self.1)?;
         Ok(Box::new(move || self.0.join(thread)))
     }
 }
 
 // SAFETY: `with_local` gives each thread its own `Local`, and the other methods are those of a platform or cannot unwind.
-unsafe impl<P: Platform> Platform for OnStd<P> {
+unsafe impl<P: Platform + Threads> Platform for OnStd<P> {
     unsafe fn local(&self) -> Option<&Local> {
         // SAFETY: a `&Local` cannot leave the thread, which cannot end before the caller has returned.
         Some(unsafe { &*with_local(std::ptr::from_ref) })
@@ -88,13 +88,13 @@ unsafe impl<P: Platform> Platform for OnStd<P> {
     }
 }
 
-impl<P: CpuCount> CpuCount for OnStd<P> {
+impl<P: CpuCount + Threads> CpuCount for OnStd<P> {
     fn cpu_count(&self) -> NonZeroUsize {
         self.0.cpu_count()
     }
 }
 
-impl<P: ThreadUsage> ThreadUsage for OnStd<P> {
+impl<P: ThreadUsage + Threads> ThreadUsage for OnStd<P> {
     fn thread_usage(&self) -> Option<Usage> {
         self.0.thread_usage()
     }

@@ -66,7 +66,7 @@ impl Config {
     pub(crate) fn system(&self) -> Arc<dyn System> {
         match &self.platform {
             Some(platform) => Arc::clone(platform),
-            None => system_of(Native::default()),
+            None => system_of(Native::default(), |error| error),
         }
     }
 

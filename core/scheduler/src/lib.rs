@@ -8,8 +8,8 @@
 
 #![no_std]
 #![cfg_attr(
-    not(feature = "alloc"),
-    allow(dead_code, unused_imports, reason = "what needs a heap is left out")
+    not(all(feature = "alloc", target_has_atomic = "ptr")),
+    allow(dead_code, unused_imports, reason = "the heap pool, and what only it needs, is left out")
 )]
 #![cfg_attr(loom, allow(dead_code, reason = "static pools, and their users, are left out"))]
 

@@ -1,3 +1,5 @@
+//! The storage for what was learned.
+
 use core::convert::Infallible;
 use granule::embedded::store::{BLOCK_BYTES, Storage};
 

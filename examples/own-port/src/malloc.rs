@@ -1,3 +1,5 @@
+//! The allocator.
+
 use core::{alloc::Layout, ptr::NonNull};
 use granule::embedded::{AllocError, Allocator};
 

@@ -1,23 +1,19 @@
 //! Each thread's state, the clock, sleeping and waking.
 
 use crate::Malloc;
-use core::{marker::PhantomData, ptr, time::Duration};
+use core::{ptr, time::Duration};
 use granule::embedded::{Local, Platform, Signal, TimedPark, Timing};
 
 /// The platform. It cannot detect a signal handler, so whoever installs one must not call Granule from it.
-///
-/// `E` is made from the error number of a failed thread start. `ThreadPoolBuilder` needs one that converts into
-/// `std::io::Error`, which this crate cannot name.
 #[derive(Clone, Copy)]
-pub struct Posix<E = i32>(libc::pthread_key_t, PhantomData<fn() -> E>);
+pub struct Posix(libc::pthread_key_t);
 
-impl<E> Posix<E> {
+impl Posix {
     /// Takes a thread-specific key for the life of the process, or returns `None` if none is left.
     pub fn new() -> Option<Self> {
         let mut key = 0;
         // SAFETY: `key` is writable, and its values come from `Malloc::store`.
-        (unsafe { libc::pthread_key_create(&mut key, Some(libc::free)) } == 0)
-            .then_some(Self(key, PhantomData))
+        (unsafe { libc::pthread_key_create(&mut key, Some(libc::free)) } == 0).then_some(Self(key))
     }
 }
 
@@ -28,9 +24,9 @@ fn futex(signal: &Signal, op: i32, value: i32, timeout: Option<&libc::timespec>)
     unsafe { libc::syscall(libc::SYS_futex, signal.as_ptr(), op | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
 }
 
-// SAFETY: the key gives each thread its own `Local` until it exits. No wake-up is lost, because the kernel
-// compares the signal's word with 0 and sleeps in one step.
-unsafe impl<E> Platform for Posix<E> {
+// SAFETY: the key gives each thread its own `Local` until it exits, and nothing here unwinds. No wake-up is lost,
+// because the kernel compares the signal's word with 0 and sleeps in one step.
+unsafe impl Platform for Posix {
     unsafe fn local(&self) -> Option<&Local> {
         // SAFETY: the key is never deleted, and its value is null or this thread's `Local`.
         unsafe {
@@ -73,8 +69,8 @@ unsafe impl<E> Platform for Posix<E> {
     }
 }
 
-// SAFETY: this is the wait in `park` with a timeout, so `unpark` ends it too.
-unsafe impl<E> TimedPark for Posix<E> {
+// SAFETY: waiting does not unwind, and there is no barrier.
+unsafe impl TimedPark for Posix {
     fn park_for(&self, signal: &Signal, limit: Duration) {
         let tv_sec = limit.as_secs().try_into().unwrap_or(libc::time_t::MAX);
         futex(

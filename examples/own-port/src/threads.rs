@@ -2,7 +2,7 @@
 
 use crate::{Malloc, Posix};
 use core::mem::{ManuallyDrop, MaybeUninit};
-use core::{ffi::c_void, num::NonZeroUsize, ptr};
+use core::{error::Error, ffi::c_void, fmt, num::NonZeroUsize, ptr};
 use granule::embedded::{CpuCount, ThreadRequest, ThreadUsage, Threads, Usage};
 
 /// A thread that has been neither joined nor detached.
@@ -15,6 +15,18 @@ impl Drop for Thread {
         unsafe { libc::pthread_detach(self.0) };
     }
 }
+
+/// Why a thread did not start.
+#[derive(Debug)]
+pub struct Errno(pub i32);
+
+impl fmt::Display for Errno {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "error number {}", self.0)
+    }
+}
+
+impl Error for Errno {}
 
 extern "C" fn start<F: FnOnce()>(main: *mut c_void) -> *mut c_void {
     // SAFETY: only `create` uses this function, and it hands over an `F` from `Malloc::store`.
@@ -43,12 +55,16 @@ fn create<F: FnOnce() + Send + 'static>(stack_size: usize, main: F) -> Result<Th
     Ok(Thread(thread))
 }
 
-impl<E: From<i32>> Threads for Posix<E> {
+impl Threads for Posix {
     type Thread = Thread;
-    type Error = E;
+    type Error = Errno;
 
-    fn spawn(&self, request: &ThreadRequest<'_>, main: impl FnOnce() + Send + 'static) -> Result<Thread, E> {
-        Ok(create(request.stack_size.unwrap_or(2 << 20).max(libc::PTHREAD_STACK_MIN), main)?)
+    fn spawn(
+        &self,
+        request: &ThreadRequest<'_>,
+        main: impl FnOnce() + Send + 'static,
+    ) -> Result<Thread, Errno> {
+        create(request.stack_size.unwrap_or(2 << 20).max(libc::PTHREAD_STACK_MIN), main).map_err(Errno)
     }
 
     fn join(&self, thread: Thread) {
@@ -57,7 +73,7 @@ impl<E: From<i32>> Threads for Posix<E> {
     }
 }
 
-impl<E> CpuCount for Posix<E> {
+impl CpuCount for Posix {
     fn cpu_count(&self) -> NonZeroUsize {
         // SAFETY: `sysconf` has no preconditions.
         let online = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) };
@@ -65,7 +81,7 @@ impl<E> CpuCount for Posix<E> {
     }
 }
 
-impl<E> ThreadUsage for Posix<E> {
+impl ThreadUsage for Posix {
     fn thread_usage(&self) -> Option<Usage> {
         None
     }

@@ -2,14 +2,20 @@ use granule::embedded::store::{BLOCK_BYTES, Item, LoadedLoops, Store};
 use granule::embedded::{CpuCount, DynamicPool, Pool, conformance::Suite, set_pool};
 use granule::{Site, model::Report, prelude::*};
 use own_port::{Banks, Malloc, Posix};
-use std::{collections::HashSet, sync::Mutex, thread, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Mutex, Once},
+    thread,
+    time::Duration,
+};
 
 fn started_pool(threads: usize) -> Pool<'static> {
-    let posix: Posix = Posix::new().unwrap();
+    let posix = Posix::new().unwrap();
     let pool = DynamicPool::new_in(posix, threads, 32, Malloc).unwrap().leak();
     pool.start(&posix, threads).unwrap();
     // Without `std`, `install` runs its loops inline until some pool has been set.
-    set_pool(pool);
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| set_pool(pool));
     *pool
 }
 
@@ -37,7 +43,7 @@ fn work_ns(pool: Pool<'_>) -> u64 {
 
 #[test]
 fn a_pool_sized_at_run_time_conforms() {
-    let threads = Posix::<i32>::new().unwrap().cpu_count().get().min(7) + 1;
+    let threads = Posix::new().unwrap().cpu_count().get().min(7) + 1;
     let pool = started_pool(threads);
     assert_eq!(pool.threads(), threads);
     Suite::new(pool).run().unwrap();
@@ -76,18 +82,7 @@ fn a_second_pool_starts_from_a_saved_cost() {
 #[cfg(feature = "std")]
 #[test]
 fn a_thread_pool_runs_on_the_port() {
-    struct Errno(i32);
-    impl From<i32> for Errno {
-        fn from(number: i32) -> Self {
-            Self(number)
-        }
-    }
-    impl From<Errno> for std::io::Error {
-        fn from(error: Errno) -> Self {
-            Self::from_raw_os_error(error.0)
-        }
-    }
     let builder = granule::ThreadPoolBuilder::new().num_threads(3).thread_name(|i| format!("worker {i}"));
-    let pool = builder.platform(Posix::<Errno>::new().unwrap()).build().unwrap();
+    let pool = builder.platform(Posix::new().unwrap()).build().unwrap();
     pool.install(assert_helpers_are_the_ports);
 }

@@ -32,7 +32,7 @@ impl<'a> Lend<'a> {
 
 #[inline]
 fn replace_waker(pool: &RawPool<'_>, worker: &Worker, waker: Option<Waker>) -> Option<Waker> {
-    core::mem::replace(&mut *worker.waker.lock(pool.platform), waker)
+    core::mem::replace(&mut **worker.waker.lock(pool.platform), waker)
 }
 
 #[inline]

@@ -181,7 +181,8 @@ impl Deref for SpareParker<'_> {
 impl Drop for SpareParker<'_> {
     #[inline]
     fn drop(&mut self) {
+        let (is_in_use, _) = self.0;
         // Release: pairs with `take_parker`.
-        self.0.0.store(false, Ordering::Release);
+        is_in_use.store(false, Ordering::Release);
     }
 }

@@ -1,6 +1,7 @@
 //! A pool's state, as one borrowed view.
 
 use core::any::Any;
+use core::mem::ManuallyDrop;
 use core::num::NonZeroUsize;
 use core::task::Waker;
 use core::{fmt, ptr};
@@ -89,7 +90,8 @@ with_initial_values! {
         /// Whether it is assigned, and not running any work.
         pub(crate) is_free: AtomicBool = AtomicBool::new(false),
         /// For a worker that is an executor's task: what has that polled again.
-        pub(crate) waker: Lock<Option<Waker>> = Lock::new(None),
+        /// The task takes it back before the pool can be dropped, so programs need no code to drop it here.
+        pub(crate) waker: Lock<ManuallyDrop<Option<Waker>>> = Lock::new(ManuallyDrop::new(None)),
     }
 }
 
