@@ -583,8 +583,8 @@ int granule_context_load(const granule_context *context,
 
 /**
  * Saves the context's loop costs, kappas and models in one step: if power fails, the next load finds the old state or the new.
- * A model that has not been loaded is loaded first. All else that was saved is saved again, but for the least
- * recently run loops if the bank is full. It erases a bank. Freestanding only.
+ * A model that has not been loaded is loaded first. All else that was saved is saved again, but if the bank is full,
+ * loops that have not run since the reset are dropped, oldest first. It erases a bank. Freestanding only.
  */
 int granule_context_save(const granule_context *context,
                          const granule_flash *flash);

@@ -128,19 +128,20 @@ pub unsafe extern "C" fn granule_context_load(
 
 /// Adds its saved samples to each model that has not had them. The caller holds the lock of `has_loaded`.
 fn load_models(banks: &mut Banks<'_>, last: Option<&'static Model>) -> Outcome<()> {
-    let mut load = |model: &ModelState| {
+    let load = |model: &ModelState| {
         let loaded = Store::new(&mut *banks).load_model(model.symbol, &mut *model.lock()?);
         // A model that is too small has all that it can hold.
         model.is_loaded.store(matches!(loaded, Ok(_) | Err(Error::Model(_))), Relaxed);
         loaded.map_err(failure)
     };
     let not_loaded = models(last).filter(|model| !model.is_loaded.load(Relaxed));
-    not_loaded.fold(Ok(()), |outcome, model| load(model).and(outcome))
+    // One model's failure does not keep the others from loading.
+    not_loaded.map(load).reduce(Result::and).map_or(Ok(()), |outcome| outcome.map(drop))
 }
 
 /// Saves the context's loop costs, kappas and models in one step: if power fails, the next load finds the old state or the new.
-/// A model that has not been loaded is loaded first. All else that was saved is saved again, but for the least
-/// recently run loops if the bank is full. It erases a bank. Freestanding only.
+/// A model that has not been loaded is loaded first. All else that was saved is saved again, but if the bank is full,
+/// loops that have not run since the reset are dropped, oldest first. It erases a bank. Freestanding only.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_context_save(context: Option<&'static Context>, flash: Option<&Flash>) -> c_int {
     enter(|| {

@@ -24,7 +24,12 @@ pub(super) struct Room(SpinMutex<Bump<'static>>);
 // SAFETY: each block is a part of the storage that is given out once, and lasts as long as the context.
 unsafe impl Allocator for Room {
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
-        let block = self.0.lock().take_bytes(1, layout.size(), layout.align()).ok_or(AllocError)?;
+        let block = self
+            .0
+            .try_lock()
+            .ok_or(AllocError)?
+            .take_bytes(1, layout.size(), layout.align())
+            .ok_or(AllocError)?;
         Ok(NonNull::slice_from_raw_parts(NonNull::from(block).cast(), layout.size()))
     }
 
