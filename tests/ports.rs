@@ -155,7 +155,8 @@ fn the_innermost_install_wins_among_pools_of_any_kind() {
     let (native, global) = (ThreadPoolBuilder::new().num_threads(10).build().unwrap(), ThreadPool::global());
     type Op<'a> = &'a (dyn Fn() + Sync);
     let shares_std = shares_std.pool();
-    let installs: [(usize, &(dyn Fn(Op<'_>) + Sync)); _] = [
+    type Install<'a> = &'a (dyn Fn(Op<'_>) + Sync);
+    let installs: [(usize, Install<'_>); _] = [
         (5, &|op| first.install(op)),
         (6, &|op| second.install(op)),
         (7, &|op| third.install(op)),

@@ -191,6 +191,7 @@ pub unsafe extern "C" fn granule_tensor_unpack(
     // and otherwise unused during the call.
     enter(|| unsafe {
         let to = Checked::new(to)?;
-        copy::<false>(context, to.distinct()?, &to.packed(order, buffer, bytes)?)
+        let from = to.packed(order, buffer, bytes)?;
+        copy::<false>(context, to.distinct()?, &from)
     })
 }
