@@ -2,8 +2,10 @@
 //!
 //!     GRANULE_MODEL_DIR=models cargo run --release --example sorts
 //!
-//! A second run starts with what the first learned. With `GRANULE_CALIBRATE=frozen` it only uses that.
+//! A second run starts with what the first learned. With `GRANULE_CALIBRATE=frozen` it only uses that. Calls
+//! measure a sort only while it might win; with the argument `calibrate`, every sort is first measured at every size.
 
+use std::error::Error;
 use std::io::{self, Write};
 
 use granule::model::{self, Arch, Kind, Variants, Work};
@@ -12,6 +14,7 @@ type Sort = fn(&mut [u32]);
 
 const SORTS: [(&str, Sort); 3] =
     [("insertion", insertion_sort), ("standard", <[u32]>::sort), ("radix", radix_sort)];
+const LENS: [usize; 8] = [4, 16, 64, 256, 1_024, 4_096, 16_384, 65_536];
 const CALLS: usize = 60;
 
 fn insertion_sort(keys: &mut [u32]) {
@@ -39,19 +42,24 @@ fn radix_sort(keys: &mut [u32]) {
     }
 }
 
-fn main() -> io::Result<()> {
-    let sorts = Variants::new(model::shared("sorts", Kind::History), SORTS.len());
+fn main() -> Result<(), Box<dyn Error>> {
+    let sorts = Variants::named(model::shared("sorts", Kind::History), &SORTS.map(|(name, _)| name));
+    sorts.model().set_size_unit("keys");
     let (mut random, mut out) = (fastrand::Rng::with_seed(1), io::stdout().lock());
+    let mut random_keys = |len| (0..len).map(|_| random.u32(..)).collect::<Vec<_>>();
+    if std::env::args_os().any(|argument| argument == "calibrate") {
+        sorts.calibrate(LENS, &mut random_keys, |variant, keys| SORTS[variant].1(keys))?;
+    }
     writeln!(
         out,
         "{:>7}{}  chosen",
         "keys",
         SORTS.map(|(name, _)| format!("{name:>13} µs  calls")).concat()
     )?;
-    for len in (1..=8).map(|step| 1 << (2 * step)) {
+    for len in LENS {
         let mut calls = [0; SORTS.len()];
         for _ in 0..CALLS {
-            let mut keys: Vec<_> = (0..len).map(|_| random.u32(..)).collect();
+            let mut keys = random_keys(len);
             sorts.run(len, |variant| {
                 calls[variant] += 1;
                 SORTS[variant].1(&mut keys);

@@ -29,7 +29,7 @@ mod variants;
 pub use granule_core::model::HeapModel;
 pub use granule_core::model::{
     Arch, Basis, Heap, Inline, InlineModel, Kind, MAX_IMPLEMENTATIONS, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS,
-    Model, ParseArchError, Prediction, Refused, Report, Row, Series, Storage, Terms, Work, embedded,
+    Model, ParseArchError, Prediction, Refused, Report, Row, Series, Storage, Terms, Unit, Work, embedded,
     footprint,
 };
 #[cfg(feature = "store")]

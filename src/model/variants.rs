@@ -1,8 +1,12 @@
 //! Running the fastest of several implementations.
 
-use granule_store::raw::RawSharedModel;
+use std::hint::black_box;
+use std::time::Instant;
+use std::vec::Vec;
 
-use super::{Arch, MAX_IMPLEMENTATIONS, SharedModel, Work};
+use granule_store::raw::{RawSharedModel, micros_since};
+
+use super::{Arch, MAX_IMPLEMENTATIONS, Refused, SharedModel, Work};
 
 /// Picks among implementations of one operation by size, as [`Model::choose`](super::Model::choose) does.
 /// Sizes within about a tenth of each other share their measurements, so they need not repeat exactly.
@@ -10,7 +14,7 @@ use super::{Arch, MAX_IMPLEMENTATIONS, SharedModel, Work};
 /// ```
 /// use granule::model::{self, Kind, Variants};
 ///
-/// let sorts = Variants::new(model::shared("sorts", Kind::History), 2);
+/// let sorts = Variants::named(model::shared("sorts", Kind::History), &["stable", "unstable"]);
 /// let mut keys = vec![3, 1, 2];
 /// sorts.run(keys.len(), |variant| match variant {
 ///     0 => keys.sort(),
@@ -35,13 +39,62 @@ impl Variants {
         Self { model, count }
     }
 
+    /// Like [`new`](Self::new), with an implementation for each of `names`. Tables and plots show the names.
+    ///
+    /// # Panics
+    ///
+    /// If there are not from 1 to [`MAX_IMPLEMENTATIONS`] names.
+    pub fn named(model: SharedModel, names: &[impl AsRef<str>]) -> Self {
+        let variants = Self::new(model, names.len());
+        for (variant, name) in names.iter().enumerate() {
+            variants.model.set_name(Arch::CPU, variant, name.as_ref());
+        }
+        variants
+    }
+
     /// Calls `op` with the number of the implementation to use, and times it.
     pub fn run<R>(&self, size: usize, op: impl FnOnce(usize) -> R) -> R {
         let work = class_of(size);
         let variant = self.model.choose(Arch::CPU, self.count, &work);
-        // As if the task had been of its class's size.
-        let scale = work.size().max(1) as f64 / size.max(1) as f64;
-        self.model.time_scaled(Arch::CPU, variant, &work, scale, || op(variant))
+        self.model.time_scaled(Arch::CPU, variant, &work, scale_to_class(size), || op(variant))
+    }
+
+    /// Measures every implementation at each of `sizes`, as [`SharedModel::calibrate`] does. Before each call of `op`,
+    /// `prepare` makes an input of the size. Only `op` is timed.
+    ///
+    /// ```
+    /// use granule::model::{self, Kind, Variants};
+    ///
+    /// let sorts = Variants::named(model::shared("sorts", Kind::History), &["stable", "unstable"]);
+    /// let descending = |len| (0..len).rev().collect::<Vec<_>>();
+    /// sorts.calibrate([10, 1_000], descending, |variant, keys| match variant {
+    ///     0 => keys.sort(),
+    ///     _ => keys.sort_unstable(),
+    /// })?;
+    /// # Ok::<(), model::Refused>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the model has no room.
+    ///
+    /// # Panics
+    ///
+    /// On a target that has no clock.
+    pub fn calibrate<T, R>(
+        &self,
+        sizes: impl IntoIterator<Item = usize>,
+        mut prepare: impl FnMut(usize) -> T,
+        mut op: impl FnMut(usize, &mut T) -> R,
+    ) -> Result<(), Refused> {
+        let (sizes, tasks): (Vec<_>, Vec<_>) = sizes.into_iter().map(|size| (size, class_of(size))).unzip();
+        self.model.calibrate(Arch::CPU, self.count, &tasks, |variant, task| {
+            let mut input = prepare(sizes[task]);
+            let started = Instant::now();
+            // Nothing uses the result, so the compiler could otherwise leave the work out.
+            let _result = black_box(op(variant, black_box(&mut input)));
+            micros_since(started) * scale_to_class(sizes[task])
+        })
     }
 
     /// The implementation that is expected to be fastest at `size`, or 0 if nothing is known. While the model is
@@ -63,4 +116,10 @@ fn class_of(size: usize) -> Work {
     let size = size as u64;
     let step = 1 << (size | 4).ilog2() >> 2;
     Work::sized(size.saturating_add(step / 2) / step * step)
+}
+
+/// The factor that turns a task's time into that of a task of its class's size.
+#[inline]
+fn scale_to_class(size: usize) -> f64 {
+    class_of(size).size().max(1) as f64 / size.max(1) as f64
 }

@@ -65,7 +65,7 @@ fn costs_are_loaded_and_saved_whichever_front_end_starts_the_pool() {
 
         // The pool has one session, so a file that it can neither load nor save costs one warning.
         let path = folder(&store).file_of(&loops_file(dir.path()).symbol);
-        fs::write(path, r#"{"format": "granule-model", "version": 2}"#).unwrap();
+        fs::write(path, r#"{"format": "granule-model", "version": 99}"#).unwrap();
         fs::remove_file(folder(&store).file_of(KAPPA_SYMBOL)).unwrap();
         assert_warns_once(command.env_remove("WARM"), "newer release");
     }

@@ -1,12 +1,14 @@
 //! Models, their files and the store, through the public API. `fault_N` names one of StarPU's faults, as numbered
 //! in `docs/models.md`, which the test shows that we lack.
 
+mod calibration;
 mod choice;
 mod fits;
 mod flash;
 mod footprints;
 #[cfg(unix)]
 mod front_ends;
+mod labels;
 mod logs;
 mod own_format;
 #[cfg(unix)]

@@ -143,7 +143,10 @@ fn the_syntax_that_is_accepted_is_that_of_serde_json() {
             file => file.ok().filter(|file| {
                 let has_its_fields = file["symbol"].is_string() && file["model"].is_object();
                 let has_no_others = file.as_object().is_some_and(|fields| fields.len() == 4);
-                has_its_fields && has_no_others && file["format"] == "granule-model" && file["version"] == 1.0
+                has_its_fields
+                    && has_no_others
+                    && file["format"] == "granule-model"
+                    && [1.0, 2.0].iter().any(|&version| file["version"] == version)
             }),
         };
         let expected = expected.as_ref().and_then(|file| file["symbol"].as_str());
@@ -158,7 +161,7 @@ fn the_syntax_that_is_accepted_is_that_of_serde_json() {
 #[test]
 fn a_newer_version_is_not_damaged_whatever_it_holds() {
     for text in [
-        r#"{"format": "granule-model", "version": 2, ???"#,
+        r#"{"format": "granule-model", "version": 3, ???"#,
         r#"{"extra": [{}], "version": 9, "format": "granule-model"}"#,
     ] {
         let error = ModelFile::parse(text.as_bytes()).unwrap_err();

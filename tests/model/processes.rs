@@ -160,7 +160,7 @@ fn fault_1_a_damaged_file_is_set_aside_and_a_newer_one_left_alone_with_one_warni
         assert_eq!(fs::read_to_string(path.with_extension(aside)).unwrap(), damaged);
         assert!(samples(dir.path(), "op") == 4 && warnings(&mut child(dir.path())).is_empty());
     }
-    let newer = sound.replace("\"version\": 1", "\"version\": 2");
+    let newer = sound.replace("\"version\": 1", "\"version\": 99");
     fs::write(&path, &newer).unwrap();
     for mode in ["learn", "reset"] {
         assert_warns_once(child(dir.path()).env("GRANULE_CALIBRATE", mode), "newer release");

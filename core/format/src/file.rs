@@ -13,13 +13,14 @@ use crate::loop_key::LoopKey;
 
 /// The value of the field `format`, which marks a file as Granule's.
 pub const FORMAT: &str = "granule-model";
-/// The version of the format that this release writes.
-pub const VERSION: u64 = 1;
+/// The latest version of the format. A file that needs nothing of it is written in an earlier one.
+pub const VERSION: u64 = 2;
 
 /// Writes a whole file, without a final newline. `model` and `loops` are the JSON texts of those fields.
 #[inline]
 pub fn write_file(
     f: &mut Formatter<'_>,
+    version: u64,
     symbol: &str,
     model: Option<&dyn Display>,
     loops: Option<&dyn Display>,
@@ -27,7 +28,7 @@ pub fn write_file(
 ) -> fmt::Result {
     let file = Spaced.object(|file| {
         file.field("format", &Quoted(FORMAT));
-        file.field("version", &VERSION);
+        file.field("version", &version);
         file.new_line(" ").field("symbol", &Quoted(symbol));
         if let Some(model) = model {
             file.new_line(" ").field("model", model);

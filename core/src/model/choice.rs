@@ -18,6 +18,37 @@ struct Candidate {
     recent: Option<f64>,
 }
 
+impl Candidate {
+    /// How many times as long as the fastest it takes, or 0 if that is unknown.
+    #[inline]
+    fn ratio(&self, least: f64) -> f64 {
+        self.micros.map_or(0.0, |micros| micros / least)
+    }
+
+    /// Whether it might be the fastest, and has too few samples to tell.
+    #[inline]
+    fn needs_trial(&self, least: f64, min_samples: u64) -> bool {
+        // A single sample may have been a cold start.
+        let is_much_slower = self.samples != 1 && self.ratio(least) > MUCH_SLOWER;
+        self.samples < min_samples && !is_much_slower
+    }
+}
+
+/// Whether `choice`, the fastest of the implementations `0..count` as far as `model` knows, rests on too few samples of `work`.
+pub fn is_guess<S: Storage>(
+    model: &mut Model<S>,
+    arch: Arch,
+    count: usize,
+    work: &Work,
+    choice: usize,
+) -> bool {
+    let (least, min_samples) =
+        (model.candidate(arch, choice, work).micros.unwrap_or(f64::INFINITY), model.min_samples());
+    count > 1
+        && (0..count.min(MAX_IMPLEMENTATIONS))
+            .any(|each| model.candidate(arch, each, work).needs_trial(least, min_samples))
+}
+
 impl<S: Storage> Model<S> {
     /// Which of the implementations `0..count` to run next. Run it and [`record`](Self::record) its time.
     ///
@@ -44,11 +75,9 @@ impl<S: Storage> Model<S> {
         }
         let (mut trial, mut recheck) = (None::<(u64, usize)>, None);
         for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
-            let Candidate { micros, samples, recent } = self.candidate(arch, implementation, work);
-            let ratio = micros.map_or(0.0, |micros| micros / least);
-            // A single sample may have been a cold start.
-            let is_much_slower = samples != 1 && ratio > MUCH_SLOWER;
-            if samples < self.settings.min_samples() && !is_much_slower {
+            let candidate @ Candidate { samples, recent, .. } = self.candidate(arch, implementation, work);
+            let ratio = candidate.ratio(least);
+            if candidate.needs_trial(least, self.settings.min_samples()) {
                 trial = Some(trial.map_or((samples, implementation), |t| t.min((samples, implementation))));
             } else if Some(implementation) != best {
                 // Periods are powers of two and each implementation has its own phase, so no two are due

@@ -47,6 +47,11 @@ impl<A: Allocator + Clone> Tables for Heap<A> {
     type Index = hashbrown::HashTable<usize, A>;
     #[cfg(not(feature = "alloc"))]
     type Index = super::storage::Scan;
+    type Label = VecIn<u8, A>;
+
+    fn label(&self) -> Self::Label {
+        VecIn::new(self.allocator.clone())
+    }
 
     fn series_list(&self) -> Self::SeriesList {
         VecIn::new(self.allocator.clone())
@@ -58,7 +63,7 @@ impl<A: Allocator + Clone> Tables for Heap<A> {
             feature = "alloc" => hashbrown::HashTable::new_in(self.allocator.clone()),
             _ => super::storage::Scan,
         };
-        let series = Series::new(self.per_row()?, index, self.per_row()?, self.per_row()?);
+        let series = Series::new(self.label(), self.per_row()?, index, self.per_row()?, self.per_row()?);
         list.push(series).map_err(|_| Refused::Full)
     }
 }

@@ -3,17 +3,21 @@
 use super::estimate::Batch;
 use super::series::RawSeries;
 use super::storage::Storage;
-use super::{Model, RawModel, Refused, Row};
+use super::{Model, RawModel, Refused, Row, labels};
 
 impl<S: Storage> Model<S> {
-    /// Adds all of `other`'s samples. The kind stays this model's.
+    /// Adds all of `other`'s samples. The kind and the unit stay this model's, and so do the names that it has.
     ///
     /// # Errors
     ///
     /// If it runs out of room, with what fitted added.
     pub fn merge<T: Storage>(&mut self, other: &Model<T>) -> Result<(), Refused> {
+        let size_unit = other.size_unit().filter(|_| self.size_unit.is_empty());
+        labels::adopt(&mut self.size_unit, size_unit);
         for theirs in other.series() {
             let ours = self.series_mut(theirs.arch, theirs.implementation())?;
+            let name = theirs.name().filter(|_| ours.name.is_empty());
+            labels::adopt(&mut ours.name, name);
             let had_rows = !ours.rows.is_empty();
             match (ours.starpu_fits.first_mut(), theirs.starpu_fits.first()) {
                 (Some(ours), Some(theirs)) => ours.merge(theirs),
@@ -71,9 +75,11 @@ impl<S: Storage> UnsavedSamples for Model<S> {
     }
 
     fn absorb_unsaved(&mut self, live: &Self, may_restore: bool) -> Result<(), Refused> {
-        self.settings = live.settings;
+        (self.settings, self.unit) = (live.settings, live.unit);
+        labels::adopt(&mut self.size_unit, live.size_unit());
         for theirs in live.series() {
             let ours = self.series_mut(theirs.arch, theirs.implementation())?;
+            labels::adopt(&mut ours.name, theirs.name());
             if ours.starpu_fits.is_empty() {
                 ours.starpu_fits.clone_from(&theirs.starpu_fits);
             }

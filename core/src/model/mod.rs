@@ -1,6 +1,6 @@
 //! Performance models: what a task costs, per architecture and implementation.
 //!
-//! Times are microseconds, as in StarPU; any other positive measure, such as joules, works alike. Nothing here
+//! Times are microseconds, as in StarPU; joules work alike, in a model of that [`Unit`]. Nothing here
 //! reads a clock or shares memory, and only a model on a `Heap` allocates.
 //!
 //! A model has a *series* for each architecture and implementation, and a series has a *row* for each task that was
@@ -22,6 +22,7 @@ mod fit;
 pub mod footprint;
 mod heap;
 mod kind;
+mod labels;
 mod merge;
 mod prediction;
 pub mod raw;
@@ -33,10 +34,13 @@ mod work;
 
 use core::fmt;
 
+use arrayvec::ArrayVec;
+
 pub use self::arch::{Arch, ParseArchError};
 pub use self::heap::Heap;
 use self::kind::Settings;
 pub use self::kind::{Kind, MAX_TERMS, Terms};
+pub use self::labels::Unit;
 pub use self::prediction::{Basis, Prediction, Refused};
 pub use self::report::Report;
 pub use self::row::Row;
@@ -72,6 +76,8 @@ pub const MAX_SERIES: usize = 4096;
 pub struct Model<S: Storage> {
     settings: Settings,
     frozen: bool,
+    unit: Unit,
+    size_unit: S::Label,
     series: S::SeriesList,
     storage: S,
 }
@@ -90,7 +96,14 @@ pub type HeapModel = Model<Heap>;
 impl<const SERIES: usize, const ROWS: usize> InlineModel<SERIES, ROWS> {
     /// An empty model.
     pub const fn new(kind: Kind) -> Self {
-        Self { settings: Settings::new(kind), frozen: false, series: InlineSeries::EMPTY, storage: Inline }
+        Self {
+            settings: Settings::new(kind),
+            frozen: false,
+            unit: Unit::Microseconds,
+            size_unit: ArrayVec::new_const(),
+            series: InlineSeries::EMPTY,
+            storage: Inline,
+        }
     }
 }
 
@@ -111,7 +124,14 @@ impl<A: Allocator + Clone> Model<Heap<A>> {
 
 impl<S: Storage> Model<S> {
     fn with_storage(kind: Kind, storage: S) -> Self {
-        Self { settings: Settings::new(kind), frozen: false, series: storage.series_list(), storage }
+        Self {
+            settings: Settings::new(kind),
+            frozen: false,
+            unit: Unit::Microseconds,
+            size_unit: storage.label(),
+            series: storage.series_list(),
+            storage,
+        }
     }
 
     /// Records that `work` took `micros`. A frozen model, or one with a cost function, ignores it.
@@ -184,7 +204,7 @@ impl<S: Storage> Model<S> {
         self.forget_fits();
     }
 
-    /// The series of each architecture and implementation, in the order of their first samples.
+    /// The series of each architecture and implementation, in the order of their first samples or names.
     pub fn series(&self) -> &[Series<S>] {
         &self.series
     }
@@ -216,7 +236,7 @@ impl<S: Storage> Model<S> {
     }
 }
 
-/// What reading files and drawing plots needs of a [`Model`].
+/// What reading files, drawing plots and calibrating need of a [`Model`].
 pub trait RawModel<S: Storage> {
     /// An empty model in the default storage, for code that is generic over the storage.
     fn empty(kind: Kind) -> Self
@@ -228,6 +248,9 @@ pub trait RawModel<S: Storage> {
 
     /// The series of an architecture and implementation. It is added if it is new.
     fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused>;
+
+    /// How many more samples would calibrate `work`. None would in a model that ignores them.
+    fn missing_samples(&self, arch: Arch, implementation: usize, work: &Work) -> u64;
 }
 
 impl<S: Storage> RawModel<S> for Model<S> {
@@ -247,6 +270,17 @@ impl<S: Storage> RawModel<S> for Model<S> {
     fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused> {
         let index = self.find_or_add(arch, implementation)?;
         Ok(&mut self.series[index])
+    }
+
+    fn missing_samples(&self, arch: Arch, implementation: usize, work: &Work) -> u64 {
+        let min_samples = self.min_samples();
+        match self.find(arch, implementation).and_then(|index| self.series[index].row_for(work, min_samples))
+        {
+            _ if self.frozen || !self.settings.kind.learns() => 0,
+            // A row from a file may have samples but no mean.
+            Some(row) => min_samples.saturating_sub(row.samples()).max(row.micros().is_none().into()),
+            None => min_samples,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ pub use granule_format::{FORMAT, VERSION};
 
 pub use super::RawModel;
 pub use super::arch::{Device, RawArch};
+pub use super::choice::is_guess;
 pub use super::estimate::{Estimate, Moments, Streak, is_time};
 pub use super::export::ExportFits;
 pub use super::fit::{
@@ -12,8 +13,9 @@ pub use super::fit::{
 };
 pub use super::heap::{heap_bytes, with_room};
 pub use super::kind::kind_name;
+pub use super::labels::unit_name;
 pub use super::merge::UnsavedSamples;
-pub use super::report::model_json;
+pub use super::report::{model_json, model_version};
 pub use super::row::RawRow;
 pub use super::series::RawSeries;
 pub use super::work::RawWork;

@@ -10,8 +10,9 @@ use granule_format::{loops_json, write_file};
 use super::estimate::{Estimate, Streak};
 use super::fit::StarpuFits;
 use super::kind::kind_name;
+use super::labels::unit_name;
 use super::work::RawWork;
-use super::{Kind, Model, Row, Series, Storage};
+use super::{Kind, Model, Row, Series, Storage, Unit};
 use crate::pool::Pool;
 use crate::raw::{KappaPrior, LoopKey, LoopPrior, RawPool};
 use crate::text::json::Style::Spaced;
@@ -66,7 +67,7 @@ impl Display for Report<'_> {
             })
         });
         let (model, loops) = (model.as_ref().map(as_dyn), loops.as_ref().map(as_dyn));
-        write_file(f, self.symbol, model, loops, self.kappa)
+        write_file(f, self.model.map_or(1, ModelFields::version), self.symbol, model, loops, self.kappa)
     }
 }
 
@@ -86,12 +87,23 @@ pub fn model_json<S: Storage>(model: &Model<S>) -> impl Display {
     Spaced.object(|object| model.write_fields(object))
 }
 
+/// The earliest version of the format that can hold `model`. Writing that one lets earlier releases share a store.
+pub fn model_version<S: Storage>(model: &Model<S>) -> u64 {
+    let has_names = model.series().iter().any(|series| !series.name.is_empty());
+    if has_names || model.unit != Unit::Microseconds || !model.size_unit.is_empty() { 2 } else { 1 }
+}
+
 /// A model with any storage.
 trait ModelFields {
+    fn version(&self) -> u64;
     fn write_fields(&self, object: &mut Writer<'_>);
 }
 
 impl<S: Storage> ModelFields for Model<S> {
+    fn version(&self) -> u64 {
+        model_version(self)
+    }
+
     fn write_fields(&self, object: &mut Writer<'_>) {
         // A cost function cannot be written, but any rows from before it was set can.
         let kind = if self.kind().learns() { self.kind() } else { &Kind::History };
@@ -99,6 +111,12 @@ impl<S: Storage> ModelFields for Model<S> {
         if let Kind::Multiple(terms) = kind {
             let terms = Spaced.array(|array| terms.exponents().for_each(|term| array.item(&integers(term))));
             object.field("terms", &terms);
+        }
+        if self.unit != Unit::Microseconds {
+            object.field("unit", &Quoted(unit_name(self.unit)));
+        }
+        if let Some(unit) = self.size_unit() {
+            object.field("size_unit", &Quoted(unit));
         }
         object.field("min_samples", &self.min_samples());
         let series = Spaced.array(|array| {
@@ -113,6 +131,9 @@ impl<S: Storage> ModelFields for Model<S> {
 fn write_series<S: Storage>(object: &mut Writer<'_>, series: &Series<S>) {
     object.field("arch", &Quoted(series.arch));
     object.field("implementation", &series.implementation);
+    if let Some(name) = series.name() {
+        object.field("name", &Quoted(name));
+    }
     if let Some(fits) = series.starpu_fits.first() {
         object.field("starpu", &Spaced.object(|object| write_starpu_fits(object, fits)));
     }

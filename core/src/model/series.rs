@@ -21,6 +21,7 @@ const MOST_UNCALIBRATED: usize = 4096;
 pub struct Series<S: Storage> {
     pub(super) arch: Arch,
     pub(super) implementation: u8,
+    pub(super) name: S::Label,
     /// Oldest first.
     pub(super) rows: S::PerRow<Row>,
     index: S::Index,
@@ -35,6 +36,7 @@ pub struct Series<S: Storage> {
 impl<S: Storage> Series<S> {
     /// A series with these empty tables, and otherwise all zeros. `begin` must follow.
     pub(super) const fn new(
+        name: S::Label,
         rows: S::PerRow<Row>,
         index: S::Index,
         by_size: S::PerRow<Point>,
@@ -42,7 +44,7 @@ impl<S: Storage> Series<S> {
     ) -> Self {
         let fits = [Fit::new(by_size), Fit::new(by_flops)];
         let starpu_fits = ArrayVec::new_const();
-        Self { arch: Arch::NONE, implementation: 0, rows, index, prune_at: 0, fits, starpu_fits }
+        Self { arch: Arch::NONE, implementation: 0, name, rows, index, prune_at: 0, fits, starpu_fits }
     }
 
     pub(super) fn begin(&mut self, arch: Arch, implementation: u8) {
@@ -248,6 +250,7 @@ impl<S: Storage> fmt::Debug for Series<S> {
         f.debug_struct("Series")
             .field("arch", &self.arch)
             .field("implementation", &self.implementation)
+            .field("name", &self.name())
             .field("rows", &self.rows())
             .finish_non_exhaustive()
     }

@@ -17,7 +17,10 @@ pub trait Tables: Clone {
     type SeriesList: DerefMut<Target = [Series<Self>]> + Clone;
     type PerRow<T: Copy>: List<T>;
     type Index: Index;
+    /// The UTF-8 of a name.
+    type Label: List<u8>;
 
+    fn label(&self) -> Self::Label;
     fn series_list(&self) -> Self::SeriesList;
     /// Adds an empty series at the end of `list`.
     fn add_series(&self, list: &mut Self::SeriesList) -> Result<(), Refused>;
@@ -65,8 +68,15 @@ pub struct InlineSeries<const SERIES: usize, const ROWS: usize> {
 
 impl<const SERIES: usize, const ROWS: usize> InlineSeries<SERIES, ROWS> {
     pub(super) const EMPTY: Self = Self {
-        all: [const { Series::new(ArrayVec::new_const(), Scan, ArrayVec::new_const(), ArrayVec::new_const()) };
-            _],
+        all: [const {
+            Series::new(
+                ArrayVec::new_const(),
+                ArrayVec::new_const(),
+                Scan,
+                ArrayVec::new_const(),
+                ArrayVec::new_const(),
+            )
+        }; _],
         len: 0,
     };
 }
@@ -89,6 +99,11 @@ impl<const SERIES: usize, const ROWS: usize> Tables for Inline<SERIES, ROWS> {
     type SeriesList = InlineSeries<SERIES, ROWS>;
     type PerRow<T: Copy> = ArrayVec<T, ROWS>;
     type Index = Scan;
+    type Label = ArrayVec<u8, 0>;
+
+    fn label(&self) -> Self::Label {
+        ArrayVec::new()
+    }
 
     fn series_list(&self) -> Self::SeriesList {
         InlineSeries::EMPTY

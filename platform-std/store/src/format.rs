@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use granule_core::model::HeapModel;
-use granule_core::model::raw::model_json;
+use granule_core::model::raw::{model_json, model_version};
 use granule_cost_store::json::{Outcome, Value};
 use granule_cost_store::{FileError, StoredModel};
 
@@ -41,6 +41,11 @@ impl StoredModel for ParsedModel {
     #[inline]
     fn to_json(model: &HeapModel) -> impl Display {
         model_json(model)
+    }
+
+    #[inline]
+    fn version(model: &HeapModel, _: u64) -> u64 {
+        model_version(model)
     }
 
     #[inline]

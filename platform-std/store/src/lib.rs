@@ -11,6 +11,7 @@ mod contents;
 mod file;
 mod format;
 mod json;
+mod progress;
 mod sample_log;
 mod saved;
 mod shared;
@@ -21,6 +22,7 @@ pub use granule_cost_store::{FileError, MAX_ROWS};
 
 pub use self::file::ModelFile;
 pub use self::format::Format;
+pub use self::progress::Progress;
 pub use self::shared::SharedModel;
 pub use self::starpu::Bus;
 
@@ -30,10 +32,11 @@ pub mod raw {
     pub use granule_cost_store::{Folder, KAPPA_SYMBOL, SavedLoop, UnparsedModel, machine_key, replace_file};
     pub use granule_platform_std::Files;
 
+    pub use crate::Progress;
     pub use crate::contents::{Contents, Form};
     pub use crate::file::model_file;
     pub use crate::format::ParsedModel;
     pub use crate::saved::{RawSaved, Saved};
-    pub use crate::shared::RawSharedModel;
+    pub use crate::shared::{RawSharedModel, micros_since};
     pub use crate::starpu::{BUS_EXTENSIONS, bus_extension, parse_bus_file};
 }

@@ -24,6 +24,9 @@ pub trait StoredModel {
     /// The value of the field `model`.
     fn to_json(model: &Self::Model) -> impl Display;
 
+    /// The version of the format to write `model` in, if its file was `read_in` that version.
+    fn version(model: &Self::Model, read_in: u64) -> u64;
+
     /// The number of rows that count towards [`MAX_ROWS`].
     fn rows(model: &Self::Model) -> usize;
 }
@@ -48,6 +51,10 @@ impl StoredModel for UnparsedModel {
 
     fn to_json(model: &String) -> impl Display {
         model
+    }
+
+    fn version(_: &String, read_in: u64) -> u64 {
+        read_in
     }
 
     fn rows(_: &String) -> usize {
@@ -79,10 +86,21 @@ impl<M: StoredModel> Saved<M> {
     pub fn to_json(&self) -> Result<String, FileError> {
         self.write_within_limits(|| {
             let model = self.model.as_ref().map(M::to_json);
+            let version = match &self.model {
+                Some(model) => M::version(model, self.version),
+                None => 1,
+            };
             let loops = loops_json(|| self.loops.iter().map(|saved| (saved.key(), saved.prior)));
             let json = fmt::from_fn(|f| {
                 let loops = (!self.loops.is_empty()).then_some(&loops as _);
-                write_file(f, &self.symbol, model.as_ref().map(|model| model as _), loops, self.kappa)
+                write_file(
+                    f,
+                    version,
+                    &self.symbol,
+                    model.as_ref().map(|model| model as _),
+                    loops,
+                    self.kappa,
+                )
             });
             Ok(format!("{json}\n"))
         })

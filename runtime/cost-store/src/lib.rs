@@ -31,6 +31,8 @@ mod session;
 pub mod settings;
 pub mod text;
 
+pub use granule_runtime::environment::warn;
+
 pub use self::costs::KAPPA_SYMBOL;
 pub use self::error::{FileError, RawFileError};
 pub use self::files::Update;

@@ -16,6 +16,8 @@ pub const MAX_ROWS: usize = 1_000_000;
 pub struct Saved<M: StoredModel> {
     /// The name that the file is saved under.
     pub symbol: String,
+    /// The version of Granule's format that it was read from, or else 1.
+    pub version: u64,
     /// The model, unless the file holds only loops or kappas.
     pub model: Option<M::Model>,
     /// The costs of loops, with the most recently run first.
@@ -26,7 +28,13 @@ pub struct Saved<M: StoredModel> {
 
 impl<M: StoredModel> Default for Saved<M> {
     fn default() -> Self {
-        Self { symbol: String::new(), model: None, loops: Vec::new(), kappa: KappaPrior::default() }
+        Self {
+            symbol: String::new(),
+            version: 1,
+            model: None,
+            loops: Vec::new(),
+            kappa: KappaPrior::default(),
+        }
     }
 }
 

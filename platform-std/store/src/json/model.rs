@@ -1,20 +1,24 @@
 //! Reads the field `model` of a file.
 
 use granule_core::model::raw::{
-    Coefficients, Estimate, RawModel, RawRow, RawSeries, RawWork, StarpuFits, Streak, kind_name,
+    Coefficients, Estimate, RawModel, RawRow, RawSeries, RawWork, StarpuFits, Streak, kind_name, unit_name,
 };
 use granule_core::model::{
-    Arch, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Model, Refused, Row, Storage, Terms, Work,
+    Arch, HeapModel, Kind, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS, Refused, Row, Terms, Unit, Work,
 };
 use granule_cost_store::MAX_ROWS;
 use granule_cost_store::json::{Outcome, Value, require, unknown_field};
 use granule_cost_store::text::excerpt;
 
-pub(crate) fn read_model<S: Storage + Default>(value: Value<'_, '_>) -> Outcome<Model<S>> {
-    let (mut model, mut kind, mut terms, mut rows) = (Model::empty(Kind::History), "".into(), Vec::new(), 0);
+#[inline]
+pub(crate) fn read_model(value: Value<'_, '_>) -> Outcome<HeapModel> {
+    let (mut model, mut kind, mut terms, mut rows) =
+        (HeapModel::new(Kind::History), "".into(), Vec::new(), 0);
     value.record("a model", &["kind", "min_samples", "series"], &mut |name, field| {
         match name {
             "kind" => kind = field.text()?,
+            "unit" => model.set_unit(read_unit(field)?),
+            "size_unit" => model.set_size_unit(&field.text()?).map_err(|full| full.to_string())?,
             "min_samples" => model.set_min_samples(field.u64()?),
             "series" => field.items(MAX_SERIES, &mut |series| read_series(series, &mut model, &mut rows))?,
             "terms" => terms = field.list(MAX_TERMS, |term| term.list(MAX_PARAMETERS, |power| power.u8()))?,
@@ -29,22 +33,27 @@ pub(crate) fn read_model<S: Storage + Default>(value: Value<'_, '_>) -> Outcome<
     Ok(model)
 }
 
+#[inline]
+fn read_unit(value: Value<'_, '_>) -> Outcome<Unit> {
+    let name = value.text()?;
+    let known = [Unit::Microseconds, Unit::Joules].into_iter().find(|&unit| unit_name(unit) == name);
+    known.ok_or_else(|| format!("unknown unit {}", excerpt(name.as_bytes())))
+}
+
 /// Adds a series to `model`, and its number of rows to `all_rows`.
-fn read_series<S: Storage + Default>(
-    value: Value<'_, '_>,
-    model: &mut Model<S>,
-    all_rows: &mut usize,
-) -> Outcome {
+#[inline]
+fn read_series(value: Value<'_, '_>, model: &mut HeapModel, all_rows: &mut usize) -> Outcome {
     let refused = |refused: Refused| refused.to_string();
-    let (mut arch, mut implementation, mut fits) = ("".into(), 0, None);
+    let (mut arch, mut implementation, mut label, mut fits) = ("".into(), 0, None, None);
     // The rows may come before the fields that say which series they belong to. They go into a spare series, whose
     // tables are then moved, since copying a large model's rows is slow.
-    let mut spare = Model::<S>::empty(Kind::History);
+    let mut spare = HeapModel::new(Kind::History);
     let rows = spare.series_mut(Arch::CPU, 0).map_err(refused)?;
     value.record("a series", &["arch", "implementation", "rows"], &mut |name, field| {
         match name {
             "arch" => arch = field.text()?,
             "implementation" => implementation = field.u8()?,
+            "name" => label = Some(field.text()?),
             "starpu" => fits = Some(read_starpu_fits(field)?),
             "rows" => field.items(MAX_ROWS, &mut |row| {
                 *all_rows += 1;
@@ -58,6 +67,9 @@ fn read_series<S: Storage + Default>(
         Ok(())
     })?;
     let arch = arch.parse().map_err(|error| format!("{error}, found {}", excerpt(arch.as_bytes())))?;
+    if let Some(label) = label {
+        model.set_name(arch, implementation.into(), &label).map_err(refused)?;
+    }
     let series = model.series_mut(arch, implementation.into()).map_err(refused)?;
     if let Some(fits) = fits {
         series.set_starpu_fits(fits);

@@ -53,11 +53,11 @@ fn explain(text: &[u8], offset: usize, cause: &str) -> FileError {
 }
 
 fn read_file<M: StoredModel>(value: Value<'_, '_>) -> Outcome<Saved<M>> {
-    let (mut file, mut is_ours, mut version) = (Saved::default(), false, 0);
+    let (mut file, mut is_ours) = (Saved::default(), false);
     value.record("a model file", &["format", "version", "symbol"], &mut |name, field| {
         match name {
             "format" => is_ours = field.text()? == FORMAT,
-            "version" => version = field.u64()?,
+            "version" => file.version = field.u64()?,
             "symbol" => file.symbol = field.text()?.into(),
             "model" => file.model = Some(M::from_json(field)?),
             "loops" => file.put_loops(field.list(MAX_ROWS, read_loop)?),
@@ -67,7 +67,7 @@ fn read_file<M: StoredModel>(value: Value<'_, '_>) -> Outcome<Saved<M>> {
         Ok(())
     })?;
     require(is_ours, "this is not a file of Granule's")?;
-    require(version == VERSION, "there is no such version of the format")?;
+    require(matches!(file.version, 1..=VERSION), "there is no such version of the format")?;
     Ok(file)
 }
 

@@ -1,14 +1,17 @@
 //! A model that threads share and a pool saves.
 
+mod calibrate;
+
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
-use granule_core::model::raw::{UnsavedSamples, is_time};
+use granule_core::model::raw::{RawModel, UnsavedSamples, is_guess, is_time};
 use granule_core::model::{
-    Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Work,
+    Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Unit, Work,
 };
-use granule_cost_store::{FileError, Folder};
+use granule_cost_store::{FileError, Folder, warn};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 
 use crate::sample_log::SampleLog;
@@ -34,6 +37,8 @@ struct Shared {
     symbol: String,
     /// The kind, if it is a function of the user's. That may do anything, so it is never called under the lock.
     function: Option<Kind>,
+    /// Whether the user has been warned of a guess. It publishes nothing, so `Relaxed` will do.
+    has_warned: AtomicBool,
     state: ForkMutex<State>,
 }
 
@@ -41,6 +46,8 @@ struct State {
     model: HeapModel,
     /// Whether samples are ignored. Under `Calibration::AsNeeded` they are, until a prediction is unknown.
     is_paused: bool,
+    /// Whether a name or a unit has changed since the last save.
+    has_new_labels: bool,
     /// `fork::count` when the unsaved samples were taken.
     forks: usize,
     log: Option<SampleLog>,
@@ -140,6 +147,7 @@ impl SharedModel {
     }
 
     /// Which of the implementations `0..count` to run and record next; see [`Model::choose`](granule_core::model::Model::choose).
+    /// The first time that a frozen model has too few samples of a task to tell, it prints a warning.
     #[inline]
     pub fn choose(&self, arch: Arch, count: usize, work: &Work) -> usize {
         if let Some(choice) = self.ask_function(|model| model.choose(arch, count, work)) {
@@ -149,10 +157,17 @@ impl SharedModel {
         if state.is_paused {
             (0..count.min(MAX_IMPLEMENTATIONS)).for_each(|each| _ = state.predict(arch, each, work));
         }
-        match state.is_paused {
+        let choice = match state.is_paused {
             true => state.model.fastest(arch, count, work).unwrap_or(0),
             false => state.model.choose(arch, count, work),
+        };
+        let may_warn = state.model.is_frozen() && !self.0.has_warned.load(Ordering::Relaxed);
+        if may_warn && is_guess(&mut state.model, arch, count, work, choice) {
+            // Printing may block.
+            drop(state);
+            self.warn_of_guess(work);
         }
+        choice
     }
 
     /// Which of the implementations `0..count` is expected to be fastest, if anything is known of any.
@@ -186,6 +201,34 @@ impl SharedModel {
         self.state().model.set_frozen(frozen);
     }
 
+    /// Names an implementation on an architecture, for tables and plots. The name may be any text, and is saved with the
+    /// model. An implementation that [`record`](Self::record) has no room for stays unnamed.
+    #[inline]
+    pub fn set_name(&self, arch: Arch, implementation: usize, name: &str) {
+        let state = &mut *self.state();
+        let is_same = state
+            .model
+            .series_mut(arch, implementation)
+            .is_ok_and(|series| series.name().unwrap_or("") == name);
+        state.has_new_labels |= !is_same && state.model.set_name(arch, implementation, name).is_ok();
+    }
+
+    /// Says what its samples measure, which is saved with the model. No number is converted.
+    #[inline]
+    pub fn set_unit(&self, unit: Unit) {
+        let state = &mut *self.state();
+        state.has_new_labels |= state.model.unit() != unit;
+        state.model.set_unit(unit);
+    }
+
+    /// Says what its tasks' sizes count, such as `"keys"`, which is saved with the model. Buffers need none: theirs are bytes.
+    #[inline]
+    pub fn set_size_unit(&self, unit: &str) {
+        let state = &mut *self.state();
+        let is_same = state.model.size_unit().unwrap_or("") == unit;
+        state.has_new_labels |= !is_same && state.model.set_size_unit(unit).is_ok();
+    }
+
     /// A copy of the model as it is now.
     #[inline]
     pub fn snapshot(&self) -> HeapModel {
@@ -193,7 +236,7 @@ impl SharedModel {
     }
 }
 
-/// What a pool needs to load and save a [`SharedModel`].
+/// What Granule's own crates need to load, time and save a [`SharedModel`].
 pub trait RawSharedModel {
     /// A model that a pool saves. With `is_paused`, it records nothing until it is asked something that it cannot
     /// answer. With a `log`, every sample is also appended to a file in that folder.
@@ -209,6 +252,9 @@ pub trait RawSharedModel {
         op: impl FnOnce() -> R,
     ) -> R;
 
+    /// Warns that a frozen run must choose an implementation for `work` without having measured it. Each model warns once.
+    fn warn_of_guess(&self, work: &Work);
+
     /// Returns a copy of the model if it has samples to save, and counts them as saved. It also writes out the
     /// sample log, and returns the outcome of that.
     fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>);
@@ -223,10 +269,16 @@ impl RawSharedModel for SharedModel {
         let state = State {
             model,
             is_paused,
+            has_new_labels: false,
             forks: fork::count(),
             log: log.map(|folder| SampleLog::new(folder, symbol)),
         };
-        Self(Arc::new(Shared { symbol: symbol.into(), function, state: ForkMutex::new(Rank::Inner, state) }))
+        Self(Arc::new(Shared {
+            symbol: symbol.into(),
+            function,
+            has_warned: AtomicBool::new(false),
+            state: ForkMutex::new(Rank::Inner, state),
+        }))
     }
 
     fn time_scaled<R>(
@@ -241,18 +293,32 @@ impl RawSharedModel for SharedModel {
         let started = cfg!(any(unix, windows)).then(Instant::now);
         let result = op();
         if let Some(started) = started {
-            // A coarse clock may not have moved. A model that is full only stops learning.
-            let micros = (started.elapsed().as_secs_f64() * 1e6).max(1e-3);
-            let _ = self.record(arch, implementation, work, micros * scale);
+            // A model that is full only stops learning.
+            let _ = self.record(arch, implementation, work, micros_since(started) * scale);
         }
         result
+    }
+
+    #[cold]
+    #[inline]
+    fn warn_of_guess(&self, work: &Work) {
+        if !self.0.has_warned.swap(true, Ordering::Relaxed) {
+            warn(format_args!(
+                "the model {:?} is frozen with too few samples of a task of size {}, so its choice is a guess; \
+                 to measure such tasks, call `calibrate` for them in a run that is not frozen (GRANULE_CALIBRATE=learn)",
+                self.symbol(),
+                work.size()
+            ));
+        }
     }
 
     #[inline]
     fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>) {
         let mut state = self.state();
         state.notice_fork();
-        let copy = state.model.has_unsaved().then(|| state.model.clone());
+        let has_rows = state.model.series().iter().any(|series| !series.rows().is_empty());
+        let is_changed = std::mem::take(&mut state.has_new_labels) && has_rows || state.model.has_unsaved();
+        let copy = is_changed.then(|| state.model.clone());
         state.model.mark_saved();
         (copy, state.log.as_mut().map_or(Ok(()), SampleLog::flush))
     }
@@ -261,6 +327,12 @@ impl RawSharedModel for SharedModel {
     fn restore_unsaved(&self, copy: &HeapModel) {
         self.state().model.mark_unsaved(copy);
     }
+}
+
+/// The time since `started`, as a sample. It is positive even if a coarse clock has not moved.
+#[inline]
+pub fn micros_since(started: Instant) -> f64 {
+    (started.elapsed().as_secs_f64() * 1e6).max(1e-3)
 }
 
 impl fmt::Debug for SharedModel {

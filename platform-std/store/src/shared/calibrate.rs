@@ -1,0 +1,61 @@
+//! Measures every implementation for every task of a list.
+
+use granule_core::model::raw::RawModel;
+use granule_core::model::{Arch, MAX_IMPLEMENTATIONS, Refused, Work};
+
+use super::SharedModel;
+use crate::Progress;
+
+impl SharedModel {
+    /// Measures each of the implementations `0..count` for each of `tasks`, however slow, until all are calibrated. `measure`
+    /// gets the implementation and the task's index, runs the task once, and returns its microseconds.
+    ///
+    /// Samples that the model already has count, so a calibration that has been saved is not repeated. A frozen model, or
+    /// one with a cost function, measures nothing. If standard error is a terminal, it shows a progress bar.
+    ///
+    /// ```
+    /// # mod granule { pub mod model { pub use {granule_core::model::*, granule_store::*}; } }
+    /// use granule::model::{Arch, Basis, HeapModel, Kind, SharedModel, Work};
+    ///
+    /// # let time_on_gpu = |_: usize, size: u64| size as f64;
+    /// let scan = SharedModel::new("scan", HeapModel::new(Kind::History));
+    /// let tasks = [1_000, 100_000].map(Work::sized);
+    /// scan.calibrate(Arch::cuda(0), 2, &tasks, |kernel, task| time_on_gpu(kernel, tasks[task].size()))?;
+    /// assert_eq!(scan.predict(Arch::cuda(0), 1, &tasks[1]).basis(), Basis::Measured);
+    /// # Ok::<(), granule::model::Refused>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `count` is over [`MAX_IMPLEMENTATIONS`], or as [`record`](Self::record). The samples until then are kept.
+    pub fn calibrate(
+        &self,
+        arch: Arch,
+        count: usize,
+        tasks: &[Work],
+        mut measure: impl FnMut(usize, usize) -> f64,
+    ) -> Result<(), Refused> {
+        if count > MAX_IMPLEMENTATIONS {
+            return Err(Refused::Full);
+        }
+        let missing = |implementation, work| self.state().model.missing_samples(arch, implementation, work);
+        let plan = |work| (0..count).map(|implementation| missing(implementation, work)).collect();
+        let plans: Vec<Vec<u64>> = tasks.iter().map(plan).collect();
+        let total = plans.iter().flatten().copied().fold(0, u64::saturating_add);
+        self.state().is_paused &= total == 0;
+        let mut progress = Progress::new(self.symbol(), total);
+        for (task, (work, plan)) in tasks.iter().zip(&plans).enumerate() {
+            // The implementations take turns, so that a slow moment of the machine does not fall on one alone.
+            for round in 0..plan.iter().copied().max().unwrap_or(0) {
+                for implementation in (0..count).filter(|&implementation| round < plan[implementation]) {
+                    // The task may be in the list twice, or another thread may have measured it.
+                    if missing(implementation, work) > 0 {
+                        self.record(arch, implementation, work, measure(implementation, task))?;
+                    }
+                    progress.advance(1);
+                }
+            }
+        }
+        Ok(())
+    }
+}
