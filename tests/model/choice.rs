@@ -63,6 +63,49 @@ fn a_loser_that_improves_and_a_winner_that_worsens_are_noticed_across_short_runs
     }
 }
 
+/// A model whose file says that implementation 1 takes `micros` where implementation 0 takes 10.
+fn saved_with(samples: [usize; 2], micros: f64) -> HeapModel {
+    let mut model = HeapModel::new(Kind::History);
+    feed(&mut model, 1, vec![10.0; samples[0]]);
+    (0..samples[1]).for_each(|_| model.record(CPU, 1, &Work::sized(1), micros).unwrap());
+    reloaded(&model)
+}
+
+#[test]
+fn one_that_was_saved_400_times_too_slow_wins_within_hundreds_of_calls() {
+    for samples in [[98, 2], [50, 50], [20_000, 10], [1_000, 1_000]] {
+        for (runs, calls) in [(1, 530), (106, 5)] {
+            let mut model = saved_with(samples, 400.0 * 9.0);
+            for _ in 0..runs {
+                call(&mut model, 1, calls, || [10.0, 9.0]);
+                model = reloaded(&model);
+            }
+            assert_eq!(model.fastest(CPU, 2, &Work::sized(1)), Some(1), "{samples:?} in {runs} runs");
+        }
+    }
+}
+
+#[test]
+fn a_retry_that_is_a_cold_start_is_soon_followed_by_another() {
+    let mut model = saved_with([98, 2], 400.0 * 5.0);
+    assert_eq!(call(&mut model, 1, 200, || [10.0, 30.0]), [199, 1]);
+    call(&mut model, 1, 300, || [10.0, 5.0]);
+    assert_eq!(model.fastest(CPU, 2, &Work::sized(1)), Some(1));
+}
+
+#[test]
+fn one_that_is_400_times_slower_is_retried_early_once_a_run_and_three_times_in_all() {
+    // The usual recheck comes once in these 40,000 calls.
+    for (runs, expected) in [(1, 1 + 1), (400, 3 + 1)] {
+        let (mut model, mut slow_calls) = (saved_with([98, 2], 4_000.0), 0);
+        for _ in 0..runs {
+            slow_calls += call(&mut model, 1, 40_000 / runs, || [10.0, 4_000.0])[1];
+            model = reloaded(&model);
+        }
+        assert_eq!(slow_calls, expected);
+    }
+}
+
 #[test]
 fn a_cold_start_does_not_condemn_the_best() {
     let (mut model, mut calls) = (HeapModel::new(Kind::History), 0);

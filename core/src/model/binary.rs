@@ -136,7 +136,7 @@ fn decode_starpu_fits(source: &mut dyn Source) -> Option<StarpuFits> {
 #[inline]
 fn encode_row(sink: &mut dyn Sink, row: &Row) {
     let (key, flops, parameters) = row.work.parts();
-    let Estimate { samples, level, streak, spikes } = row.estimate;
+    let Estimate { samples, level, streak, spikes, retries: _ } = row.estimate;
     sink.u64s(&[key, row.work.size, samples]);
     sink.f64s(&[flops, level.weight, level.mean, level.variance, spikes]);
     sink.put(&[parameters.len() as u8, streak.left]);

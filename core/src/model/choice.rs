@@ -8,6 +8,11 @@ use super::{Arch, MAX_IMPLEMENTATIONS, Model, Work};
 const MUCH_SLOWER: f64 = 4.0;
 /// Rechecking a slower implementation takes at most one part in this many of the time.
 const RECHECK_RATIO: f64 = 64.0;
+/// What takes the place of `RECHECK_RATIO` for a saved mean, by how often it has been retried. The mean may be from a debug
+/// build or a busy machine. One that is right costs these three calls, however many runs there are.
+const RETRY_RATIOS: [f64; 3] = [1.0, 4.0, 16.0];
+/// A recheck that is due within this many calls is soon enough, and needs no early retry.
+const SOON: u64 = 256;
 
 /// What is known of one implementation for one task.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +21,8 @@ struct Candidate {
     samples: u64,
     /// The mean of its latest samples, if they are unlike those before.
     recent: Option<f64>,
+    /// Its entry of `RETRY_RATIOS`, if one is left and its samples are all saved ones.
+    retry_ratio: Option<f64>,
 }
 
 impl Candidate {
@@ -23,6 +30,18 @@ impl Candidate {
     #[inline]
     fn ratio(&self, least: f64) -> f64 {
         self.micros.map_or(0.0, |micros| micros / least)
+    }
+
+    /// Every how many calls it is rechecked, among `count` implementations, and whether that is an early retry.
+    #[inline]
+    fn period(&self, least: f64, count: usize) -> (u64, bool) {
+        // Latest samples that are faster count at once, since rare rechecks would take long to replace the mean.
+        let ratio = self.ratio(least).min(self.recent.map_or(f64::INFINITY, |recent| recent / least));
+        let period = |parts: f64| ((parts * ratio) as u64).max(count as u64).min(1 << 62).next_power_of_two();
+        match (period(RECHECK_RATIO), self.retry_ratio.map(|parts| period(parts).max(SOON))) {
+            (usual, Some(early)) if early < usual => (early, true),
+            (usual, _) => (usual, false),
+        }
     }
 
     /// Whether it might be the fastest, and has too few samples to tell.
@@ -53,8 +72,9 @@ impl<S: Storage> Model<S> {
     /// Which of the implementations `0..count` to run next. Run it and [`record`](Self::record) its time.
     ///
     /// Each is tried until it is calibrated for this task, or clearly four times slower than another. From then
-    /// on the answer is the fastest, but each slower one is rechecked for up to a 64th of the time. A frozen model
-    /// always answers as [`fastest`](Self::fastest) does, or with 0 if that has no answer.
+    /// on the answer is the fastest, but each slower one is rechecked for up to a 64th of the time. One that a file
+    /// says is `n` times slower is retried within about `n` calls, and twice more in later runs, in case the file is wrong.
+    /// A frozen model always answers as [`fastest`](Self::fastest) does, or with 0 if that has no answer.
     ///
     /// ```
     /// # use granule_core as granule;
@@ -76,21 +96,36 @@ impl<S: Storage> Model<S> {
         let (mut trial, mut recheck) = (None::<(u64, usize)>, None);
         for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
             let candidate @ Candidate { samples, recent, .. } = self.candidate(arch, implementation, work);
-            let ratio = candidate.ratio(least);
             if candidate.needs_trial(least, self.settings.min_samples()) {
                 trial = Some(trial.map_or((samples, implementation), |t| t.min((samples, implementation))));
             } else if Some(implementation) != best {
                 // Periods are powers of two and each implementation has its own phase, so no two are due
                 // on the same call.
-                let period =
-                    ((RECHECK_RATIO * ratio) as u64).clamp(count as u64, 1 << 62).next_power_of_two();
+                let (period, is_early) = candidate.period(least, count);
                 let is_due = calls % period == period - 1 - implementation as u64;
                 if is_due || recent.is_some_and(|recent| recent < least) {
-                    recheck = Some(implementation);
+                    recheck = Some((implementation, is_due && is_early));
                 }
             }
         }
-        trial.map(|(_, implementation)| implementation).or(recheck).or(best).unwrap_or(0)
+        match (trial, recheck) {
+            (Some((_, implementation)), _) | (None, Some((implementation, false))) => implementation,
+            (None, Some((implementation, true))) => {
+                self.count_retry(arch, implementation, work);
+                implementation
+            }
+            (None, None) => best.unwrap_or(0),
+        }
+    }
+
+    #[cold]
+    fn count_retry(&mut self, arch: Arch, implementation: usize, work: &Work) {
+        let Some(series) = self.find(arch, implementation).map(|index| &mut self.series[index]) else {
+            return;
+        };
+        if let Some(position) = series.position(work.identity()) {
+            series.rows[position].estimate.retries += 1;
+        }
     }
 
     /// Which of the implementations `0..count` is expected to be fastest, if anything is known of any. A tie
@@ -119,7 +154,12 @@ impl<S: Storage> Model<S> {
             Some(row) => {
                 let streak = row.estimate.streak;
                 let recent = (streak.left > 0).then_some(streak.moments.mean);
-                Candidate { micros: row.micros(), samples: row.samples(), recent }
+                // A row imported from StarPU gets no samples of other tasks, so a retry would not correct it.
+                let is_saved =
+                    self.retries_early && row.unsaved.samples == 0 && row.work.identity() == work.identity();
+                let retry_ratio =
+                    RETRY_RATIOS.get(usize::from(row.estimate.retries)).copied().filter(|_| is_saved);
+                Candidate { micros: row.micros(), samples: row.samples(), recent, retry_ratio }
             }
             None => Candidate {
                 micros: self.predict(arch, implementation, work).micros(),

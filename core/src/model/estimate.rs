@@ -155,6 +155,8 @@ pub struct Estimate {
     pub streak: Streak,
     /// A fading count of spikes.
     pub spikes: f64,
+    /// How many later runs have retried the task early, in case this mean is far too high.
+    pub retries: u8,
 }
 
 impl Estimate {
@@ -163,7 +165,7 @@ impl Estimate {
         let variance = if variance >= 0.0 && variance <= 1e100 { variance } else { 0.0 };
         let level = Moments { weight: samples as f64, mean, variance };
         let level = if samples > 0 && is_time(mean) { level } else { Moments::NONE };
-        Self { samples, level, streak: Streak::NONE, spikes: 0.0 }
+        Self { samples, level, streak: Streak::NONE, spikes: 0.0, retries: 0 }
     }
 
     /// For one that was read from a file: says what is wrong with its numbers, if anything.
@@ -194,7 +196,8 @@ impl Estimate {
             self.streak = Streak::start(&self.level, sample).unwrap_or(Streak::NONE);
         }
         if self.streak.left == 1 {
-            (self.level, self.streak, self.spikes) = (self.streak.moments, Streak::NONE, 0.0);
+            self.replace_mean(self.streak.moments);
+            self.spikes = 0.0;
             return Outcome::NewLevel;
         }
         self.streak.left = self.streak.left.saturating_sub(1);
@@ -205,6 +208,11 @@ impl Estimate {
         Outcome::Counted
     }
 
+    #[inline]
+    fn replace_mean(&mut self, level: Moments) {
+        (self.level, self.streak, self.retries) = (level, Streak::NONE, 0);
+    }
+
     /// Adds later samples, of which only a summary is left.
     #[inline]
     pub(super) fn add_batch(&mut self, batch: Batch) {
@@ -213,7 +221,7 @@ impl Estimate {
             // So few samples may all be spikes, so they go through the same tests as single ones.
             (0..batch.moments.weight as u8).for_each(|_| _ = self.add(batch.moments.mean));
         } else if self.level.is_spike(batch.moments.mean) {
-            (self.level, self.streak) = (batch.moments, Streak::NONE);
+            self.replace_mean(batch.moments);
         } else {
             self.level.join(WINDOW, batch.moments);
         }

@@ -96,6 +96,7 @@ impl<S: Storage> UnsavedSamples for Model<S> {
                 if may_restore && (is_first || is_next) || is_first && is_next {
                     *saved = *estimate;
                 } else {
+                    saved.retries = saved.retries.max(estimate.retries);
                     saved.add_batch(*unsaved);
                 }
                 ours.outdate_starpu_fits();

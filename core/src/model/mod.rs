@@ -76,6 +76,9 @@ pub const MAX_SERIES: usize = 4096;
 pub struct Model<S: Storage> {
     settings: Settings,
     frozen: bool,
+    /// Whether `choose` retries rows early. It does so only in a model from a file that keeps count of the retries, as each
+    /// run would otherwise pay for one.
+    retries_early: bool,
     unit: Unit,
     size_unit: S::Label,
     series: S::SeriesList,
@@ -99,6 +102,7 @@ impl<const SERIES: usize, const ROWS: usize> InlineModel<SERIES, ROWS> {
         Self {
             settings: Settings::new(kind),
             frozen: false,
+            retries_early: false,
             unit: Unit::Microseconds,
             size_unit: ArrayVec::new_const(),
             series: InlineSeries::EMPTY,
@@ -127,6 +131,7 @@ impl<S: Storage> Model<S> {
         Self {
             settings: Settings::new(kind),
             frozen: false,
+            retries_early: false,
             unit: Unit::Microseconds,
             size_unit: storage.label(),
             series: storage.series_list(),
@@ -249,6 +254,9 @@ pub trait RawModel<S: Storage> {
     /// The series of an architecture and implementation. It is added if it is new.
     fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused>;
 
+    /// Says that the model came from a file in Granule's format, so that its slow implementations are retried early.
+    fn retry_early(&mut self);
+
     /// How many more samples would calibrate `work`. None would in a model that ignores them.
     fn missing_samples(&self, arch: Arch, implementation: usize, work: &Work) -> u64;
 }
@@ -270,6 +278,10 @@ impl<S: Storage> RawModel<S> for Model<S> {
     fn series_mut(&mut self, arch: Arch, implementation: usize) -> Result<&mut Series<S>, Refused> {
         let index = self.find_or_add(arch, implementation)?;
         Ok(&mut self.series[index])
+    }
+
+    fn retry_early(&mut self) {
+        self.retries_early = true;
     }
 
     fn missing_samples(&self, arch: Arch, implementation: usize, work: &Work) -> u64 {

@@ -89,8 +89,14 @@ pub fn model_json<S: Storage>(model: &Model<S>) -> impl Display {
 
 /// The earliest version of the format that can hold `model`. Writing that one lets earlier releases share a store.
 pub fn model_version<S: Storage>(model: &Model<S>) -> u64 {
-    let has_names = model.series().iter().any(|series| !series.name.is_empty());
-    if has_names || model.unit != Unit::Microseconds || !model.size_unit.is_empty() { 2 } else { 1 }
+    let is_new = |series: &Series<S>| {
+        !series.name.is_empty() || series.rows.iter().any(|row| row.estimate.retries != 0)
+    };
+    if model.series().iter().any(is_new) || model.unit != Unit::Microseconds || !model.size_unit.is_empty() {
+        2
+    } else {
+        1
+    }
 }
 
 /// A model with any storage.
@@ -159,7 +165,7 @@ fn write_starpu_fits(object: &mut Writer<'_>, fits: &StarpuFits) {
 #[inline]
 fn write_row(object: &mut Writer<'_>, row: &Row) {
     let (key, flops, parameters) = row.work.parts();
-    let Estimate { samples, level, streak, spikes } = row.estimate;
+    let Estimate { samples, level, streak, spikes, retries } = row.estimate;
     object.field("size", &row.work.size);
     if key != 0 {
         object.field("key", &format_args!("\"{key:016x}\""));
@@ -178,6 +184,9 @@ fn write_row(object: &mut Writer<'_>, row: &Row) {
     }
     if spikes != 0.0 {
         object.field("spikes", &Real(spikes));
+    }
+    if retries != 0 {
+        object.field("retries", &retries);
     }
     if streak.left != 0 {
         object.field("streak", &Spaced.object(|object| write_streak(object, &streak)));

@@ -28,23 +28,12 @@ pub struct Point {
     /// The arc to its right rises by `slope·d + bend·d²` over a step `d`. A curve's fit uses `slope` as scratch.
     pub(super) slope: f64,
     bend: f64,
-    /// Whether the row has only one sample.
-    is_single: bool,
 }
 
 impl Point {
     /// A well measured point.
     pub fn new(x: f64, y: f64) -> Self {
-        Self {
-            x,
-            ln_x: log(x),
-            ln_y: log(y),
-            weight: 1.0,
-            noise: 0.0,
-            slope: 0.0,
-            bend: 0.0,
-            is_single: false,
-        }
+        Self { x, ln_x: log(x), ln_y: log(y), weight: 1.0, noise: 0.0, slope: 0.0, bend: 0.0 }
     }
 }
 
@@ -77,11 +66,11 @@ pub(super) fn gather(
             taken[band(x)] += 1;
         }
         let weight = row.samples().clamp(1, min_samples) as f64 / min_samples as f64;
-        let (noise, is_single) = (row.estimate.level.variance / (mean * mean), row.samples() == 1);
-        points.try_push(Point { weight, noise, is_single, ..Point::new(x, mean) }).ok()?;
+        let noise = row.estimate.level.variance / (mean * mean);
+        points.try_push(Point { weight, noise, ..Point::new(x, mean) }).ok()?;
     }
     sort(points);
-    drop_spikes(points);
+    drop_spikes(points, 1.0 / min_samples as f64);
     (samples >= min_samples && points.first()?.ln_x < points.last()?.ln_x).then_some(range)
 }
 
@@ -102,12 +91,15 @@ fn sort(points: &mut [Point]) {
 }
 
 /// Drops the rows of one sample that lie far above the line through the others, worst first. Such a row has no
-/// history of its own in which a spike would show.
-fn drop_spikes(points: &mut impl List<Point>) {
+/// history of its own in which a spike would show. It has the `least_weight`, and no noise.
+fn drop_spikes(points: &mut impl List<Point>, least_weight: f64) {
     for _ in 0..(points.len() / 4).min(64) {
         let Some(line) = Line::through(points) else { return };
-        let suspects =
-            points.iter().enumerate().filter(|(_, point)| point.is_single).filter_map(|(at, point)| {
+        let suspects = points
+            .iter()
+            .enumerate()
+            .filter(|(_, point)| point.weight == least_weight && point.noise == 0.0)
+            .filter_map(|(at, point)| {
                 let (excess, freedom) = (line.excess(point), 1.0 - line.leverage(point));
                 (excess > SPIKE * freedom).then_some((at, excess * excess / freedom))
             });

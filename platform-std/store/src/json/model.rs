@@ -30,6 +30,7 @@ pub(crate) fn read_model(value: Value<'_, '_>) -> Outcome<HeapModel> {
     let kinds = [Kind::History, Kind::Power, Kind::PowerPlusConstant, Kind::Multiple(terms)];
     let known = kinds.iter().find(|known| kind_name(known) == kind);
     model.set_kind(*known.ok_or_else(|| format!("unknown kind {}", excerpt(kind.as_bytes())))?);
+    model.retry_early();
     Ok(model)
 }
 
@@ -118,6 +119,7 @@ fn read_row(value: Value<'_, '_>) -> Outcome<Row> {
             "variance" => estimate.level.variance = field.number()?,
             "weight" => weight = Some(field.number()?),
             "spikes" => estimate.spikes = field.number()?,
+            "retries" => estimate.retries = field.u8()?,
             "streak" => estimate.streak = read_streak(field)?,
             _ => return Err(unknown_field(name)),
         }
