@@ -98,15 +98,18 @@ pub fn run(folder: &Path) -> ExitCode {
         scored().count(),
         with_flops().count()
     );
-    println!("{:<31}{:>17}{:>22}{:>24}", "", "median / 90th", "points with flops", "answers, ends included");
+    let [all, flops, ends, answers] =
+        ["median / 90th", "points with flops", "end points", "answers, ends included"];
+    println!("{:<31}{all:>17}{flops:>22}{ends:>22}{answers:>24}", "");
     let mut always_answers = true;
     for (name, method) in METHODS {
         let ([median, high], [flops_median, flops_high]) =
             (errors(scored(), method), errors(with_flops(), method));
+        let [end_median, end_high] = errors(cases.iter().filter(|case| !case.is_interior), method);
         let answers = cases.iter().filter_map(method).count();
         always_answers &= answers == cases.len() || name == METHODS[0].0;
         println!(
-            "{name:<31}{median:>8.1}% /{high:>5.1}%{flops_median:>13.1}% /{flops_high:>5.1}%{answers:>17} of {}",
+            "{name:<31}{median:>8.1}% /{high:>5.1}%{flops_median:>13.1}% /{flops_high:>5.1}%{end_median:>13.1}% /{end_high:>5.1}%{answers:>17} of {}",
             cases.len()
         );
     }

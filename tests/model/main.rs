@@ -3,6 +3,7 @@
 
 mod calibration;
 mod choice;
+mod extrapolation;
 mod fits;
 mod flash;
 mod footprints;

@@ -127,6 +127,8 @@ pub(super) fn join(points: &mut impl List<Point>) -> Option<f64> {
         }
     }
     points.keep(|point| point.weight > 0.0);
+    // Both of these use the points' slopes as scratch.
+    let right_slope = right_slope(points)?;
     let trend = fit_power_plus_constant(points);
     let trend_weight = trend.map_or(0.0, |trend| trend_weight(&trend, points));
     for left in 0..points.len().checked_sub(1)? {
@@ -137,9 +139,8 @@ pub(super) fn join(points: &mut impl List<Point>) -> Option<f64> {
         let bulge = if middle.is_finite() { (4.0 * trend_weight * middle).clamp(-rise, rise) } else { 0.0 };
         (points[left].slope, points[left].bend) = (slope(&a, &b) + bulge / width, -bulge / (width * width));
     }
-    let (left_slope, right_slope) = (outer_slope(points.iter()), outer_slope(points.iter().rev()));
     points.last_mut()?.slope = right_slope;
-    Some(left_slope)
+    Some(octave_slopes(points.iter()).next()?.clamp(0.0, STEEPEST))
 }
 
 /// How far to bend the lines towards the trend, from 0 to 1: each counts by the inverse of its squared error.
@@ -157,11 +158,44 @@ fn slope(a: &Point, b: &Point) -> f64 {
     (b.ln_y - a.ln_y) / (b.ln_x - a.ln_x)
 }
 
-/// The slope from the first point to one at least an octave away, since noise swamps the slope between near ones.
-fn outer_slope<'a>(mut points: impl Iterator<Item = &'a Point> + Clone) -> f64 {
-    let Some(end) = points.next() else { return 1.0 };
-    let far = points.clone().find(|point| (point.ln_x - end.ln_x).abs() >= core::f64::consts::LN_2);
-    far.or(points.last()).map_or(1.0, |far| slope(end, far).clamp(0.0, STEEPEST))
+/// The slopes over successive steps of at least an octave, since noise swamps the slope between nearer points. The last step
+/// may be shorter.
+fn octave_slopes<'a>(mut points: impl Iterator<Item = &'a Point>) -> impl Iterator<Item = f64> {
+    let mut start = points.next();
+    core::iter::from_fn(move || {
+        let from = start.take()?;
+        for point in &mut points {
+            start = Some(point);
+            if (point.ln_x - from.ln_x).abs() >= core::f64::consts::LN_2 {
+                break;
+            }
+        }
+        start.map(|to| slope(from, to))
+    })
+}
+
+/// The slope to the right of the last point. An error in it grows with the distance, so no one row may decide it.
+#[inline]
+fn right_slope(points: &mut [Point]) -> Option<f64> {
+    let mut slopes = octave_slopes(points.iter().rev());
+    let last = slopes.next()?;
+    // Linear growth stands in for a slope that is missing; for the second, as far as the last row's spread allows.
+    let (first, end) = (points.first()?, points.last()?);
+    let error = 2.0 * sqrt(end.noise) / (end.ln_x - first.ln_x);
+    let second = slopes.next().unwrap_or((last - error).max(1.0).min(last + error));
+    let third = slopes.next().unwrap_or(1.0);
+    drop(slopes);
+    // A row that is off changes at most two of the three, in opposite directions.
+    let median = third.max(last.min(second)).min(last.max(second));
+    // The median lags behind a slope that rises as an overhead fades. So the last one is believed up to linear growth, or up to
+    // the exponent that the other rows show.
+    let mut limit = median.max(1.0);
+    if last > limit
+        && let Some(trend) = fit_power_plus_constant(points.split_last_mut()?.1)
+    {
+        limit = limit.max(trend.b);
+    }
+    Some(last.min(limit).max(median).clamp(0.0, STEEPEST))
 }
 
 /// The square of the lines' relative error, from how far each point is off the line between its neighbours.
