@@ -28,9 +28,9 @@ mod variants;
 #[cfg(feature = "alloc")]
 pub use granule_core::model::HeapModel;
 pub use granule_core::model::{
-    Arch, Basis, Heap, Inline, InlineModel, Kind, MAX_IMPLEMENTATIONS, MAX_PARAMETERS, MAX_SERIES, MAX_TERMS,
-    Model, ParseArchError, Prediction, Refused, Report, Row, Series, Storage, Terms, Unit, Work, embedded,
-    footprint,
+    Arch, Axis, Basis, Heap, Inline, InlineModel, Kind, MAX_IMPLEMENTATIONS, MAX_PARAMETERS, MAX_SERIES,
+    MAX_TERMS, Model, ParseArchError, Prediction, Refused, Report, Row, Series, Storage, Terms, Unit, Work,
+    embedded, footprint,
 };
 #[cfg(feature = "store")]
 pub use granule_store::{Bus, FileError, Format, MAX_FILE_BYTES, MAX_ROWS, ModelFile, SharedModel};

@@ -1,6 +1,6 @@
 //! Predictions for tasks that were not measured.
 
-use granule::model::{Arch, Basis, HeapModel, Kind, Terms, Work};
+use granule::model::{Arch, Axis, Basis, HeapModel, Kind, SharedModel, Terms, Work};
 use granule::raw::ExportFits;
 
 use crate::support::*;
@@ -205,4 +205,51 @@ fn history_passes_through_its_rows_and_stays_between_them() {
             assert!((a.min(b)..=a.max(b)).contains(&micros(&mut model, random.u64(left..right))));
         }
     }
+}
+
+#[test]
+fn the_coefficients_are_those_that_predict() {
+    let check = |model: &HeapModel, axis, expected: &[f64]| {
+        let found = SharedModel::new("op", model.clone()).coefficients(CPU, 0, axis).unwrap_or_default();
+        assert_eq!(found.len(), expected.len());
+        found.iter().zip(expected).for_each(|(&found, &expected)| assert_near(found, expected, 1e-6));
+    };
+    let mut model = HeapModel::new(Kind::PowerPlusConstant);
+    for size in SIZES.repeat(2) {
+        let flops = (size * size) as f64;
+        model.record(CPU, 0, &Work::sized(size).with_flops(flops), 50.0 + 1e-4 * flops).unwrap();
+    }
+    check(&model, Axis::Size, &[1e-4, 2.0, 50.0]);
+    check(&model, Axis::Flops, &[1e-4, 1.0, 50.0]);
+    model.set_kind(Kind::History);
+    check(&model, Axis::Size, &[]);
+
+    let power = model_of(Kind::Power, &SIZES, |size| 3.0 * size.sqrt());
+    check(&power, Axis::Size, &[3.0, 0.5, 0.0]);
+    check(&power, Axis::Flops, &[]);
+
+    let (mut multiple, random) = (HeapModel::new(GEMM), &mut fastrand::Rng::with_seed(1));
+    check(&multiple, Axis::Size, &[]);
+    (0..20)
+        .map(|_| gemm_sample(random))
+        .for_each(|(work, cost)| multiple.record(CPU, 0, &work, cost).unwrap());
+    check(&multiple, Axis::Size, &[2.0, 2e-4, 1.5e-3, 3e-4]);
+}
+
+#[test]
+fn a_footprint_alone_finds_its_best_measured_row() {
+    let model = SharedModel::new("op", HeapModel::new(Kind::History));
+    let [singles, doubles] = [Work::new().buffer::<f32>(&[960]), Work::new().buffer::<f64>(&[960])];
+    for (work, count, micros) in [(singles, 12, 1.0), (doubles, 10, 2.0), (Work::sized(7), 10, 3.0)] {
+        (0..count).for_each(|_| model.record(CPU, 0, &work, micros).unwrap());
+    }
+    let footprints = [doubles.footprint(), Work::sized(7).footprint(), 1];
+    assert_eq!(
+        footprints.map(|it| model.predict_footprint(CPU, 0, it).micros()),
+        [Some(1.0), Some(3.0), None]
+    );
+
+    let mut imported = parse(std::fs::read(data("45/qsort_linear.demo")).unwrap());
+    let footprint = Work::new().buffer::<i32>(&[1000]).footprint();
+    assert_near(imported.predict_footprint(CPU, 0, footprint).micros().unwrap(), 110.1, 1e-3);
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use granule::model::Format;
-use granule::raw::{KappaPrior, RawSaved, RawWork, Saved};
+use anyhow::{Context, ensure};
+use granule::model::{Format, HeapModel, Unit};
+use granule::raw::{KappaPrior, RawSaved, RawWork, Saved, unit_name};
 
 use super::source::Source;
+use super::unit::UnitArg;
 use super::{StoreArgs, output};
 use crate::terminal::note;
 
@@ -38,6 +39,8 @@ pub(super) struct Args {
     /// A file, or - for standard output
     #[arg(value_name = "OUT")]
     output: PathBuf,
+    #[command(flatten)]
+    unit: UnitArg,
 }
 
 /// Pool the samples of several models, into a file or into the store
@@ -60,18 +63,20 @@ pub(super) struct MergeArgs {
     /// Add them to what the store has under this symbol
     #[arg(long, value_name = "SYMBOL", conflicts_with_all = ["output", "to"])]
     into: Option<String>,
+    #[command(flatten)]
+    unit: UnitArg,
 }
 
 pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
     let source = Source::find(&args.input, store)?;
-    rewrite(&[source], args.to, &args.output)
+    rewrite(&[source], &args.unit, args.to, &args.output)
 }
 
 pub(super) fn merge(args: MergeArgs, store: &StoreArgs) -> anyhow::Result<()> {
     let sources =
         args.models.iter().map(|name| Source::find(name, store)).collect::<anyhow::Result<Vec<_>>>()?;
     let Some(symbol) = args.into else {
-        return rewrite(&sources, args.to, &args.output.context("no output was named")?);
+        return rewrite(&sources, &args.unit, args.to, &args.output.context("no output was named")?);
     };
     let store = store.open()?;
     let folder = granule::raw::folder(&store);
@@ -79,14 +84,22 @@ pub(super) fn merge(args: MergeArgs, store: &StoreArgs) -> anyhow::Result<()> {
     // The target's own file is left out of the sources, or its samples would count twice.
     let others: Vec<_> =
         sources.into_iter().filter(|source| !source.is_at(&folder.file_of(&symbol))).collect();
-    let mut merged = pool(folder.load(&symbol)?, &others)?;
+    let mut merged = pool(folder.load(&symbol)?, &others, &args.unit)?;
     merged.symbol = symbol;
     Ok(locked.write(&merged)?)
 }
 
-fn pool(mut merged: Option<Saved>, sources: &[Source]) -> anyhow::Result<Saved> {
+fn pool(mut merged: Option<Saved>, sources: &[Source], unit: &UnitArg) -> anyhow::Result<Saved> {
     for source in sources {
-        let file = source.read()?;
+        let file = source.read(unit)?;
+        let unit_of = |file: &Saved| file.model.as_ref().map(|model| unit_name(model.unit()));
+        if let Some((ours, theirs)) = merged.as_ref().and_then(unit_of).zip(unit_of(&file)) {
+            let path = source.path().display();
+            ensure!(
+                ours == theirs,
+                "{path}: it is in {theirs}, and the model before it in {ours}; see --unit"
+            );
+        }
         match &mut merged {
             Some(merged) => merged.merge(file).with_context(|| source.path().display().to_string())?,
             None => merged = Some(file),
@@ -96,11 +109,11 @@ fn pool(mut merged: Option<Saved>, sources: &[Source]) -> anyhow::Result<Saved> 
 }
 
 /// Writes the pooled `sources` to `path`, which may be one of them.
-fn rewrite(sources: &[Source], target: Target, path: &Path) -> anyhow::Result<()> {
+fn rewrite(sources: &[Source], unit: &UnitArg, target: Target, path: &Path) -> anyhow::Result<()> {
     if let Some(replaced) = sources.iter().find(|source| source.is_at(path)) {
         replaced.expect_only_a_model().context("not replaced")?;
     }
-    let file = pool(None, sources)?;
+    let file = pool(None, sources, unit)?;
     let format = match target {
         Target::Granule => Format::Granule,
         Target::Starpu45 => Format::Starpu45,
@@ -114,7 +127,12 @@ fn rewrite(sources: &[Source], target: Target, path: &Path) -> anyhow::Result<()
             .flat_map(|series| series.rows())
             .map(|row| row.work())
     };
+    let has_labels = |model: &HeapModel| {
+        let has_names = model.series().iter().any(|series| series.name().is_some());
+        has_names || model.size_unit().is_some() || model.unit() != Unit::Microseconds
+    };
     let losses = [
+        ("names and units", file.model.as_ref().is_some_and(has_labels)),
         ("flop counts", target == Target::Starpu2012 && works().any(|work| work.flops().is_some())),
         ("tasks' parameters", works().any(|work| !work.parts().2.is_empty())),
         ("loop costs and kappas", !file.loops.is_empty() || file.kappa != KappaPrior::default()),

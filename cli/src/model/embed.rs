@@ -103,7 +103,11 @@ fn series_source(series: &Series<Heap>) -> String {
     let (curve, coefficients) = (curve.unwrap_or_default(), coefficients.map_or(&[][..], |values| values));
     let rows: String = series.rows().iter().map(row_source).collect();
     let (arch, number, indent) = (series.arch(), series.implementation(), " ".repeat(16));
-    format!("{indent}series(\"{arch}\", {number}, &{curve:?}, &{coefficients:?}, &[\n{rows}{indent}]),\n")
+    let name =
+        series.name().map(|name| format!("{indent}// {}\n", name.escape_default())).unwrap_or_default();
+    format!(
+        "{name}{indent}series(\"{arch}\", {number}, &{curve:?}, &{coefficients:?}, &[\n{rows}{indent}]),\n"
+    )
 }
 
 fn row_source(row: &Row) -> String {

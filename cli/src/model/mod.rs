@@ -10,6 +10,7 @@ mod remove;
 mod show;
 mod source;
 mod starpu_places;
+mod unit;
 
 use std::path::PathBuf;
 
@@ -88,21 +89,23 @@ struct Selection {
     /// Only this architecture, such as cpu, cpux4 or cuda1
     #[arg(long)]
     arch: Option<Arch>,
-    /// Only this implementation
-    #[arg(long = "impl", value_name = "NUMBER")]
-    implementation: Option<usize>,
+    /// Only the implementation with this number or name
+    #[arg(long = "impl", value_name = "IMPL")]
+    implementation: Option<String>,
 }
 
 impl Selection {
     /// The architecture and implementation of each selected series that holds any data.
     fn of(&self, model: &HeapModel) -> anyhow::Result<Vec<(Arch, usize)>> {
+        let is_chosen = |series: &&Series<Heap>| {
+            let is_its =
+                |text: &str| text.parse() == Ok(series.implementation()) || series.name() == Some(text);
+            self.arch.is_none_or(|arch| arch == series.arch())
+                && self.implementation.as_deref().is_none_or(is_its)
+        };
         let all = model.series().iter().filter(|series| has_data(series));
-        let chosen: Vec<_> = all
-            .map(|series| (series.arch(), series.implementation()))
-            .filter(|&(arch, number)| {
-                self.arch.unwrap_or(arch) == arch && self.implementation.unwrap_or(number) == number
-            })
-            .collect();
+        let chosen: Vec<_> =
+            all.filter(is_chosen).map(|series| (series.arch(), series.implementation())).collect();
         let is_narrowed = self.arch.is_some() || self.implementation.is_some();
         anyhow::ensure!(
             !chosen.is_empty() || !is_narrowed,
@@ -115,4 +118,8 @@ impl Selection {
 fn has_data(series: &Series<Heap>) -> bool {
     !series.rows().is_empty()
         || series.starpu_fits().is_some_and(|fits| fits.samples > 0 || !fits.coefficients.is_empty())
+}
+
+fn series_of(model: &HeapModel, arch: Arch, implementation: usize) -> Option<&Series<Heap>> {
+    model.series().iter().find(|series| (series.arch(), series.implementation()) == (arch, implementation))
 }

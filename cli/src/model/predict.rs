@@ -7,11 +7,11 @@ use granule::model::{Arch, HeapModel, MAX_PARAMETERS, Prediction, Row, Work};
 use serde_json::json;
 
 use super::source::Source;
-use super::{Selection, StoreArgs};
+use super::unit::{Quantity, UnitArg};
+use super::{Selection, StoreArgs, series_of};
 use crate::failure::Usage;
 use crate::table::Table;
 use crate::terminal;
-use crate::units::time;
 
 /// Predict a task's time on each architecture and implementation
 ///
@@ -29,6 +29,8 @@ pub(super) struct Args {
     task: Task,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    unit: UnitArg,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -49,6 +51,9 @@ struct Task {
     /// A multiple regression's parameters; for one of StarPU's, the values of its terms
     #[arg(long, value_delimiter = ',', value_parser = parse_real, allow_hyphen_values = true)]
     parameters: Vec<f64>,
+    /// The footprint of a measured task, in hexadecimal, as `show` prints it
+    #[arg(long, value_parser = parse_footprint, conflicts_with_all = ["size", "flops", "buffer", "parameters"])]
+    footprint: Option<u32>,
 }
 
 fn parse_real(text: &str) -> Result<f64, &'static str> {
@@ -63,6 +68,11 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     let is_whole = |value: &f64| value.fract() == 0.0 && (0.0..u64::MAX as f64).contains(value);
     let in_powers = || parse_real(text).ok().filter(is_whole).map(|value| value as u64);
     text.parse().ok().or_else(in_powers).ok_or("expected a whole number, such as 4096 or 1e6")
+}
+
+fn parse_footprint(text: &str) -> Result<u32, &'static str> {
+    u32::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16)
+        .map_err(|_| "expected up to 8 hexadecimal digits")
 }
 
 fn parse_buffer(text: &str) -> Result<(Vec<usize>, usize), &'static str> {
@@ -90,12 +100,11 @@ impl Task {
     }
 
     fn predict(&self, model: &mut HeapModel, arch: Arch, implementation: usize) -> Prediction {
-        let work = self.work();
-        let series = model
-            .series()
-            .iter()
-            .filter(|series| (series.arch(), series.implementation()) == (arch, implementation));
-        let rows = series.flat_map(|series| series.rows()).filter(|row| self.describes(row, &work));
+        if let Some(footprint) = self.footprint {
+            return model.predict_footprint(arch, implementation, footprint);
+        }
+        let (work, series) = (self.work(), series_of(model, arch, implementation));
+        let rows = series.iter().flat_map(|series| series.rows()).filter(|row| self.describes(row, &work));
         let measured = rows.max_by_key(|row| row.samples()).map(|row| *row.work());
         model.predict(arch, implementation, &measured.unwrap_or(work))
     }
@@ -105,27 +114,32 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
     if args.task.parameters.len() > MAX_PARAMETERS {
         bail!(Usage(format!("a task has at most {MAX_PARAMETERS} parameters")));
     }
-    let mut model = Source::find(&args.model, store)?.read_model()?;
+    let mut model = Source::find(&args.model, store)?.read_model(&args.unit)?;
     let chosen = args.selection.of(&model)?;
-    let predictions =
-        chosen.iter().map(|&(arch, number)| (arch, number, args.task.predict(&mut model, arch, number)));
+    let quantity = Quantity::of(model.unit());
+    let predictions = chosen.iter().map(|&(arch, number)| {
+        let name = series_of(&model, arch, number).and_then(|series| series.name()).map(String::from);
+        (arch, number, name, args.task.predict(&mut model, arch, number))
+    });
     if args.json {
-        let object = |(arch, implementation, prediction): (Arch, usize, Prediction)| {
-            json!({"arch": arch.to_string(), "implementation": implementation, "basis": prediction.basis().to_string(),
-                   "mean_us": prediction.micros(), "spread_us": prediction.spread(), "samples": prediction.samples()})
+        let object = |(arch, implementation, name, prediction): (Arch, usize, Option<String>, Prediction)| {
+            json!({"arch": arch.to_string(), "implementation": implementation, "name": name,
+                   "basis": prediction.basis().to_string(), quantity.field("mean"): prediction.micros(),
+                   quantity.field("spread"): prediction.spread(), "samples": prediction.samples()})
         };
         return terminal::print_json(&predictions.map(object).collect());
     }
     if chosen.is_empty() {
         return terminal::print("unknown: the model has no samples\n");
     }
-    let mut table = Table::new(["arch", ">impl", ">time", ">spread", "basis"]);
-    for (arch, implementation, prediction) in predictions {
-        let [mean, spread] =
-            [prediction.micros(), prediction.spread()].map(|value| value.map_or("-".into(), time));
+    let mut table = Table::new(["arch", ">impl", "name", &format!(">{}", quantity.name), ">spread", "basis"]);
+    for (arch, implementation, name, prediction) in predictions {
+        let [mean, spread] = [prediction.micros(), prediction.spread()]
+            .map(|value| value.map_or("-".into(), |value| quantity.text(value)));
         table.row([
             arch.to_string(),
             implementation.to_string(),
+            name.unwrap_or_default(),
             mean,
             spread,
             prediction.basis().to_string(),

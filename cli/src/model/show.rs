@@ -10,7 +10,8 @@ use granule::raw::{
 use granule::raw::{RawSaved, text::Printable};
 use serde_json::{Value, json};
 
-use super::source::{Source, latest};
+use super::source::Source;
+use super::unit::{Quantity, UnitArg};
 use super::{StoreArgs, has_data};
 use crate::failure::Usage;
 use crate::table::Table;
@@ -32,6 +33,8 @@ pub(super) struct Args {
     /// Print what StarPU 1.4's starpu_perfmodel_display does
     #[arg(long)]
     starpu: bool,
+    #[command(flatten)]
+    unit: UnitArg,
 }
 
 pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
@@ -41,10 +44,10 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
     }
     if args.starpu {
         return terminal::print(
-            source.read()?.starpu_display().with_context(|| source.path().display().to_string())?,
+            source.read(&args.unit)?.starpu_display().with_context(|| source.path().display().to_string())?,
         );
     }
-    let mut files = latest(source.read_all()?);
+    let mut files = source.read_latest(&args.unit)?;
     if args.json {
         return files.iter_mut().try_for_each(|file| terminal::print_json(&to_json(file)));
     }
@@ -56,7 +59,7 @@ fn fit(model: &mut HeapModel, index: usize) -> StarpuFits {
     model.fitted(index).or(model.series()[index].starpu_fits().copied()).unwrap_or(StarpuFits::NONE)
 }
 
-fn describe_fit(fits: &StarpuFits, kind: &Kind) -> Option<String> {
+fn describe_fit(fits: &StarpuFits, kind: &Kind, unit: &str) -> Option<String> {
     if let (Kind::Multiple(terms), [constant, factors @ ..]) = (kind, &fits.coefficients[..]) {
         let power = |(parameter, &power): (usize, &u8)| match power {
             0 => String::new(),
@@ -70,12 +73,15 @@ fn describe_fit(fits: &StarpuFits, kind: &Kind) -> Option<String> {
         };
         let sum: String =
             factors.iter().enumerate().filter(|(_, factor)| **factor != 0.0).map(term).collect();
-        return fits.coefficients.are_fitted().then(|| format!("{}{sum} µs", number(*constant)));
+        return fits.coefficients.are_fitted().then(|| format!("{}{sum} {unit}", number(*constant)));
     }
     let curve = fits.curve(1)?;
     let constant = if curve.c == 0.0 { String::new() } else { format!(" + {}", number(curve.c)) };
     let ([least, greatest], a, b) = (fits.sizes, number(curve.a), number(curve.b));
-    Some(format!("{a}·size^{b}{constant} µs, from {} samples of sizes {least} to {greatest}", fits.samples))
+    Some(format!(
+        "{a}·size^{b}{constant} {unit}, from {} samples of sizes {least} to {greatest}",
+        fits.samples
+    ))
 }
 
 fn by_size(rows: &[Row]) -> Vec<&Row> {
@@ -104,17 +110,20 @@ fn to_text(file: &mut Saved) -> String {
 }
 
 fn series_text(model: &mut HeapModel, index: usize) -> Option<String> {
-    let fit = describe_fit(&fit(model, index), model.kind()).map(|fit| format!("fit: {fit}\n"));
+    let quantity = Quantity::of(model.unit());
+    let fit =
+        describe_fit(&fit(model, index), model.kind(), quantity.symbol).map(|fit| format!("fit: {fit}\n"));
     let series = Some(&model.series()[index]).filter(|series| has_data(series))?;
+    let size = format!(">{}", Printable(model.size_unit().unwrap_or("size")));
     let mut table =
-        Table::new([">size", ">flops", "parameters", ">mean", ">spread", ">samples", "footprint", ""]);
+        Table::new([&size, ">flops", "parameters", ">mean", ">spread", ">samples", "footprint", ""]);
     for row in by_size(series.rows()) {
         let (work, mean) = (row.work(), row.micros());
         table.row([
             work.size().to_string(),
             work.flops().map(number).unwrap_or_default(),
             work.parts().2.iter().map(f64::to_string).collect::<Vec<_>>().join(" "),
-            mean.map_or("-".into(), time),
+            mean.map_or("-".into(), |mean| quantity.text(mean)),
             mean.zip(row.spread())
                 .map_or("-".into(), |(mean, spread)| format!("{:.1}%", 100.0 * spread / mean)),
             row.samples().to_string(),
@@ -123,7 +132,8 @@ fn series_text(model: &mut HeapModel, index: usize) -> Option<String> {
         ]);
     }
     let fit = fit.unwrap_or_else(|| if series.rows().is_empty() { "no fit yet\n" } else { "" }.into());
-    Some(format!("\n{}, implementation {}\n{fit}{table}", series.arch(), series.implementation()))
+    let name = series.name().map(|name| format!(": {}", Printable(name))).unwrap_or_default();
+    Some(format!("\n{}, implementation {}{name}\n{fit}{table}", series.arch(), series.implementation()))
 }
 
 pub(super) fn loop_name(key: LoopKey<'_>) -> String {
@@ -161,6 +171,7 @@ fn to_json(file: &mut Saved) -> Value {
     let mut object = json!({"symbol": file.symbol});
     if let Some(model) = &mut file.model {
         object["kind"] = kind_name(model.kind()).into();
+        object["size_unit"] = model.size_unit().into();
         object["series"] = (0..model.series().len()).filter_map(|index| series_json(model, index)).collect();
     }
     if !file.loops.is_empty() {
@@ -185,10 +196,12 @@ fn series_json(model: &mut HeapModel, index: usize) -> Option<Value> {
         Some(curve) => json!({"a": curve.a, "b": curve.b, "c": curve.c}),
         None => Value::Null,
     };
+    let quantity = Quantity::of(model.unit());
     let row = |row: &Row| {
         let work = row.work();
         json!({"size": work.size(), "footprint": format!("{:08x}", work.footprint()), "flops": work.flops(),
-               "parameters": work.parts().2, "samples": row.samples(), "mean_us": row.micros(), "spread_us": row.spread()})
+               "parameters": work.parts().2, "samples": row.samples(),
+               quantity.field("mean"): row.micros(), quantity.field("spread"): row.spread()})
     };
     let series = Some(&model.series()[index]).filter(|series| has_data(series))?;
     let starpu = series.starpu_fits().map(|fits| {
@@ -197,8 +210,10 @@ fn series_json(model: &mut HeapModel, index: usize) -> Option<Value> {
                "coefficients": fits.coefficients[..]})
     });
     let rows: Value = by_size(series.rows()).into_iter().map(row).collect();
-    Some(json!({"arch": series.arch().to_string(), "implementation": series.implementation(), "fit": fit,
-                "starpu": starpu, "rows": rows}))
+    Some(
+        json!({"arch": series.arch().to_string(), "implementation": series.implementation(), "name": series.name(),
+                "fit": fit, "starpu": starpu, "rows": rows}),
+    )
 }
 
 fn show_bus(bus: &Bus, args: &Args) -> anyhow::Result<()> {

@@ -7,6 +7,7 @@ use granule::model::HeapModel;
 use granule::raw::{Contents, Form, bus_extension};
 use granule::raw::{RawSaved, Saved};
 
+use super::unit::UnitArg;
 use super::{StoreArgs, has_data, starpu_places};
 use crate::terminal;
 
@@ -90,14 +91,26 @@ impl Source {
 
     /// Reads the one entry of a model's file, or one for each undamaged report in a log.
     pub(super) fn read_all(&self) -> anyhow::Result<Vec<Saved>> {
-        let Contents { files, left_out, .. } = self.contents()?;
+        Ok(self.read_noting()?.0)
+    }
+
+    fn read_noting(&self) -> anyhow::Result<(Vec<Saved>, Form)> {
+        let Contents { files, form, left_out } = self.contents()?;
         left_out.into_iter().for_each(terminal::note);
+        Ok((files, form))
+    }
+
+    /// Reads one entry for each symbol, with its model in `unit`.
+    pub(super) fn read_latest(&self, unit: &UnitArg) -> anyhow::Result<Vec<Saved>> {
+        let (files, form) = self.read_noting()?;
+        let mut files = latest(files);
+        files.iter_mut().for_each(|file| unit.apply(file, form));
         Ok(files)
     }
 
     /// Reads the file as one entry. In a log, later reports of a symbol replace earlier ones, which they include.
-    pub(super) fn read(&self) -> anyhow::Result<Saved> {
-        let mut files = latest(self.read_all()?);
+    pub(super) fn read(&self, unit: &UnitArg) -> anyhow::Result<Saved> {
+        let mut files = self.read_latest(unit)?;
         if files.iter().filter(|file| file.model.is_some()).count() > 1 {
             bail!(
                 "{}: it reports several models; put the one you want in a file of its own",
@@ -110,8 +123,8 @@ impl Source {
         Ok(whole)
     }
 
-    pub(super) fn read_model(&self) -> anyhow::Result<HeapModel> {
-        self.read()?
+    pub(super) fn read_model(&self, unit: &UnitArg) -> anyhow::Result<HeapModel> {
+        self.read(unit)?
             .model
             .with_context(|| format!("{}: it holds only loop costs or kappas", self.path().display()))
     }

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use granule::model::Work;
 use granule::raw::{LoopKey, Saved};
 
 use crate::{Home, assert_has, data, stdout};
@@ -108,6 +109,7 @@ fn predict_says_what_each_answer_rests_on() {
     home.learn("op");
     let [qsort, matmul, gemm, devices] = ["qsort_linear", "matmul_nonlinear", "gemm_mlr", "multi_device"]
         .map(|name| data(&format!("45/{name}.demo")));
+    let footprint = format!("{:08x}", Work::new().buffer::<i32>(&[1000]).footprint());
     for (arguments, expected) in [
         (["op", "--size", "100"], "200.0 µs 0 µs measured"),
         (["op", "--size", "1e3"], "2.000 ms"),
@@ -115,6 +117,8 @@ fn predict_says_what_each_answer_rests_on() {
         (["op", "--size", "1e12"], "- - unknown"),
         ([&qsort, "--size", "4000"], "110.1 µs 11.01 µs measured"),
         ([&qsort, "--buffer", "1000/4"], "110.1 µs 11.01 µs measured"),
+        ([&qsort, "--footprint", &footprint], "110.1 µs 11.01 µs measured"),
+        ([&qsort, "--footprint", "0x1"], "unknown"),
         ([&qsort, "--buffer", "500/8"], "interpolated"),
         ([&matmul, "--flops", "8192"], "3.660 µs 91.01 ns measured"),
         ([&gemm, "--parameters", "1e6,1e4,1e4"], "221.2 µs"),

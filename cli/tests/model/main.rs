@@ -1,6 +1,7 @@
 //! `granule info`, `calibrate`, `completions` and `model`, run as a user runs them.
 
 mod changing;
+mod labels;
 mod looking;
 mod manners;
 mod other_files;

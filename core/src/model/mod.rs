@@ -25,6 +25,7 @@ mod kind;
 mod labels;
 mod merge;
 mod prediction;
+mod query;
 pub mod raw;
 mod report;
 mod row;
@@ -37,6 +38,7 @@ use core::fmt;
 use arrayvec::ArrayVec;
 
 pub use self::arch::{Arch, ParseArchError};
+pub use self::fit::Axis;
 pub use self::heap::Heap;
 use self::kind::Settings;
 pub use self::kind::{Kind, MAX_TERMS, Terms};

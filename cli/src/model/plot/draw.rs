@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use anyhow::anyhow;
 use granule::raw::text::Printable;
-use granule::raw::text::Time;
 use plotters::coord::Shift;
 use plotters::prelude::*;
+
+use crate::model::unit::Quantity;
 
 const SIZE: (u32, u32) = (1000, 620);
 const LEGEND_WIDTH: u32 = 230;
@@ -45,7 +46,8 @@ pub(super) struct Trace {
 
 pub(super) struct Figure {
     title: String,
-    x_label: &'static str,
+    x_label: String,
+    quantity: Quantity,
     traces: Vec<Trace>,
     x: Range<f64>,
     y: Range<f64>,
@@ -53,7 +55,12 @@ pub(super) struct Figure {
 
 impl Figure {
     /// Returns `None` if there is nothing to draw.
-    pub(super) fn new(title: String, x_label: &'static str, mut traces: Vec<Trace>) -> Option<Self> {
+    pub(super) fn new(
+        title: String,
+        x_label: String,
+        quantity: Quantity,
+        mut traces: Vec<Trace>,
+    ) -> Option<Self> {
         let is_drawable = |&(x, y): &(f64, f64)| [x, y].iter().all(|value| (1e-60..1e60).contains(value));
         for trace in &mut traces {
             trace.samples.retain(|sample| sample.bar().iter().all(is_drawable));
@@ -66,7 +73,7 @@ impl Figure {
                 .flat_map(|trace| trace.samples.iter().flat_map(Sample::bar).chain(trace.curve.clone()))
         };
         let (x, y) = (extent(points().map(|point| point.0))?, extent(points().map(|point| point.1))?);
-        Some(Self { title, x_label, traces, x, y })
+        Some(Self { title, x_label, quantity, traces, x, y })
     }
 
     pub(super) fn to_svg(&self) -> anyhow::Result<Vec<u8>> {
@@ -111,11 +118,11 @@ impl Figure {
             .build_cartesian_2d(self.x.clone().log_scale(), self.y.clone().log_scale())?;
         chart
             .configure_mesh()
-            .x_desc(self.x_label)
-            .y_desc("time")
+            .x_desc(shorten(&self.x_label, 64))
+            .y_desc(self.quantity.name)
             .x_label_formatter(&|&x| short_number(x))
-            .y_label_formatter(&|&micros| {
-                let (value, unit) = Time { micros }.in_unit(4);
+            .y_label_formatter(&|&y| {
+                let (value, unit) = self.quantity.scaled(y);
                 format!("{} {unit}", short_number(value))
             })
             .label_style((FONT, 15 * scale))

@@ -5,13 +5,14 @@ mod draw;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use granule::model::{Arch, HeapModel, Kind, Work};
+use granule::model::{Arch, HeapModel, Kind, Row, Work, footprint};
 use granule::raw::{RawModel, RawSeries, SavedLoop, kind_name};
 
 use self::draw::{Figure, Sample, Trace};
 use super::show::{in_source_order, loop_name};
 use super::source::Source;
-use super::{Selection, StoreArgs, output};
+use super::unit::{Quantity, UnitArg};
+use super::{Selection, StoreArgs, output, series_of};
 use crate::failure::Usage;
 
 /// The limit keeps the picture readable, as more would only overlap.
@@ -35,6 +36,8 @@ pub(super) struct Args {
     flops: bool,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    unit: UnitArg,
 }
 
 pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
@@ -47,38 +50,46 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
     };
     let source = Source::find(&args.model, store)?;
     output::expect_elsewhere(&args.output, &source)?;
-    let file = source.read()?;
+    let file = source.read(&args.unit)?;
+    let quantity = file.model.as_ref().map_or(Quantity::TIME, |model| Quantity::of(model.unit()));
     let (title, x_label, traces) = match file.model {
         Some(mut model) => {
             let is_multiple = matches!(model.kind(), Kind::Multiple(_));
             let x_label = if is_multiple {
-                "predicted µs"
+                format!("predicted {} ({})", quantity.name, quantity.symbol)
             } else if args.flops {
-                "flops"
+                "flops".into()
             } else {
-                "size"
+                format!("size ({})", size_unit(&model))
             };
             let chosen = args.selection.of(&model)?.into_iter();
             let traces =
                 chosen.map(|(arch, number)| series_trace(&mut model, arch, number, args.flops)).collect();
             (format!("{} ({})", file.symbol, kind_name(model.kind())), x_label, traces)
         }
-        None => (file.symbol, "items", loop_traces(&file.loops)),
+        None => (file.symbol, "items".into(), loop_traces(&file.loops)),
     };
-    let figure = Figure::new(title, x_label, traces);
+    let figure = Figure::new(title, x_label.clone(), quantity, traces);
     let figure = figure
         .with_context(|| format!("{}: there are no samples to draw by {x_label}", source.path().display()))?;
     output::write(&args.output, &render(&figure)?)
 }
 
+/// What the model's sizes count. A task that has a footprint of its own was described by its buffers.
+fn size_unit(model: &HeapModel) -> &str {
+    let is_of_buffers = |row: &Row| row.work().footprint() != footprint::of_size(row.work().size());
+    let is_bytes = model.series().iter().flat_map(|series| series.rows()).all(is_of_buffers);
+    model.size_unit().unwrap_or(if is_bytes { "bytes" } else { "in the program's unit" })
+}
+
 fn series_trace(model: &mut HeapModel, arch: Arch, implementation: usize, by_flops: bool) -> Trace {
-    let mut trace =
-        Trace { name: format!("{arch}, impl {implementation}"), samples: Vec::new(), curve: Vec::new() };
-    let found = model
-        .series()
-        .iter()
-        .find(|series| (series.arch(), series.implementation()) == (arch, implementation));
-    let Some(series) = found.cloned() else { return trace };
+    let series = series_of(model, arch, implementation).cloned();
+    let name = match series.as_ref().and_then(|series| series.name()) {
+        Some(name) => format!("{arch}, {name}"),
+        None => format!("{arch}, impl {implementation}"),
+    };
+    let mut trace = Trace { name, samples: Vec::new(), curve: Vec::new() };
+    let Some(series) = series else { return trace };
     let is_multiple = matches!(model.kind(), Kind::Multiple(_));
     let min_samples = model.min_samples();
     let mut fitted = |work: Work| model.infer(arch, implementation, &work).micros();

@@ -24,9 +24,13 @@ const MAX_EXTRAPOLATION: f64 = 1000.0;
 /// The assumed standard error of an exponent beyond the measured range, where caches and overheads bend the line.
 const EXPONENT_ERROR: f64 = 0.15;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Axis {
+/// What a fit predicts from. A task that has a flop count is predicted by that, if the series has such a fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Axis {
+    /// [`Work::size`].
     Size,
+    /// [`Work::flops`].
     Flops,
 }
 

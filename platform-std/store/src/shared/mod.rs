@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use granule_core::model::raw::{RawModel, UnsavedSamples, is_guess, is_time};
 use granule_core::model::{
-    Arch, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Unit, Work,
+    Arch, Axis, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Unit, Work,
 };
 use granule_cost_store::{FileError, Folder, warn};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
@@ -144,6 +144,19 @@ impl SharedModel {
     pub fn predict(&self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
         self.ask_function(|model| model.predict(arch, implementation, work))
             .unwrap_or_else(|| self.state().predict(arch, implementation, work))
+    }
+
+    /// How long the measured task with this [`footprint`](Work::footprint) should take. A cost function does not answer this.
+    #[inline]
+    pub fn predict_footprint(&self, arch: Arch, implementation: usize, footprint: u32) -> Prediction {
+        self.ask_function(|model| model.predict_footprint(arch, implementation, footprint))
+            .unwrap_or_else(|| self.state().model.predict_footprint(arch, implementation, footprint))
+    }
+
+    /// The coefficients of the fit along `axis`; see [`Model::coefficients`](granule_core::model::Model::coefficients).
+    #[inline]
+    pub fn coefficients(&self, arch: Arch, implementation: usize, axis: Axis) -> Option<Vec<f64>> {
+        Some(self.state().model.coefficients(arch, implementation, axis)?.to_vec())
     }
 
     /// Which of the implementations `0..count` to run and record next; see [`Model::choose`](granule_core::model::Model::choose).
