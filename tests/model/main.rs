@@ -10,6 +10,8 @@ mod footprints;
 #[cfg(unix)]
 mod front_ends;
 mod labels;
+#[cfg(unix)]
+mod large;
 mod logs;
 mod own_format;
 #[cfg(unix)]

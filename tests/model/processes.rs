@@ -22,7 +22,8 @@ pub fn child(dir: &Path) -> Command {
         env::var_os("GRANULE_TEST_RUNNER").into_iter().chain([env::current_exe().unwrap().into()]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words);
-    command.args([thread::current().name().unwrap(), "--exact", "--nocapture"]).stdout(Stdio::piped());
+    command.args([thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+    command.stdout(Stdio::piped());
     command.envs([("GRANULE_TEST_CHILD", "1"), ("GRANULE_NUM_THREADS", "1")]).env("GRANULE_MODEL_DIR", dir);
     command
 }

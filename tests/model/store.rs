@@ -2,7 +2,7 @@
 
 use std::{fs, thread};
 
-use granule::model::{Basis, Calibration, Kind, Store, Work};
+use granule::model::{Basis, Calibration, Format, Kind, Store, Work};
 use granule::prelude::*;
 use granule::raw::kind_name;
 
@@ -175,4 +175,61 @@ fn a_cost_function_may_use_its_own_model_and_the_store() {
     op.record(CPU, 0, &work, 1.0).unwrap();
     assert_eq!(op.predict(CPU, 0, &work).micros(), Some(8.0));
     assert_eq!((op.choose(CPU, 2, &work), op.fastest(CPU, 2, &work)), (0, Some(0)));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_save_adds_to_a_file_however_it_was_written() {
+    let edited = r#"{"model": {"series": [
+        {"rows": [{"size": 1, "samples": 4, "mean": 1, "variance": 0}, {"size": 2,
+            "samples": 10, "mean": 2e0, "variance": 0}], "name": "é", "implementation": 0, "arch": "cpu"},
+        {"arch": "cpu0", "implementation": 0, "rows": [{"size": 1, "samples": 6, "mean": 1, "variance": 0}]}],
+        "min_samples": 10, "kind": "power"}, "symbol": "op", "version": 1, "format": "granule-model"}"#;
+    let utf16 = format!("\u{feff}{edited}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let with_mark = format!("\u{feff}{}", edited.replace('\n', "\r\n")).into();
+    for text in [edited.into(), with_mark, utf16, text_of(&parse(edited), Format::Starpu45).into_bytes()] {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir(Store::new(dir.path()).path()).unwrap();
+        fs::write(file_of(dir.path(), "op"), text).unwrap();
+        record(&pool(dir.path()), "op", 3, 1.0);
+        let mut model = saved(dir.path(), "op");
+        assert_eq!(
+            [1, 2].map(|size| (predict(&mut model, size).samples(), micros(&mut model, size))),
+            [(13, 1.0), (10, 2.0)]
+        );
+    }
+}
+
+#[test]
+fn a_lone_pool_saves_exactly_what_it_has_learned() {
+    let (dir, random) = (tempfile::tempdir().unwrap(), &mut fastrand::Rng::with_seed(4));
+    for _ in 0..20 {
+        let pool = pool(dir.path());
+        let op = pool.model("op", Kind::History);
+        for _ in 0..100 {
+            let work = Work::sized(random.u64(..4));
+            let chosen = op.choose(CPU, 3, &work);
+            op.record(CPU, chosen, &work, jitter(random, [1.0, 1.1, 30.0][chosen], 0.5)).unwrap();
+        }
+        drop(pool);
+        assert_eq!(
+            text_of(&saved(dir.path(), "op"), Format::Granule),
+            text_of(&op.snapshot(), Format::Granule)
+        );
+    }
+    assert!(text_of(&saved(dir.path(), "op"), Format::Granule).contains("\"retries\""));
+}
+
+#[test]
+fn tasks_that_never_repeat_do_not_fill_the_file() {
+    let dir = tempfile::tempdir().unwrap();
+    record(&pool(dir.path()), "op", 10, 1.0);
+    for run in 1..6 {
+        let pool = pool(dir.path());
+        let op = pool.model("op", Kind::History);
+        (0..2_000).for_each(|task| op.record(CPU, 0, &Work::sized(10_000 * run + task), 1.0).unwrap());
+    }
+    let mut model = saved(dir.path(), "op");
+    assert!(model.series()[0].rows().len() <= 4_097);
+    assert_eq!([1, 10_000, 51_999].map(|size| predict(&mut model, size).samples()), [10, 0, 1]);
 }

@@ -25,5 +25,5 @@ pub(super) fn write(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     // A symbolic link stays, and the file that it leads to is replaced.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let temporary = target.with_file_name(format!(".granule-{}.tmp", process::id()));
-    Ok(replace_file(&Native::default(), &target, &temporary, contents)?)
+    Ok(replace_file(&Native::default(), &target, &temporary, u64::MAX, &|out| out.write_all(contents))?)
 }

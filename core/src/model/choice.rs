@@ -156,7 +156,7 @@ impl<S: Storage> Model<S> {
                 let recent = (streak.left > 0).then_some(streak.moments.mean);
                 // A row imported from StarPU gets no samples of other tasks, so a retry would not correct it.
                 let is_saved =
-                    self.retries_early && row.unsaved.samples == 0 && row.work.identity() == work.identity();
+                    self.retries_early && !row.has_unsaved() && row.work.identity() == work.identity();
                 let retry_ratio =
                     RETRY_RATIOS.get(usize::from(row.estimate.retries)).copied().filter(|_| is_saved);
                 Candidate { micros: row.micros(), samples: row.samples(), recent, retry_ratio }

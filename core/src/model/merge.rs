@@ -37,30 +37,45 @@ impl<S: Storage> Model<S> {
 /// Tracks the samples that a model has taken since it was last saved.
 ///
 /// Several processes may save to one file, so a save adds only these samples to what the file holds by then.
-pub trait UnsavedSamples {
+pub trait UnsavedSamples: Sized {
     /// Whether there are any such samples.
     fn has_unsaved(&self) -> bool;
 
     /// Counts all samples as saved.
     fn mark_saved(&mut self);
 
+    /// A copy that has only the rows with such samples.
+    fn copy_unsaved(&self) -> Result<Self, Refused>;
+
     /// Undoes `mark_saved` after a save has failed, given a copy of the model from just before that call.
     fn mark_unsaved(&mut self, copy: &Self);
 
-    /// Adds the unsaved samples of `live` to this model, which was just read from its file. With `may_restore`, a
-    /// row that the file has lost gets its earlier samples back too.
-    fn absorb_unsaved(&mut self, live: &Self, may_restore: bool) -> Result<(), Refused>;
+    /// Takes on the settings, names and series of `live`, but none of its rows.
+    fn adopt_header(&mut self, live: &Self) -> Result<(), Refused>;
 }
 
 impl<S: Storage> UnsavedSamples for Model<S> {
     fn has_unsaved(&self) -> bool {
-        self.series.iter().any(|series| series.rows.iter().any(|row| row.unsaved.samples > 0))
+        self.series.iter().any(|series| series.rows.iter().any(Row::has_unsaved))
     }
 
     fn mark_saved(&mut self) {
         for series in self.series.iter_mut() {
             series.rows.iter_mut().for_each(|row| row.unsaved = Batch::NONE);
         }
+    }
+
+    fn copy_unsaved(&self) -> Result<Self, Refused> {
+        let mut copy = Self::with_storage(*self.kind(), self.storage.clone());
+        copy.adopt_header(self)?;
+        for (copied, series) in copy.series.iter_mut().zip(self.series()) {
+            series
+                .rows
+                .iter()
+                .filter(|row| row.has_unsaved())
+                .try_for_each(|row| copied.push(row).map(drop))?;
+        }
+        Ok(copy)
     }
 
     fn mark_unsaved(&mut self, copy: &Self) {
@@ -74,7 +89,7 @@ impl<S: Storage> UnsavedSamples for Model<S> {
         }
     }
 
-    fn absorb_unsaved(&mut self, live: &Self, may_restore: bool) -> Result<(), Refused> {
+    fn adopt_header(&mut self, live: &Self) -> Result<(), Refused> {
         (self.settings, self.unit) = (live.settings, live.unit);
         labels::adopt(&mut self.size_unit, live.size_unit());
         for theirs in live.series() {
@@ -83,22 +98,7 @@ impl<S: Storage> UnsavedSamples for Model<S> {
             if ours.starpu_fits.is_empty() {
                 ours.starpu_fits.clone_from(&theirs.starpu_fits);
             }
-            for Row { work, estimate, unsaved } in theirs.rows.iter().filter(|row| row.unsaved.samples > 0) {
-                let position = match ours.position(work.identity()) {
-                    Some(position) => position,
-                    None => ours.start_row(work, &live.settings)?,
-                };
-                let saved = &mut ours.rows[position].estimate;
-                // Unless another process has saved meanwhile, the live row has seen every sample in order. In a
-                // forked child the counts may agree by chance, as its earlier samples need not be the file's.
-                let is_next = saved.samples.saturating_add(unsaved.samples) == estimate.samples;
-                let is_first = saved.samples == 0;
-                if may_restore && (is_first || is_next) || is_first && is_next {
-                    *saved = *estimate;
-                } else {
-                    saved.retries = saved.retries.max(estimate.retries);
-                    saved.add_batch(*unsaved);
-                }
+            if theirs.rows.iter().any(Row::has_unsaved) {
                 ours.outdate_starpu_fits();
             }
         }

@@ -15,9 +15,9 @@ pub use super::heap::{heap_bytes, with_room};
 pub use super::kind::kind_name;
 pub use super::labels::unit_name;
 pub use super::merge::UnsavedSamples;
-pub use super::report::{model_json, model_version};
+pub use super::report::{model_json, model_json_with, model_version, row_json};
 pub use super::row::RawRow;
-pub use super::series::RawSeries;
+pub use super::series::{MOST_UNCALIBRATED, RawSeries};
 pub use super::work::RawWork;
 
 /// The loop costs in `table`.

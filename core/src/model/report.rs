@@ -87,6 +87,20 @@ pub fn model_json<S: Storage>(model: &Model<S>) -> impl Display {
     Spaced.object(|object| model.write_fields(object))
 }
 
+/// Like [`model_json`], with other rows: `rows` passes the text of each row of a series to the function that it is given.
+pub fn model_json_with<S: Storage>(
+    model: &Model<S>,
+    rows: impl Fn(&Series<S>, &mut dyn FnMut(&dyn Display)),
+) -> impl Display {
+    Spaced.object(move |object| write_model(object, model, &rows))
+}
+
+/// The JSON text of a row.
+#[inline]
+pub fn row_json(row: &Row) -> impl Display {
+    Spaced.object(|object| write_row(object, row))
+}
+
 /// The earliest version of the format that can hold `model`. Writing that one lets earlier releases share a store.
 pub fn model_version<S: Storage>(model: &Model<S>) -> u64 {
     let is_new = |series: &Series<S>| {
@@ -111,30 +125,44 @@ impl<S: Storage> ModelFields for Model<S> {
     }
 
     fn write_fields(&self, object: &mut Writer<'_>) {
-        // A cost function cannot be written, but any rows from before it was set can.
-        let kind = if self.kind().learns() { self.kind() } else { &Kind::History };
-        object.field("kind", &Quoted(kind_name(kind)));
-        if let Kind::Multiple(terms) = kind {
-            let terms = Spaced.array(|array| terms.exponents().for_each(|term| array.item(&integers(term))));
-            object.field("terms", &terms);
-        }
-        if self.unit != Unit::Microseconds {
-            object.field("unit", &Quoted(unit_name(self.unit)));
-        }
-        if let Some(unit) = self.size_unit() {
-            object.field("size_unit", &Quoted(unit));
-        }
-        object.field("min_samples", &self.min_samples());
-        let series = Spaced.array(|array| {
-            for series in self.series() {
-                array.new_line("  ").item(&Spaced.object(|object| write_series(object, series)));
-            }
+        write_model(object, self, &|series, write| {
+            series.rows().iter().for_each(|row| write(&row_json(row)))
         });
-        object.field("series", &series);
     }
 }
 
-fn write_series<S: Storage>(object: &mut Writer<'_>, series: &Series<S>) {
+fn write_model<S: Storage>(
+    object: &mut Writer<'_>,
+    model: &Model<S>,
+    rows: &impl Fn(&Series<S>, &mut dyn FnMut(&dyn Display)),
+) {
+    // A cost function cannot be written, but any rows from before it was set can.
+    let kind = if model.kind().learns() { model.kind() } else { &Kind::History };
+    object.field("kind", &Quoted(kind_name(kind)));
+    if let Kind::Multiple(terms) = kind {
+        let terms = Spaced.array(|array| terms.exponents().for_each(|term| array.item(&integers(term))));
+        object.field("terms", &terms);
+    }
+    if model.unit != Unit::Microseconds {
+        object.field("unit", &Quoted(unit_name(model.unit)));
+    }
+    if let Some(unit) = model.size_unit() {
+        object.field("size_unit", &Quoted(unit));
+    }
+    object.field("min_samples", &model.min_samples());
+    let series = Spaced.array(|array| {
+        for series in model.series() {
+            array.new_line("  ").item(&Spaced.object(|object| write_series(object, series, rows)));
+        }
+    });
+    object.field("series", &series);
+}
+
+fn write_series<S: Storage>(
+    object: &mut Writer<'_>,
+    series: &Series<S>,
+    rows: &impl Fn(&Series<S>, &mut dyn FnMut(&dyn Display)),
+) {
     object.field("arch", &Quoted(series.arch));
     object.field("implementation", &series.implementation);
     if let Some(name) = series.name() {
@@ -143,11 +171,7 @@ fn write_series<S: Storage>(object: &mut Writer<'_>, series: &Series<S>) {
     if let Some(fits) = series.starpu_fits.first() {
         object.field("starpu", &Spaced.object(|object| write_starpu_fits(object, fits)));
     }
-    let rows = Spaced.array(|array| {
-        for row in series.rows() {
-            array.new_line("   ").item(&Spaced.object(|object| write_row(object, row)));
-        }
-    });
+    let rows = Spaced.array(|array| rows(series, &mut |row| array.new_line("   ").item(row)));
     object.field("rows", &rows);
 }
 

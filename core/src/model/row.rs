@@ -36,6 +36,24 @@ impl Row {
     }
 
     #[inline]
+    pub(super) fn has_unsaved(&self) -> bool {
+        self.unsaved.samples > 0
+    }
+
+    /// As `RawSeries::rebase`.
+    #[inline]
+    pub(super) fn rebase(&mut self, saved: &Estimate, may_restore: bool) {
+        // Unless another process has saved meanwhile, this row has seen every sample in order. In a forked child the counts
+        // may agree by chance, as its earlier samples need not be the file's.
+        let is_next = saved.samples.saturating_add(self.unsaved.samples) == self.estimate.samples;
+        let is_first = saved.samples == 0;
+        if !(may_restore && (is_first || is_next) || is_first && is_next) {
+            self.estimate = Estimate { retries: saved.retries.max(self.estimate.retries), ..*saved };
+            self.estimate.add_batch(self.unsaved);
+        }
+    }
+
+    #[inline]
     pub(super) fn is_calibrated(&self, min_samples: u64) -> bool {
         self.estimate.samples >= min_samples && self.estimate.level.weight > 0.0
     }

@@ -14,7 +14,7 @@ use super::{Arch, Basis, Prediction, Refused, Row, Work};
 
 /// Once a series has this many uncalibrated rows, the older half is dropped. Tasks that seldom repeat would
 /// otherwise fill the memory.
-const MOST_UNCALIBRATED: usize = 4096;
+pub const MOST_UNCALIBRATED: usize = 4096;
 
 /// What a model knows of one implementation on one architecture.
 #[derive(Clone)]
@@ -85,7 +85,7 @@ impl<S: Storage> Series<S> {
     }
 
     /// Adds a row, with the room that the fits will need for it. A prediction could not report that there is none.
-    fn push(&mut self, row: &Row) -> Result<usize, Refused> {
+    pub(super) fn push(&mut self, row: &Row) -> Result<usize, Refused> {
         let position = self.rows.len();
         let axes = if row.work.flops().is_some() { 2 } else { 1 };
         self.fits[..axes].iter_mut().try_for_each(|fit| fit.points.make_room(position + 1))?;
@@ -96,7 +96,7 @@ impl<S: Storage> Series<S> {
 
     /// Adds an empty row for `work`. If there is no room, old uncalibrated rows are dropped first.
     #[cold]
-    pub(super) fn start_row(&mut self, work: &Work, settings: &Settings) -> Result<usize, Refused> {
+    fn start_row(&mut self, work: &Work, settings: &Settings) -> Result<usize, Refused> {
         let min_samples = settings.min_samples();
         if !work.parameters.iter().all(|value| value.is_finite()) {
             return Err(Refused::Sample);
@@ -210,6 +210,13 @@ pub trait RawSeries {
     /// Adds a row from a file, or pools it with the existing row of the same task.
     fn merge_row(&mut self, row: &Row) -> Result<(), Refused>;
 
+    /// The position of the row of exactly this task.
+    fn position_of(&self, work: &Work) -> Option<usize>;
+
+    /// Makes the row at `position` what its file should hold: the file's estimate, `saved`, with the row's unsaved samples. With
+    /// `may_restore`, a row that the file has lost keeps its earlier samples too.
+    fn rebase(&mut self, position: usize, saved: &Estimate, may_restore: bool);
+
     /// Adds all of `other`'s rows. If this series has none yet, they are moved rather than copied.
     fn take_rows(&mut self, other: &mut Self) -> Result<(), Refused>;
 }
@@ -231,6 +238,14 @@ impl<S: Storage> RawSeries for Series<S> {
             None => _ = self.push(&Row::from_parts(row.work, row.estimate))?,
         }
         Ok(())
+    }
+
+    fn position_of(&self, work: &Work) -> Option<usize> {
+        self.position(work.identity())
+    }
+
+    fn rebase(&mut self, position: usize, saved: &Estimate, may_restore: bool) {
+        self.rows[position].rebase(saved, may_restore);
     }
 
     fn take_rows(&mut self, other: &mut Self) -> Result<(), Refused> {

@@ -10,6 +10,7 @@
 mod contents;
 mod file;
 mod format;
+mod indexed;
 mod json;
 mod progress;
 mod sample_log;
@@ -36,7 +37,8 @@ pub mod raw {
     pub use crate::contents::{Contents, Form};
     pub use crate::file::model_file;
     pub use crate::format::ParsedModel;
+    pub use crate::indexed::IndexedModel;
     pub use crate::saved::{RawSaved, Saved};
-    pub use crate::shared::{RawSharedModel, micros_since};
+    pub use crate::shared::{RawSharedModel, micros_since, save_model};
     pub use crate::starpu::{BUS_EXTENSIONS, bus_extension, parse_bus_file};
 }

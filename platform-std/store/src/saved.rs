@@ -1,6 +1,5 @@
 //! What can be done with a file's contents once its model has been read.
 
-use granule_core::model::raw::UnsavedSamples;
 use granule_core::model::{HeapModel, Refused};
 use granule_cost_store::{FileError, RawFileError};
 
@@ -12,9 +11,6 @@ pub type Saved = granule_cost_store::Saved<ParsedModel>;
 
 /// The methods of [`Saved`] that need its model.
 pub trait RawSaved {
-    /// Adds the unsaved samples of `live`; see [`UnsavedSamples::absorb_unsaved`].
-    fn absorb_unsaved(&mut self, live: &HeapModel, may_restore: bool) -> Result<(), FileError>;
-
     /// Pools the models. Of a loop or a kappa that both have, `later`'s stays.
     fn merge(&mut self, later: Self) -> Result<(), Refused>;
 
@@ -26,16 +22,6 @@ pub trait RawSaved {
 }
 
 impl RawSaved for Saved {
-    #[inline]
-    fn absorb_unsaved(&mut self, live: &HeapModel, may_restore: bool) -> Result<(), FileError> {
-        if self.model.is_none() && may_restore {
-            self.model = Some(live.clone());
-            return Ok(());
-        }
-        let saved = self.model.get_or_insert_with(|| HeapModel::new(*live.kind()));
-        saved.absorb_unsaved(live, may_restore).map_err(|full| FileError::unsupported(full.to_string()))
-    }
-
     #[inline]
     fn merge(&mut self, later: Self) -> Result<(), Refused> {
         self.put_loops(later.loops);

@@ -10,7 +10,7 @@ use crate::json::{self, Outcome, Value};
 use crate::saved::{MAX_ROWS, Saved};
 use crate::text;
 
-/// How a file's model is read and written: as an [`UnparsedModel`], or as `granule-store`'s `ParsedModel`.
+/// How a file's model is read and written: as an [`UnparsedModel`], or as one of `granule-store`'s.
 pub trait StoredModel {
     /// The model in memory.
     type Model;
@@ -20,6 +20,9 @@ pub trait StoredModel {
 
     /// Reads a whole text that is not JSON.
     fn from_other_format(text: &[u8]) -> Result<Self::Model, FileError>;
+
+    /// Offers a model that [`Saved::read`] has read the bytes of its file.
+    fn keep_text(_: &mut Self::Model, _: Vec<u8>) {}
 
     /// The value of the field `model`.
     fn to_json(model: &Self::Model) -> impl Display;
@@ -70,7 +73,12 @@ pub fn is_json(text: &[u8]) -> bool {
 impl<M: StoredModel> Saved<M> {
     /// As `granule::model::ModelFile::read`.
     pub fn read(path: &Path) -> Result<Self, FileError> {
-        Ok(Self::parse(&text::read(path)?).map_err(|error| error.at(path))?.named_after(path))
+        let bytes = text::read(path)?;
+        let mut file = Self::parse(&bytes).map_err(|error| error.at(path))?;
+        if let Some(model) = &mut file.model {
+            M::keep_text(model, bytes);
+        }
+        Ok(file.named_after(path))
     }
 
     /// As `granule::model::ModelFile::parse`.
@@ -82,28 +90,21 @@ impl<M: StoredModel> Saved<M> {
         Ok(Self { model: Some(M::from_other_format(&text)?), ..Self::default() })
     }
 
+    /// The file's text in Granule's format, whatever its size.
+    pub fn json(&self) -> impl Display {
+        fmt::from_fn(|f| {
+            let version = self.model.as_ref().map_or(1, |model| M::version(model, self.version));
+            let model = self.model.as_ref().map(M::to_json);
+            let loops = loops_json(|| self.loops.iter().map(|saved| (saved.key(), saved.prior)));
+            let loops = (!self.loops.is_empty()).then_some(&loops as _);
+            write_file(f, version, &self.symbol, model.as_ref().map(|model| model as _), loops, self.kappa)?;
+            f.write_str("\n")
+        })
+    }
+
     /// The file's text in Granule's format.
     pub fn to_json(&self) -> Result<String, FileError> {
-        self.write_within_limits(|| {
-            let model = self.model.as_ref().map(M::to_json);
-            let version = match &self.model {
-                Some(model) => M::version(model, self.version),
-                None => 1,
-            };
-            let loops = loops_json(|| self.loops.iter().map(|saved| (saved.key(), saved.prior)));
-            let json = fmt::from_fn(|f| {
-                let loops = (!self.loops.is_empty()).then_some(&loops as _);
-                write_file(
-                    f,
-                    version,
-                    &self.symbol,
-                    model.as_ref().map(|model| model as _),
-                    loops,
-                    self.kappa,
-                )
-            });
-            Ok(format!("{json}\n"))
-        })
+        self.write_within_limits(|| Ok(self.json().to_string()))
     }
 
     /// Calls `write`, but refuses to give a text that is too large to read back.
@@ -111,10 +112,15 @@ impl<M: StoredModel> Saved<M> {
         &self,
         write: impl FnOnce() -> Result<String, FileError>,
     ) -> Result<String, FileError> {
+        self.check_rows()?;
+        let text = write()?;
+        text::check_len(text.len() as u64).map(|()| text)
+    }
+
+    pub(super) fn check_rows(&self) -> Result<(), FileError> {
         if self.model.as_ref().map_or(0, M::rows).max(self.loops.len()) > MAX_ROWS {
             return Err(FileError::unsupported(format!("more than the limit of {MAX_ROWS} rows")));
         }
-        let text = write()?;
-        text::check_len(text.len() as u64).map(|()| text)
+        Ok(())
     }
 }

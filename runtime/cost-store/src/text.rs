@@ -1,6 +1,7 @@
 //! From a file to its text, however an editor saved it.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display, Write};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -56,6 +57,36 @@ pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
         text.push(INVALID);
     }
     Cow::Owned(text)
+}
+
+/// Like [`to_utf8`], without a copy of a text that is UTF-8 already.
+#[inline]
+pub fn into_utf8(mut bytes: Vec<u8>) -> Vec<u8> {
+    let mark = match to_utf8(&bytes) {
+        Cow::Owned(text) => return text,
+        Cow::Borrowed(text) => bytes.len() - text.len(),
+    };
+    bytes.drain(..mark);
+    bytes
+}
+
+/// The bytes in `text`, which is not kept.
+#[inline]
+pub fn len_of(text: &dyn Display) -> u64 {
+    struct Counter(u64);
+
+    impl Write for Counter {
+        #[inline]
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0 += text.len() as u64;
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter(0);
+    // Counting cannot fail.
+    let _ = write!(counter, "{text}");
+    counter.0
 }
 
 /// The start of some text from a file, quoted and escaped for a message.

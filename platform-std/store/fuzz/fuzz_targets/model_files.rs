@@ -7,7 +7,8 @@
 
 use granule_core::model::raw::{RawArch, UnsavedSamples};
 use granule_core::model::{HeapModel, Work};
-use granule_store::raw::{BUS_EXTENSIONS, Contents, RawSaved, Saved, UnparsedModel, parse_bus_file};
+use granule_cost_store::StoredModel;
+use granule_store::raw::{BUS_EXTENSIONS, Contents, IndexedModel, RawSaved, Saved, UnparsedModel, parse_bus_file};
 use granule_store::{Bus, Format};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -21,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         check_round_trips(&file);
         if let Some(model) = &mut file.model {
             exercise(model);
+            check_save(bytes, model);
             check_round_trips(&file);
         }
     }
@@ -53,7 +55,14 @@ fn exercise(model: &mut HeapModel) {
             model.record(arch, implementation, work, 12.5).unwrap();
         }
     }
-    let live = model.clone();
     model.merge(&saved).unwrap();
-    model.absorb_unsaved(&live, false).unwrap();
+}
+
+/// Adds the new samples of `live` to the file that it came from, as a save does.
+fn check_save(bytes: &[u8], live: &HeapModel) {
+    let Ok(mut file) = granule_cost_store::Saved::<IndexedModel>::parse(bytes) else { return };
+    let Some(model) = &mut file.model else { return };
+    IndexedModel::keep_text(model, bytes.to_vec());
+    model.absorb(live.copy_unsaved().unwrap(), false).unwrap();
+    Saved::parse(file.to_json().unwrap().as_bytes()).unwrap();
 }

@@ -4,4 +4,4 @@ mod log;
 mod model;
 
 pub(crate) use self::log::parse_log;
-pub(crate) use self::model::read_model;
+pub(crate) use self::model::{RowSink, read_model, read_model_into, read_row};

@@ -1,5 +1,7 @@
 //! Reads the field `model` of a file.
 
+use std::ops::Range;
+
 use granule_core::model::raw::{
     Coefficients, Estimate, RawModel, RawRow, RawSeries, RawWork, StarpuFits, Streak, kind_name, unit_name,
 };
@@ -10,8 +12,44 @@ use granule_cost_store::MAX_ROWS;
 use granule_cost_store::json::{Outcome, Value, require, unknown_field};
 use granule_cost_store::text::excerpt;
 
+/// Takes a file's rows. They may come before the fields that say which series they belong to.
+pub(crate) trait RowSink {
+    /// Takes a row, and its place in the text.
+    fn add(&mut self, row: &Row, place: Range<usize>) -> Result<(), Refused>;
+
+    /// Says which series of `model` the rows since the last call belong to.
+    fn end_series(&mut self, model: &mut HeapModel, arch: Arch, implementation: usize)
+    -> Result<(), Refused>;
+}
+
+/// Keeps rows in a spare series, whose tables are then moved, since copying a large model's rows is slow.
+struct Spare(HeapModel);
+
+impl RowSink for Spare {
+    #[inline]
+    fn add(&mut self, row: &Row, _: Range<usize>) -> Result<(), Refused> {
+        self.0.series_mut(Arch::CPU, 0)?.merge_row(row)
+    }
+
+    #[inline]
+    fn end_series(
+        &mut self,
+        model: &mut HeapModel,
+        arch: Arch,
+        implementation: usize,
+    ) -> Result<(), Refused> {
+        let mut spare = std::mem::replace(&mut self.0, HeapModel::new(Kind::History));
+        model.series_mut(arch, implementation)?.take_rows(spare.series_mut(Arch::CPU, 0)?)
+    }
+}
+
 #[inline]
 pub(crate) fn read_model(value: Value<'_, '_>) -> Outcome<HeapModel> {
+    read_model_into(value, &mut Spare(HeapModel::new(Kind::History)))
+}
+
+/// Reads a model, and leaves it to `sink` what becomes of its rows.
+pub(crate) fn read_model_into(value: Value<'_, '_>, sink: &mut impl RowSink) -> Outcome<HeapModel> {
     let (mut model, mut kind, mut terms, mut rows) =
         (HeapModel::new(Kind::History), "".into(), Vec::new(), 0);
     value.record("a model", &["kind", "min_samples", "series"], &mut |name, field| {
@@ -20,7 +58,9 @@ pub(crate) fn read_model(value: Value<'_, '_>) -> Outcome<HeapModel> {
             "unit" => model.set_unit(read_unit(field)?),
             "size_unit" => model.set_size_unit(&field.text()?).map_err(|full| full.to_string())?,
             "min_samples" => model.set_min_samples(field.u64()?),
-            "series" => field.items(MAX_SERIES, &mut |series| read_series(series, &mut model, &mut rows))?,
+            "series" => {
+                field.items(MAX_SERIES, &mut |series| read_series(series, &mut model, sink, &mut rows))?
+            }
             "terms" => terms = field.list(MAX_TERMS, |term| term.list(MAX_PARAMETERS, |power| power.u8()))?,
             _ => return Err(unknown_field(name)),
         }
@@ -42,14 +82,14 @@ fn read_unit(value: Value<'_, '_>) -> Outcome<Unit> {
 }
 
 /// Adds a series to `model`, and its number of rows to `all_rows`.
-#[inline]
-fn read_series(value: Value<'_, '_>, model: &mut HeapModel, all_rows: &mut usize) -> Outcome {
+fn read_series(
+    value: Value<'_, '_>,
+    model: &mut HeapModel,
+    sink: &mut impl RowSink,
+    all_rows: &mut usize,
+) -> Outcome {
     let refused = |refused: Refused| refused.to_string();
     let (mut arch, mut implementation, mut label, mut fits) = ("".into(), 0, None, None);
-    // The rows may come before the fields that say which series they belong to. They go into a spare series, whose
-    // tables are then moved, since copying a large model's rows is slow.
-    let mut spare = HeapModel::new(Kind::History);
-    let rows = spare.series_mut(Arch::CPU, 0).map_err(refused)?;
     value.record("a series", &["arch", "implementation", "rows"], &mut |name, field| {
         match name {
             "arch" => arch = field.text()?,
@@ -61,7 +101,8 @@ fn read_series(value: Value<'_, '_>, model: &mut HeapModel, all_rows: &mut usize
                 if *all_rows > MAX_ROWS {
                     return Err(format!("more than the limit of {MAX_ROWS} rows"));
                 }
-                rows.merge_row(&read_row(row)?).map_err(refused)
+                let (row, place) = row.with_place(read_row)?;
+                sink.add(&row, place).map_err(refused)
             })?,
             _ => return Err(unknown_field(name)),
         }
@@ -75,7 +116,7 @@ fn read_series(value: Value<'_, '_>, model: &mut HeapModel, all_rows: &mut usize
     if let Some(fits) = fits {
         series.set_starpu_fits(fits);
     }
-    series.take_rows(rows).map_err(refused)
+    sink.end_series(model, arch, implementation.into()).map_err(refused)
 }
 
 #[inline]
@@ -103,7 +144,7 @@ fn read_starpu_fits(value: Value<'_, '_>) -> Outcome<StarpuFits> {
 }
 
 #[inline]
-fn read_row(value: Value<'_, '_>) -> Outcome<Row> {
+pub(crate) fn read_row(value: Value<'_, '_>) -> Outcome<Row> {
     let (mut key, mut size, mut flops, mut parameters) = (0, 0, 0.0, Vec::new());
     let (mut estimate, mut weight) = (Estimate::default(), None);
     value.record("a row", &["size", "samples", "mean", "variance"], &mut |name, field| {

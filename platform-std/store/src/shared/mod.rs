@@ -1,6 +1,7 @@
 //! A model that threads share and a pool saves.
 
 mod calibrate;
+mod save;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,9 +12,10 @@ use granule_core::model::raw::{RawModel, UnsavedSamples, is_guess, is_time};
 use granule_core::model::{
     Arch, Axis, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Unit, Work,
 };
-use granule_cost_store::{FileError, Folder, warn};
+use granule_cost_store::{Folder, warn};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 
+pub use self::save::save_model;
 use crate::sample_log::SampleLog;
 
 /// A handle to a model that threads share, usually from `granule::model::shared` or `ThreadPool::model`. Clones
@@ -37,8 +39,9 @@ struct Shared {
     symbol: String,
     /// The kind, if it is a function of the user's. That may do anything, so it is never called under the lock.
     function: Option<Kind>,
-    /// Whether the user has been warned of a guess. It publishes nothing, so `Relaxed` will do.
-    has_warned: AtomicBool,
+    /// Whether the user has been warned of a guess, and of a full file. They publish nothing, so `Relaxed` will do.
+    has_warned_of_guess: AtomicBool,
+    has_warned_of_limit: AtomicBool,
     state: ForkMutex<State>,
 }
 
@@ -174,7 +177,7 @@ impl SharedModel {
             true => state.model.fastest(arch, count, work).unwrap_or(0),
             false => state.model.choose(arch, count, work),
         };
-        let may_warn = state.model.is_frozen() && !self.0.has_warned.load(Ordering::Relaxed);
+        let may_warn = state.model.is_frozen() && !self.0.has_warned_of_guess.load(Ordering::Relaxed);
         if may_warn && is_guess(&mut state.model, arch, count, work, choice) {
             // Printing may block.
             drop(state);
@@ -249,7 +252,7 @@ impl SharedModel {
     }
 }
 
-/// What Granule's own crates need to load, time and save a [`SharedModel`].
+/// What Granule's own crates need to make and use a [`SharedModel`].
 pub trait RawSharedModel {
     /// A model that a pool saves. With `is_paused`, it records nothing until it is asked something that it cannot
     /// answer. With a `log`, every sample is also appended to a file in that folder.
@@ -267,13 +270,6 @@ pub trait RawSharedModel {
 
     /// Warns that a frozen run must choose an implementation for `work` without having measured it. Each model warns once.
     fn warn_of_guess(&self, work: &Work);
-
-    /// Returns a copy of the model if it has samples to save, and counts them as saved. It also writes out the
-    /// sample log, and returns the outcome of that.
-    fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>);
-
-    /// Counts the samples of a `copy` from `take_unsaved` as unsaved again, after saving it has failed.
-    fn restore_unsaved(&self, copy: &HeapModel);
 }
 
 impl RawSharedModel for SharedModel {
@@ -289,7 +285,8 @@ impl RawSharedModel for SharedModel {
         Self(Arc::new(Shared {
             symbol: symbol.into(),
             function,
-            has_warned: AtomicBool::new(false),
+            has_warned_of_guess: AtomicBool::new(false),
+            has_warned_of_limit: AtomicBool::new(false),
             state: ForkMutex::new(Rank::Inner, state),
         }))
     }
@@ -315,7 +312,7 @@ impl RawSharedModel for SharedModel {
     #[cold]
     #[inline]
     fn warn_of_guess(&self, work: &Work) {
-        if !self.0.has_warned.swap(true, Ordering::Relaxed) {
+        if !self.0.has_warned_of_guess.swap(true, Ordering::Relaxed) {
             warn(format_args!(
                 "the model {:?} is frozen with too few samples of a task of size {}, so its choice is a guess; \
                  to measure such tasks, call `calibrate` for them in a run that is not frozen (GRANULE_CALIBRATE=learn)",
@@ -323,22 +320,6 @@ impl RawSharedModel for SharedModel {
                 work.size()
             ));
         }
-    }
-
-    #[inline]
-    fn take_unsaved(&self) -> (Option<HeapModel>, Result<(), FileError>) {
-        let mut state = self.state();
-        state.notice_fork();
-        let has_rows = state.model.series().iter().any(|series| !series.rows().is_empty());
-        let is_changed = std::mem::take(&mut state.has_new_labels) && has_rows || state.model.has_unsaved();
-        let copy = is_changed.then(|| state.model.clone());
-        state.model.mark_saved();
-        (copy, state.log.as_mut().map_or(Ok(()), SampleLog::flush))
-    }
-
-    #[inline]
-    fn restore_unsaved(&self, copy: &HeapModel) {
-        self.state().model.mark_unsaved(copy);
     }
 }
 

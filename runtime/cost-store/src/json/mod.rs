@@ -5,4 +5,4 @@ mod lexer;
 mod value;
 
 pub use self::file::{parse, parse_start};
-pub use self::value::{Outcome, Value, require, unknown_field};
+pub use self::value::{Outcome, Value, parse_value, require, unknown_field};

@@ -4,6 +4,7 @@
 //! that `Lexer::offset` is on.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::lexer::{Lexer, Token};
 use crate::text::excerpt;
@@ -179,6 +180,13 @@ impl<'t> Value<'_, 't> {
         }
     }
 
+    /// Reads an object or an array with `read`, and says where in the text it is.
+    pub fn with_place<T>(self, read: impl FnOnce(Value<'_, 't>) -> Outcome<T>) -> Outcome<(T, Range<usize>)> {
+        let Self { first, lexer } = self;
+        let start = lexer.offset - 1;
+        Ok((read(Value { first, lexer })?, start..lexer.offset))
+    }
+
     /// The text of an object, of which only the syntax is checked. `what` names the object in errors.
     pub(crate) fn object_text(self, what: &str) -> Outcome<String> {
         let Self { first, lexer } = self;
@@ -186,6 +194,11 @@ impl<'t> Value<'_, 't> {
         Value { first, lexer }.fields(what, &mut |_, field| field.skip(MAX_DEPTH))?;
         Ok(String::from_utf8_lossy(&lexer.text[start..lexer.offset]).into())
     }
+}
+
+/// Reads the value that `text` starts with.
+pub fn parse_value<T>(text: &[u8], read: impl FnOnce(Value<'_, '_>) -> Outcome<T>) -> Outcome<T> {
+    read(Lexer::new(text).value()?)
 }
 
 /// The message for a field that the format does not have.
