@@ -65,7 +65,13 @@ fn a_save_waits_for_a_queue_that_moves_or_a_large_file_but_not_for_a_stopped_hol
             let saver = scope.spawn(|| pool.save());
             for second in 0.. {
                 if second == 0 || is_rewritten {
-                    fs::File::create(store.path().join(name)).unwrap().set_len(len).unwrap();
+                    let (path, is_log) = (store.path().join(name), name.ends_with("tsv"));
+                    let written = if is_log { path.clone() } else { path.with_extension("tmp") };
+                    fs::File::create(&written)
+                        .unwrap()
+                        .set_len(if is_log { len + second } else { len })
+                        .unwrap();
+                    fs::rename(written, path).unwrap();
                 }
                 // A saver that should give up is left to, however late it is scheduled.
                 if saver.is_finished() || second == if name.ends_with("tsv") { 60 } else { 14 } {
@@ -112,14 +118,17 @@ fn a_file_at_the_limit_of_rows_is_saved_in_little_memory_and_its_oldest_rows_mak
     }
     let dir = tempfile::tempdir().unwrap();
     write_rows(dir.path(), MAX_ROWS - 1, "");
-    assert_warns_once(&mut child(dir.path()), "its oldest rows make room");
+    assert_warns_once(&mut child(dir.path()), "the rows that ran longest ago make room");
     let mut model = saved(dir.path(), "op");
     assert_eq!(
         model.series().iter().map(|series| series.rows().len()).collect::<Vec<_>>(),
         [MAX_ROWS - 1, 1]
     );
     let rows = model.series()[0].rows();
-    assert_eq!([0, 1, MAX_ROWS - 3, MAX_ROWS - 2].map(|at| rows[at].work().size()), [1, 4, NEW, NEW + 1]);
+    assert_eq!(
+        [0, MAX_ROWS - 4, MAX_ROWS - 3, MAX_ROWS - 2].map(|at| rows[at].work().size()),
+        [4, 1, NEW, NEW + 1]
+    );
     assert_eq!(predict(&mut model, 1).samples(), 11);
 }
 

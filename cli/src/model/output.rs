@@ -1,5 +1,6 @@
 //! Writes a command's result.
 
+use std::io::Write;
 use std::path::Path;
 use std::{fs, process};
 
@@ -25,5 +26,7 @@ pub(super) fn write(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     // A symbolic link stays, and the file that it leads to is replaced.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let temporary = target.with_file_name(format!(".granule-{}.tmp", process::id()));
-    Ok(replace_file(&Native::default(), &target, &temporary, u64::MAX, &|out| out.write_all(contents))?)
+    Ok(replace_file(&Native::default(), &target, &temporary, contents.len() as u64, |out| {
+        out.write_all(contents)
+    })?)
 }

@@ -13,7 +13,8 @@ use granule_core::model::raw::{
 };
 use granule_core::model::{Arch, HeapModel, Kind, Refused, Row, Work};
 use granule_cost_store::json::{self, Outcome, Value};
-use granule_cost_store::{FileError, RawFileError, StoredModel, text};
+use granule_cost_store::text::{self, MAX_FILE_BYTES};
+use granule_cost_store::{FileError, MAX_ROWS, RawFileError, Saved, StoredModel};
 
 use crate::format::ParsedModel;
 use crate::json::{RowSink, read_model_into, read_row};
@@ -127,10 +128,20 @@ impl IndexedModel {
         Ok(())
     }
 
+    /// Moves the rows with new samples to the end of their series, so that the oldest rows are those that ran longest ago.
+    #[inline]
+    fn renew_changed(&mut self) {
+        for entries in self.entries.values_mut() {
+            let changed: Vec<_> =
+                entries.extract_if(.., |entry| matches!(entry, Entry::Changed { .. })).collect();
+            entries.extend(changed);
+        }
+    }
+
     /// Drops at least so many `rows` and `bytes` of text, and returns how many rows that took. The oldest rows of the longest
     /// series go first, and rows with new samples last.
     #[inline]
-    pub(crate) fn shrink(&mut self, rows: usize, bytes: u64) -> usize {
+    fn shrink(&mut self, rows: usize, bytes: u64) -> usize {
         let rank = |entry: &Entry, age: usize, series: usize| {
             (matches!(entry, Entry::Changed { .. }), Reverse(age as u32), series as u32)
         };
@@ -169,6 +180,22 @@ impl IndexedModel {
     }
 }
 
+/// Drops rows until `file` can be read back, and returns how many.
+#[inline]
+pub(crate) fn fit_within_limits(file: &mut Saved<IndexedModel>) -> usize {
+    let bytes = text::len_of(&file.json());
+    let Some(model) = &mut file.model else { return 0 };
+    let rows = IndexedModel::rows(model);
+    // A file that is far from its limits keeps its rows in the order of their first samples.
+    if rows > MAX_ROWS / 2 || bytes > MAX_FILE_BYTES / 2 {
+        model.renew_changed();
+    }
+    if rows <= MAX_ROWS && bytes <= MAX_FILE_BYTES {
+        return 0;
+    }
+    model.shrink(rows.saturating_sub(MAX_ROWS), bytes.saturating_sub(MAX_FILE_BYTES))
+}
+
 #[inline]
 fn text_at<'a>(text: &'a [u8], place: &Range<u32>) -> &'a [u8] {
     &text[place.start as usize..place.end as usize]
@@ -193,6 +220,8 @@ fn prune(entries: &mut Vec<Entry>, changed: &[Row], min_samples: u64) {
 
 impl StoredModel for IndexedModel {
     type Model = Self;
+
+    const IS_STREAMED: bool = true;
 
     #[inline]
     fn from_json(value: Value<'_, '_>) -> Outcome<Self> {

@@ -18,7 +18,7 @@ use crate::format::StoredModel;
 use crate::lock::Lock;
 use crate::name::file_name;
 use crate::saved::Saved;
-use crate::text::MAX_FILE_BYTES;
+use crate::text;
 
 /// The folder that holds the files of one machine. `H` is the operating system.
 #[derive(Clone)]
@@ -141,7 +141,24 @@ impl Locked<'_> {
     /// Replaces the file of `file`'s symbol.
     pub fn write<M: StoredModel>(&self, file: &Saved<M>) -> Result<(), FileError> {
         let path = self.folder.file_of(&file.symbol);
-        file.check_rows().map_err(|error| error.at(&path))?;
+        if M::IS_STREAMED {
+            let len = text::len_of(&file.json());
+            text::check_len(len).map_err(|error| error.at(&path))?;
+            return self.replace(&path, len, |out| {
+                let mut out = BufWriter::with_capacity(64 << 10, out);
+                write!(out, "{}", file.json()).and_then(|()| out.flush())
+            });
+        }
+        let text = file.to_json().map_err(|error| error.at(&path))?;
+        self.replace(&path, text.len() as u64, |out| out.write_all(text.as_bytes()))
+    }
+
+    fn replace(
+        &self,
+        path: &Path,
+        len: u64,
+        contents: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<(), FileError> {
         let temporary = if self.lock.is_exclusive() {
             // The name is fixed, so the next save replaces a temporary file that a killed process left.
             path.with_added_extension("tmp")
@@ -150,9 +167,7 @@ impl Locked<'_> {
             // machines, so the name is random.
             path.with_extension(format!("{:016x}.json.tmp", RandomState::new().hash_one(Instant::now())))
         };
-        replace_file(&*self.folder.files, &path, &temporary, MAX_FILE_BYTES, &|out| {
-            write!(out, "{}", file.json())
-        })
+        replace_file(&*self.folder.files, path, &temporary, len, contents)
     }
 
     /// Removes the file and its sample log. Returns whether there was a file.
@@ -182,30 +197,28 @@ pub fn append(files: &dyn Files, path: &Path, header: &str, lines: &str) -> io::
     let lock = Lock::acquire(files, file, path)?;
     let len = lock.file.metadata()?.len();
     let text = if len == 0 { header } else { "" }.to_owned() + lines;
-    Limited::new(files, &lock.file, len, u64::MAX)
-        .write_all(text.as_bytes())
-        .inspect_err(|_| _ = lock.file.set_len(len))
+    check_file_size(files, len + text.len() as u64)?;
+    (&lock.file).write_all(text.as_bytes()).inspect_err(|_| _ = lock.file.set_len(len))
 }
 
-/// Writes `path` by way of `temporary`, so that a kill or a full disk leaves the old file or the new. It fails if
-/// `contents` writes over `most_bytes`.
+/// Writes `path` by way of `temporary`, so that a kill or a full disk leaves the old file or the new. `contents`
+/// writes `len` bytes.
 pub fn replace_file(
     files: &dyn Files,
     path: &Path,
     temporary: &Path,
-    most_bytes: u64,
-    contents: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+    len: u64,
+    contents: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> Result<(), FileError> {
     let _ = fs::remove_file(temporary);
     let write = || {
+        check_file_size(files, len)?;
         // `create_new` follows no symbolic link.
-        let file = File::create_new(temporary)?;
+        let mut file = File::create_new(temporary)?;
         if let Ok(old) = fs::metadata(path) {
             let _ = file.set_permissions(old.permissions());
         }
-        let mut out = BufWriter::with_capacity(64 << 10, Limited::new(files, &file, 0, most_bytes));
-        contents(&mut out).and_then(|()| out.flush())?;
-        drop(out);
+        contents(&mut file)?;
         files.sync(&file).or_else(|error| match error.kind() {
             io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput => Ok(()),
             _ => Err(error),
@@ -216,31 +229,9 @@ pub fn replace_file(
     write().inspect_err(|_| _ = fs::remove_file(temporary)).map_err(FileError::io(path))
 }
 
-/// A file that refuses to grow beyond a limit. Beyond the process's own, a write would raise a signal.
-struct Limited<'a> {
-    file: &'a File,
-    len: u64,
-    limit: u64,
-}
-
-impl<'a> Limited<'a> {
-    fn new(files: &dyn Files, file: &'a File, len: u64, limit: u64) -> Self {
-        Self { file, len, limit: files.file_size_limit().unwrap_or(limit).min(limit) }
-    }
-}
-
-impl Write for Limited<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.len + bytes.len() as u64 > self.limit {
-            let cause = format!("larger than the limit of {} bytes", self.limit);
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
-        }
-        let written = self.file.write(bytes)?;
-        self.len += written as u64;
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+fn check_file_size(files: &dyn Files, bytes: u64) -> io::Result<()> {
+    match files.file_size_limit() {
+        Some(limit) if bytes > limit => Err(io::ErrorKind::FileTooLarge.into()),
+        _ => Ok(()),
     }
 }

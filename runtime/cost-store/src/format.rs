@@ -15,6 +15,10 @@ pub trait StoredModel {
     /// The model in memory.
     type Model;
 
+    /// Whether the store writes the text in pieces, which spares the memory for all of it but takes more code. Such a model
+    /// must itself keep to [`MAX_ROWS`].
+    const IS_STREAMED: bool = false;
+
     /// Reads the field `model` of Granule's format.
     fn from_json(value: Value<'_, '_>) -> Outcome<Self::Model>;
 
@@ -112,15 +116,10 @@ impl<M: StoredModel> Saved<M> {
         &self,
         write: impl FnOnce() -> Result<String, FileError>,
     ) -> Result<String, FileError> {
-        self.check_rows()?;
-        let text = write()?;
-        text::check_len(text.len() as u64).map(|()| text)
-    }
-
-    pub(super) fn check_rows(&self) -> Result<(), FileError> {
         if self.model.as_ref().map_or(0, M::rows).max(self.loops.len()) > MAX_ROWS {
             return Err(FileError::unsupported(format!("more than the limit of {MAX_ROWS} rows")));
         }
-        Ok(())
+        let text = write()?;
+        text::check_len(text.len() as u64).map(|()| text)
     }
 }

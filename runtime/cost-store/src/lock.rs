@@ -7,21 +7,19 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime};
 use std::{io, thread};
 
 use granule_platform_std::Files;
 
 use crate::text::MAX_FILE_BYTES;
 
-/// How long a holder of the lock may change no file. A process that was stopped while saving must not block another's exit for
+/// For how many seconds a holder of the lock may change no file. A process that was stopped while saving must not block another's exit for
 /// ever, but a queue that moves is waited for, however long it is.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// A holder gets a second more for each so many bytes of the largest file, which it may have to read. A debug build reads
+const PATIENCE: u64 = 10;
+/// A holder gets a second more for each so many bytes in the folder, which it may have to read. A debug build reads
 /// about ten times as fast.
 const BYTES_A_SECOND: u64 = 1 << 20;
-/// How often a waiter looks at the folder.
-const SURVEY_PERIOD: Duration = Duration::from_secs(1);
 
 /// An open file, locked until this is dropped.
 #[derive(Debug)]
@@ -35,16 +33,13 @@ impl Lock {
     /// Waits for the lock on `file`, which was opened at `path`.
     pub(super) fn acquire(files: &dyn Files, file: File, path: &Path) -> io::Result<Self> {
         let marker = path.with_added_extension("held");
-        let (mut watch, mut pause) = (Watch::new(path), Duration::from_micros(100));
+        let (mut watch, mut pause) = (Watch::new(path.parent().unwrap_or(path)), Duration::from_micros(100));
         loop {
             let is_overdue = watch.is_overdue();
             match files.try_lock(&file) {
                 Ok(()) => return Ok(Self { file, marker: None }),
                 Err(TryLockError::WouldBlock) if is_overdue => {
-                    let cause = format!(
-                        "another process has held it for {} s and saved nothing",
-                        watch.patience().as_secs()
-                    );
+                    let cause = "another process has held it for 10 s or more, and saved nothing";
                     return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
                 }
                 Err(TryLockError::WouldBlock) => {}
@@ -82,7 +77,7 @@ fn try_to_create(marker: &Path, watch: &Watch<'_>) -> io::Result<bool> {
     match File::create_new(marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             let made = fs::metadata(marker).and_then(|metadata| metadata.modified());
-            if made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > watch.patience())) {
+            if made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age.as_secs() > watch.patience())) {
                 let _ = fs::remove_file(marker);
             }
             Ok(false)
@@ -91,55 +86,50 @@ fn try_to_create(marker: &Path, watch: &Watch<'_>) -> io::Result<bool> {
     }
 }
 
-/// Tells from the files beside a lock whether its holders are getting on.
+/// Tells from a lock's folder whether the holders of the lock are getting on.
 struct Watch<'a> {
-    path: &'a Path,
-    /// When the folder was last looked at, and when that last showed a change.
+    folder: &'a Path,
+    /// When the folder was last looked at, which is done once a second.
     surveyed: Instant,
-    changed: Instant,
-    /// The sum of the files' times. It is only compared with earlier sums, so the file server's clock may be wrong.
-    times: u128,
-    /// The bytes of the largest file, once the folder has been looked at.
-    largest: Option<u64>,
+    /// How many of those seconds in a row have shown no change.
+    idle: u64,
+    /// The folder's time, which each save changes. It is only compared with itself, so the file server's clock may be wrong.
+    modified: Option<SystemTime>,
+    /// The bytes in its files. Until it has been looked at, they are taken to be many.
+    bytes: u64,
 }
 
 impl<'a> Watch<'a> {
-    fn new(path: &'a Path) -> Self {
-        let now = Instant::now();
-        Self { path, surveyed: now, changed: now, times: 0, largest: None }
+    fn new(folder: &'a Path) -> Self {
+        Self { folder, surveyed: Instant::now(), idle: 0, modified: None, bytes: u64::MAX }
     }
 
-    /// How long one holder may take. Until the folder has been looked at, that is the longest for any.
-    fn patience(&self) -> Duration {
-        PATIENCE + Duration::from_secs(self.largest.unwrap_or(u64::MAX).min(MAX_FILE_BYTES) / BYTES_A_SECOND)
+    /// How many seconds one holder may take.
+    fn patience(&self) -> u64 {
+        PATIENCE + self.bytes.min(MAX_FILE_BYTES) / BYTES_A_SECOND
     }
 
     fn is_overdue(&mut self) -> bool {
-        if self.surveyed.elapsed() > SURVEY_PERIOD {
-            self.survey();
+        if self.surveyed.elapsed().as_secs() > 0 {
+            self.surveyed = Instant::now();
+            // A folder that cannot be read counts as unchanged.
+            let (modified, bytes) = survey(self.folder).unwrap_or((self.modified, 0));
+            self.idle = if (modified, bytes) == (self.modified, self.bytes) { self.idle + 1 } else { 0 };
+            (self.modified, self.bytes) = (modified, bytes);
         }
-        self.surveyed - self.changed > self.patience()
+        self.idle >= self.patience()
     }
+}
 
-    #[cold]
-    fn survey(&mut self) {
-        let (mut times, mut largest) = (0, 0);
-        if let Some(Ok(mut entries)) = self.path.parent().map(fs::read_dir) {
-            while let Some(Ok(entry)) = entries.next() {
-                let path = entry.path();
-                // A log of samples has a lock of its own, so it grows even while the folder's holder is stopped.
-                if (path == self.path || !path.as_os_str().as_encoded_bytes().ends_with(b".tsv"))
-                    && let Ok(metadata) = fs::metadata(&path)
-                    && let Ok(Ok(time)) = metadata.modified().map(|time| time.duration_since(UNIX_EPOCH))
-                {
-                    times += time.as_nanos();
-                    largest = metadata.len().max(largest);
-                }
-            }
-        }
-        (self.surveyed, self.largest) = (Instant::now(), Some(largest));
-        if times != self.times {
-            (self.times, self.changed) = (times, self.surveyed);
+/// The folder's time, and the bytes in its files.
+fn survey(folder: &Path) -> Option<(Option<SystemTime>, u64)> {
+    let mut bytes = 0_u64;
+    for entry in fs::read_dir(folder).ok()? {
+        let path = entry.ok()?.path();
+        // A log of samples has a lock of its own, so it grows even while the folder's holder is stopped.
+        if !path.as_os_str().as_encoded_bytes().ends_with(b".tsv") {
+            bytes = bytes.saturating_add(fs::metadata(&path).map_or(0, |metadata| metadata.len()));
         }
     }
+    Some((fs::metadata(folder).ok()?.modified().ok(), bytes))
 }

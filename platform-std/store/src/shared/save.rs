@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering;
 
 use granule_core::model::raw::UnsavedSamples;
 use granule_core::model::{HeapModel, Refused};
-use granule_cost_store::text::{self, MAX_FILE_BYTES};
-use granule_cost_store::{FileError, MAX_ROWS, RawFileError, Saved, StoredModel, Update, warn};
+use granule_cost_store::text::MAX_FILE_BYTES;
+use granule_cost_store::{FileError, MAX_ROWS, RawFileError, Update, warn};
 
 use super::SharedModel;
-use crate::indexed::IndexedModel;
+use crate::indexed::{IndexedModel, fit_within_limits};
 
 /// Saves what has changed in `shared`, and writes out its sample log. With `may_restore`, what the file has lost is written
 /// again too. If the save fails, the samples wait for the next.
@@ -44,7 +44,7 @@ pub fn save_model(shared: &SharedModel, update: &mut Update<'_>, may_restore: bo
         taken.iter().for_each(|taken| state.model.mark_unsaved(taken));
     } else if dropped > 0 && !shared.0.has_warned_of_limit.swap(true, Ordering::Relaxed) {
         warn(format_args!(
-            "the model {:?} is at a file's limit of {MAX_ROWS} rows or {} MiB, so its oldest rows make room for new ones",
+            "the model {:?} is at a file's limit of {MAX_ROWS} rows or {} MiB, so the rows that ran longest ago make room",
             shared.symbol(),
             MAX_FILE_BYTES >> 20
         ));
@@ -58,13 +58,4 @@ fn take_unsaved(shared: &SharedModel, whole: bool) -> Result<HeapModel, Refused>
     let copy = if whole { model.clone() } else { model.copy_unsaved()? };
     model.mark_saved();
     Ok(copy)
-}
-
-/// Drops rows until `file` can be read back, and returns how many.
-#[inline]
-fn fit_within_limits(file: &mut Saved<IndexedModel>) -> usize {
-    let bytes = text::len_of(&file.json()).saturating_sub(MAX_FILE_BYTES);
-    let Some(model) = &mut file.model else { return 0 };
-    let rows = IndexedModel::rows(model).saturating_sub(MAX_ROWS);
-    if rows > 0 || bytes > 0 { model.shrink(rows, bytes) } else { 0 }
 }
