@@ -62,7 +62,8 @@ impl<S: Storage> Series<S> {
         self.implementation.into()
     }
 
-    /// Its tasks, in the order of their first samples.
+    /// Its tasks, in the order of their first samples. A file that is over half of its limit has those that
+    /// ran lately last.
     pub fn rows(&self) -> &[Row] {
         &self.rows
     }
