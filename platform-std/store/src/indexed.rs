@@ -132,9 +132,7 @@ impl IndexedModel {
     #[inline]
     fn renew_changed(&mut self) {
         for entries in self.entries.values_mut() {
-            let changed: Vec<_> =
-                entries.extract_if(.., |entry| matches!(entry, Entry::Changed { .. })).collect();
-            entries.extend(changed);
+            entries.sort_by_key(|entry| matches!(entry, Entry::Changed { .. }));
         }
     }
 
