@@ -8,7 +8,9 @@
 use granule_core::model::raw::{RawArch, UnsavedSamples};
 use granule_core::model::{HeapModel, Work};
 use granule_cost_store::StoredModel;
-use granule_store::raw::{BUS_EXTENSIONS, Contents, IndexedModel, RawSaved, Saved, UnparsedModel, parse_bus_file};
+use granule_store::raw::{
+    BUS_EXTENSIONS, Contents, IndexedModel, RawSaved, Saved, UnparsedModel, parse_bus_file,
+};
 use granule_store::{Bus, Format};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
