@@ -72,6 +72,9 @@ impl HostShare {
         let share =
             if is_overridden() { 0 } else { divide(&ranks_cpus)[index].min(granule::max_num_threads()) };
         let threads = permit.allows_workers().then_some(share);
+        if threads.is_some() {
+            warn_of_binding(communicator.rank(), &ranks_cpus[index], &ranks_cpus);
+        }
         Ok(Self { index, neighbours, threads })
     }
 
@@ -97,6 +100,26 @@ fn is_overridden() -> bool {
         });
     }
     asked.is_some_and(|threads| threads > 0)
+}
+
+/// Says so, once, if a rank is bound to one core while some of its host's CPUs have no rank. Open MPI binds that way
+/// by default for one or two ranks, and loops then gain nothing.
+fn warn_of_binding(rank: mpi::Rank, own: &UsableCpus, ranks_cpus: &[UsableCpus]) {
+    static WARNING: Once = Once::new();
+    let listed =
+        |file: &str| parse_list(&fs::read_to_string(format!("/sys/devices/system/cpu/{file}")).ok()?);
+    let core = listed(&format!("cpu{}/topology/thread_siblings_list", own.cpus[0])).unwrap_or_default();
+    let is_bound = own.cpus.len() == 1 || own.cpus.iter().all(|cpu| core.contains(cpu));
+    let is_unused = |cpu: &&usize| ranks_cpus.iter().all(|other| !other.cpus.contains(cpu));
+    let unused =
+        listed("online").filter(|_| is_bound).map_or(0, |online| online.iter().filter(is_unused).count());
+    if unused > 0 {
+        let line = format!(
+            "granule: rank {rank} is bound to one core, and no rank may use {unused} of its host's CPUs; \
+             to use them, start it with `mpirun --bind-to none` or more CPUs for each task\n"
+        );
+        WARNING.call_once(|| _ = io::stderr().write_all(line.as_bytes()));
+    }
 }
 
 /// The CPUs that a rank would take if it were alone.
@@ -131,7 +154,11 @@ impl UsableCpus {
 
 /// Reads a line such as `Cpus_allowed_list: 0-3,8`, of proc(5).
 fn listed_cpus(status: &str) -> Option<Vec<usize>> {
-    let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"))?;
+    parse_list(status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"))?)
+}
+
+/// Reads a list of CPUs, which is never empty.
+fn parse_list(list: &str) -> Option<Vec<usize>> {
     let mut cpus = Vec::new();
     for run in list.trim().split(',') {
         let (first, last) = run.split_once('-').unwrap_or((run, run));

@@ -146,3 +146,19 @@ fn a_pool_that_the_application_built_stays() {
         assert_eq!(granule::current_num_threads(), 7);
     });
 }
+
+#[test]
+fn a_rank_that_is_bound_to_one_of_several_cpus_says_so_once() {
+    let cpus = thread::available_parallelism().unwrap().get();
+    for (binding, notes) in [("hwthread", usize::from(cpus > 1)), ("none", 0)] {
+        let output =
+            Job { variables: &[("LAUNCH_BINDING", binding)], ..Job::on(1) }.output(with_ranks(|_| {
+                Ranks::new(&SimpleCommunicator::world()).unwrap();
+            }));
+        let text = text(&output);
+        assert!(
+            output.status.success() && text.matches("rank 0 is bound to one core").count() == notes,
+            "{text}"
+        );
+    }
+}
