@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use granule::ThreadPoolBuilder;
-use granule::devices::{Backend, DeviceInfo};
+use granule::devices::{Backend, DeviceInfo, RuntimeBuilder};
 use granule::raw::text::Printable;
 use granule::raw::{CpuCount, Files, KAPPA_SYMBOL, Native, UnparsedModel, clock_name};
 
@@ -24,7 +24,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let mut facts = vec![("version", env!("CARGO_PKG_VERSION").to_string())];
     facts.extend(Native::default().processor().map(|processor| ("processor", processor)));
     facts.extend([("CPUs", cpus()), ("threads", threads()?), ("clock", clock())]);
-    facts.extend(devices());
+    facts.extend(devices()?);
     facts.extend(store(&args.store));
     terminal::print(
         facts.iter().map(|(name, fact)| format!("{name:<14}{}\n", Printable(fact))).collect::<String>(),
@@ -65,11 +65,13 @@ fn clock() -> String {
     format!("{}, {rate:.2} GHz, {cost:.0} ns a reading", clock_name())
 }
 
-/// A line for each device, or for why a backend has none.
-fn devices() -> Vec<(&'static str, String)> {
+/// A line for each device, with why it cannot be used if so, or for why a backend has none.
+fn devices() -> anyhow::Result<Vec<(&'static str, String)>> {
+    let pool = ThreadPoolBuilder::new().model_store(false).num_threads(1).build()?;
     let describe = |device: &DeviceInfo| {
         let memory = device.memory().map(|bytes| format!(", {:.1} GiB", bytes as f64 / f64::from(1 << 30)));
-        format!("{device}: {}{}", device.name(), memory.unwrap_or_default())
+        let problem = RuntimeBuilder::new().device(device).build(&pool).err().map(|why| format!("; {why}"));
+        format!("{device}: {}{}{}", device.name(), memory.unwrap_or_default(), problem.unwrap_or_default())
     };
     let mut facts = Vec::new();
     for (name, backend) in [("OpenCL", Backend::OpenCl), ("CUDA", Backend::Cuda)] {
@@ -78,7 +80,7 @@ fn devices() -> Vec<(&'static str, String)> {
             Err(why) => facts.push((name, why.to_string())),
         }
     }
-    facts
+    Ok(facts)
 }
 
 fn store(args: &StoreArgs) -> Vec<(&'static str, String)> {

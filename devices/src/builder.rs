@@ -6,16 +6,17 @@ use std::sync::{Arc, Mutex};
 use granule_core::model::Kind;
 
 use crate::context::Machine;
-use crate::engine::{Engine, MOST_NODES, NodeState};
+use crate::engine::{Engine, MOST_NODES, NodeSet, NodeState};
 use crate::node::Device;
 use crate::node::host::Host;
 #[cfg(feature = "test-util")]
 use crate::node::simulated::{Simulated, SimulatedDevice};
+use crate::notes::{self, Notes};
 use crate::raw::Threads;
 #[cfg(feature = "test-util")]
 use crate::run::FakeClock;
 use crate::run::State;
-use crate::transfer::{self, StagedStream, link};
+use crate::transfer::{StagedStream, link, peers};
 use crate::{Backend, DeviceInfo, Error, ErrorKind, Link, Runtime};
 
 /// The default limit of unfinished tasks. So many take about a megabyte.
@@ -42,6 +43,8 @@ pub struct RuntimeBuilder {
     simulated: Vec<Simulated>,
     /// The error of the first backend that was asked for and has no device.
     missing: Option<Error>,
+    /// The errors of drivers that are installed but fail, and were not asked for.
+    broken_drivers: Vec<Error>,
     memory_cap: usize,
     pending_tasks: usize,
     cpu_tasks: bool,
@@ -63,6 +66,7 @@ impl RuntimeBuilder {
             #[cfg(feature = "test-util")]
             simulated: Vec::new(),
             missing: None,
+            broken_drivers: Vec::new(),
             memory_cap: usize::MAX,
             pending_tasks: PENDING_TASKS,
             cpu_tasks: true,
@@ -85,24 +89,34 @@ impl RuntimeBuilder {
         self.add(device.clone(), false)
     }
 
-    /// Adds all of a backend's devices. Building fails if there are none.
+    /// Adds all of a backend's devices. Building fails if there are none. One with a
+    /// [problem](DeviceInfo::problem) is left out with a [note](Runtime::notes), unless all have one.
     pub fn backend(mut self, backend: Backend) -> Self {
-        match backend.devices() {
-            Ok(devices) => return devices.iter().fold(self, Self::device),
-            Err(error) => _ = self.missing.get_or_insert(error),
-        }
-        self
+        let devices = backend.devices().unwrap_or_else(|error| {
+            self.missing.get_or_insert(error);
+            Vec::new()
+        });
+        let has_sound_one = devices.iter().any(|device| device.problem.is_none());
+        devices.into_iter().fold(self, |builder, device| {
+            let is_optional = has_sound_one && device.problem.is_some();
+            builder.add(device, is_optional)
+        })
     }
 
-    /// Adds whatever devices there are and can be opened, which may be none. NVIDIA's are driven through CUDA
-    /// where NVRTC is installed too, and otherwise through OpenCL.
-    pub fn available_devices(self) -> Self {
-        let [cuda, mut opencl] =
-            [Backend::Cuda, Backend::OpenCl].map(|backend| backend.devices().unwrap_or_default());
-        #[cfg(feature = "cuda")]
-        let cuda = if cuda.is_empty() || crate::node::cuda::has_compiler() { cuda } else { Vec::new() };
-        opencl.retain(|device| cuda.is_empty() || !device.is_nvidia);
-        cuda.into_iter().chain(opencl).fold(self, |builder, device| builder.add(device, true))
+    /// Adds whatever devices there are, which may be none. One that does not work is left out, with a
+    /// [note](Runtime::notes) that says why. NVIDIA's are driven through CUDA where that works, and otherwise
+    /// through OpenCL.
+    pub fn available_devices(mut self) -> Self {
+        for backend in [Backend::Cuda, Backend::OpenCl] {
+            match backend.devices() {
+                Ok(devices) => {
+                    self = devices.into_iter().fold(self, |builder, device| builder.add(device, true))
+                }
+                Err(error) if error.kind() == ErrorKind::NoDevice => {}
+                Err(error) => self.broken_drivers.push(error),
+            }
+        }
+        self
     }
 
     /// Keeps the replicas on each device within this many bytes. They never take more than nine tenths of its
@@ -147,9 +161,14 @@ impl RuntimeBuilder {
         if self.devices.len() >= MOST_NODES {
             return Err(Error::new(ErrorKind::NoDevice, "a runtime has at most 63 devices"));
         }
+        let mut notes = Notes::default();
+        self.broken_drivers.iter().for_each(|error| notes.add(error.to_string()));
         let mut devices: Vec<Arc<dyn Device>> = vec![Arc::new(Host(DeviceInfo::host()))];
         let (mut streams, mut host_links) = (Vec::new(), vec![[Link::NONE; 2]]);
-        for (info, is_optional) in &self.devices {
+        for entry @ (info, is_optional) in &self.devices {
+            if is_open_through_cuda(entry, &devices) {
+                continue;
+            }
             let opened = self.open(info, &devices).and_then(|device| {
                 let links = match &self {
                     #[cfg(feature = "test-util")]
@@ -166,16 +185,17 @@ impl RuntimeBuilder {
             });
             match opened {
                 Ok(device) => devices.push(device),
-                Err(_) if *is_optional => {}
-                Err(error) => return Err(error.during(format_args!("{info} could not be opened"))),
+                Err(error) if *is_optional => {
+                    notes.add(format!("{info} ({}) is not used: {error}", info.name()))
+                }
+                Err(error) => return Err(error.during(format_args!("{info} cannot be used"))),
             }
         }
 
+        let peers: Vec<_> = devices.iter().map(|to| checked_peers(&devices, to, &mut notes)).collect();
         let link = |from: usize, to: usize| match (host_links[from][1], host_links[to][0]) {
             _ if from == to => Link::NONE,
-            (out, into) if transfer::peer_limits(&*devices[from], &*devices[to]).is_some() => {
-                out.through(into)
-            }
+            (out, into) if peers[to].has(from) => out.through(into),
             (out, into) => out.then(into),
         };
         let threads = pool.pool().threads();
@@ -184,12 +204,14 @@ impl RuntimeBuilder {
         let node = |(to, device): (usize, &Arc<dyn Device>)| {
             let cap = device.info().memory.map_or(usize::MAX, |memory| memory / 10 * 9).min(self.memory_cap);
             let links = (0..devices.len()).map(|from| link(from, to)).collect();
-            NodeState::new(Arc::clone(device), if to == 0 { threads } else { 1 }, cap, links)
+            NodeState::new(Arc::clone(device), if to == 0 { threads } else { 1 }, cap, links, peers[to])
         };
-        let engine = Mutex::new(State::new(Engine::new(devices.iter().enumerate().map(node).collect())));
+        let mut engine = Engine::new(devices.iter().enumerate().map(node).collect());
+        notes::print(notes.take_new());
+        engine.notes = notes;
         let machine = Machine { pool, devices, pending_tasks: self.pending_tasks, cpu_tasks: self.cpu_tasks };
         Ok(Runtime {
-            engine,
+            engine: Mutex::new(State::new(engine)),
             streams,
             machine,
             #[cfg(feature = "test-util")]
@@ -199,10 +221,14 @@ impl RuntimeBuilder {
 
     #[cfg_attr(not(any(feature = "opencl", feature = "cuda")), expect(unused_variables))]
     fn open(&self, info: &DeviceInfo, opened: &[Arc<dyn Device>]) -> Result<Arc<dyn Device>, Error> {
+        if let Some(problem) = info.problem() {
+            return Err(Error::new(ErrorKind::NoDevice, problem));
+        }
         match info.backend {
             #[cfg(feature = "opencl")]
             Backend::OpenCl => {
-                let chosen: Vec<_> = self.devices.iter().map(|(info, _)| info.clone()).collect();
+                let chosen = self.devices.iter().filter(|entry| !is_open_through_cuda(entry, opened));
+                let chosen: Vec<_> = chosen.map(|(info, _)| info).collect();
                 Ok(Arc::new(crate::node::opencl::open(info, &chosen, opened)?))
             }
             #[cfg(feature = "cuda")]
@@ -214,6 +240,31 @@ impl RuntimeBuilder {
             _ => unreachable!("the host is never added, and a backend that was not built lists no device"),
         }
     }
+}
+
+/// Whether a device that was not asked for is OpenCL's view of a card that is open already. Both of NVIDIA's
+/// drivers give a card the same name.
+fn is_open_through_cuda((info, is_optional): &(DeviceInfo, bool), opened: &[Arc<dyn Device>]) -> bool {
+    let is_twin = |other: &DeviceInfo| other.backend == Backend::Cuda && other.name == info.name;
+    *is_optional && info.backend == Backend::OpenCl && opened.iter().any(|other| is_twin(other.info()))
+}
+
+/// The devices that `to` has been seen to copy from correctly.
+fn checked_peers(devices: &[Arc<dyn Device>], to: &Arc<dyn Device>, notes: &mut Notes) -> NodeSet {
+    let mut checked = NodeSet::EMPTY;
+    for (node, from) in
+        devices.iter().enumerate().filter(|(_, from)| !Arc::ptr_eq(from, to) && to.is_peer_of(&***from))
+    {
+        match peers::check(&**from, &**to) {
+            Ok(()) => checked.set(node, true),
+            Err(error) => notes.add(format!(
+                "copies from {} to {} go through the host: {error}",
+                from.info(),
+                to.info()
+            )),
+        }
+    }
+    checked
 }
 
 impl<'pool> Runtime<'pool> {

@@ -28,6 +28,9 @@ pub enum ErrorKind {
     Access,
     /// A shape, a layout or a grid does not fit.
     Layout,
+    /// A device has stopped working for good, as a GPU does once a kernel has faulted. The text lists the data that
+    /// was only there.
+    DeviceLost,
 }
 
 impl Error {

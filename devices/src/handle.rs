@@ -10,7 +10,7 @@ use granule_core::model::Work;
 use granule_core::tensor::Layout;
 
 use crate::context::ScopeContext;
-use crate::engine::{Action, Data, DataId, HOST, Mode, Shape, Task, Until};
+use crate::engine::{Action, DataId, HOST, Mode, Shape, Task, Until};
 use crate::node::Region;
 use crate::transfer::{self, PIECE};
 use crate::{Error, ErrorKind, Node, ReplicaState};
@@ -66,8 +66,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
         writes_back: bool,
     ) -> Self {
         let (shape, is_written) = (Self::shape_of(layout), origin.is_some());
-        let data = Data::new(shape, context.machine.devices.len(), origin, writes_back);
-        let id = context.driver.lock().data.insert(data);
+        let id = context.driver.lock().register(shape, origin, writes_back);
         Self::new(context, id, shape, is_written)
     }
 

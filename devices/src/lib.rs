@@ -15,12 +15,14 @@
 mod acquire;
 mod buffer;
 mod builder;
+mod calibrate;
 mod context;
 mod engine;
 mod error;
 mod handle;
 mod kernel;
 mod node;
+mod notes;
 pub mod raw;
 mod run;
 mod runtime;
@@ -53,5 +55,5 @@ pub mod testing {
     pub use crate::node::cuda::compile_to_ptx;
     pub use crate::node::scatter::SCATTER_SOURCE;
     pub use crate::node::simulated::Simulated;
-    pub use crate::run::FakeClock;
+    pub use crate::run::{FakeClock, FakeTask};
 }

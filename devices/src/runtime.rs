@@ -14,7 +14,7 @@ use crate::node::Memory;
 #[cfg(feature = "test-util")]
 use crate::run::FakeClock;
 use crate::run::{self, Driver, Locked, State, Streams};
-use crate::{Buffer, DeviceInfo, Error, ErrorKind, Link, Node, Scope, Stats};
+use crate::{Buffer, DeviceInfo, Error, ErrorKind, Link, Node, Scope, Stats, notes};
 
 /// The host and some devices, ready to run tasks. It has no thread outside [`scope`](Self::scope).
 pub struct Runtime<'pool> {
@@ -90,23 +90,29 @@ impl Runtime<'_> {
             let outcome = catch_unwind(AssertUnwindSafe(|| op(&scope)));
             let mut engine = driver.lock();
             engine.unregister_all();
-            let mut engine = driver.wait(engine, Until::TasksLeft(0));
-            engine.free_spares();
-            let failure = engine.failure.take();
-            drop(engine);
-            Ok((outcome.unwrap_or_else(|panic| resume_unwind(panic)), failure))
+            drop(driver.wait(engine, Until::TasksLeft(0)));
+            Ok(outcome)
         };
-        let (outcome, failure) = match self {
+        let outcome = match self {
             #[cfg(feature = "test-util")]
             Self { fake_clock: Some(clock), .. } => {
                 clock.drive(&pool, &self.engine, &mut self.streams, drive)
             }
             _ => run::with_threads(&pool, &self.engine, &mut self.streams, drive),
         }?;
-        outcome.and_then(|value| failure.map_or(Ok(value), |failure| Err(failure.into())))
+        let mut engine = self.engine();
+        let (spares, failure, new_notes) =
+            (engine.end_scope(), engine.failure.take(), engine.notes.take_new());
+        // A driver may wait before it frees memory.
+        drop(engine);
+        drop(spares);
+        notes::print(new_notes);
+        outcome
+            .unwrap_or_else(|panic| resume_unwind(panic))
+            .and_then(|value| failure.map_or(Ok(value), |failure| Err(failure.into())))
     }
 
-    fn engine(&self) -> Locked<'_> {
+    pub(crate) fn engine(&self) -> Locked<'_> {
         self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -132,6 +138,21 @@ impl Runtime<'_> {
     /// If this runtime has no such node.
     pub fn link(&self, from: Node, to: Node) -> Link {
         self.engine().nodes[to.0].links[from.0]
+    }
+
+    /// What it has worked around so far: devices that it left out or has lost, and tasks that it moved because a
+    /// device could not run them. Each note is also printed on standard error, once in a process.
+    pub fn notes(&self) -> Vec<String> {
+        self.engine().notes.all.clone()
+    }
+
+    /// Whether a device has stopped working, so that no task goes there any more.
+    ///
+    /// # Panics
+    ///
+    /// If this runtime has no such node.
+    pub fn is_lost(&self, node: Node) -> bool {
+        self.engine().nodes[node.0].loss.is_some()
     }
 
     /// What it has done so far.

@@ -9,7 +9,7 @@ use granule_core::model::{MAX_IMPLEMENTATIONS, Work};
 use granule_core::tensor::{Layout, Order, Tensor, View, ViewMut};
 
 use crate::context::ScopeContext;
-use crate::engine::{Action, Class, ClassKey, ErasedKernel, HOST, Mode, Task, Until};
+use crate::engine::{Action, Class, ClassKey, ErasedKernel, HOST, Mode, Site, Task, Until};
 use crate::handle::{RawHandle, mix};
 use crate::node::{Memory, Region};
 use crate::run::Locked;
@@ -240,7 +240,8 @@ impl Request<'_, '_> {
             .iter()
             .fold(Work::new(), |work, handle| handle.describe(work))
             .with_flops(self.flops);
-        let mut variants = Vec::new();
+        // Getting the model may read a file, so the lock is not held.
+        let (model, mut sites) = (machine.pool.model(&self.kernel.name, self.kernel.kind), Vec::new());
         for (node, device) in machine.devices.iter().enumerate().skip(usize::from(!machine.cpu_tasks)) {
             let (backend, most) = match device.info().backend {
                 #[cfg(feature = "test-util")]
@@ -248,18 +249,17 @@ impl Request<'_, '_> {
                 backend => (backend, MAX_IMPLEMENTATIONS),
             };
             let suited =
-                self.kernel.implementations.iter().enumerate().filter(|(_, it)| it.0 == backend).take(most);
-            variants.extend(
-                suited.enumerate().map(|(number, (at, _))| (node, at, (device.info().arch(), number))),
-            );
+                self.kernel.implementations.iter().enumerate().filter(|(_, it)| it.backend == backend);
+            for (number, (implementation, _)) in suited.take(most).enumerate() {
+                sites.push((Site { node, implementation }, (device.info().arch(), number)));
+            }
         }
-        // Getting the model may read a file, so the lock is not held.
-        let model = machine.pool.model(&self.kernel.name, self.kernel.kind);
-        let class = Class::new(Arc::clone(self.kernel), model, work, variants.into_iter());
+        let threads = driver.lock().nodes[HOST].width;
+        let class = Class::new(Arc::clone(self.kernel), model, work, &sites, threads);
 
         if driver.lock().classes.is_full() {
             let mut engine = driver.wait(driver.lock(), Until::TasksLeft(0));
-            let forgotten = std::mem::take(&mut engine.classes);
+            let forgotten = engine.forget_classes();
             driver.proceed(engine);
             // Dropping a kernel runs the user's code, so it comes after the lock is released.
             drop(forgotten);

@@ -79,34 +79,6 @@ fn real_buffers_of_the_users_own_can_be_wrapped() {
     }
 }
 
-#[cfg(feature = "cuda")]
-#[test]
-#[ignore = "needs NVRTC"]
-fn nvrtc_compiles_every_kernel_to_ptx() {
-    use granule::devices::testing::{SCATTER_SOURCE, compile_to_ptx};
-
-    let cholesky = include_str!("../../examples/cholesky/tiles.cl");
-    for source in [SCATTER_SOURCE, crate::kernels::SOURCE, cholesky] {
-        let names: Vec<_> =
-            source.split("GRANULE_KERNEL void ").skip(1).filter_map(|rest| rest.split('(').next()).collect();
-        // The last is newer than any NVRTC.
-        for capability in [75, 90, 999] {
-            let ptx = compile_to_ptx(source, capability).unwrap();
-            assert!(
-                !names.is_empty() && names.iter().all(|name| ptx.contains(&format!(".entry {name}("))),
-                "{ptx}"
-            );
-            assert!(ptx.contains("[144]"), "a `granule_layout` has the size that the host gives it");
-        }
-    }
-    let error = compile_to_ptx("\nGRANULE_KERNEL void broken() { no_such_name = 1; }", 75).unwrap_err();
-    let text = error.to_string();
-    assert!(
-        error.kind() == ErrorKind::Compile && text.contains("(2)") && text.contains("no_such_name"),
-        "{text}"
-    );
-}
-
 #[test]
 #[ignore = "needs an OpenCL or CUDA device"]
 fn real_grids_may_have_more_rows_than_cuda_has_groups() {

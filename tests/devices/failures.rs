@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use granule::devices::testing::{FakeClock, Simulated};
+use granule::devices::testing::{FakeClock, FakeTask, Simulated};
 use granule::devices::{Error, ErrorKind, Grid, Kernel, Link, Node, ReadWrite, Runtime, RuntimeBuilder};
 use granule::tensor::{Layout, Order, Tensor, ViewMut};
 
@@ -188,16 +188,10 @@ fn the_tiles_of_a_failed_partition_lend_no_memory_that_an_eviction_writes() {
 }
 
 /// Which of some tasks fail, when each has the next of `lengths` and ends before the next begins.
-fn failures(
-    runtime: &mut Runtime<'_>,
-    kernel: &Update,
-    lengths: impl Iterator<Item = usize>,
-    mut before_each: impl FnMut(),
-) -> Vec<usize> {
+fn failures(runtime: &mut Runtime<'_>, kernel: &Update, lengths: impl Iterator<Item = usize>) -> Vec<usize> {
     let outcome = runtime.scope(|scope| {
         let mut failed = Vec::new();
         for (number, len) in lengths.enumerate() {
-            before_each();
             scope.submit(kernel, (&scope.register_owned(Tensor::zeroed(&[len], Order::C)?),), ())?;
             failed.extend(scope.wait().is_err().then_some(number));
         }
@@ -212,17 +206,8 @@ fn an_implementation_that_always_fails_is_tried_ever_more_rarely() {
         let pool = common::pool(1);
         let mut runtime = in_lockstep([]).build(&pool).unwrap();
         let lengths = (0..300).map(|number| 1 + number % shapes);
-        assert_eq!(failures(&mut runtime, &failing().cpu(|_, ()| ()), lengths, || ()), [0, 65]);
+        assert_eq!(failures(&mut runtime, &failing().cpu(|_, ()| ()), lengths), [0, 65]);
     }
-}
-
-#[test]
-fn so_is_a_device_that_no_data_reaches() {
-    let (pool, device) = (common::pool(1), Simulated::default());
-    let (faults, mut runtime) =
-        (device.copies_until_fault.clone(), in_lockstep([device]).build(&pool).unwrap());
-    let plant = || faults.store(1, Ordering::Relaxed);
-    assert_eq!(failures(&mut runtime, &touch(), std::iter::repeat_n(4, 300), plant), [1, 66]);
 }
 
 #[test]
@@ -238,18 +223,8 @@ fn an_implementation_that_failed_once_gets_its_work_back() {
         Ok(())
     });
     let mut runtime = in_lockstep([]).build(&pool).unwrap();
-    assert_eq!(failures(&mut runtime, &kernel.cpu(|_, ()| ()), std::iter::repeat_n(4, 70), || ()), [0]);
+    assert_eq!(failures(&mut runtime, &kernel.cpu(|_, ()| ()), std::iter::repeat_n(4, 70)), [0]);
     assert!(has_recovered.load(Ordering::Relaxed));
-}
-
-#[test]
-#[ignore = "needs an OpenCL or CUDA device"]
-fn real_code_that_does_not_compile_fails_one_task_on_each_device() {
-    let (mut runtime, grid) = (Rig::Real.runtime(), |_: [&[usize]; 1], ()| Grid::new([1]));
-    let kernel = Update::new("half broken").cpu(|_, ()| ());
-    // SAFETY: it never runs.
-    let kernel = unsafe { kernel.opencl("", "absent", grid).cuda("", "absent", grid) };
-    assert_eq!(failures(&mut runtime, &kernel, 1..200, || ()).len(), devices(&runtime).len());
 }
 
 #[test]
@@ -281,7 +256,7 @@ fn a_scope_can_end_with_the_users_own_error() {
 #[test]
 fn tasks_that_a_panic_left_behind_never_run() {
     static PANICS: AtomicBool = AtomicBool::new(true);
-    let cost = |_: &str, _, _, _| if PANICS.load(Ordering::Relaxed) { common::plant(1) } else { 1.0 };
+    let cost = |_: FakeTask<'_>| if PANICS.load(Ordering::Relaxed) { common::plant(1) } else { 1.0 };
     let clock = FakeClock { threads: 1, link: Link::new(1.0, 1.0), cost: Box::new(cost) };
     let mut runtime = RuntimeBuilder::new().fake_clock(clock).build(crate::rig::pool()).unwrap();
     let (fill, mut data) = (fill(), [0_u32; 2]);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 use granule::devices::testing::Simulated;
-use granule::devices::{Error, Handle, Node, Runtime, RuntimeBuilder, Scope};
+use granule::devices::{Error, ErrorKind, Handle, Node, Runtime, RuntimeBuilder, Scope};
 use granule::tensor::{Layout, Order, Tensor, View, ViewMut};
 
 use crate::common;
@@ -176,8 +176,11 @@ fn failed_transfers_and_refused_memory_give_no_wrong_value_and_no_hang() {
     for seed in 0..60 {
         let faults = Arc::new(AtomicUsize::new(0));
         // The last driver has no room for three whole matrices, and does not say so.
-        let device =
-            |memory| Simulated { memory, copies_until_fault: Arc::clone(&faults), ..Simulated::default() };
+        let device = |room| Simulated {
+            memory: room + 100,
+            copies_until_fault: Arc::clone(&faults),
+            ..Simulated::default()
+        };
         let mut runtime = in_lockstep([3 * BYTES, 5 * BYTES, 2 * BYTES].map(device)).build(&pool).unwrap();
         let nodes: Vec<_> = runtime.nodes().take(3).collect();
         let outcome = runtime.scope(|scope| {
@@ -196,4 +199,41 @@ fn failed_transfers_and_refused_memory_give_no_wrong_value_and_no_hang() {
         assert!(outcome.unwrap_err().to_string().ends_with("a planted fault"), "seed {seed}");
     }
     assert!(intact > 20, "only {intact} results could be compared");
+}
+
+#[test]
+fn nor_does_a_lost_device_with_buffers_tiles_and_evictions() {
+    let (pool, kernels, mut counts) = (common::pool(2), (fill(), stir()), [0; 2]);
+    for seed in 0..200 {
+        let devices = [(); 2].map(|()| Simulated { has_peers: seed % 4 < 2, ..Simulated::default() });
+        let builder = match seed % 2 {
+            0 => in_lockstep(devices.clone()),
+            _ => devices.iter().cloned().fold(RuntimeBuilder::new(), RuntimeBuilder::simulated),
+        };
+        let mut runtime = builder.memory_cap(4 * BYTES).build(&pool).unwrap();
+        let nodes: Vec<_> = runtime.nodes().collect();
+        let mut buffers = [1, 1, 2].map(|node| runtime.buffer(nodes[node], &[0_u32; 60]).unwrap());
+        let mut random = Rng::with_seed(seed);
+        devices[0].copies_until_loss.store(random.usize(1..300), Ordering::Relaxed);
+        let outcome = runtime.scope(|scope| {
+            let mut handles = Vec::new();
+            for buffer in &mut buffers {
+                handles.push(scope.register_buffer(buffer, Layout::c(&SHAPE)?)?);
+                handles.push(scope.register_owned(Tensor::zeroed(&SHAPE, Order::C)?));
+            }
+            let (expected, faults) = (vec![vec![0; 60]; 6], Some(&AtomicUsize::new(0)));
+            let mut program = Program { scope, random, nodes: &nodes, kernels: &kernels, expected, faults };
+            program.run(&handles).unwrap();
+            // The buffers' handles go first, while their tasks and transfers are under way.
+            let owned: Vec<_> = handles.into_iter().zip(program.expected).skip(1).step_by(2).collect();
+            for (handle, expected) in owned {
+                let actual = values(&handle).ok();
+                counts[usize::from(actual.is_some())] += 1;
+                assert!(actual.is_none_or(|actual| actual == expected), "seed {seed}");
+            }
+            Ok(())
+        });
+        assert!(outcome.err().is_none_or(|error| error.kind() == ErrorKind::DeviceLost), "seed {seed}");
+    }
+    assert!(counts.iter().all(|&count| count > 50), "{counts:?}");
 }

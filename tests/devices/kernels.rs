@@ -4,6 +4,7 @@ use granule::devices::{Error, Grid, Handle, Kernel, Operands, Pod, Read, ReadWri
 use granule::tensor::{Order, Tensor, View, ViewMut};
 
 pub const SOURCE: &str = include_str!("kernels.cl");
+pub const SPECIAL: &str = include_str!("special.cl");
 
 pub type Fill = Kernel<(Write<u32>,), u32>;
 pub type Stir = Kernel<(Read<u32>, Read<u32>, ReadWrite<u32>)>;
@@ -30,8 +31,17 @@ pub fn everywhere<A: Operands, V: Pod>(
     function: &str,
     grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Copy + Send + Sync + 'static,
 ) -> Kernel<A, V> {
-    // SAFETY: each function does what its CPU implementation does, and is given matrices that are not empty.
-    unsafe { kernel.opencl(SOURCE, function, grid).cuda(SOURCE, function, grid) }
+    on_devices(kernel, SOURCE, function, grid)
+}
+
+pub fn on_devices<A: Operands, V: Pod>(
+    kernel: Kernel<A, V>,
+    source: &str,
+    function: &str,
+    grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Copy + Send + Sync + 'static,
+) -> Kernel<A, V> {
+    // SAFETY: each of the tests' functions stays within its operands, which are not empty, or else never runs.
+    unsafe { kernel.opencl(source, function, grid).cuda(source, function, grid) }
 }
 
 pub fn fill() -> Fill {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 use granule::ThreadPool;
-use granule::devices::testing::{FakeClock, Simulated};
+use granule::devices::testing::{FakeClock, FakeTask, Simulated};
 use granule::devices::{Kernel, Link, Node, Read, ReadWrite, Runtime, RuntimeBuilder};
 use granule::tensor::{Order, Tensor};
 
@@ -44,7 +44,7 @@ fn machine(
     pool: &ThreadPool,
     devices: usize,
     workload: Workload,
-    cost: impl Fn(&str, Node, usize, f64) -> f64 + Send + Sync + 'static,
+    cost: impl Fn(FakeTask<'_>) -> f64 + Send + Sync + 'static,
 ) -> Runtime<'_> {
     let link = Link::new(workload.transfer / 2.0, 2.0 / workload.transfer);
     let clock = FakeClock { threads: workload.threads, link, cost: Box::new(cost) };
@@ -56,7 +56,7 @@ fn machine(
 impl Workload {
     /// Its tasks' times vary by a tenth either way.
     fn machine(self, pool: &ThreadPool) -> Runtime<'_> {
-        machine(pool, 2, self, move |kernel, node, _, now| {
+        machine(pool, 2, self, move |FakeTask { kernel, node, now, .. }| {
             let noise = 0.9 + 0.2 * Rng::with_seed(now.to_bits()).f64();
             noise * self.costs[usize::from(kernel == KERNELS[1])][node.index()]
         })
@@ -160,7 +160,7 @@ fn a_device_that_once_gave_400_fold_outliers_gets_its_work_back() {
     for outliers in [0..1, 0..6, 100..101, 100..103, 100..112] {
         let (pool, kernels, runs) = (common::pool(1), kernels(), Arc::new(AtomicUsize::new(0)));
         let (counter, slow) = (Arc::clone(&runs), outliers.clone());
-        let mut runtime = machine(&pool, 1, workload, move |_, node, _, _| match node {
+        let mut runtime = machine(&pool, 1, workload, move |task| match task.node {
             Node::HOST => 100.0,
             _ if slow.contains(&counter.fetch_add(1, Ordering::Relaxed)) => 4000.0,
             _ => 10.0,
@@ -170,9 +170,9 @@ fn a_device_that_once_gave_400_fold_outliers_gets_its_work_back() {
             workload.run(&mut runtime, &kernels, None);
             assert!(runtime.fake_micros() < 1e7, "{outliers:?}: the device is never retried");
         }
-        // A retry is due after 64 times the outlier at most, which is a little over three rounds on the host.
+        // A retry is due after 64 times the outlier at most, which is 6.4 rounds of one kernel on the host.
         let rounds =
-            (0..5).position(|_| workload.run(&mut runtime, &kernels, None) <= 1.1 * all_on_the_device);
+            (0..8).position(|_| workload.run(&mut runtime, &kernels, None) <= 1.1 * all_on_the_device);
         println!("outliers {outliers:?}: back after {rounds:?} rounds of 800 tasks");
         assert!(rounds.is_some(), "{outliers:?}");
     }
@@ -182,7 +182,7 @@ fn a_device_that_once_gave_400_fold_outliers_gets_its_work_back() {
 fn the_faster_cpu_implementation_is_found_and_a_change_is_followed() {
     let (pool, runs) = (common::pool(1), Arc::new([const { AtomicUsize::new(0) }; 3]));
     let (workload, counter) = (Workload { chains: 1, length: 2000, ..BASE }, Arc::clone(&runs));
-    let mut runtime = machine(&pool, 0, workload, move |_, _, implementation, now| {
+    let mut runtime = machine(&pool, 0, workload, move |FakeTask { implementation, now, .. }| {
         counter[implementation].fetch_add(1, Ordering::Relaxed);
         [30.0, if now < 22_000.0 { 10.0 } else { 90.0 }, 20.0][implementation]
     });

@@ -78,6 +78,6 @@ pub fn one_device(device: Simulated, cap: usize) -> (Runtime<'static>, Node) {
 
 /// Simulated devices that work only while the submitter waits, in a fixed order. A hang is then a panic.
 pub fn in_lockstep(devices: impl IntoIterator<Item = Simulated>) -> RuntimeBuilder {
-    let clock = FakeClock { threads: 1, link: Link::new(1.0, 1000.0), cost: Box::new(|_, _, _, _| 10.0) };
+    let clock = FakeClock { threads: 1, link: Link::new(1.0, 1000.0), cost: Box::new(|_| 10.0) };
     devices.into_iter().fold(RuntimeBuilder::new(), RuntimeBuilder::simulated).fake_clock(clock)
 }

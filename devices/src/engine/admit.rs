@@ -5,25 +5,29 @@
 
 use std::sync::Arc;
 
-use super::ids::NodeSet;
-use super::{Action, DataId, Engine, HOST, PREFETCH_DEPTH, Task, TaskId};
-use crate::node::{Memory, Region};
+use super::{Action, Allocation, DataId, Engine, HOST, NodeSet, PREFETCH_DEPTH, Task, TaskId};
+use crate::node::{Memory, Region, no_memory};
 use crate::{Error, ErrorKind};
 
-/// Freed blocks are kept for reuse, since allocating and freeing may stall a whole device.
-const MOST_SPARES: usize = 64;
-
 impl Engine {
-    /// Whether the task's operands could all be on `node` at once.
-    pub(super) fn fits(&self, task: &Task, node: usize) -> bool {
+    /// The bytes that the runtime must hold on a device for all of a task's operands. It is `usize::MAX` if one is
+    /// too large for a buffer there.
+    fn bytes_needed(&self, task: &Task, node: usize) -> usize {
         let (largest, mut total) = (self.nodes[node].device.info().largest_buffer, 0_usize);
-        for (number, &(id, _)) in task.operands.iter().enumerate().filter(|_| node != HOST) {
+        for (number, &(id, _)) in task.operands.iter().enumerate() {
             if !self.data[id].has_buffer(node) && task.operands[..number].iter().all(|other| other.0 != id) {
                 let size = self.data[id].shape.size;
                 total = if size > largest { usize::MAX } else { total.saturating_add(size) };
             }
         }
-        total <= self.nodes[node].cache.limit && total < usize::MAX
+        total
+    }
+
+    /// Whether the task's operands could all be on `node` at once.
+    pub(super) fn fits(&self, task: &Task, node: usize) -> bool {
+        let state = &self.nodes[node];
+        node == HOST
+            || state.loss.is_none() && self.bytes_needed(task, node) <= state.cache.cap.min(usize::MAX - 1)
     }
 
     pub(crate) fn allocate_on_host(&mut self, id: DataId) -> Result<(), Error> {
@@ -48,38 +52,56 @@ impl Engine {
 
     /// Admits a device's waiting tasks while it has memory for them. Returns whether any has left the queue.
     pub(super) fn admit_waiting(&mut self, node: usize) -> bool {
-        let before = self.nodes[node].waiting.len();
+        let mut has_any_left = false;
         while self.nodes[node].admitted < PREFETCH_DEPTH
             && let Some(id) = self.nodes[node].waiting.pop_front()
         {
-            if !self.fits(&self.tasks[id], node) {
-                self.unplace(id);
-                self.assign(id, false);
-                continue;
-            }
             match self.reserve(id, node) {
                 Ok(true) => self.admit(id),
                 Ok(false) => {
                     self.nodes[node].waiting.push_front(id);
                     break;
                 }
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && self.lower_limit(id, node) => {
-                    self.nodes[node].waiting.push_front(id);
-                }
                 Err(error) => self.fail(id, &error, false),
             }
+            has_any_left = true;
         }
-        self.nodes[node].waiting.len() < before
+        has_any_left
     }
 
-    /// Lowers the limit after the driver has refused an allocation. Returns whether trying again may now help.
-    fn lower_limit(&mut self, id: TaskId, node: usize) -> bool {
-        let mut operands = self.tasks[id].operands.iter().map(|&(data, _)| &self.data[data]);
-        let refused =
-            operands.find(|data| data.replicas[node].region.is_none()).map_or(0, |data| data.shape.size);
+    /// Records the outcome of a device's allocation. If memory was short, its task tries again after evicting.
+    pub(crate) fn end_allocation(
+        &mut self,
+        node: usize,
+        allocation: Allocation,
+        outcome: Result<Memory, Error>,
+    ) {
+        let Allocation { len, align } = allocation;
         let cache = &mut self.nodes[node].cache;
-        let lower = cache.used.saturating_add(refused).saturating_sub(1).min(cache.limit);
-        lower < std::mem::replace(&mut cache.limit, lower)
+        cache.is_allocating = false;
+        match outcome {
+            Ok(memory) => {
+                let peak = &mut self.stats.nodes[node].peak_memory;
+                *peak = cache.used.max(*peak);
+                cache.add_spare(Arc::new(memory), align);
+            }
+            Err(error) => {
+                cache.used -= len;
+                let may_fit = error.kind() == ErrorKind::OutOfMemory && cache.lower_limit(len);
+                _ = self.detect_loss::<()>(node, Err(error.clone()));
+                // The task that asked may have moved on since.
+                if let Some(&task) =
+                    self.nodes[node].waiting.front().filter(|&&task| self.tasks[task].has_requested)
+                {
+                    self.tasks[task].was_refused = true;
+                    if !may_fit {
+                        self.nodes[node].waiting.pop_front();
+                        self.fail(task, &error, false);
+                    }
+                }
+            }
+        }
+        self.settle();
     }
 
     fn admit(&mut self, id: TaskId) {
@@ -94,13 +116,18 @@ impl Engine {
 
     /// Allocates and pins all of a task's replicas, or pins none and says that it must wait.
     fn reserve(&mut self, id: TaskId, node: usize) -> Result<bool, Error> {
-        let operands = self.tasks[id].operands.clone();
+        let (task, needed) = (&self.tasks[id], self.bytes_needed(&self.tasks[id], node));
+        if task.was_refused && needed > self.nodes[node].cache.limit {
+            return Err(no_memory(needed));
+        }
+        self.nodes[node].cache.retry_limit(needed);
+        let operands = task.operands.clone();
         // The replicas that exist are pinned first, so that they are not evicted to make room for the others.
         let is_there = |&(data, _): &(DataId, _)| self.data[data].replicas[node].region.is_some();
         let (there, missing): (Vec<_>, Vec<_>) = operands.into_iter().partition(is_there);
         let (mut pinned, mut outcome) = (Vec::new(), Ok(true));
         for (data, _) in there.into_iter().chain(missing) {
-            outcome = self.allocate(data, node);
+            outcome = self.allocate(id, data, node);
             if !matches!(outcome, Ok(true)) {
                 pinned
                     .into_iter()
@@ -115,29 +142,22 @@ impl Engine {
         outcome
     }
 
-    /// Gives the replica memory. Returns `false` if that must wait for a task or an eviction to end.
-    fn allocate(&mut self, id: DataId, node: usize) -> Result<bool, Error> {
+    /// Gives the replica memory. Returns `false` if that must wait for an allocation, a task or an eviction.
+    fn allocate(&mut self, task: TaskId, id: DataId, node: usize) -> Result<bool, Error> {
         let shape = self.data[id].shape;
         if self.data[id].replicas[node].region.is_some() {
             return Ok(true);
         }
         let memory = loop {
-            let state = &mut self.nodes[node];
-            let cache = &mut state.cache;
-            let suits = |spare: &Arc<Memory>| {
-                spare.len == shape.size && spare.address.addr().is_multiple_of(shape.align)
-            };
-            if let Some(spare) = cache.spares.iter().rposition(suits).and_then(|at| cache.spares.remove(at)) {
+            let cache = &mut self.nodes[node].cache;
+            if let Some(spare) = cache.take_spare(shape.size, shape.align) {
                 break spare;
             }
-            if cache.used.saturating_add(shape.size) <= cache.limit {
-                let memory = state.device.allocate(shape.size, shape.align)?;
-                cache.used += shape.size;
-                let peak = &mut self.stats.nodes[node].peak_memory;
-                *peak = cache.used.max(*peak);
-                break Arc::new(memory);
+            if !cache.is_allocating && cache.used.saturating_add(shape.size) <= cache.limit {
+                cache.request(shape.size, shape.align);
+                self.tasks[task].has_requested = true;
             }
-            if !cache.drop_spare() && !self.evict_one(node, shape.size)? {
+            if cache.is_allocating || !cache.free_spare() && !self.evict_one(node, shape.size)? {
                 return Ok(false);
             }
         };
@@ -157,6 +177,7 @@ impl Engine {
         let can_go = |&id: &DataId| !(is_only_copy(id) && self.data[id].is_writer_admitted);
         let Some(id) = cache.idle.values().copied().find(can_go) else { return Ok(false) };
         if !is_only_copy(id) || self.data[id].shape.size == 0 {
+            self.nodes[node].cache.note_eviction();
             self.stats.nodes[node].evictions += u64::from(self.data[id].valid.has(node));
             self.invalidate(id, node);
         } else {
@@ -175,9 +196,8 @@ impl Engine {
         if std::mem::take(&mut replica.is_cached) {
             assert!(replica.pins == 0, "a replica that is in use is never invalidated");
             cache.idle.remove(&replica.last_use);
-            cache.spares.extend(replica.region.take().map(|region| Arc::clone(&region.memory)));
-            if cache.spares.len() > MOST_SPARES {
-                cache.drop_spare();
+            if let Some(region) = replica.region.take() {
+                cache.add_spare(Arc::clone(&region.memory), data.shape.align);
             }
         }
     }

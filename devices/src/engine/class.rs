@@ -1,36 +1,24 @@
 //! What is known of a *class* of tasks: those with one kernel, the same shapes and the same flop count.
-//!
-//! A *variant* is one implementation on one node. A *trial* is a task that is placed on a variant in order to
-//! measure it.
 
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use granule_core::model::{Arch, Work};
+use granule_core::model::{Arch, Basis, Work};
 use granule_store::SharedModel;
+use granule_store::raw::RawSharedModel;
 
 use super::backoff::Backoff;
+use super::ids::HOST;
 use super::kernel::ErasedKernel;
+use super::variant::{Site, Variant};
+use super::work::Sample;
 use crate::ErrorKind;
 
-/// A variant that looks this many times slower than another is not calibrated further. Also, two samples in a row
-/// that are this far above the model replace its estimate.
-const FAR_SLOWER: f64 = 4.0;
-/// A trial that beats the model by this factor replaces its estimate.
-const CLEARLY_FASTER: f64 = 1.2;
-/// A slower variant is retried once its class has run this many times as long as the retry should take. The
-/// factor doubles from the first figure up to the second. So an unlucky sample is soon corrected, and a variant
-/// that really is slower costs a 64th of the time.
-const RETRY_FACTORS: [f64; 2] = [8.0, 64.0];
-/// Calibration stops after this many samples, even if the model cannot record them.
-const MOST_TRIALS: u64 = 32;
-/// Of the tasks that take under this many microseconds and run as predicted, only one in `SAMPLING_PERIOD` is
-/// recorded in the model.
-const SHORT: f64 = 50.0;
-const SAMPLING_PERIOD: u64 = 16;
 /// When there are this many classes, all are forgotten and start again from the models.
 const MOST_CLASSES: usize = 1 << 14;
+/// A task whose work, summed over the pool's threads, is this many times its run time has used several cores.
+const SHARED: f64 = 1.3;
 
 /// The kernel's address, which the class keeps from being reused, and a hash of the rest.
 pub(crate) type ClassKey = (usize, u64);
@@ -62,14 +50,15 @@ impl Classes {
     #[inline]
     pub(super) fn note_end(&mut self, class: usize, variant: usize, failure: Option<ErrorKind>) {
         if failure.is_some() || !self.backoff.is_empty() {
-            self.backoff.note_end(Arc::as_ptr(&self.all[class].kernel).addr(), variant, failure);
+            let class = &self.all[class];
+            self.backoff.note_end(Arc::as_ptr(&class.kernel).addr(), class.variants[variant].site, failure);
         }
     }
 
     /// See [`Backoff::penalty`].
     pub(super) fn penalty(&self, class: usize, variant: usize) -> u32 {
-        let class = &self.all[class];
-        self.backoff.penalty(Arc::as_ptr(&class.kernel).addr(), variant, class.variants[variant].placed > 0)
+        let (kernel, variant) = (&self.all[class].kernel, &self.all[class].variants[variant]);
+        self.backoff.penalty(Arc::as_ptr(kernel).addr(), variant.site, variant.placed > 0)
     }
 }
 
@@ -90,76 +79,105 @@ impl IndexMut<usize> for Classes {
 pub(crate) struct Class {
     pub(super) kernel: Arc<ErasedKernel>,
     model: SharedModel,
-    is_frozen: bool,
+    pub(super) is_frozen: bool,
     work: Work,
+    /// Each site's variant of one core comes first. Those of more cores follow, once a site is known to use them.
     pub(super) variants: Vec<Variant>,
-    /// The run time of all its tasks, in earlier runs too.
-    spent: f64,
-}
-
-/// One implementation on one node.
-pub(super) struct Variant {
-    pub(super) node: usize,
-    /// The implementation's index among all the kernel's.
-    pub(super) implementation: usize,
-    /// The architecture and the implementation's number, under which the model knows this variant.
-    series: (Arch, usize),
-    pub(super) estimate: Option<f64>,
-    /// Its tasks that are placed and unfinished.
-    pub(super) placed: usize,
-    is_modelled: bool,
-    /// Whether the estimate is a recent sample that the model does not reflect yet.
-    is_provisional: bool,
-    samples: u64,
-    least: f64,
-    last: f64,
-    /// The class's `spent` when this variant last ran.
-    spent_at_last_run: f64,
-    retry_factor: f64,
+    /// How many sites there are.
+    pub(super) sites: usize,
+    /// The host's threads.
+    threads: usize,
+    /// The time that its tasks have taken, in earlier runs too. Tasks that run at once share that time, since a
+    /// slow trial on the critical path would delay them all.
+    pub(super) spent: f64,
 }
 
 impl Class {
-    /// Each of `variants` is a node, an implementation and the model's name for the two.
+    /// Each of `sites` comes with the model's architecture and number for it.
     pub(crate) fn new(
         kernel: Arc<ErasedKernel>,
         model: SharedModel,
         work: Work,
-        variants: impl Iterator<Item = (usize, usize, (Arch, usize))>,
+        sites: &[(Site, (Arch, usize))],
+        threads: usize,
     ) -> Self {
-        let mut runs = 0.0;
-        let variant = |(node, implementation, series): (_, _, (Arch, usize))| {
-            let prediction = model.predict(series.0, series.1, &work);
-            let estimate = prediction.micros();
-            runs += prediction.samples() as f64;
-            Variant {
-                node,
-                implementation,
-                series,
-                estimate,
-                placed: 0,
-                is_modelled: estimate.is_some(),
-                is_provisional: false,
-                samples: 0,
-                least: f64::INFINITY,
-                last: 0.0,
-                spent_at_last_run: 0.0,
-                retry_factor: RETRY_FACTORS[usize::from(estimate.is_some())],
+        let (is_frozen, variants) = (model.is_frozen(), Vec::new());
+        let mut class =
+            Self { kernel, model, is_frozen, work, variants, sites: sites.len(), threads, spent: 0.0 };
+        let mut runs: u64 = sites.iter().map(|&(site, series)| class.add_variant(site, 1, series)).sum();
+        for (number, &(site, (_, series))) in sites.iter().enumerate().filter(|(_, it)| it.0.node == HOST) {
+            // A cost function answers for any number of cores, whether or not the implementation can use them.
+            let was_parallel = |cores| {
+                let saved = class.model.predict(Arch::cores(cores), series, &class.work);
+                saved.samples() > 0 || !matches!(saved.basis(), Basis::Unknown | Basis::Given)
+            };
+            if class.kernel.implementations[site.implementation].is_parallel
+                || class.core_counts().any(was_parallel)
+            {
+                runs += class.add_wide_variants(number);
             }
-        };
-        let variants = variants.map(variant).collect();
-        let mut class = Self { kernel, is_frozen: model.is_frozen(), model, work, variants, spent: 0.0 };
-        // Continue from the saved counts, so that many short runs of the program add up to a retry.
-        let spent = class.best().map_or(0.0, |best| best * runs);
-        for variant in &mut class.variants {
-            let period = variant.estimate.map_or(0.0, |estimate| estimate * variant.retry_factor);
-            variant.spent_at_last_run = if period > 0.0 { spent - spent % period } else { spent };
         }
-        Self { spent, ..class }
+        class.spent = class.best().map_or(0.0, |best| best * runs as f64);
+        class.variants.iter_mut().for_each(|variant| variant.resume(class.spent));
+        if is_frozen
+            && sites.len() > 1
+            && class.variants[..sites.len()].iter().any(|variant| variant.missing > 0)
+        {
+            class.model.warn_of_guess(&class.work);
+        }
+        class
+    }
+
+    /// Returns how many samples the model has of it.
+    fn add_variant(&mut self, site: Site, cores: usize, series: (Arch, usize)) -> u64 {
+        let implementation = &self.kernel.implementations[site.implementation];
+        if let Some(name) = &implementation.name {
+            self.model.set_name(series.0, series.1, name);
+        }
+        let (mut variant, samples) = Variant::new(site, cores, series, &self.model, &self.work);
+        variant.reserved = if implementation.is_parallel { cores } else { 1 };
+        variant.resume(self.spent);
+        self.variants.push(variant);
+        samples
+    }
+
+    /// The numbers of cores above 1 that a task may be given: the powers of two, and all.
+    fn core_counts(&self) -> impl Iterator<Item = usize> + use<> {
+        let threads = self.threads;
+        (1..usize::BITS).map_while(move |power| (1 << (power - 1) < threads).then(|| threads.min(1 << power)))
+    }
+
+    /// Adds the variants of several cores for a site on the host. Returns how many samples the model has of them.
+    fn add_wide_variants(&mut self, site: usize) -> u64 {
+        let Variant { site, series: (_, number), .. } = self.variants[site];
+        let samples =
+            self.core_counts().map(|cores| self.add_variant(site, cores, (Arch::cores(cores), number))).sum();
+        self.infer_estimates(site);
+        samples
+    }
+
+    /// Gives each variant of a site that nothing is known of the load of the nearest that is known. That assumes
+    /// perfect scaling, so more cores get tried.
+    fn infer_estimates(&mut self, site: Site) {
+        for number in 0..self.variants.len() {
+            let it = &self.variants[number];
+            if it.site == site && !it.is_known() {
+                let known = self.variants.iter().filter(|other| other.site == site && other.is_known());
+                let nearest = known.min_by_key(|other| other.cores.abs_diff(it.cores));
+                self.variants[number].estimate = nearest.map(|nearest| nearest.load() / it.cores as f64);
+            }
+        }
+    }
+
+    /// Whether any site has variants of several cores.
+    #[inline]
+    pub(super) fn is_parallel(&self) -> bool {
+        self.variants.len() > self.sites
     }
 
     /// Whether it can run on `node`, or anywhere.
     pub(crate) fn can_run(&self, node: Option<usize>) -> bool {
-        self.variants.iter().any(|variant| node.is_none_or(|node| variant.node == node))
+        self.variants.iter().any(|variant| node.is_none_or(|node| variant.site.node == node))
     }
 
     fn best(&self) -> Option<f64> {
@@ -170,56 +188,35 @@ impl Class {
     /// `extra_transfer` is the time that the task's transfers would add.
     pub(super) fn wants_trial(&self, variant: usize, width: usize, extra_transfer: f64) -> Option<u64> {
         let it = &self.variants[variant];
-        // A single sample may have been a cold start.
-        let is_clearly_slower =
-            || it.samples > 1 && self.best().is_some_and(|best| it.least > FAR_SLOWER * best);
-        let is_wanted = if !it.is_modelled && it.samples < MOST_TRIALS && !is_clearly_slower() {
-            it.placed < width
-        } else {
-            let cost = it.estimate.unwrap_or(0.0) + extra_transfer;
-            it.placed == 0 && self.spent - it.spent_at_last_run > it.retry_factor * cost
+        let is_wanted = match it.is_uncalibrated(|| self.best()) {
+            true => it.placed * it.cores < width,
+            false => it.is_retry_due(self.spent, extra_transfer),
         };
         (is_wanted && !self.is_frozen).then_some(it.samples + it.placed as u64)
     }
 
-    /// Records a sample. Returns by how much that changes the run time of the variant's placed tasks.
+    /// Records a sample of a task that ran beside `others` on its node. Returns by how much that changes the load
+    /// of the node's placed tasks.
     #[inline]
-    pub(super) fn learn(&mut self, variant: usize, micros: f64, is_trial: bool) -> f64 {
+    pub(super) fn learn(&mut self, variant: usize, sample: Sample, is_trial: bool, others: usize) -> f64 {
         if self.is_frozen {
             return 0.0;
         }
-        let it = &mut self.variants[variant];
-        let (before, last) = (it.estimate.unwrap_or(0.0), std::mem::replace(&mut it.last, micros));
-        self.spent += micros;
-        (it.samples, it.least, it.spent_at_last_run) = (it.samples + 1, it.least.min(micros), self.spent);
-        let is_routine = it.is_modelled && !is_trial && !it.is_provisional && before < SHORT;
-        if is_routine
-            && micros < 2.0 * before
-            && before < 2.0 * micros
-            && !it.samples.is_multiple_of(SAMPLING_PERIOD)
-        {
-            return 0.0;
-        }
-        if is_trial && it.samples > 2 {
-            it.retry_factor = RETRY_FACTORS[1].min(2.0 * it.retry_factor);
-        }
-
-        // The only error is a full model, which then just stops learning.
-        _ = self.model.record(it.series.0, it.series.1, &self.work, micros);
-        let modelled = self.model.predict(it.series.0, it.series.1, &self.work).micros();
-        it.is_modelled = modelled.is_some();
-        it.is_provisional = (is_trial || it.is_provisional)
-            && modelled.is_some_and(|modelled| CLEARLY_FASTER * micros < modelled);
-        let estimate = match modelled {
-            None => it.least,
-            Some(_) if it.is_provisional => micros,
-            Some(modelled) if micros.min(last) > FAR_SLOWER * modelled => micros.min(last),
-            Some(modelled) => modelled,
+        let Variant { site, cores, .. } = self.variants[variant];
+        let load = |class: &Self| -> f64 {
+            let variants = class.variants.iter().filter(|it| it.site == site);
+            variants.map(|it| it.load() * it.placed as f64).sum()
         };
-        if estimate > FAR_SLOWER * before {
-            it.retry_factor = RETRY_FACTORS[0];
+        let before = load(self);
+        self.spent += sample.micros / (others + 1) as f64;
+        // Idle threads help with any task's loops. The model is told what the task's own cores would have needed.
+        let micros = sample.micros.max(sample.work / cores as f64);
+        self.variants[variant].learn(micros, is_trial, self.spent, &self.model, &self.work);
+        if self.variants[self.sites..].iter().any(|wide| wide.site == site) {
+            self.infer_estimates(site);
+        } else if sample.work > SHARED * sample.micros {
+            self.add_wide_variants(variant);
         }
-        it.estimate = Some(estimate);
-        (estimate - before) * it.placed as f64
+        load(self) - before
     }
 }

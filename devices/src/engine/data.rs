@@ -22,6 +22,7 @@
 //! every `end_transfer` advances all of those.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::sync::Arc;
 
 use granule_core::tensor::Layout;
@@ -83,7 +84,17 @@ pub(super) struct Replica {
     pub(super) lost_time: f64,
 }
 
+/// How messages call a tensor.
+#[derive(Clone)]
+pub(crate) struct Name {
+    /// Its place in the order in which its scope registered tensors, from 0.
+    pub(crate) tensor: usize,
+    /// For a tile, its place among `Tiles::iter` at each level of partitioning, the outermost first.
+    pub(crate) tiles: Vec<usize>,
+}
+
 pub(crate) struct Data {
+    pub(super) name: Name,
     pub(super) shape: Shape,
     /// The node on which the data must be valid when it is unregistered.
     pub(crate) home: Option<usize>,
@@ -104,7 +115,7 @@ pub(crate) struct Data {
     pub(super) is_unusable: bool,
 
     readers: usize,
-    has_writer: bool,
+    pub(super) writer: Option<Mode>,
     /// Whether the writer has been admitted. From then on nobody else may start a transfer of this data.
     pub(super) is_writer_admitted: bool,
     /// The tasks that wait for access, in the order of submission.
@@ -119,12 +130,14 @@ pub(crate) struct Data {
 impl Data {
     /// Data that is valid at `origin` alone, or nowhere.
     pub(crate) fn new(
+        name: Name,
         shape: Shape,
         nodes: usize,
         origin: Option<(usize, Region)>,
         writes_back: bool,
     ) -> Self {
         let mut data = Self {
+            name,
             shape,
             home: origin.as_ref().map(|(node, _)| *node).filter(|_| writes_back),
             replicas: (0..nodes).map(|_| Replica::default()).collect(),
@@ -135,7 +148,7 @@ impl Data {
             poison: None,
             is_unusable: false,
             readers: 0,
-            has_writer: false,
+            writer: None,
             is_writer_admitted: false,
             queue: VecDeque::new(),
             tiles: None,
@@ -171,9 +184,9 @@ impl Data {
     }
 
     fn try_grant(&mut self, mode: Mode) -> bool {
-        let is_free = !self.has_writer && (self.readers == 0 || !mode.writes());
+        let is_free = self.writer.is_none() && (self.readers == 0 || !mode.writes());
         if is_free {
-            self.has_writer = mode.writes();
+            self.writer = mode.writes().then_some(mode);
             self.readers += usize::from(!mode.writes());
         }
         is_free
@@ -191,7 +204,7 @@ impl Data {
     /// Ends one access, and calls `granted` with each task that gets its turn.
     pub(super) fn release(&mut self, mode: Mode, mut granted: impl FnMut(TaskId)) {
         match mode.writes() {
-            true => (self.has_writer, self.is_writer_admitted) = (false, false),
+            true => (self.writer, self.is_writer_admitted) = (None, false),
             false => self.readers -= 1,
         }
         while let Some(&(task, mode)) = self.queue.front()
@@ -200,5 +213,12 @@ impl Data {
             self.queue.pop_front();
             granted(task);
         }
+    }
+}
+
+impl fmt::Display for Data {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.tiles.iter().rev().try_for_each(|tile| write!(f, "tile {tile} of "))?;
+        write!(f, "tensor {} (shape {:?})", self.name.tensor, self.shape.dense.shape())
     }
 }

@@ -2,11 +2,10 @@
 
 use granule_core::tensor::raw::Plan;
 
-use super::ids::NodeSet;
-use super::{Action, DataId, Engine, HOST, PendingTransfer, TaskId, TransferInfo};
+use super::{Action, DataId, Engine, HOST, NodeSet, PendingTransfer, TaskId, TransferInfo};
 use crate::Error;
 use crate::node::Limits;
-use crate::transfer::{self, Rectangles, Transfer};
+use crate::transfer::{Rectangles, Transfer, peers};
 
 /// When a task is advanced again, it looks at this many operands from the first that is not ready, in order to
 /// start their transfers onward from the host. That covers all of a kernel's operands, yet keeps the cost of a
@@ -19,6 +18,9 @@ impl Engine {
     pub(super) fn advance(&mut self, id: TaskId) {
         let (node, awaited_operand, mut unready) =
             (self.tasks[id].node, self.tasks[id].awaited_operand, None);
+        if let Some(loss) = &self.nodes[node].loss {
+            self.tasks[id].error = Some(loss.clone());
+        }
         for operand in awaited_operand.unwrap_or(0)..self.tasks[id].operands.len() {
             if awaited_operand.is_some() && unready.is_some_and(|first| operand >= first + LOOKAHEAD) {
                 break;
@@ -46,9 +48,12 @@ impl Engine {
             return self.data[task.operands[operand].0].waiting_tasks.push(id);
         }
         self.nodes[node].inbound -= std::mem::take(&mut task.inbound);
-        match task.error.take() {
+        let (error, is_kernel) = (task.error.take(), task.class().is_some());
+        match error {
             Some(error) => self.fail(id, &error, false),
-            None if task.class().is_some() => self.nodes[node].runnable.push_back(id),
+            // An operand may have been lost with a device since the task was placed.
+            None if self.nodes.len() > 1 && self.end_if_poisoned(id) => {}
+            None if is_kernel => self.nodes[node].runnable.push_back(id),
             None => self.finish(id, None, false),
         }
     }
@@ -78,7 +83,8 @@ impl Engine {
     }
 
     fn peer_limits(&self, id: DataId, from: usize, to: usize) -> Option<Limits> {
-        let limits = transfer::peer_limits(&*self.nodes[from].device, &*self.nodes[to].device)?;
+        let [source, target] = [from, to].map(|node| &*self.nodes[node].device);
+        let limits = self.nodes[to].peers.has(from).then(|| peers::limits(source, target))?;
         let data = &self.data[id];
         let plan =
             Plan::new(&data.region(from).layout, &data.region(to).layout, data.shape.element_size).ok()?;
@@ -115,9 +121,11 @@ impl Engine {
     /// commands that it took.
     pub(crate) fn end_transfer(&mut self, info: TransferInfo, outcome: Result<u64, Error>) {
         let TransferInfo { data: id, from, to, bytes, is_eviction } = info;
+        let outcome = self.detect_loss(if to == HOST { from } else { to }, outcome);
+        let is_void = [from, to].iter().any(|&node| self.nodes[node].loss.is_some());
         let data = &mut self.data[id];
         data.arriving.set(to, false);
-        data.valid.set(to, outcome.is_ok());
+        data.valid.set(to, outcome.is_ok() && !is_void);
         data.replicas[to].lost_time = 0.0;
         for node in [from, to] {
             self.nodes[node].cache.unpin(id, &mut data.replicas[node]);
@@ -125,6 +133,8 @@ impl Engine {
         self.nodes[from].cache.leaving -= if is_eviction { bytes } else { 0 };
         let waiting_tasks = std::mem::take(&mut data.waiting_tasks);
         match outcome {
+            // The waiting tasks now find another replica, or the loss.
+            _ if is_void => {}
             Ok(commands) => {
                 let traffic = &mut self.stats.nodes[from].sent[to];
                 traffic.bytes += bytes as u64;
@@ -153,6 +163,10 @@ impl Engine {
             let is_served = self.data[data].valid.has(task.node) || self.data[data].arriving.has(task.node);
             if reads && !is_served && (task.node == to || to == HOST) {
                 task.error = Some(error.clone());
+                // A kernel's task may yet run elsewhere, and tells of its failure if it cannot.
+                if task.class().is_none() {
+                    self.failure.get_or_insert_with(|| error.clone());
+                }
             }
         }
         let wants_room = |id: &mut TaskId| !matches!(self.tasks[*id].action, Action::Unregister);
@@ -160,6 +174,5 @@ impl Engine {
             // Otherwise this task would ask for the same eviction for ever.
             self.fail(id, &error, false);
         }
-        self.failure.get_or_insert(error);
     }
 }

@@ -8,20 +8,20 @@ pub(crate) type TaskId = usize;
 pub(crate) type DataId = usize;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct NodeSet(u64);
+pub(crate) struct NodeSet(u64);
 
 impl NodeSet {
-    pub(super) const EMPTY: Self = Self(0);
+    pub(crate) const EMPTY: Self = Self(0);
 
     pub(super) fn only(node: usize) -> Self {
         Self(1 << node)
     }
 
-    pub(super) fn has(self, node: usize) -> bool {
+    pub(crate) fn has(self, node: usize) -> bool {
         self.0 >> node & 1 != 0
     }
 
-    pub(super) fn set(&mut self, node: usize, is_in: bool) {
+    pub(crate) fn set(&mut self, node: usize, is_in: bool) {
         self.0 = self.0 & !(1 << node) | u64::from(is_in) << node;
     }
 

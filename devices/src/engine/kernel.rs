@@ -7,18 +7,27 @@ use granule_core::model::Kind;
 use crate::Backend;
 use crate::node::{Code, Grid, Region};
 
-/// A function of a task's operands and the bytes of its value.
-type Function<R> = Arc<dyn Fn(&[&Region], &[u8]) -> R + Send + Sync>;
+/// A function of a task's operands, the bytes of its value, and its number of cores.
+type Function<R> = Arc<dyn Fn(&[&Region], &[u8], usize) -> R + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct ErasedKernel {
     pub(crate) name: Arc<str>,
     pub(crate) kind: Kind,
-    pub(crate) implementations: Vec<(Backend, Implementation)>,
+    pub(crate) implementations: Vec<Implementation>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Implementation {
+pub(crate) struct Implementation {
+    pub(crate) backend: Backend,
+    pub(crate) name: Option<Arc<str>>,
+    /// Whether it says that it can use several cores. Others may still be seen to.
+    pub(crate) is_parallel: bool,
+    pub(crate) body: Body,
+}
+
+#[derive(Clone)]
+pub(crate) enum Body {
     /// A function that gives the text of its failure, if any. Only a task that holds the operands in the kernel's
     /// modes may call it.
     Cpu(Function<Option<String>>),

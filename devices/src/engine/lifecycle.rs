@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::ids::NodeSet;
-use super::{Action, DataId, Engine, Execution, HOST, Report, Task, TaskId};
-use crate::Error;
+use super::variant::Variant;
+use super::{Action, DataId, Engine, Execution, HOST, NodeSet, Report, Task, TaskId};
+use crate::{Error, ErrorKind};
 
 /// Handing a task to another thread costs about this many microseconds, so shorter ones stay where they are.
 const TINY: f64 = 1.0;
@@ -43,39 +43,58 @@ impl Engine {
 
     /// Whether the host's next task is known not to be worth another thread.
     pub(crate) fn is_next_tiny(&self) -> bool {
-        let estimate = self.nodes[HOST].runnable.front().and_then(|&task| self.estimate(task));
+        let estimate = self.nodes[HOST].runnable.front().and_then(|&task| self.variant(task)?.estimate);
         estimate.is_some_and(|micros| micros < TINY)
     }
 
-    pub(super) fn estimate(&self, task: TaskId) -> Option<f64> {
+    /// What a task has been placed as.
+    #[inline]
+    pub(super) fn variant(&self, task: TaskId) -> Option<&Variant> {
         let task = &self.tasks[task];
-        self.classes[task.class()?].variants[task.variant?].estimate
+        Some(&self.classes[task.class()?].variants[task.variant?])
     }
 
     pub(crate) fn start_task(&mut self, node: usize) -> Option<Execution> {
+        if node == HOST && self.startable_on_host() == 0 {
+            return None;
+        }
         let id = self.nodes[node].runnable.pop_front()?;
-        self.nodes[node].running.push((id, self.now));
+        if node == HOST {
+            self.choose_cores(id);
+        }
         let task = &mut self.tasks[id];
         let (Action::Run { class, value }, Some(variant)) = (&mut task.action, task.variant) else {
             unreachable!("only kernel tasks become runnable");
         };
         let class = &self.classes[*class];
+        let variant = &class.variants[variant];
+        self.nodes[node].running.push((id, self.now));
+        self.nodes[node].busy += variant.cores;
+        self.nodes[node].reserved += variant.reserved;
         Some(Execution {
             task: id,
             kernel: Arc::clone(&class.kernel),
-            implementation: class.variants[variant].implementation,
+            implementation: variant.site.implementation,
+            cores: variant.cores,
             regions: task.operands.iter().map(|&(data, _)| self.data[data].region(node)).collect(),
-            value: std::mem::take(value),
-            is_tiny: class.variants[variant].estimate.is_some_and(|micros| micros < TINY),
+            // A device's task may be placed again.
+            value: if node == HOST { std::mem::take(value) } else { value.clone() },
+            is_tiny: variant.estimate.is_some_and(|micros| micros < TINY),
         })
     }
 
     pub(crate) fn end_task(&mut self, Report { task: id, outcome, has_run }: Report) {
         let Task { node, variant, is_trial, .. } = self.tasks[id];
+        let (cores, reserved) = self.variant(id).map_or((1, 1), |it| (it.cores, it.reserved));
+        self.nodes[node].busy -= cores;
+        self.nodes[node].reserved -= reserved;
         self.nodes[node].running.retain(|&(other, _)| other != id);
         self.stats.nodes[node].tasks += u64::from(has_run);
-        if let (Ok(micros), Some(class), Some(variant)) = (&outcome, self.tasks[id].class(), variant) {
-            self.nodes[node].backlog += self.classes[class].learn(variant, *micros, is_trial);
+        let outcome = self.detect_loss(node, outcome);
+        if let (Ok(sample), Some(class), Some(variant)) = (&outcome, self.tasks[id].class(), variant) {
+            self.count_for_calibration(class, variant);
+            let others = self.nodes[node].running.len();
+            self.nodes[node].backlog += self.classes[class].learn(variant, *sample, is_trial, others);
             self.classes.note_end(class, variant, None);
         }
         match outcome {
@@ -85,32 +104,27 @@ impl Engine {
         self.settle();
     }
 
-    /// Ends a task that has failed by itself, not because of its operands' poison.
-    #[cold]
-    pub(super) fn fail(&mut self, id: TaskId, error: &Error, has_run: bool) {
+    /// Ends a task that needs a poisoned operand, and returns whether it has. Partitions, joins and unregistering
+    /// go on, so that the data beside a failed tile still gets home.
+    #[inline]
+    pub(super) fn end_if_poisoned(&mut self, id: TaskId) -> bool {
         let task = &self.tasks[id];
-        if let (Some(class), Some(variant)) = (task.class(), task.variant) {
-            self.classes.note_end(class, variant, Some(error.kind()));
+        let is_stopped = matches!(task.action, Action::Run { .. } | Action::Fetch { .. });
+        let Some(cause) = is_stopped.then(|| self.cause(task)).flatten() else { return false };
+        if task.class().is_some() {
+            self.failure.get_or_insert_with(|| cause.clone());
         }
-        let node = self.nodes[task.node].device.info();
-        let error = match task.class().map(|class| &self.classes[class].kernel.name) {
-            Some(name) if task.variant.is_some() => {
-                error.during(format_args!("task `{name}` failed on {node}"))
-            }
-            Some(name) => error.during(format_args!("task `{name}` failed")),
-            None => error.during(format_args!("data could not be brought to {node}")),
-        };
-        if !matches!(task.action, Action::Fetch { is_awaited: true }) {
-            self.failure.get_or_insert_with(|| error.clone());
-        }
-        self.finish(id, Some(error), has_run);
+        self.finish(id, Some(cause), false);
+        true
     }
 
-    /// The poison of an operand that the task reads, or that is unusable.
+    /// The poison of an operand that the task reads, or that is unusable. A loss comes before any other, as it may
+    /// not have been reported yet.
     pub(super) fn cause(&self, task: &Task) -> Option<Error> {
-        let mut needed =
+        let needed =
             task.operands.iter().filter(|&&(data, mode)| mode.reads() || self.data[data].is_unusable);
-        needed.find_map(|&(data, _)| self.data[data].poison.clone())
+        let poisons = needed.filter_map(|&(data, _)| self.data[data].poison.as_ref());
+        poisons.min_by_key(|poison| poison.kind() != ErrorKind::DeviceLost).cloned()
     }
 
     /// Removes a task, updates the coherence state of what it wrote, and grants its operands to the next tasks.
@@ -125,16 +139,20 @@ impl Engine {
                 error.clone_from(&poison);
             }
         }
+        // Any other poison was reported when its task failed.
+        if matches!(task.action, Action::Unregister)
+            && let Some(loss) = self.cause(&task).filter(|cause| cause.kind() == ErrorKind::DeviceLost)
+        {
+            self.failure.get_or_insert(loss);
+        }
         // A fetch that fails has changed nothing.
         let has_outputs = error.is_none() || !matches!(task.action, Action::Fetch { .. });
         for &(data, mode) in &task.operands {
             if mode.writes() && has_outputs {
                 self.data[data].poison.clone_from(&poison);
-                let is_shared = self.data[data].valid.iter().any(|other| other != task.node);
                 match error {
                     None => self.keep_only(data, NodeSet::only(task.node)),
-                    // The replica may be half written, and another still has the earlier value.
-                    Some(_) if has_run && is_shared => self.invalidate(data, task.node),
+                    Some(_) if has_run => self.discard_half_written(data, task.node),
                     Some(_) => {}
                 }
             }

@@ -9,15 +9,16 @@
 //! 5. *Running*, from `start_task` until `end_task`. It then releases its operands and is removed.
 //!
 //! Acquiring, partitioning and unregistering are tasks too. They end as soon as they would be runnable. A task
-//! that fails ends at once, from any state, unless a transfer still uses its memory.
+//! that fails ends or is placed anew (`failure`), from any state, once no transfer uses its memory.
 //!
 //! # Why no task is stuck
 //!
-//! Only three events change anything: `submit`, `end_task` and `end_transfer`. Each calls `settle`, which takes
-//! every step that has become possible. A blocked task waits only for tasks that were submitted earlier. A
-//! waiting task waits only for admitted tasks or evictions to free memory. An admitted task is listed with the
-//! data whose transfer it needs, and `end_transfer` advances it. So while tasks remain, some task or transfer is
-//! runnable or running. `run` explains how a thread is found for it.
+//! Only four events make work possible: `submit`, `end_task`, `end_transfer` and `end_allocation`. Each calls
+//! `settle`, which takes every step that has become possible. A blocked task waits only for tasks that were
+//! submitted earlier. A waiting task waits only for an allocation, or for admitted tasks or evictions to free
+//! memory. An admitted task is listed with the data whose transfer it needs, and `end_transfer` advances it. A
+//! runnable one waits only for running ones to free their cores. So while tasks remain, some task, transfer or
+//! allocation can start or is under way. `run` explains how a thread is found for it.
 //!
 //! # What `run` relies on
 //!
@@ -40,10 +41,14 @@ mod data;
 mod ids;
 mod kernel;
 mod task;
+mod variant;
 mod work;
 
 // The steps that change that state.
 mod admit;
+mod calibrate;
+mod cores;
+mod failure;
 mod fetch;
 mod lifecycle;
 mod partition;
@@ -55,14 +60,19 @@ use std::sync::Arc;
 use slab::Slab;
 
 use self::cache::Cache;
+use self::calibrate::Calibration;
 pub(crate) use self::class::{Class, ClassKey, Classes};
 pub use self::data::ReplicaState;
-pub(crate) use self::data::{Data, Mode, Shape};
-pub(crate) use self::ids::{DataId, HOST, MOST_NODES, TaskId};
-pub(crate) use self::kernel::{ErasedKernel, Implementation};
+pub(crate) use self::data::{Data, Mode, Name, Shape};
+pub(crate) use self::ids::{DataId, HOST, MOST_NODES, NodeSet, TaskId};
+pub(crate) use self::kernel::{Body, ErasedKernel, Implementation};
 pub(crate) use self::task::{Action, Task};
-pub(crate) use self::work::{Execution, PendingTransfer, Report, TransferInfo};
+pub(crate) use self::variant::Site;
+pub(crate) use self::work::{
+    Allocation, Execution, MemoryRequest, PendingTransfer, Report, Sample, TransferInfo,
+};
 use crate::node::Device;
+use crate::notes::Notes;
 use crate::{Error, Link, Stats};
 
 /// How many tasks a device fetches for at once, the running one included. Those can no longer be moved.
@@ -82,6 +92,11 @@ pub(crate) struct Engine {
     /// The time in microseconds, set by whoever takes the lock. Only placement between nodes needs it.
     pub(crate) now: f64,
     pub(crate) stats: Stats,
+    pub(crate) notes: Notes,
+    /// How many tensors the scope has registered.
+    pub(crate) registered: usize,
+    /// Set while tasks are placed so as to measure every variant.
+    pub(crate) calibration: Option<Calibration>,
     /// How often `fetch` has looked at an operand. Tests use this to bound its work.
     #[cfg(feature = "test-util")]
     pub(crate) operand_visits: u64,
@@ -90,8 +105,16 @@ pub(crate) struct Engine {
 /// One node's queues, load and memory.
 pub(crate) struct NodeState {
     pub(crate) device: Arc<dyn Device>,
-    /// How many tasks the node runs at once.
+    /// Why the device is lost, if it is.
+    pub(crate) loss: Option<Error>,
+    /// The devices that it copies from without the host.
+    peers: NodeSet,
+    /// How many tasks of one core the node runs at once.
     pub(crate) width: usize,
+    /// The cores of its running tasks. It may exceed the width, as not all of them are reserved.
+    busy: usize,
+    /// Those of the cores on which no other task may start.
+    reserved: usize,
     /// The link from each node to this one.
     pub(crate) links: Vec<Link>,
     waiting: VecDeque<TaskId>,
@@ -102,19 +125,29 @@ pub(crate) struct NodeState {
     running: Vec<(TaskId, f64)>,
     /// The number of its kernel tasks that are waiting, admitted, runnable or running.
     placed: usize,
-    /// The run time of the placed tasks, by the present estimates.
+    /// The run time of the placed tasks on all their cores, by the present estimates.
     backlog: f64,
     /// The time of the transfers that the placed tasks still wait for.
     inbound: f64,
     /// Transfers that are yet to start: to this device, and from it to the host.
     pub(crate) transfers: [VecDeque<PendingTransfer>; 2],
-    cache: Cache,
+    pub(crate) cache: Cache,
 }
 
 impl NodeState {
-    pub(crate) fn new(device: Arc<dyn Device>, width: usize, cap: usize, links: Vec<Link>) -> Self {
+    pub(crate) fn new(
+        device: Arc<dyn Device>,
+        width: usize,
+        cap: usize,
+        links: Vec<Link>,
+        peers: NodeSet,
+    ) -> Self {
         Self {
             device,
+            loss: None,
+            peers,
+            busy: 0,
+            reserved: 0,
             width,
             links,
             waiting: VecDeque::new(),
@@ -151,6 +184,9 @@ impl Engine {
             awaited: None,
             failure: None,
             now: 0.0,
+            notes: Notes::default(),
+            registered: 0,
+            calibration: None,
             #[cfg(feature = "test-util")]
             operand_visits: 0,
         }
@@ -172,9 +208,11 @@ impl Engine {
         self.tasks.is_empty() && self.data.is_empty()
     }
 
-    /// Frees the blocks that were kept for reuse, so that the runtime holds no memory for replicas between
-    /// scopes.
-    pub(crate) fn free_spares(&mut self) {
-        self.nodes.iter_mut().for_each(|node| node.cache.reset());
+    /// Takes the blocks that were kept for reuse, so that the runtime holds no memory for replicas between
+    /// scopes. Dropping the result frees them.
+    pub(crate) fn end_scope(&mut self) -> Vec<Cache> {
+        self.registered = 0;
+        let take = |cache: &mut Cache| std::mem::replace(cache, Cache::new(cache.cap));
+        self.nodes[1..].iter_mut().map(|node| take(&mut node.cache)).collect()
     }
 }

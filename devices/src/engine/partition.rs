@@ -1,18 +1,32 @@
-//! Partitioning, joining and unregistering. Each is a task, and so waits for the earlier tasks on its data.
+//! Registering, partitioning, joining and unregistering. Each but the first is a task, and so waits for the earlier tasks on its data.
 
-use super::{Action, Data, DataId, Engine, HOST, Mode, Shape, Task};
+use super::{Action, Data, DataId, Engine, HOST, Mode, Name, Shape, Task};
 use crate::node::Region;
 
 impl Engine {
+    /// Adds data that is valid at `origin` alone, or nowhere.
+    pub(crate) fn register(
+        &mut self,
+        shape: Shape,
+        origin: Option<(usize, Region)>,
+        writes_back: bool,
+    ) -> DataId {
+        let name = Name { tensor: self.registered, tiles: Vec::new() };
+        self.registered += 1;
+        self.data.insert(Data::new(name, shape, self.nodes.len(), origin, writes_back))
+    }
+
     /// Makes each of `tiles` a part of the parent's replica on the host, once that is valid.
     pub(crate) fn partition(&mut self, parent: DataId, tiles: Vec<(Shape, Region)>) -> Vec<DataId> {
-        let nodes = self.nodes.len();
-        let register = |(shape, region)| {
-            let mut tile = Data::new(shape, nodes, Some((HOST, region)), true);
+        let (nodes, name) = (self.nodes.len(), self.data[parent].name.clone());
+        let register = |(number, (shape, region))| {
+            let name = Name { tensor: name.tensor, tiles: [&name.tiles[..], &[number]].concat() };
+            let mut tile = Data::new(name, shape, nodes, Some((HOST, region)), true);
             tile.will_be_unregistered = true;
             tile
         };
-        let tiles: Vec<_> = tiles.into_iter().map(|tile| self.data.insert(register(tile))).collect();
+        let tiles: Vec<_> =
+            tiles.into_iter().enumerate().map(|tile| self.data.insert(register(tile))).collect();
         self.data[parent].tiles = Some(tiles.clone());
         let operands = tiles.iter().map(|&tile| (tile, Mode::Write));
         self.submit(Task::on(

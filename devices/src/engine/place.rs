@@ -7,7 +7,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Action, DataId, Engine, HOST, Mode, PREFETCH_DEPTH, Task, TaskId};
+use super::variant::Variant;
+use super::{DataId, Engine, HOST, Mode, PREFETCH_DEPTH, Site, Task, TaskId};
 use crate::{Error, ErrorKind};
 
 /// One way to run a task. Times are microseconds from now.
@@ -26,23 +27,19 @@ struct Candidate {
 impl Engine {
     /// Places a task that has been granted its operands, or fails it if one of them is poisoned.
     pub(super) fn place(&mut self, id: TaskId) {
-        let task = &self.tasks[id];
-        // The other actions go on, so that the data beside a failed tile still gets home.
-        if matches!(task.action, Action::Run { .. } | Action::Fetch { .. })
-            && let Some(cause) = self.cause(task)
-        {
-            if task.class().is_some() {
-                self.failure.get_or_insert_with(|| cause.clone());
-            }
-            return self.finish(id, Some(cause), false);
+        if !self.end_if_poisoned(id) {
+            self.assign(id, true);
         }
-        self.assign(id, true);
     }
 
     pub(super) fn assign(&mut self, id: TaskId, is_new: bool) {
         let task = &self.tasks[id];
         let chosen = match task.class() {
-            Some(class) if self.nodes.len() == 1 && self.classes[class].variants.len() == 1 => {
+            Some(class)
+                if self.nodes.len() == 1
+                    && self.classes[class].variants.len() == 1
+                    && self.calibration.is_none() =>
+            {
                 Some((0, false, 0.0))
             }
             Some(class) => self.choose(id, class, is_new),
@@ -50,21 +47,38 @@ impl Engine {
             None => None,
         };
         let (Some((number, is_trial, inbound)), Some(class)) = (chosen, self.tasks[id].class()) else {
-            let text = "its data is larger than the memory, or the cap, of each device that could take it";
-            return self.fail(id, &Error::new(ErrorKind::OutOfMemory, text), false);
+            return self.fail(id, &self.why_no_node(id), false);
         };
         let (task, variant) = (&mut self.tasks[id], &mut self.classes[class].variants[number]);
         (task.node, task.variant, task.is_trial, task.inbound) =
-            (variant.node, Some(number), is_trial, inbound);
-        let node = &mut self.nodes[variant.node];
+            (variant.site.node, Some(number), is_trial, inbound);
+        let node = &mut self.nodes[variant.site.node];
         variant.placed += 1;
         node.placed += 1;
-        node.backlog += variant.estimate.unwrap_or(0.0);
+        node.backlog += variant.load();
         node.inbound += inbound;
         if inbound > 0.0 {
             task.operands.iter().for_each(|&(data, _)| self.data[data].expected.set(task.node, true));
         }
         self.enqueue(id);
+    }
+
+    #[cold]
+    fn why_no_node(&self, id: TaskId) -> Error {
+        let task = &self.tasks[id];
+        let is_wanted = |&node: &usize| {
+            task.bound.is_none_or(|bound| bound == node)
+                && task.class().is_none_or(|class| self.classes[class].can_run(Some(node)))
+        };
+        let loss = (0..self.nodes.len()).filter(is_wanted).find_map(|node| self.nodes[node].loss.clone());
+        let text = "its data is larger than the memory, or the cap, of each device that could take it";
+        loss.unwrap_or_else(|| Error::new(ErrorKind::OutOfMemory, text))
+    }
+
+    pub(super) fn may_run(&self, task: &Task, site: Site) -> bool {
+        task.bound.is_none_or(|node| node == site.node)
+            && !task.failed_sites.contains(&site)
+            && self.fits(task, site.node)
     }
 
     fn enqueue(&mut self, id: TaskId) {
@@ -78,11 +92,12 @@ impl Engine {
     pub(super) fn unplace(&mut self, id: TaskId) {
         let task = &mut self.tasks[id];
         let (at, node) = (task.node, &mut self.nodes[task.node]);
+        (task.has_requested, task.was_refused) = (false, false);
         if let (Some(class), Some(variant)) = (task.class(), task.variant.take()) {
             let variant = &mut self.classes[class].variants[variant];
             variant.placed -= 1;
             node.placed -= 1;
-            node.backlog -= variant.estimate.unwrap_or(0.0);
+            node.backlog -= variant.load();
             node.inbound -= std::mem::take(&mut task.inbound);
             if node.placed == 0 {
                 // Discard the rounding errors that the sums have gathered.
@@ -100,11 +115,17 @@ impl Engine {
 
     /// Chooses how to run a task. Returns the variant, whether it is a trial, and the time of its transfers.
     fn choose(&mut self, id: TaskId, class: usize, is_new: bool) -> Option<(usize, bool, f64)> {
+        if let Some(variant) = self.variant_to_calibrate(id, class) {
+            return Some((variant, true, 0.0));
+        }
         let penalty = |candidate: &Candidate| self.classes.penalty(class, candidate.variant);
         let (task, class) = (&self.tasks[id], &self.classes[class]);
-        let mut candidates: SmallVec<[Candidate; 8]> = (class.variants.iter().enumerate())
-            .filter(|(_, it)| task.bound.is_none_or(|node| node == it.node) && self.fits(task, it.node))
-            .map(|(number, it)| self.candidate(task, number, it.node, it.estimate))
+        // The cores that the task would get if it started now. It chooses again when it does.
+        let share = (self.nodes[HOST].width / (self.nodes[HOST].placed + self.ready.len() + 1)).max(1);
+        let mut candidates: SmallVec<[Candidate; 8]> = (class.variants[..class.sites].iter().enumerate())
+            .filter(|(_, it)| self.may_run(task, it.site))
+            .map(|(number, it)| if class.is_parallel() { class.best_within(it.site, share) } else { number })
+            .map(|number| self.candidate(task, number, &class.variants[number]))
             .collect();
         let least = candidates.iter().map(penalty).min()?;
         candidates.retain(|candidate| penalty(candidate) == least);
@@ -140,7 +161,8 @@ impl Engine {
         Some((best.variant, false, best.transfer))
     }
 
-    fn candidate(&self, task: &Task, variant: usize, node: usize, estimate: Option<f64>) -> Candidate {
+    fn candidate(&self, task: &Task, variant: usize, it: &Variant) -> Candidate {
+        let (node, estimate) = (it.site.node, it.estimate);
         let (mut transfer, mut counted, mut onward) = (0.0, 0.0, 0.0);
         for &(data, mode) in &task.operands {
             let micros = self.fetch_time(data, mode, node);
@@ -148,7 +170,9 @@ impl Engine {
             counted += (micros - self.data[data].replicas[node].lost_time).max(0.0);
             onward += if mode.writes() { self.onward_time(data, node) } else { 0.0 };
         }
-        let (free, run) = (self.time_until_free(node), estimate.unwrap_or(f64::INFINITY) + onward);
+        // A device that works on the host's cores adds none, so its tasks count as queueing behind the host's.
+        let host = if self.nodes[node].device.info().is_cpu { self.time_until_free(HOST) } else { 0.0 };
+        let (free, run) = (self.time_until_free(node) + host, estimate.unwrap_or(f64::INFINITY) + onward);
         let arrival = if transfer > 0.0 { self.nodes[node].inbound + counted } else { 0.0 };
         Candidate { variant, node, transfer, end: free.max(arrival) + run, end_without_transfer: free + run }
     }
@@ -172,13 +196,13 @@ impl Engine {
 
     fn time_until_free(&self, number: usize) -> f64 {
         let node = &self.nodes[number];
-        if node.placed < node.width {
+        if node.placed - node.running.len() + node.busy < node.width {
             return 0.0;
         }
         // A task that has overrun is taken to overrun by as much again.
         let correction = |&(task, start): &(TaskId, f64)| {
-            let estimate = self.estimate(task).unwrap_or(0.0);
-            (estimate - (self.now - start)).abs() - estimate
+            let (load, cores) = self.variant(task).map_or((0.0, 1), |it| (it.load(), it.cores));
+            (load - (self.now - start) * cores as f64).abs() - load
         };
         let busy = (node.backlog + node.running.iter().map(correction).sum::<f64>()) / node.width as f64;
         busy.max(if number == HOST { 0.0 } else { node.inbound })
@@ -205,6 +229,7 @@ impl Engine {
         {
             let enough = if underloaded == HOST { self.nodes[HOST].width } else { PREFETCH_DEPTH };
             while underloaded != other
+                && self.nodes[underloaded].loss.is_none()
                 && self.nodes[underloaded].placed < enough
                 && let Some(id) = self.take_last(other, underloaded)
             {

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::data::Mode;
 use super::ids::{DataId, HOST};
+use super::variant::Site;
 use crate::Error;
 
 pub(super) type Value = SmallVec<[u8; 24]>;
@@ -37,6 +38,11 @@ pub(crate) struct Task {
     pub(super) variant: Option<usize>,
     /// Whether it was placed so in order to measure that variant.
     pub(super) is_trial: bool,
+    /// The sites that have failed it.
+    pub(super) failed_sites: Vec<Site>,
+    /// Whether it has requested memory on its node, and whether the driver has refused that.
+    pub(super) has_requested: bool,
+    pub(super) was_refused: bool,
     pub(super) is_admitted: bool,
     /// The operand whose transfer it waits for. Those before it are ready, and stay so.
     pub(super) awaited_operand: Option<usize>,
@@ -61,6 +67,9 @@ impl Task {
             node: bound.unwrap_or(HOST),
             variant: None,
             is_trial: false,
+            failed_sites: Vec::new(),
+            has_requested: false,
+            was_refused: false,
             is_admitted: false,
             awaited_operand: None,
             inbound: 0.0,

@@ -2,6 +2,7 @@
 
 mod operands;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use granule_core::model::Kind;
 pub(crate) use self::operands::RawAccess;
 pub use self::operands::{Access, Operands, Outcome, Read, ReadWrite, Write};
 use crate::Backend;
-use crate::engine::{ErasedKernel, Implementation};
+use crate::engine::{Body, ErasedKernel, Implementation};
 use crate::node::{Code, Grid, Region};
 
 /// An operation on the operands `A` and a value `V`, with any number of implementations that all give the same
@@ -42,40 +43,95 @@ use crate::node::{Code, Grid, Region};
 pub struct Kernel<A, V = ()> {
     pub(crate) erased: Arc<ErasedKernel>,
     flops: Option<Arc<Flops<V>>>,
+    /// What all its device code is compiled with: each header's text by name, and each backend's options.
+    headers: BTreeMap<String, Arc<str>>,
+    options: Vec<(Backend, String)>,
     _operands: PhantomData<fn(A)>,
 }
 
 type Flops<V> = dyn for<'a> Fn(&dyn Fn(usize) -> &'a [usize], V) -> f64 + Send + Sync;
+
 impl<A: Operands, V: Pod> Kernel<A, V> {
     /// A kernel with no implementation yet. The name is also that of its model.
     pub fn new(name: &str) -> Self {
         let erased = ErasedKernel { name: name.into(), kind: Kind::History, implementations: Vec::new() };
-        Self { erased: Arc::new(erased), flops: None, _operands: PhantomData }
+        Self {
+            erased: Arc::new(erased),
+            flops: None,
+            headers: BTreeMap::new(),
+            options: Vec::new(),
+            _operands: PhantomData,
+        }
     }
 
-    fn with(mut self, backend: Backend, implementation: Implementation) -> Self {
-        Arc::make_mut(&mut self.erased).implementations.push((backend, implementation));
+    fn with(mut self, backend: Backend, is_parallel: bool, body: Body) -> Self {
+        let implementation = Implementation { backend, name: None, is_parallel, body };
+        Arc::make_mut(&mut self.erased).implementations.push(implementation);
+        self.update_sources()
+    }
+
+    fn update_sources(mut self) -> Self {
+        for implementation in &mut Arc::make_mut(&mut self.erased).implementations {
+            if let Body::Device(code, _) = &mut implementation.body {
+                let source = Arc::make_mut(&mut code.source);
+                let options = self.options.iter().filter(|(backend, _)| *backend == implementation.backend);
+                source.options = options.map(|(_, option)| option.clone()).collect();
+                source.headers.clone_from(&self.headers);
+            }
+        }
         self
     }
 
     /// Adds an implementation that runs on the pool, and may use parallel loops there. If it returns an error
-    /// or panics, its task fails.
+    /// or panics, its task fails. Once its loops have been seen to use several threads, its tasks are given
+    /// several cores while few others are ready.
     ///
     /// It may run on the submitting thread, within any call that submits or waits. So it must not wait for that
     /// thread, or for another task.
     #[must_use]
     pub fn cpu<R: Outcome>(self, run: impl for<'a> Fn(A::Views<'a>, V) -> R + Send + Sync + 'static) -> Self {
-        let run = move |regions: &[&Region], value: &[u8]| {
+        self.with(Backend::Cpu, false, Self::cpu_body(move |views, value, _| run(views, value)))
+    }
+
+    /// Like [`cpu`](Self::cpu), for an implementation that is told how many cores its task has, so that it can
+    /// start that many threads of its own or of a library. No other task runs on those cores meanwhile.
+    ///
+    /// ```
+    /// use granule::devices::{Kernel, ReadWrite};
+    ///
+    /// let double = Kernel::<(ReadWrite<f32>,)>::new("double").cpu_parallel(|(x,), (), cores| {
+    ///     let length = x.shape()[0].div_ceil(cores);
+    ///     x.tiles(&[length]).map(|parts| {
+    ///         std::thread::scope(|threads| {
+    ///             for mut part in parts {
+    ///                 threads.spawn(move || part.iter_mut().for_each(|x| *x *= 2.0));
+    ///             }
+    ///         })
+    ///     })
+    /// });
+    /// ```
+    #[must_use]
+    pub fn cpu_parallel<R: Outcome>(
+        self,
+        run: impl for<'a> Fn(A::Views<'a>, V, usize) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.with(Backend::Cpu, true, Self::cpu_body(run))
+    }
+
+    fn cpu_body<R: Outcome>(
+        run: impl for<'a> Fn(A::Views<'a>, V, usize) -> R + Send + Sync + 'static,
+    ) -> Body {
+        Body::Cpu(Arc::new(move |regions: &[&Region], value: &[u8], cores| {
             // SAFETY: the task holds the operands, whose types its handles had, and `run` cannot keep the views.
-            run(unsafe { A::views(regions) }, bytemuck::pod_read_unaligned(value)).failure()
-        };
-        self.with(Backend::Cpu, Implementation::Cpu(Arc::new(run)))
+            run(unsafe { A::views(regions) }, bytemuck::pod_read_unaligned(value), cores).failure()
+        }))
     }
 
     /// Adds the OpenCL C kernel `function` of `source`, which each device compiles when it first needs it.
     ///
     /// Its parameters are a pointer and a `granule_layout` for each operand, then the value unless that has no
-    /// size. `docs/devices.md` lists the definitions that precede the source.
+    /// size. `docs/devices.md` lists the definitions that precede the source. With seven or eight operands, a
+    /// layout's strides may be `int`s.
     ///
     /// # Safety
     ///
@@ -88,7 +144,7 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
         function: &str,
         grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static,
     ) -> Self {
-        self.with(Backend::OpenCl, Self::device(Code::new(source, function), grid))
+        self.with(Backend::OpenCl, false, Self::device(Code::new(source, function), grid))
     }
 
     /// Like [`opencl`](Self::opencl), for an `extern "C"` kernel in CUDA C.
@@ -103,17 +159,48 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
         function: &str,
         grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static,
     ) -> Self {
-        self.with(Backend::Cuda, Self::device(Code::new(source, function), grid))
+        self.with(Backend::Cuda, false, Self::device(Code::new(source, function), grid))
     }
 
-    fn device(
-        code: Code,
-        grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static,
-    ) -> Implementation {
-        let grid = move |regions: &[&Region], value: &[u8]| {
+    fn device(code: Code, grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static) -> Body {
+        let grid = move |regions: &[&Region], value: &[u8], _| {
             grid(A::shapes(&|operand| regions[operand].layout.shape()), bytemuck::pod_read_unaligned(value))
         };
-        Implementation::Device(code, Arc::new(grid))
+        Body::Device(code, Arc::new(grid))
+    }
+
+    /// Gives all the kernel's device code a header to `#include` as `name`.
+    ///
+    /// # Safety
+    ///
+    /// With this header, that code is as [`opencl`](Self::opencl) requires.
+    #[must_use]
+    pub unsafe fn header(mut self, name: &str, text: &str) -> Self {
+        self.headers.insert(name.into(), text.into());
+        self.update_sources()
+    }
+
+    /// Adds an option, such as `-DSIDE=16` or `-I/usr/local/cuda/include`, for one backend's compiler.
+    ///
+    /// # Safety
+    ///
+    /// With this option, the kernel's code for that backend is as [`opencl`](Self::opencl) requires.
+    #[must_use]
+    pub unsafe fn compiler_option(mut self, backend: Backend, option: &str) -> Self {
+        self.options.push((backend, option.into()));
+        self.update_sources()
+    }
+
+    /// Names the implementation that was added last, for the tables and plots of its model.
+    ///
+    /// # Panics
+    ///
+    /// If there is none yet.
+    #[must_use]
+    pub fn named(mut self, name: &str) -> Self {
+        let last = Arc::make_mut(&mut self.erased).implementations.last_mut();
+        last.expect("`named` follows the implementation that it names").name = Some(name.into());
+        self
     }
 
     /// Gives a task's count of operations. Without one, tasks with the same shapes are taken to cost the same,
@@ -137,9 +224,27 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     }
 }
 
+#[cfg(all(feature = "test-util", feature = "cuda"))]
+impl<A, V> Kernel<A, V> {
+    /// Compiles each CUDA implementation as `compile_to_ptx` does, with its headers and options.
+    pub fn to_ptx(&self, capability: u16) -> Result<Vec<String>, crate::Error> {
+        let sources = self.erased.implementations.iter().filter_map(|it| match &it.body {
+            Body::Device(code, _) if it.backend == Backend::Cuda => Some(&code.source),
+            _ => None,
+        });
+        sources.map(|source| crate::node::cuda::to_ptx(source, capability)).collect()
+    }
+}
+
 impl<A, V> Clone for Kernel<A, V> {
     fn clone(&self) -> Self {
-        Self { erased: Arc::clone(&self.erased), flops: self.flops.clone(), _operands: PhantomData }
+        Self {
+            erased: Arc::clone(&self.erased),
+            flops: self.flops.clone(),
+            headers: self.headers.clone(),
+            options: self.options.clone(),
+            _operands: PhantomData,
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Device code, and how it is called.
+//! Device code, and what its compilers are given.
 
 #![forbid(unsafe_code)]
 #![cfg_attr(
@@ -6,100 +6,133 @@
     allow(dead_code, reason = "only drivers run code")
 )]
 
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::CString;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use granule_core::tensor::Layout;
-
-use super::memory::Region;
 use crate::{Error, ErrorKind};
+
+/// Neither compiler has these. The prelude defines what kernels use of them, so they are empty.
+const STANDARD_HEADERS: [&str; 5] = ["float.h", "limits.h", "math.h", "stddef.h", "stdint.h"];
+
+/// The integers of `stdint.h`, as both languages can spell them.
+const INTEGERS: [(&str, &str); 8] = [
+    ("int8_t", "signed char"),
+    ("uint8_t", "unsigned char"),
+    ("int16_t", "short"),
+    ("uint16_t", "unsigned short"),
+    ("int32_t", "int"),
+    ("uint32_t", "unsigned"),
+    ("int64_t", "granule_int"),
+    ("uint64_t", "granule_unsigned"),
+];
 
 /// One function of some OpenCL C or CUDA C.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Code {
-    pub(crate) source: Arc<str>,
+    pub(crate) source: Arc<Source>,
     pub(crate) function: Arc<str>,
 }
 
 impl Code {
     pub(crate) fn new(source: &str, function: &str) -> Self {
-        // Editors add a byte-order mark, which compilers accept only at the very start.
-        Self { source: source.trim_start_matches('\u{feff}').into(), function: function.into() }
-    }
-
-    pub(crate) fn with_prelude(&self) -> Result<String, Error> {
-        if self.source.contains('\0') || self.function.contains('\0') {
-            return Err(Error::new(ErrorKind::Compile, "the source or the function's name contains a NUL"));
-        }
-        Ok([include_str!("prelude.cl"), &self.source, "\n"].concat())
+        Self { source: Arc::new(Source::new(source)), function: function.into() }
     }
 
     pub(crate) fn lacks(&self, cause: impl fmt::Display) -> Error {
         Error::new(ErrorKind::Compile, format_args!("the source has no kernel `{}`: {cause}", self.function))
     }
+}
 
-    /// The function's number of parameters: a pointer and a layout for each operand, then the value if there is
-    /// one.
-    pub(crate) fn arity(operands: &[&Region], value: &[u8]) -> usize {
-        2 * operands.len() + usize::from(!value.is_empty())
+/// All that one compilation depends on.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Source {
+    text: Arc<str>,
+    /// The text of each header, by name.
+    pub(crate) headers: BTreeMap<String, Arc<str>>,
+    pub(crate) options: Vec<String>,
+}
+
+// Each launch looks its code up, so the text itself is not hashed.
+impl Hash for Source {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.text.len(), self.options.len()).hash(hasher);
     }
 }
 
-/// The prelude's `granule_layout`.
-#[repr(transparent)]
-pub(crate) struct DeviceLayout(pub(crate) [i64; 2 + 2 * Self::AXES]);
-
-impl DeviceLayout {
-    const AXES: usize = 8;
-
-    pub(crate) fn of(layout: &Layout) -> Self {
-        const { assert!(Layout::MAX_RANK == Self::AXES, "`granule_layout` holds every axis") };
-        let mut fields = [0; 2 + 2 * Self::AXES];
-        (fields[0], fields[1]) = (layout.offset() as i64, layout.rank() as i64);
-        for axis in 0..Self::AXES {
-            fields[2 + axis] = layout.shape().get(axis).map_or(1, |&len| len as i64);
-            fields[2 + Self::AXES + axis] = layout.strides().get(axis).map_or(0, |&stride| stride as i64);
-        }
-        Self(fields)
-    }
+/// A `Source` as a compiler takes it.
+pub(crate) struct Texts {
+    /// The prelude and the user's text.
+    pub(crate) text: CString,
+    /// The name and the text of each header.
+    pub(crate) headers: Vec<(CString, CString)>,
+    pub(crate) options: Vec<CString>,
 }
 
-/// How many times a device runs a kernel's function, along one to three axes.
-///
-/// It may be rounded up to whole groups, so the function must ignore indices beyond the size.
-///
-/// CUDA allows 65,535 groups along the second and the third axis, so the longest should come first. A grid beyond
-/// that fails its task there; [`Grid::new`] shapes its groups to reach 256 times as far on the second axis, or 64
-/// times on the third.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub(crate) size: [usize; 3],
-    pub(crate) group: Option<[usize; 3]>,
-}
-
-impl Grid {
-    /// In groups whose size is left open. Nothing runs if an axis has length 0.
-    pub fn new<const AXES: usize>(size: [usize; AXES]) -> Self {
-        Self { size: padded(size), group: None }
-    }
-
-    /// In groups of exactly this size, whose members share memory and barriers. CUDA calls them blocks.
-    ///
-    /// # Panics
-    ///
-    /// If the group has an axis of length 0.
-    pub fn grouped<const AXES: usize>(size: [usize; AXES], group: [usize; AXES]) -> Self {
-        assert!(!group.contains(&0), "a group has at least one member");
-        Self { size: padded(size), group: Some(padded(group)) }
+impl Source {
+    pub(crate) fn new(text: &str) -> Self {
+        Self { text: text.into(), headers: BTreeMap::new(), options: Vec::new() }
     }
 
     #[cfg(feature = "opencl")]
-    pub(crate) fn rounded_up(&self, group: [usize; 3]) -> [usize; 3] {
-        [0, 1, 2].map(|axis| self.size[axis].div_ceil(group[axis]).saturating_mul(group[axis]))
+    pub(crate) fn may_include(&self) -> bool {
+        self.text.split('#').skip(1).any(|directive| directive.trim_start().starts_with("include"))
+    }
+
+    /// `preface` goes before the prelude.
+    pub(crate) fn texts(&self, preface: &str) -> Result<Texts, Error> {
+        let c_string = |text: &str| {
+            let why = "the source, a header or an option contains a NUL";
+            CString::new(text).map_err(|_| Error::new(ErrorKind::Compile, why))
+        };
+        // Editors add a byte-order mark, which compilers accept only at the very start.
+        let file =
+            |start: &str, text: &str| c_string(&[start, text.trim_start_matches('\u{feff}'), "\n"].concat());
+        let mut headers = BTreeMap::from(STANDARD_HEADERS.map(|name| (name, "")));
+        headers.extend(self.headers.iter().map(|(name, text)| (&**name, &**text)));
+        let mut start = [preface, include_str!("prelude.cl")].concat();
+        // Code that was written for these compilers often declares such integers itself, and not as we would.
+        for (name, spelling) in INTEGERS {
+            if !self.headers.values().chain([&self.text]).any(|text| text.contains(&format!(" {name};"))) {
+                start += &format!("typedef {spelling} {name};\n");
+            }
+        }
+        Ok(Texts {
+            text: file(&(start + "#line 1\n"), &self.text)?,
+            headers: headers
+                .into_iter()
+                .map(|(name, text)| Ok((c_string(name)?, file("", text)?)))
+                .collect::<Result<_, Error>>()?,
+            options: self.options.iter().map(|option| c_string(option)).collect::<Result<_, _>>()?,
+        })
     }
 }
 
-fn padded<const AXES: usize>(lengths: [usize; AXES]) -> [usize; 3] {
-    const { assert!(AXES >= 1 && AXES <= 3, "a grid has one to three axes") };
-    [0, 1, 2].map(|axis| lengths.get(axis).copied().unwrap_or(1))
+/// What one device has compiled.
+pub(crate) struct Compiled<K, P>(Mutex<HashMap<K, Result<P, Error>>>);
+
+impl<K, P> Default for Compiled<K, P> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Hash + Eq, P> Compiled<K, P> {
+    /// Calls `op` with the program for `key`. An error in the source is kept like a program, so that nothing is
+    /// compiled twice. Any other, such as a lack of memory, may pass, and is not kept.
+    pub(crate) fn with<R>(
+        &self,
+        key: K,
+        compile: impl FnOnce() -> Result<P, Error>,
+        op: impl FnOnce(&P) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let mut programs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let program = match programs.remove(&key).unwrap_or_else(compile) {
+            Err(error) if error.kind() != ErrorKind::Compile => return Err(error),
+            program => programs.entry(key).or_insert(program),
+        };
+        op(program.as_ref().map_err(Error::clone)?)
+    }
 }

@@ -4,7 +4,7 @@ use super::info::{Backend, DeviceInfo};
 use crate::{Error, ErrorKind};
 
 impl Backend {
-    /// Its devices on this machine, of which there is at least one.
+    /// Its devices on this machine, of which there is at least one. Some may have a [problem](DeviceInfo::problem).
     ///
     /// ```
     /// use granule::devices::Backend;
@@ -17,7 +17,8 @@ impl Backend {
     ///
     /// # Errors
     ///
-    /// If there are none. It says whether the feature, the driver or the device is missing.
+    /// If there are none. It says whether the feature, the driver or the device is missing. Its kind is
+    /// [`NoDevice`](ErrorKind::NoDevice), unless a driver is installed and fails.
     pub fn devices(self) -> Result<Vec<DeviceInfo>, Error> {
         let found = match self {
             Self::Cpu => Ok(vec![DeviceInfo::host()]),
@@ -26,13 +27,16 @@ impl Backend {
             #[cfg(feature = "cuda")]
             Self::Cuda => super::cuda::list(),
             #[allow(unreachable_patterns, reason = "a build may have every driver")]
-            _ => Err(format!("this program was built without granule's `{}` feature", self.prefix())),
+            _ => {
+                let why = format!("this program was built without granule's `{}` feature", self.prefix());
+                Err(Error::new(ErrorKind::NoDevice, why))
+            }
         };
         let why = match found {
             Ok(devices) if !devices.is_empty() => return Ok(devices),
-            Ok(_) => "the driver lists none".into(),
+            Ok(_) => Error::new(ErrorKind::NoDevice, "the driver lists none"),
             Err(why) => why,
         };
-        Err(Error::new(ErrorKind::NoDevice, format_args!("no {self} device: {why}")))
+        Err(why.during(format_args!("no {self} device")))
     }
 }

@@ -81,12 +81,12 @@ impl Stream for HostStream {
         Ok(())
     }
 
-    fn prepare(&mut self, _: &Code) -> Result<(), Error> {
+    fn prepare(&mut self, _: &Code, _: &[&Region], _: &[u8]) -> Result<(), Error> {
         Err(Error::new(ErrorKind::Compile, "this node has no compiler"))
     }
 
     unsafe fn launch(&mut self, code: &Code, _: Grid, _: &[&Region], _: &[u8]) -> Result<(), Error> {
-        self.prepare(code)
+        self.prepare(code, &[], &[])
     }
 
     fn finish(&mut self) -> Result<(), Error> {

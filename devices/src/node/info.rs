@@ -52,12 +52,14 @@ pub struct DeviceInfo {
     pub(crate) name: String,
     pub(crate) memory: Option<usize>,
     pub(crate) largest_buffer: usize,
-    pub(crate) is_nvidia: bool,
+    /// Whether it works on the cores that the pool's threads use, as PoCL does.
+    pub(crate) is_cpu: bool,
+    pub(crate) problem: Option<String>,
 }
 
 impl DeviceInfo {
     pub(crate) fn new(backend: Backend, number: usize, name: String, memory: Option<usize>) -> Self {
-        Self { backend, number, name, memory, largest_buffer: usize::MAX, is_nvidia: false }
+        Self { backend, number, name, memory, largest_buffer: usize::MAX, is_cpu: false, problem: None }
     }
 
     pub(crate) fn host() -> Self {
@@ -77,6 +79,11 @@ impl DeviceInfo {
     /// Its memory in bytes. The host does not say.
     pub fn memory(&self) -> Option<usize> {
         self.memory
+    }
+
+    /// Why it cannot run kernels, if that shows before it is opened. For example, there may be no compiler for it.
+    pub fn problem(&self) -> Option<&str> {
+        self.problem.as_deref()
     }
 
     /// What models know it as.

@@ -4,8 +4,11 @@ mod code;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
 mod discover;
+mod grid;
 pub(crate) mod host;
 pub(crate) mod info;
+#[cfg(any(feature = "opencl", feature = "cuda"))]
+mod layout;
 mod memory;
 #[cfg(feature = "opencl")]
 pub(crate) mod opencl;
@@ -17,9 +20,11 @@ use std::any::Any;
 
 pub(crate) use self::code::Code;
 #[cfg(any(feature = "opencl", feature = "cuda"))]
-pub(crate) use self::code::DeviceLayout;
-pub use self::code::Grid;
+use self::code::{Compiled, Source};
+pub use self::grid::Grid;
 use self::info::DeviceInfo;
+#[cfg(any(feature = "opencl", feature = "cuda"))]
+use self::layout::DeviceLayout;
 pub(crate) use self::memory::{Limits, Memory, Pitch, Rect, Region, no_memory};
 use self::scatter::Scatter;
 use crate::Error;
@@ -64,9 +69,11 @@ pub(crate) trait Stream: Send {
     /// rectangle in either, and nothing reads it in `to`.
     unsafe fn copy(&mut self, rect: &Rect, from: &Memory, to: &Memory) -> Result<(), Error>;
 
-    /// Compiles `code`, unless the device has before.
-    fn prepare(&mut self, code: &Code) -> Result<(), Error>;
+    /// Compiles `code` for such arguments, unless the device has before.
+    fn prepare(&mut self, code: &Code, operands: &[&Region], value: &[u8]) -> Result<(), Error>;
 
+    /// If this fails, the kernel has not run.
+    ///
     /// # Safety
     ///
     /// The code is sound for these arguments, which are this device's. They are its own until `finish`.
@@ -89,4 +96,9 @@ pub(crate) trait Stream: Send {
 
     /// Waits for every command, whether or not one fails, and gives the first failure.
     fn finish(&mut self) -> Result<(), Error>;
+
+    /// After `finish`, how long the last command ran by the device's own clock, if the driver tells.
+    fn micros_of_last_command(&self) -> Option<f64> {
+        None
+    }
 }

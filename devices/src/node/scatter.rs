@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::code::{Code, Grid};
+use super::code::Code;
+use super::grid::Grid;
 use super::memory::Region;
 
 /// The kernel, in the part of C that OpenCL and CUDA share.

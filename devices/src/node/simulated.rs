@@ -2,8 +2,8 @@
 
 use std::any::Any;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use super::host::{self, HostStream};
 use super::info::Backend;
@@ -11,7 +11,7 @@ use super::scatter::Scatter;
 use super::{Code, Device, DeviceInfo, Grid, Limits, Memory, Rect, Region, Stream, no_memory};
 use crate::{Error, ErrorKind};
 
-/// What a simulated device is like.
+/// What a simulated device is like. Its atomics are `Relaxed`, as they publish nothing.
 #[derive(Clone, Debug)]
 pub struct Simulated {
     /// Beyond this many bytes, allocation fails.
@@ -22,11 +22,32 @@ pub struct Simulated {
     pub has_peers: bool,
     /// While this is not 0, each copy counts it down; the one that reaches 0 fails when it is waited for.
     pub copies_until_fault: Arc<AtomicUsize>,
+    /// While this is not 0, each copy counts it down; from the one that reaches 0, every copy fails.
+    pub copies_until_loss: Arc<AtomicUsize>,
+    /// How many calls to allocate or free have begun.
+    pub memory_calls: Arc<AtomicUsize>,
+    /// Each such call then waits for this lock, as a driver's may wait for a kernel.
+    pub memory_lock: Arc<Mutex<()>>,
 }
 
 impl Default for Simulated {
     fn default() -> Self {
-        Self { memory: 1 << 30, most_pitch: 1 << 20, has_peers: false, copies_until_fault: Arc::default() }
+        Self {
+            memory: 1 << 30,
+            most_pitch: 1 << 20,
+            has_peers: false,
+            copies_until_fault: Arc::default(),
+            copies_until_loss: Arc::default(),
+            memory_calls: Arc::default(),
+            memory_lock: Arc::default(),
+        }
+    }
+}
+
+impl Simulated {
+    fn begin_memory_call(&self) {
+        self.memory_calls.fetch_add(1, Ordering::Relaxed);
+        drop(self.memory_lock.lock());
     }
 }
 
@@ -35,20 +56,22 @@ pub(crate) struct SimulatedDevice {
     traits: Simulated,
     /// The bytes allocated. `Relaxed` is enough, as the count publishes nothing.
     used: Arc<AtomicUsize>,
+    is_lost: Arc<AtomicBool>,
 }
 
 impl SimulatedDevice {
     pub(crate) fn new(number: usize, traits: Simulated) -> Self {
         // It does not tell its size, like a device that another program shares.
         let info = DeviceInfo::new(Backend::Simulated, number, "a simulated device".into(), None);
-        Self { info, traits, used: Arc::default() }
+        Self { info, traits, used: Arc::default(), is_lost: Arc::default() }
     }
 }
 
-struct Allocation(Memory, Arc<AtomicUsize>);
+struct Allocation(Memory, Arc<AtomicUsize>, Simulated);
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        self.2.begin_memory_call();
         self.1.fetch_sub(self.0.len, Ordering::Relaxed);
     }
 }
@@ -63,10 +86,11 @@ impl Device for SimulatedDevice {
     }
 
     fn allocate(&self, len: usize, align: usize) -> Result<Memory, Error> {
+        self.traits.begin_memory_call();
         let block = host::allocate(len, align)?;
         let fits = self.used.fetch_add(len, Ordering::Relaxed) + len <= self.traits.memory;
         let (address, context) = (block.address, NonNull::dangling().as_ptr());
-        let owner = Box::new(Allocation(block, Arc::clone(&self.used)));
+        let owner = Box::new(Allocation(block, Arc::clone(&self.used), self.traits.clone()));
         if fits { Ok(Memory { address, len, context, owner: Some(owner) }) } else { Err(no_memory(len)) }
     }
 
@@ -80,13 +104,18 @@ impl Device for SimulatedDevice {
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error> {
-        Ok(Box::new(SimulatedStream { traits: self.traits.clone(), has_failed: false }))
+        Ok(Box::new(SimulatedStream {
+            traits: self.traits.clone(),
+            has_failed: false,
+            is_lost: Arc::clone(&self.is_lost),
+        }))
     }
 }
 
 struct SimulatedStream {
     traits: Simulated,
     has_failed: bool,
+    is_lost: Arc<AtomicBool>,
 }
 
 impl Stream for SimulatedStream {
@@ -94,10 +123,11 @@ impl Stream for SimulatedStream {
         if !rect.is_linear() && rect.from.row.max(rect.to.row) > self.traits.most_pitch {
             return Err(Error::new(ErrorKind::Driver, "a pitch is too large"));
         }
-        let count_down = |left: usize| left.checked_sub(1);
-        if self.traits.copies_until_fault.fetch_update(Ordering::Relaxed, Ordering::Relaxed, count_down)
-            == Ok(1)
-        {
+        let reaches_zero = |count: &AtomicUsize| {
+            count.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) == Ok(1)
+        };
+        self.is_lost.fetch_or(reaches_zero(&self.traits.copies_until_loss), Ordering::Relaxed);
+        if self.is_lost.load(Ordering::Relaxed) || reaches_zero(&self.traits.copies_until_fault) {
             self.has_failed = true;
             return Ok(());
         }
@@ -105,12 +135,12 @@ impl Stream for SimulatedStream {
         unsafe { HostStream.copy(rect, from, to) }
     }
 
-    fn prepare(&mut self, code: &Code) -> Result<(), Error> {
-        HostStream.prepare(code)
+    fn prepare(&mut self, code: &Code, operands: &[&Region], value: &[u8]) -> Result<(), Error> {
+        HostStream.prepare(code, operands, value)
     }
 
     unsafe fn launch(&mut self, code: &Code, _: Grid, _: &[&Region], _: &[u8]) -> Result<(), Error> {
-        self.prepare(code)
+        self.prepare(code, &[], &[])
     }
 
     unsafe fn scatter(&mut self, scatter: &Scatter<'_>) -> Result<(), Error> {

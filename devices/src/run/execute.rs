@@ -1,16 +1,20 @@
-//! Runs one task or transfer. Nothing here unwinds.
+//! Runs one task, transfer or request for memory. Nothing here unwinds.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use granule_core::raw::RawPool;
+use granule_core::raw::{RawPool, ThreadContext};
 use smallvec::SmallVec;
 
-use crate::engine::{Execution, Implementation, PendingTransfer, Report};
-use crate::node::{Region, Stream};
+use crate::engine::{Allocation, Body, Execution, MemoryRequest, PendingTransfer, Report, Sample};
+use crate::node::{Code, Grid, Memory, Region, Stream};
 use crate::transfer::StagedStream;
 use crate::{Error, ErrorKind};
+
+/// Launching a kernel and waiting for it take at most about this many microseconds beside its own time. More
+/// than that is not learned: it is a driver that compiles for a new size of group, or a thread that woke late.
+const MOST_LAUNCH: f64 = 200.0;
 
 fn caught<R>(kind: ErrorKind, op: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
     #[cold]
@@ -41,34 +45,71 @@ pub(super) fn traced<R>(
     result
 }
 
+/// A coarse clock may not have moved.
+#[inline]
+fn micros_since(start: Instant) -> f64 {
+    (start.elapsed().as_secs_f64() * 1e6).max(1e-3)
+}
+
 impl Execution {
-    /// `stream` is that of the task's node, unless that is the host.
-    pub(super) fn run(self, stream: Option<&mut (dyn Stream + '_)>) -> Report {
+    /// Runs a CPU implementation. `context` is this thread's in the pool, if it has one.
+    pub(super) fn run_on_cpu(self, context: Option<ThreadContext<'_>>) -> Report {
         let regions: SmallVec<[&Region; 8]> = self.regions.iter().map(|region| &**region).collect();
-        let mut start = None;
-        let outcome =
-            caught(ErrorKind::Kernel, || match &self.kernel.implementations[self.implementation].1 {
-                Implementation::Cpu(run) => {
-                    start = Some(Instant::now());
-                    run(&regions, &self.value).map_or(Ok(()), |text| Err(Error::new(ErrorKind::Kernel, text)))
-                }
-                Implementation::Device(code, grid) => {
-                    let (stream, grid) =
-                        (stream.expect("device code runs on a device"), grid(&regions, &self.value));
-                    stream.prepare(code)?;
-                    start = Some(Instant::now());
-                    if grid.size.contains(&0) {
-                        return Ok(());
-                    }
-                    // SAFETY: whoever added the code vouched for it; the engine gave this task its operands, on this
-                    // device; and it ends only after `finish`.
-                    unsafe { stream.launch(code, grid, &regions, &self.value) }.and(stream.finish())
-                }
-            });
-        // A coarse clock may not have moved.
-        let micros = start.map_or(0.0, |start| start.elapsed().as_secs_f64() * 1e6).max(1e-3);
-        Report { task: self.task, outcome: outcome.map(|()| micros), has_run: start.is_some() }
+        let Body::Cpu(run) = &self.kernel.implementations[self.implementation].body else {
+            unreachable!("device code runs on a device");
+        };
+        let nested_work = || context.map_or(0, ThreadContext::nested_work);
+        let (before, start) = (nested_work(), Instant::now());
+        let outcome = caught(ErrorKind::Kernel, || {
+            run(&regions, &self.value, self.cores)
+                .map_or(Ok(()), |text| Err(Error::new(ErrorKind::Kernel, text)))
+        });
+        let micros = micros_since(start);
+        let work = micros + nested_work().wrapping_sub(before).cast_signed() as f64 / 1e3;
+        Report { task: self.task, outcome: outcome.map(|()| Sample { micros, work }), has_run: true }
     }
+
+    /// `stream` is that of the task's node.
+    pub(super) fn run_on_device(self, stream: &mut StagedStream) -> Report {
+        let Body::Device(code, grid) = &self.kernel.implementations[self.implementation].body else {
+            // The device is simulated.
+            return self.run_on_cpu(None);
+        };
+        let regions: SmallVec<[&Region; 8]> = self.regions.iter().map(|region| &**region).collect();
+        let mut has_run = false;
+        let outcome = caught(ErrorKind::Kernel, || {
+            let grid = grid(&regions, &self.value, self.cores);
+            launch(&mut *stream.inner, code, grid, &regions, &self.value, &mut has_run)
+        });
+        let outcome = outcome.map(|micros| Sample { micros, work: micros });
+        Report { task: self.task, outcome: outcome.map_err(|error| stream.diagnose(error)), has_run }
+    }
+}
+
+/// Runs a task's device code to its end, and returns the microseconds that it took.
+fn launch(
+    stream: &mut dyn Stream,
+    code: &Code,
+    grid: Grid,
+    regions: &[&Region],
+    value: &[u8],
+    has_run: &mut bool,
+) -> Result<f64, Error> {
+    stream.prepare(code, regions, value)?;
+    let start = Instant::now();
+    if grid.size.contains(&0) {
+        *has_run = true;
+        return Ok(micros_since(start));
+    }
+    // SAFETY: whoever added the code vouched for it; the engine gave this task its operands, on this device; and it
+    // ends only after `finish`.
+    unsafe { stream.launch(code, grid, regions, value) }?;
+    *has_run = true;
+    stream.finish()?;
+    let micros = micros_since(start);
+    // A device without a working clock reports 0.
+    let own = stream.micros_of_last_command().filter(|&own| own > 0.0);
+    Ok(own.map_or(micros, |own| micros.min(own + MOST_LAUNCH)))
 }
 
 impl PendingTransfer {
@@ -78,6 +119,26 @@ impl PendingTransfer {
         // that can be invalid is not read-only, so its elements are distinct.
         let outcome = caught(ErrorKind::Driver, || unsafe { stream.transfer(pool, &self.transfer) });
         // After a panic, a command may still be in flight.
-        outcome.inspect_err(|_| _ = caught(ErrorKind::Driver, || stream.inner.finish()))
+        outcome.map_err(|error| {
+            _ = caught(ErrorKind::Driver, || stream.inner.finish());
+            stream.diagnose(error)
+        })
+    }
+}
+
+impl MemoryRequest {
+    /// `stream` belongs to the device that has the request. Returns what the engine must be told, if anything.
+    pub(super) fn run(self, stream: &mut StagedStream) -> Option<(Allocation, Result<Memory, Error>)> {
+        match self {
+            Self::Allocate(allocation) => {
+                let outcome =
+                    caught(ErrorKind::Driver, || stream.device.allocate(allocation.len, allocation.align));
+                Some((allocation, outcome.map_err(|error| stream.diagnose(error))))
+            }
+            Self::Free(memory) => {
+                drop(memory);
+                None
+            }
+        }
     }
 }

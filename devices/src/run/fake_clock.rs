@@ -7,11 +7,23 @@ use std::sync::{Mutex, PoisonError};
 use granule_core::raw::RawPool;
 
 use super::{Driver, Locked, State, Streams};
-use crate::engine::{Engine, HOST, Report, TransferInfo, Until};
+use crate::engine::{Engine, Execution, HOST, Report, Sample, TransferInfo, Until};
 use crate::{Error, Link, Node};
 
-/// Takes a kernel's name, a node, an implementation's number and the time, and gives microseconds.
-type Cost = dyn Fn(&str, Node, usize, f64) -> f64 + Send + Sync;
+/// A task that starts on a simulated machine.
+#[derive(Clone, Copy, Debug)]
+pub struct FakeTask<'a> {
+    /// Its kernel's name.
+    pub kernel: &'a str,
+    /// Where it runs.
+    pub node: Node,
+    /// The implementation's index among the kernel's.
+    pub implementation: usize,
+    /// How many of the host's threads it has.
+    pub cores: usize,
+    /// The time in microseconds.
+    pub now: f64,
+}
 
 /// The speeds of a simulated machine.
 pub struct FakeClock {
@@ -19,8 +31,8 @@ pub struct FakeClock {
     pub threads: usize,
     /// The link between the host and each device.
     pub link: Link,
-    /// A task's run time.
-    pub cost: Box<Cost>,
+    /// A task's run time in microseconds.
+    pub cost: Box<dyn Fn(FakeTask<'_>) -> f64 + Send + Sync>,
 }
 
 impl fmt::Debug for FakeClock {
@@ -68,13 +80,27 @@ impl FakeClock {
 }
 
 impl Simulation<'_> {
+    /// Allocating and freeing take no time. Returns whether there was a request.
+    fn serve_memory_request(&self, engine: &mut Engine) -> bool {
+        let next = (1..engine.nodes.len())
+            .find_map(|node| Some((node, engine.nodes[node].cache.requests.pop_front()?)));
+        let Some((node, request)) = next else { return false };
+        if let Some((allocation, outcome)) = request.run(&mut self.streams.borrow_mut()[node - 1][1]) {
+            engine.end_allocation(node, allocation, outcome);
+        }
+        true
+    }
+
     fn start(&self, engine: &mut Engine, node: usize, kind: usize) -> Option<Event> {
         let (micros, ending) = if kind == 0 {
             let execution = engine.start_task(node)?;
-            let micros =
-                (self.clock.cost)(&execution.kernel.name, Node(node), execution.implementation, engine.now);
-            let report = execution.run(None);
-            (micros, Ending::Task(Report { outcome: report.outcome.map(|_| micros), ..report }))
+            let Execution { ref kernel, implementation, cores, .. } = execution;
+            let task =
+                FakeTask { kernel: &kernel.name, node: Node(node), implementation, cores, now: engine.now };
+            let micros = (self.clock.cost)(task);
+            let report = execution.run_on_cpu(None);
+            let outcome = report.outcome.map(|_| Sample { micros, work: micros });
+            (micros, Ending::Task(Report { outcome, ..report }))
         } else {
             let next = engine.nodes[node].transfers[kind - 1].pop_front()?;
             let (info, streams) = (next.info, &mut self.streams.borrow_mut()[node - 1]);
@@ -97,6 +123,9 @@ impl Driver for Simulation<'_> {
     fn wait<'a>(&'a self, mut engine: Locked<'a>, until: Until) -> Locked<'a> {
         let mut events = self.events.borrow_mut();
         while !engine.has_reached(until) {
+            if self.serve_memory_request(&mut engine) {
+                continue;
+            }
             for stream in (0..engine.nodes.len()).flat_map(|node| [(node, 0), (node, 1), (node, 2)]) {
                 let width = if stream == (HOST, 0) { self.clock.threads } else { 1 };
                 while events.iter().filter(|event| event.stream == stream).count() < width

@@ -7,7 +7,7 @@ mod state;
 mod threads;
 
 #[cfg(feature = "test-util")]
-pub use self::fake_clock::FakeClock;
+pub use self::fake_clock::{FakeClock, FakeTask};
 pub(crate) use self::state::{Locked, State};
 pub(crate) use self::threads::with_threads;
 use crate::engine::Until;

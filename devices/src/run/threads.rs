@@ -6,7 +6,8 @@
 //!   would otherwise wait. With none to run, it records its condition in `Waiters::submitter` and helps the pool.
 //! - A *runner* is a job of one pool scope. It is starting, then runs CPU tasks until there is none, and then
 //!   ends, which gives its thread back to the pool.
-//! - A *stream's thread* is running a task or a transfer, or is parked on its condition variable.
+//! - A *stream's thread* is running a task or a transfer, or is parked on its condition variable. The one for
+//!   transfers to a device also allocates and frees there.
 //!
 //! Two threads that share tiny tasks only contend for the lock. So the submitter runs those itself, and a runner
 //! that is in a series of them pauses while tasks are being submitted.
@@ -34,9 +35,9 @@ use granule_platform_std::with_signals_blocked;
 use super::execute::traced;
 use super::state::Waiters;
 use super::{Driver, Locked, State, Streams};
-use crate::engine::{Engine, Execution, HOST, Until};
+use crate::engine::{Engine, Execution, HOST, Report, Until};
 use crate::transfer::StagedStream;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, notes};
 
 /// How long a runner leaves a tiny task to the submitter: the time of a few submissions.
 const SUBMITTER_HEAD_START: Duration = Duration::from_micros(3);
@@ -112,10 +113,10 @@ impl Drop for Closing<'_> {
 }
 
 impl Shared<'_> {
-    /// Calls a CPU `task` as one of the pool's threads, in the floating-point mode that the submitter had at first.
+    /// Runs a CPU task as one of the pool's threads, in the floating-point mode that the submitter had at first.
     #[inline]
-    fn run_in_pool<R: Send>(&self, task: impl FnOnce() -> R + Send) -> R {
-        self.float_mode.run(|| raw::in_pool(self.pool, task))
+    fn run_in_pool(&self, execution: Execution) -> Report {
+        self.float_mode.run(|| raw::in_pool_with_context(self.pool, |context| execution.run_on_cpu(context)))
     }
 
     #[inline]
@@ -137,7 +138,7 @@ impl<'pool> Executor<'_, 'pool> {
     /// Releases the lock, and wakes or spawns the threads that the engine's work needs. `is_back_soon` says that
     /// this thread will look for a CPU task again within microseconds.
     fn unlock(self, mut engine: Locked<'_>, is_back_soon: bool) {
-        let mut untaken = engine.nodes[HOST].runnable.len();
+        let mut untaken = engine.startable_on_host();
         if is_back_soon && engine.is_next_tiny() {
             untaken = 0;
         }
@@ -160,7 +161,11 @@ impl<'pool> Executor<'_, 'pool> {
         }
         let mut condvars = smallvec::SmallVec::<[&Condvar; 4]>::new();
         for (node, state) in nodes.iter().enumerate().skip(1) {
-            let work = [state.runnable.len(), state.transfers[0].len(), state.transfers[1].len()];
+            let work = [
+                state.runnable.len(),
+                state.transfers[0].len() + state.cache.requests.len(),
+                state.transfers[1].len(),
+            ];
             let wanted =
                 (0..3).filter(|&kind| work[kind] > 0 && std::mem::take(&mut waiters.is_parked[node][kind]));
             condvars.extend(wanted.map(|kind| &self.shared.condvars[node][kind]));
@@ -181,7 +186,7 @@ impl<'pool> Executor<'_, 'pool> {
         let name = pool.tracer().map(|_| execution.kernel.name.to_string());
         let thread = || pool.with_context(|context| context.map_or(0, raw::ThreadContext::index));
         let names = || [format!("cpu tasks {}", thread()), name.unwrap_or_default()];
-        let report = traced(pool, names, || self.shared.run_in_pool(|| execution.run(None)));
+        let report = traced(pool, names, || self.shared.run_in_pool(execution));
         let mut engine = self.shared.lock();
         engine.end_task(report);
         engine
@@ -223,9 +228,7 @@ impl<'pool> Executor<'_, 'pool> {
             {
                 drop(engine);
                 let name = execution.kernel.name.clone();
-                let run = || {
-                    self.shared.float_mode.run(|| pool.install(|| execution.run(Some(&mut *stream.inner))))
-                };
+                let run = || self.shared.float_mode.run(|| pool.install(|| execution.run_on_device(stream)));
                 let report = traced(pool, || [track.clone(), name.to_string()], run);
                 engine = self.shared.lock();
                 engine.end_task(report);
@@ -240,6 +243,15 @@ impl<'pool> Executor<'_, 'pool> {
                 let outcome = traced(pool, || [track.clone(), name()], run);
                 engine = self.shared.lock();
                 engine.end_transfer(info, outcome);
+            } else if kind == 1
+                && let Some(request) = engine.nodes[node].cache.requests.pop_front()
+            {
+                drop(engine);
+                let allocated = request.run(stream);
+                engine = self.shared.lock();
+                if let Some((allocation, outcome)) = allocated {
+                    engine.end_allocation(node, allocation, outcome);
+                }
             } else {
                 engine.waiters.is_parked[node][kind] = true;
                 engine =
@@ -247,7 +259,9 @@ impl<'pool> Executor<'_, 'pool> {
                 self.shared.set_clock(&mut engine);
                 continue;
             }
+            let new_notes = engine.notes.take_new();
             self.unlock(engine, false);
+            notes::print(new_notes);
             engine = self.shared.lock();
         }
     }

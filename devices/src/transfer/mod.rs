@@ -5,6 +5,7 @@
 //! while the last one travels.
 
 pub(crate) mod link;
+pub(crate) mod peers;
 mod rectangles;
 
 use std::cmp::Reverse;
@@ -18,28 +19,24 @@ use granule_core::tensor::raw::{Plan, pack_part, unpack_part};
 use granule_core::tensor::{Layout, Order, UntypedView, UntypedViewMut};
 
 pub(crate) use self::rectangles::Rectangles;
-use crate::Error;
 use crate::node::scatter::Scatter;
-use crate::node::{Device, Limits, Memory, Rect, Region, Stream};
+use crate::node::{Device, Limits, Memory, Rect, Region, Stream, host};
+use crate::{Error, ErrorKind};
 
 /// The bytes in one packed piece, and so the most in one element. Copying so many takes far longer than a call to
 /// the driver.
 pub(crate) const PIECE: usize = 1 << 20;
-
-/// The limits for a copy between peers, if `to` can take this one straight from `from`.
-pub(crate) fn peer_limits(from: &dyn Device, to: &dyn Device) -> Option<Limits> {
-    // However short its rows, a rectangle is better than two trips through the host.
-    let most_pitch = from.limits().most_pitch.min(to.limits().most_pitch);
-    to.is_peer_of(from).then_some(Limits { most_pitch, least_row: 0 })
-}
+const WORD: usize = 4;
 
 /// One stream of a device, with the staging buffers that packed transfers need.
 pub(crate) struct StagedStream {
     pub(crate) inner: Box<dyn Stream>,
-    device: Arc<dyn Device>,
+    pub(crate) device: Arc<dyn Device>,
     pinned: Option<Arc<[Memory; 2]>>,
     /// A buffer on the device for a piece that is on its way to or from a strided buffer there.
     scratch: Option<Region>,
+    /// A word on the host and one on the device, kept so that `diagnose` needs no memory.
+    words: [Memory; 2],
     /// How many commands the present transfer has taken.
     calls: u64,
 }
@@ -55,13 +52,32 @@ pub(crate) struct Transfer {
 
 impl StagedStream {
     pub(crate) fn new(device: &Arc<dyn Device>) -> Result<Self, Error> {
-        Ok(Self {
+        let words = [host::allocate(WORD, 1)?, device.allocate(WORD, 1)?];
+        let mut stream = Self {
             inner: device.stream()?,
             device: Arc::clone(device),
             pinned: None,
             scratch: None,
+            words,
             calls: 0,
-        })
+        };
+        // Some drivers allocate only at first use.
+        stream.copy_word().map(|()| stream)
+    }
+
+    fn copy_word(&mut self) -> Result<(), Error> {
+        let [from, to] = &self.words;
+        // SAFETY: both memories are ours and long enough, and the stream is finished next.
+        unsafe { self.inner.copy(&Rect::linear(WORD, 0, 0), from, to) }.and(self.inner.finish())
+    }
+
+    /// Gives the kind `DeviceLost` to a driver's error if the device now fails even the smallest copy. Drivers'
+    /// codes do not tell: OpenCL leaves it open what a failed command does to its context.
+    #[cold]
+    pub(crate) fn diagnose(&mut self, error: Error) -> Error {
+        let is_lost = error.kind() == ErrorKind::Driver
+            && self.copy_word().is_err_and(|it| it.kind() == ErrorKind::Driver);
+        if is_lost { Error::new(ErrorKind::DeviceLost, error) } else { error }
     }
 
     /// Copies, waits, and returns how many commands that took. Nothing is in flight then, even after an error.

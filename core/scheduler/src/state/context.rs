@@ -5,7 +5,7 @@ use core::ptr;
 use super::pool::RawPool;
 use super::task_node::TaskNode;
 use crate::cost::{CostEntry, CostTable};
-use crate::platform::{FloatMode, Local, Panic, SignalMask, Stamp};
+use crate::platform::{FloatMode, Local, Nanos, Panic, SignalMask, Stamp};
 use crate::policy::IS_FULL;
 use crate::queue::Gate;
 use crate::sync::RelaxedU32;
@@ -104,6 +104,13 @@ impl<'a> ThreadContext<'a> {
     #[inline]
     pub fn index(self) -> usize {
         self.local.index.get()
+    }
+
+    /// The running total of nanoseconds by which the work of this thread's parallel calls, summed over all threads,
+    /// has exceeded the time that they took. It wraps.
+    #[inline]
+    pub fn nested_work(self) -> Nanos {
+        self.local.nested_work.get()
     }
 
     /// Whether this thread is one of the pool's workers, and not a caller.

@@ -7,12 +7,10 @@ use std::ffi::c_uint;
 use crate::node::Grid;
 use crate::{Error, ErrorKind};
 
-const MOST_BLOCKS: [usize; 3] = [(1 << 31) - 1, 65_535, 65_535];
+const MOST_BLOCKS: [usize; 3] = Grid::MOST_GROUPS;
 const MOST_THREADS: usize = 1024;
 /// Of a block's threads, along the third axis.
 const MOST_DEPTH: usize = 64;
-/// A block of this many fits a multiprocessor's registers, however many the kernel takes.
-const DEFAULT_THREADS: usize = 256;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Geometry {
@@ -22,8 +20,9 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub(super) fn of(Grid { size, group }: Grid) -> Result<Self, Error> {
-        let threads = group.unwrap_or_else(|| default_block(size));
+    pub(super) fn of(grid: Grid) -> Result<Self, Error> {
+        let (size, threads) =
+            (grid.size, grid.group_within(MOST_THREADS, [MOST_THREADS, MOST_THREADS, MOST_DEPTH]));
         let blocks = [0, 1, 2].map(|axis| size[axis].div_ceil(threads[axis]));
         let text = if threads.into_iter().fold(1, usize::saturating_mul) > MOST_THREADS
             || threads[2] > MOST_DEPTH
@@ -44,19 +43,6 @@ impl Geometry {
         };
         Err(Error::new(ErrorKind::Layout, text))
     }
-}
-
-/// Each axis first gets the threads that keep its blocks within the limit. The rest go to the earliest axes, as
-/// the first varies fastest within a warp.
-fn default_block(size: [usize; 3]) -> [usize; 3] {
-    let mut threads = [1; 3];
-    for wanted in [[0, 1, 2].map(|axis| size[axis].div_ceil(MOST_BLOCKS[axis])), size] {
-        for (axis, most) in [DEFAULT_THREADS, DEFAULT_THREADS, MOST_DEPTH].into_iter().enumerate() {
-            let room = DEFAULT_THREADS / threads.iter().product::<usize>() * threads[axis];
-            threads[axis] = wanted[axis].min(room).min(most).next_power_of_two();
-        }
-    }
-    threads
 }
 
 #[cfg(test)]

@@ -3,10 +3,13 @@
 //! Each device uses its primary context, which the application's own CUDA code shares. A context is current per
 //! thread, so each call here pushes it and pops it again, and leaves the thread as it was.
 
-mod compile;
 mod context;
 mod descriptor;
+mod driver;
 mod geometry;
+mod library;
+mod module;
+mod nvrtc;
 mod stream;
 
 use std::any::Any;
@@ -14,14 +17,14 @@ use std::ffi::c_int;
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::result::{self, DriverError, device};
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
-
-use self::compile::Modules;
+use self::context::Context;
+use self::driver::{Address, Attribute, Driver, call, text};
+use self::module::Modules;
 #[cfg(feature = "test-util")]
-pub use self::compile::compile_to_ptx;
-pub(crate) use self::compile::has_compiler;
-use self::context::{Context, failed};
+pub use self::nvrtc::compile_to_ptx;
+#[cfg(feature = "test-util")]
+pub(crate) use self::nvrtc::to_ptx;
+use self::nvrtc::{Target, Version};
 use super::info::Backend;
 use super::{Device, DeviceInfo, Limits, Memory, Stream};
 use crate::Error;
@@ -30,19 +33,44 @@ use crate::Error;
 /// on one of a few hundred bytes; this has not been measured.
 const LEAST_ROW: usize = 256;
 
-pub(super) fn list() -> Result<Vec<DeviceInfo>, String> {
-    // SAFETY: this runs the initialisers of NVIDIA's library. Any other call would panic if it were missing.
-    if !unsafe { sys::is_culib_present() } {
-        return Err("NVIDIA's driver library could not be loaded".into());
-    }
+pub(super) fn list() -> Result<Vec<DeviceInfo>, Error> {
+    let (driver, mut count) = (Driver::get()?, 0);
+    // SAFETY: it writes one number.
+    unsafe { call!(driver, cuDeviceGetCount(&mut count)) }?;
     let describe = |number| {
-        let id = device::get(number)?;
-        // SAFETY: the driver gave us the device.
-        let memory = unsafe { device::total_mem(id) }?;
-        Ok(DeviceInfo::new(Backend::Cuda, number as usize, device::get_name(id)?, Some(memory)))
+        let mut info = DeviceInfo::new(Backend::Cuda, number, String::new(), None);
+        info.problem = find(driver, number)
+            .and_then(|device| {
+                let (mut name, mut memory) = ([0; 256], 0);
+                // SAFETY: they write at most the 256 bytes, and one number.
+                unsafe {
+                    call!(driver, cuDeviceGetName(name.as_mut_ptr(), name.len() as c_int, device))?;
+                    call!(driver, cuDeviceTotalMem_v2(&mut memory, device))?;
+                }
+                (info.name, info.memory) = (text(&name), Some(memory));
+                target(driver, device)
+            })
+            .err()
+            .map(|error| error.to_string());
+        info
     };
-    let devices = result::init().and_then(|()| (0..device::get_count()?).map(describe).collect());
-    devices.map_err(|DriverError(code)| format!("the driver gave {code:?}"))
+    Ok((0..count as usize).map(describe).collect())
+}
+
+/// The `CUdevice` with this number.
+fn find(driver: &Driver, number: usize) -> Result<c_int, Error> {
+    let mut device = 0;
+    // SAFETY: it writes one number.
+    unsafe { call!(driver, cuDeviceGet(&mut device, number as c_int)) }?;
+    Ok(device)
+}
+
+fn target(driver: &Driver, device: c_int) -> Result<Target, Error> {
+    let major = driver.attribute(device, Attribute::CapabilityMajor)?;
+    let (minor, mut version) = (driver.attribute(device, Attribute::CapabilityMinor)?, 0);
+    // SAFETY: it writes one number.
+    unsafe { call!(driver, cuDriverGetVersion(&mut version)) }?;
+    Target::choose(Version { major, minor }, Version { major: version / 1000, minor: version % 1000 / 10 })
 }
 
 pub(crate) struct Cuda {
@@ -53,16 +81,18 @@ pub(crate) struct Cuda {
 }
 
 pub(crate) fn open(info: &DeviceInfo, opened: &[Arc<dyn Device>]) -> Result<Cuda, Error> {
-    let id = device::get(info.number as c_int).map_err(failed("cuDeviceGet"))?;
-    let context = Arc::new(Context::retain(id)?);
+    let driver = Driver::get()?;
+    let device = find(driver, info.number)?;
+    let context = Arc::new(Context::retain(driver, device)?);
     for other in opened.iter().filter_map(|device| Cuda::of(&**device)) {
         for (one, peer) in [(&context, &other.context), (&other.context, &context)] {
             // SAFETY: we hold both. Where this is refused, the driver stages copies between the two itself.
-            one.enter(|| Ok(unsafe { sys::cuCtxEnablePeerAccess(peer.raw, 0) }))?;
+            one.attempt(|driver| unsafe { (driver.cuCtxEnablePeerAccess)(peer.raw, 0) });
         }
     }
-    let most_pitch = context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_PITCH)? as usize;
-    Ok(Cuda { info: info.clone(), most_pitch, context, modules: Arc::default() })
+    let most_pitch = driver.attribute(device, Attribute::MostPitch)? as usize;
+    let modules = Arc::new(Modules::new(&context, target(driver, device)?));
+    Ok(Cuda { info: info.clone(), most_pitch, context, modules })
 }
 
 impl Cuda {
@@ -76,12 +106,12 @@ impl Cuda {
     }
 }
 
-struct Allocation(sys::CUdeviceptr, Arc<Context>);
+struct Allocation(Address, Arc<Context>);
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: it came from `cuMemAlloc`, and no command uses it any more.
-        self.1.free(|| unsafe { sys::cuMemFree_v2(self.0) });
+        self.1.attempt(|driver| unsafe { (driver.cuMemFree_v2)(self.0) });
     }
 }
 
@@ -91,7 +121,7 @@ struct Pinned(usize, Arc<Context>);
 impl Drop for Pinned {
     fn drop(&mut self) {
         // SAFETY: it came from `cuMemHostAlloc`, and no command uses it any more.
-        self.1.free(|| unsafe { sys::cuMemFreeHost(ptr::with_exposed_provenance_mut(self.0)) });
+        self.1.attempt(|driver| unsafe { (driver.cuMemFreeHost)(ptr::with_exposed_provenance_mut(self.0)) });
     }
 }
 
@@ -105,19 +135,18 @@ impl Device for Cuda {
     }
 
     fn allocate(&self, len: usize, _: usize) -> Result<Memory, Error> {
+        let mut start = 0;
         // SAFETY: a context is current, and the size is not 0.
-        let start = self
-            .context
-            .enter(|| unsafe { result::malloc_sync(len.max(1)) }.map_err(failed("cuMemAlloc")))?;
+        self.context.enter(|driver| unsafe { call!(driver, cuMemAlloc_v2(&mut start, len.max(1))) })?;
         let owner = Box::new(Allocation(start, Arc::clone(&self.context)));
-        let address = ptr::without_provenance_mut(start as usize);
+        let address = ptr::without_provenance_mut(start);
         Ok(Memory { address, len, context: self.context(), owner: Some(owner) })
     }
 
     fn allocate_pinned(&self, len: usize) -> Result<Memory, Error> {
+        let mut address = ptr::null_mut();
         // SAFETY: a context is current.
-        let allocate = || unsafe { result::malloc_host(len, 0) }.map_err(failed("cuMemHostAlloc"));
-        let address = self.context.enter(allocate)?.cast::<u8>();
+        self.context.enter(|driver| unsafe { call!(driver, cuMemHostAlloc(&mut address, len, 0)) })?;
         // SAFETY: these are the new bytes.
         unsafe { address.write_bytes(0, len) };
         let owner = Box::new(Pinned(address.expose_provenance(), Arc::clone(&self.context)));

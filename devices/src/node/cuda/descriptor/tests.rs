@@ -27,29 +27,23 @@ impl Space {
     }
 
     /// The index of the byte that one side's fields name.
-    fn locate(&self, kind: CUmemorytype, host: *const c_void, device: CUdeviceptr) -> usize {
-        assert_eq!(kind == CUmemorytype::CU_MEMORYTYPE_HOST, self.context == 0);
-        (if self.context == 0 { host.addr() } else { device as usize }) - self.start
+    fn locate(&self, Location { kind, host, device, .. }: Location) -> usize {
+        assert_eq!(kind == HOST, self.context == 0);
+        (if self.context == 0 { host.addr() } else { device }) - self.start
     }
 }
 
-macro_rules! interpret {
-    ($copy:ident, $from:ident, $to:ident, $depth:expr, $source:expr, $target:expr) => {{
-        let ((source_z, source_height), (target_z, target_height)) = ($source, $target);
-        assert!($copy.srcPitch >= $copy.WidthInBytes + $copy.srcXInBytes && $copy.srcPitch <= MOST_PITCH);
-        assert!($copy.dstPitch >= $copy.WidthInBytes + $copy.dstXInBytes && $copy.dstPitch <= MOST_PITCH);
-        assert!(source_height >= $copy.Height + $copy.srcY && target_height >= $copy.Height + $copy.dstY);
-        let source = $from.locate($copy.srcMemoryType, $copy.srcHost, $copy.srcDevice) + $copy.srcXInBytes;
-        let target = $to.locate($copy.dstMemoryType, $copy.dstHost, $copy.dstDevice) + $copy.dstXInBytes;
-        for z in 0..$depth {
-            for y in 0..$copy.Height {
-                let source = source + ((source_z + z) * source_height + $copy.srcY + y) * $copy.srcPitch;
-                let target = target + ((target_z + z) * target_height + $copy.dstY + y) * $copy.dstPitch;
-                $to.bytes[target..][..$copy.WidthInBytes]
-                    .copy_from_slice(&$from.bytes[source..][..$copy.WidthInBytes]);
-            }
-        }
-    }};
+fn interpret_volume(copy: &Volume, from: &Space, to: &mut Space) {
+    for (z, y) in (0..copy.depth).flat_map(|z| (0..copy.height).map(move |y| (z, y))) {
+        let at = |space: &Space, side: &VolumeSide| {
+            let [x0, y0, z0] = side.origin;
+            assert!(side.pitch >= copy.width + x0 && side.pitch <= MOST_PITCH);
+            assert!(side.height >= copy.height + y0 && side.level_of_detail == 0);
+            space.locate(side.location) + ((z0 + z) * side.height + y0 + y) * side.pitch + x0
+        };
+        let (source, target) = (at(from, &copy.sides[0]), at(to, &copy.sides[1]));
+        to.bytes[target..][..copy.width].copy_from_slice(&from.bytes[source..][..copy.width]);
+    }
 }
 
 fn interpret(descriptor: &Descriptor, from: &Space, to: &mut Space) {
@@ -57,21 +51,26 @@ fn interpret(descriptor: &Descriptor, from: &Space, to: &mut Space) {
     let mut linear = |source: usize, target: usize, len| {
         to.bytes[target - to.start..][..len].copy_from_slice(&from.bytes[source - from.start..][..len]);
     };
+    let named = |copy: &Volume| (copy.sides[0].context.addr(), copy.sides[1].context.addr());
     match *descriptor {
-        Descriptor::Up { from, to, len } if contexts.0 == 0 => linear(from.addr(), to as usize, len),
-        Descriptor::Down { from, to, len } if contexts.1 == 0 => linear(from as usize, to.addr(), len),
+        Descriptor::Up { from, to, len } if contexts.0 == 0 => linear(from.addr(), to, len),
+        Descriptor::Down { from, to, len } if contexts.1 == 0 => linear(from, to.addr(), len),
         Descriptor::Across { from, to, len } if contexts == (from.1.addr(), to.1.addr()) => {
-            linear(from.0 as usize, to.0 as usize, len);
+            linear(from.0, to.0, len);
         }
-        Descriptor::Plane(c) => interpret!(c, from, to, 1, (0, c.Height), (0, c.Height)),
-        Descriptor::Volume(c)
-            if (c.srcLOD, c.dstLOD) == (0, 0) && c.reserved0.is_null() && c.reserved1.is_null() =>
-        {
-            interpret!(c, from, to, c.Depth, (c.srcZ, c.srcHeight), (c.dstZ, c.dstHeight));
+        Descriptor::Plane(Plane { ref sides, width, height }) => {
+            let sides = sides.each_ref().map(|&PlaneSide { origin: [x, y], location, pitch }| VolumeSide {
+                origin: [x, y, 0],
+                level_of_detail: 0,
+                location,
+                context: null_mut(),
+                pitch,
+                height: y + height,
+            });
+            interpret_volume(&Volume { sides, width, height, depth: 1 }, from, to);
         }
-        Descriptor::VolumeAcross(c) if contexts == (c.srcContext.addr(), c.dstContext.addr()) => {
-            interpret!(c, from, to, c.Depth, (c.srcZ, c.srcHeight), (c.dstZ, c.dstHeight));
-        }
+        Descriptor::Volume(ref copy) if named(copy) == (0, 0) => interpret_volume(copy, from, to),
+        Descriptor::VolumeAcross(ref copy) if named(copy) == contexts => interpret_volume(copy, from, to),
         _ => panic!("the descriptor does not suit its memories"),
     }
 }
