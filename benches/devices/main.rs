@@ -2,9 +2,11 @@
 //!
 //!     cargo bench --features opencl,cuda --bench devices [-- NAME...]
 //!
-//! A name selects the cases that contain it: `empty`, `cholesky`, `million`, `transfers` or `placement`. Each
-//! sample of a task case is a process of its own, as StarPU's idle workers spin, and the two runtimes take turns.
+//! A name selects the cases that contain it: `empty`, `cholesky`, `million`, `cores`, `transfers`, `grids`, `waits`
+//! or `placement`. Each sample of the first three is a process of its own, as StarPU's idle workers spin, and the
+//! two runtimes take turns.
 
+mod cores;
 mod devices;
 #[path = "../../examples/cholesky/factor.rs"]
 mod factor;
@@ -21,10 +23,12 @@ use std::path::Path;
 use std::process::Command;
 
 use granule::ThreadPool;
-use granule::devices::{Runtime, RuntimeBuilder};
+use granule::devices::{self as api, Backend, Node, Runtime, RuntimeBuilder};
 use tasks::{CASES, Case, Granule};
 
 const ROUNDS: usize = 5;
+
+type Measure = fn(&mut Runtime<'_>, Node) -> Result<(), api::Error>;
 
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.into_iter().collect();
@@ -52,17 +56,31 @@ fn main() -> Result<(), Box<dyn Error>> {
     if CASES.iter().any(|(name, ..)| is_selected(name)) {
         compare(&is_selected)?;
     }
-    if is_selected("transfers") || is_selected("placement") {
-        let mut runtime = Runtime::new(pool)?;
-        if runtime.nodes().len() == 1 {
-            println!("\nThere is no device, so transfers and placement were not measured.");
-            return Ok(());
-        }
-        if is_selected("transfers") {
-            runtime.nodes().skip(1).try_for_each(|device| devices::transfers(&mut runtime, device))?;
-        }
-        if is_selected("placement") {
-            devices::placement(pool)?;
+    if is_selected("cores") {
+        cores::compare(pool)?;
+    }
+    let cases =
+        [("transfers", devices::transfers as Measure), ("grids", devices::grids), ("waits", devices::waits)];
+    let cases: Vec<_> = cases.into_iter().filter(|(name, _)| is_selected(name)).collect();
+    if cases.is_empty() && !is_selected("placement") {
+        return Ok(());
+    }
+    let mut runtime = Runtime::new(pool)?;
+    if runtime.nodes().len() == 1 {
+        println!("\nThere is no device, so the cases that need one were not measured.");
+        return Ok(());
+    }
+    for device in runtime.nodes().skip(1) {
+        println!("\n== {}, {}", runtime.info(device), runtime.info(device).name());
+        cases.iter().try_for_each(|(_, measure)| measure(&mut runtime, device))?;
+    }
+    if is_selected("placement") {
+        println!("\nCholesky: GFLOP/s, and the time on both over that on the CPU (target: at most 1.05)");
+        println!("{:>10} {:>6} {:>9} {:>9} {:>9} {:>9}", "rows", "tile", "CPU", "devices", "both", "ratio");
+        devices::placement(pool, 2048, 256, 100)?;
+        // Only a GPU ends this in reasonable time.
+        if runtime.nodes().any(|node| runtime.info(node).backend() == Backend::Cuda) {
+            devices::placement(pool, 8192, 1024, 4)?;
         }
     }
     Ok(())

@@ -131,7 +131,7 @@ impl Case {
 }
 
 /// The seconds for a factorisation, which is checked.
-pub fn factor(peer: &mut dyn Peer, size: usize, tile: usize) -> f64 {
+fn factor(peer: &mut dyn Peer, size: usize, tile: usize) -> f64 {
     let mut matrix = matrix::generate(size).unwrap();
     let seconds = seconds(|| peer.cholesky(&mut matrix, size, tile));
     assert!(matrix::residual(&mut matrix, size) <= matrix::tolerance(size), "the factor is wrong");
