@@ -75,6 +75,31 @@ fn calibration_ends_though_a_device_can_run_nothing() {
     assert!((10..20).contains(&runtime.stats().tasks(Node::HOST)));
 }
 
+#[test]
+fn a_device_that_was_saved_400_times_too_slow_is_retried_within_hundreds_of_tasks() {
+    let kernel = Update::new("update").cpu(|_, ()| ());
+    // Each time that the device now takes, with its share of the first run's 1,000 tasks. One that is still slow
+    // gets three early retries in all.
+    for (micros, expected) in [(10.0, 600..1000), (40_000.0, 1..2)] {
+        let folder = tempfile::tempdir().unwrap();
+        let run = |micros: f64, calibrates: bool| {
+            let pool = ThreadPoolBuilder::new().model_dir(folder.path()).build().unwrap();
+            let mut runtime =
+                machine(&pool, 1, 1, move |task| if task.node == Node::HOST { 100.0 } else { micros });
+            match calibrates {
+                true => runtime.calibrate(&[1], |runtime, &len| chain(runtime, &kernel, len, 1)).unwrap(),
+                false => chain(&mut runtime, &kernel, 1, 1000).unwrap(),
+            }
+            runtime.stats().tasks(runtime.nodes().last().unwrap())
+        };
+        assert_eq!(run(40_000.0, true), 10);
+        let first = run(micros, false);
+        assert!(expected.contains(&first), "{first} tasks");
+        let later: u64 = (0..15).map(|_| run(micros, false)).sum();
+        assert!(if micros < 100.0 { later > 14_900 } else { later == 2 }, "{later} tasks");
+    }
+}
+
 /// The tasks of a Cholesky factorisation of 8 by 8 tiles.
 fn factor(runtime: &mut Runtime<'_>, kernels: &[Kernel<(Read<u8>, Read<u8>, ReadWrite<u8>)>; 4]) {
     let outcome = runtime.scope(|scope| {

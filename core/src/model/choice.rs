@@ -68,6 +68,27 @@ pub fn is_guess<S: Storage>(
             .any(|each| model.candidate(arch, each, work).needs_trial(least, min_samples))
 }
 
+/// If a saved mean has an early retry left: after how many times that mean it is due, and the fewest calls before it.
+pub fn early_retry<S: Storage>(
+    model: &mut Model<S>,
+    arch: Arch,
+    implementation: usize,
+    work: &Work,
+) -> Option<(f64, u64)> {
+    Some((model.candidate(arch, implementation, work).retry_ratio?, SOON))
+}
+
+/// Counts an early retry, which is saved with its sample.
+#[cold]
+pub fn count_retry<S: Storage>(model: &mut Model<S>, arch: Arch, implementation: usize, work: &Work) {
+    let Some(series) = model.find(arch, implementation).map(|index| &mut model.series[index]) else {
+        return;
+    };
+    if let Some(position) = series.position(work.identity()) {
+        series.rows[position].estimate.retries += 1;
+    }
+}
+
 impl<S: Storage> Model<S> {
     /// Which of the implementations `0..count` to run next. Run it and [`record`](Self::record) its time.
     ///
@@ -111,20 +132,10 @@ impl<S: Storage> Model<S> {
         match (trial, recheck) {
             (Some((_, implementation)), _) | (None, Some((implementation, false))) => implementation,
             (None, Some((implementation, true))) => {
-                self.count_retry(arch, implementation, work);
+                count_retry(self, arch, implementation, work);
                 implementation
             }
             (None, None) => best.unwrap_or(0),
-        }
-    }
-
-    #[cold]
-    fn count_retry(&mut self, arch: Arch, implementation: usize, work: &Work) {
-        let Some(series) = self.find(arch, implementation).map(|index| &mut self.series[index]) else {
-            return;
-        };
-        if let Some(position) = series.position(work.identity()) {
-            series.rows[position].estimate.retries += 1;
         }
     }
 

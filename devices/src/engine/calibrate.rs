@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use granule_store::raw::RawSharedModel;
+
 use super::{Classes, Engine, TaskId};
 
 #[derive(Default)]
@@ -19,7 +21,9 @@ impl Engine {
         let variants = self.classes[class].variants.iter().enumerate();
         let open = variants
             .filter(|(_, it)| it.missing > it.placed as u64 && self.may_run(&self.tasks[id], it.site));
-        open.max_by_key(|(_, it)| it.missing - it.placed as u64).map(|(number, _)| number)
+        let (number, _) = open.max_by_key(|(_, it)| it.missing - it.placed as u64)?;
+        self.classes[class].model.unpause();
+        Some(number)
     }
 
     /// Counts a sample that is about to be learned.

@@ -78,7 +78,7 @@ impl IndexMut<usize> for Classes {
 
 pub(crate) struct Class {
     pub(super) kernel: Arc<ErasedKernel>,
-    model: SharedModel,
+    pub(super) model: SharedModel,
     pub(super) is_frozen: bool,
     work: Work,
     /// Each site's variant of one core comes first. Those of more cores follow, once a site is known to use them.
@@ -117,8 +117,12 @@ impl Class {
                 runs += class.add_wide_variants(number);
             }
         }
-        class.spent = class.best().map_or(0.0, |best| best * runs as f64);
-        class.variants.iter_mut().for_each(|variant| variant.resume(class.spent));
+        let best = class.best().unwrap_or(0.0);
+        class.spent = best * runs as f64;
+        for variant in &mut class.variants {
+            variant.plan_early_retry(best, &class.model, &class.work);
+            variant.resume(class.spent);
+        }
         if is_frozen
             && sites.len() > 1
             && class.variants[..sites.len()].iter().any(|variant| variant.missing > 0)

@@ -3,8 +3,10 @@
 //! A *site* is one implementation on one node, and a *variant* is a site with a number of cores. A *trial* is a
 //! task that is placed on a variant in order to measure it.
 
+use granule_core::model::raw::{count_retry, early_retry};
 use granule_core::model::{Arch, Basis, Work};
 use granule_store::SharedModel;
+use granule_store::raw::RawSharedModel;
 
 /// A variant that looks this many times slower than another is not calibrated further. Also, two samples in a row
 /// that are this far above the model replace its estimate.
@@ -53,6 +55,8 @@ pub(super) struct Variant {
     /// The class's `spent` when this variant last ran.
     spent_at_last_run: f64,
     retry_factor: f64,
+    /// Whether that factor is a lower one, for an estimate from a file that may be wrong.
+    is_retry_early: bool,
 }
 
 impl Variant {
@@ -84,8 +88,19 @@ impl Variant {
             last: 0.0,
             spent_at_last_run: 0.0,
             retry_factor: RETRY_FACTORS[usize::from(estimate.is_some())],
+            is_retry_early: false,
         };
         (variant, prediction.samples())
+    }
+
+    /// Brings the first retry forward, if the model allows that for a saved estimate. `best` is the class's least.
+    pub(super) fn plan_early_retry(&mut self, best: f64, model: &SharedModel, work: &Work) {
+        let early = model.with_model(|model| early_retry(model, self.series.0, self.series.1, work));
+        if let (Some((factor, least_tasks)), Some(estimate)) = (early, self.estimate) {
+            let factor = factor.max(least_tasks as f64 * best / estimate);
+            self.is_retry_early = factor < self.retry_factor;
+            self.retry_factor = self.retry_factor.min(factor);
+        }
     }
 
     /// Takes it that the class has run for `spent` so far, and that this variant had each retry that was due. So
@@ -141,7 +156,10 @@ impl Variant {
         {
             return;
         }
-        if is_trial && self.samples > 2 {
+        if std::mem::take(&mut self.is_retry_early) {
+            model.with_model(|model| count_retry(model, self.series.0, self.series.1, work));
+            self.retry_factor = RETRY_FACTORS[1];
+        } else if is_trial && self.samples > 2 {
             self.retry_factor = RETRY_FACTORS[1].min(2.0 * self.retry_factor);
         }
 

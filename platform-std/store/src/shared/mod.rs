@@ -270,6 +270,12 @@ pub trait RawSharedModel {
 
     /// Warns that a frozen run must choose an implementation for `work` without having measured it. Each model warns once.
     fn warn_of_guess(&self, work: &Work);
+
+    /// Calls `op` with the model, under its lock.
+    fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> R;
+
+    /// Has a model that is paused record from now on.
+    fn unpause(&self);
 }
 
 impl RawSharedModel for SharedModel {
@@ -307,6 +313,15 @@ impl RawSharedModel for SharedModel {
             let _ = self.record(arch, implementation, work, micros_since(started) * scale);
         }
         result
+    }
+
+    fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> R {
+        op(&mut self.state().model)
+    }
+
+    #[inline]
+    fn unpause(&self) {
+        self.state().is_paused = false;
     }
 
     #[cold]
