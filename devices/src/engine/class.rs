@@ -161,16 +161,21 @@ impl Class {
     }
 
     /// Gives each variant of a site that nothing is known of the load of the nearest that is known. That assumes
-    /// perfect scaling, so more cores get tried.
-    fn infer_estimates(&mut self, site: Site) {
+    /// perfect scaling, so more cores get tried. Returns by how much it changes the load of the placed tasks.
+    fn infer_estimates(&mut self, site: Site) -> f64 {
+        let mut change = 0.0;
         for number in 0..self.variants.len() {
             let it = &self.variants[number];
-            if it.site == site && !it.is_known() {
-                let known = self.variants.iter().filter(|other| other.site == site && other.is_known());
-                let nearest = known.min_by_key(|other| other.cores.abs_diff(it.cores));
-                self.variants[number].estimate = nearest.map(|nearest| nearest.load() / it.cores as f64);
+            let known = self.variants.iter().filter(|other| other.site == site && other.is_known());
+            if it.site == site
+                && !it.is_known()
+                && let Some(nearest) = known.min_by_key(|other| other.cores.abs_diff(it.cores))
+            {
+                change += (nearest.load() - it.load()) * it.placed as f64;
+                self.variants[number].estimate = Some(nearest.load() / it.cores as f64);
             }
         }
+        change
     }
 
     /// Whether any site has variants of several cores.
@@ -206,21 +211,24 @@ impl Class {
         if self.is_frozen {
             return 0.0;
         }
-        let Variant { site, cores, .. } = self.variants[variant];
-        let load = |class: &Self| -> f64 {
-            let variants = class.variants.iter().filter(|it| it.site == site);
-            variants.map(|it| it.load() * it.placed as f64).sum()
-        };
-        let before = load(self);
         self.spent += sample.micros / (others + 1) as f64;
+        let it = &mut self.variants[variant];
+        let (site, before) = (it.site, it.load());
         // Idle threads help with any task's loops. The model is told what the task's own cores would have needed.
-        let micros = sample.micros.max(sample.work / cores as f64);
-        self.variants[variant].learn(micros, is_trial, self.spent, &self.model, &self.work);
+        it.learn(
+            sample.micros.max(sample.work / it.cores as f64),
+            is_trial,
+            self.spent,
+            &self.model,
+            &self.work,
+        );
+        let change = (it.load() - before) * it.placed as f64;
         if self.variants[self.sites..].iter().any(|wide| wide.site == site) {
-            self.infer_estimates(site);
-        } else if sample.work > SHARED * sample.micros {
+            return change + self.infer_estimates(site);
+        }
+        if sample.work > SHARED * sample.micros {
             self.add_wide_variants(variant);
         }
-        load(self) - before
+        change
     }
 }

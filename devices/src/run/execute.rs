@@ -53,7 +53,7 @@ fn micros_since(start: Instant) -> f64 {
 
 impl Execution {
     /// Runs a CPU implementation. `context` is this thread's in the pool, if it has one.
-    pub(super) fn run_on_cpu(self, context: Option<ThreadContext<'_>>) -> Report {
+    pub(super) fn run_on_cpu(&self, context: Option<ThreadContext<'_>>) -> Report {
         let regions: SmallVec<[&Region; 8]> = self.regions.iter().map(|region| &**region).collect();
         let Body::Cpu(run) = &self.kernel.implementations[self.implementation].body else {
             unreachable!("device code runs on a device");

@@ -115,7 +115,7 @@ impl Drop for Closing<'_> {
 impl Shared<'_> {
     /// Runs a CPU task as one of the pool's threads, in the floating-point mode that the submitter had at first.
     #[inline]
-    fn run_in_pool(&self, execution: Execution) -> Report {
+    fn run_in_pool(&self, execution: &Execution) -> Report {
         self.float_mode.run(|| raw::in_pool_with_context(self.pool, |context| execution.run_on_cpu(context)))
     }
 
@@ -186,7 +186,9 @@ impl<'pool> Executor<'_, 'pool> {
         let name = pool.tracer().map(|_| execution.kernel.name.to_string());
         let thread = || pool.with_context(|context| context.map_or(0, raw::ThreadContext::index));
         let names = || [format!("cpu tasks {}", thread()), name.unwrap_or_default()];
-        let report = traced(pool, names, || self.shared.run_in_pool(execution));
+        let report = traced(pool, names, || self.shared.run_in_pool(&execution));
+        // The last reference to its memory must not be this one, or `into_tensor` could not take that back.
+        drop(execution);
         let mut engine = self.shared.lock();
         engine.end_task(report);
         engine
