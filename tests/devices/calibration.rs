@@ -9,6 +9,7 @@ use granule::{ThreadPool, ThreadPoolBuilder};
 use crate::common;
 
 type Update = Kernel<(ReadWrite<u8>,)>;
+type TileKernel = Kernel<(Read<u8>, Read<u8>, ReadWrite<u8>)>;
 
 fn machine(
     pool: &ThreadPool,
@@ -101,7 +102,7 @@ fn a_device_that_was_saved_400_times_too_slow_is_retried_within_hundreds_of_task
 }
 
 /// The tasks of a Cholesky factorisation of 8 by 8 tiles.
-fn factor(runtime: &mut Runtime<'_>, kernels: &[Kernel<(Read<u8>, Read<u8>, ReadWrite<u8>)>; 4]) {
+fn factor(runtime: &mut Runtime<'_>, kernels: &[TileKernel; 4]) {
     let outcome = runtime.scope(|scope| {
         let tile = || scope.register_owned(Tensor::zeroed(&[1], Order::C).unwrap());
         let (a, none) = ([(); 8].map(|()| [(); 8].map(|()| tile())), tile());
