@@ -57,3 +57,21 @@ fn growth_that_emerges_from_an_overhead_is_followed() {
         assert_near(micros(&mut model, 100_000), cost(10_000.0) * 10_f64.powf(last_slope), 1e-9);
     }
 }
+
+#[test]
+fn a_row_that_is_close_to_another_gives_no_slope_of_its_own() {
+    let cost = |size: f64| size * size / 1e4;
+    let mut model = model_of(Kind::History, &[1_000, 2_000], cost);
+    feed(&mut model, 990, [cost(1_000.0); 10]);
+    assert_near(micros(&mut model, 200_000), cost(200_000.0), 0.01);
+}
+
+#[test]
+fn many_identical_samples_are_no_spike_though_one_calibrates() {
+    let mut model = HeapModel::new(Kind::History);
+    model.set_min_samples(1);
+    for size in (0..8).map(|power| 100 << power) {
+        feed(&mut model, size, [if size == 800 { 8_000.0 } else { size as f64 / 10.0 }; 20]);
+    }
+    assert_near(micros(&mut model, 801), 8_000.0, 0.05);
+}

@@ -26,6 +26,7 @@ pub struct Point {
     /// The variance over the square of the mean.
     pub(super) noise: f64,
     /// The arc to its right rises by `slope·d + bend·d²` over a step `d`. A curve's fit uses `slope` as scratch.
+    /// Until the arcs are set, `bend` is 1 for a row of one sample, as a field of its own would cost firmware stack.
     pub(super) slope: f64,
     bend: f64,
 }
@@ -67,10 +68,12 @@ pub(super) fn gather(
         }
         let weight = row.samples().clamp(1, min_samples) as f64 / min_samples as f64;
         let noise = row.estimate.level.variance / (mean * mean);
-        points.try_push(Point { weight, noise, ..Point::new(x, mean) }).ok()?;
+        points
+            .try_push(Point { weight, noise, bend: f64::from(row.samples() == 1), ..Point::new(x, mean) })
+            .ok()?;
     }
     sort(points);
-    drop_spikes(points, 1.0 / min_samples as f64);
+    drop_spikes(points);
     (samples >= min_samples && points.first()?.ln_x < points.last()?.ln_x).then_some(range)
 }
 
@@ -91,15 +94,12 @@ fn sort(points: &mut [Point]) {
 }
 
 /// Drops the rows of one sample that lie far above the line through the others, worst first. Such a row has no
-/// history of its own in which a spike would show. It has the `least_weight`, and no noise.
-fn drop_spikes(points: &mut impl List<Point>, least_weight: f64) {
+/// history of its own in which a spike would show.
+fn drop_spikes(points: &mut impl List<Point>) {
     for _ in 0..(points.len() / 4).min(64) {
         let Some(line) = Line::through(points) else { return };
-        let suspects = points
-            .iter()
-            .enumerate()
-            .filter(|(_, point)| point.weight == least_weight && point.noise == 0.0)
-            .filter_map(|(at, point)| {
+        let suspects =
+            points.iter().enumerate().filter(|(_, point)| point.bend == 1.0).filter_map(|(at, point)| {
                 let (excess, freedom) = (line.excess(point), 1.0 - line.leverage(point));
                 (excess > SPIKE * freedom).then_some((at, excess * excess / freedom))
             });
@@ -158,19 +158,20 @@ fn slope(a: &Point, b: &Point) -> f64 {
     (b.ln_y - a.ln_y) / (b.ln_x - a.ln_x)
 }
 
-/// The slopes over successive steps of at least an octave, since noise swamps the slope between nearer points. The last step
-/// may be shorter.
+/// The slopes over successive steps of at least an octave, since noise swamps the slope between nearer points. Only if
+/// all the points are within an octave is the one step shorter.
 fn octave_slopes<'a>(mut points: impl Iterator<Item = &'a Point>) -> impl Iterator<Item = f64> {
-    let mut start = points.next();
+    let (mut start, mut is_first) = (points.next(), true);
     core::iter::from_fn(move || {
-        let from = start.take()?;
+        let (from, may_be_short) = (start.take()?, core::mem::take(&mut is_first));
         for point in &mut points {
             start = Some(point);
-            if (point.ln_x - from.ln_x).abs() >= core::f64::consts::LN_2 {
-                break;
+            // Rounding must not make an exact octave short.
+            if (point.ln_x - from.ln_x).abs() >= 0.999 * core::f64::consts::LN_2 {
+                return Some(slope(from, point));
             }
         }
-        start.map(|to| slope(from, to))
+        start.filter(|_| may_be_short).map(|to| slope(from, to))
     })
 }
 
