@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use granule::model::{Format, HeapModel, Unit};
-use granule::raw::{KappaPrior, RawSaved, RawWork, Saved, unit_name};
+use granule::raw::{Form, KappaPrior, RawSaved, RawWork, Saved, unit_name};
 
 use super::source::Source;
 use super::unit::UnitArg;
@@ -84,7 +84,9 @@ pub(super) fn merge(args: MergeArgs, store: &StoreArgs) -> anyhow::Result<()> {
     // The target's own file is left out of the sources, or its samples would count twice.
     let others: Vec<_> =
         sources.into_iter().filter(|source| !source.is_at(&folder.file_of(&symbol))).collect();
-    let mut merged = pool(folder.load(&symbol)?, &others, &args.unit)?;
+    let mut target = folder.load(&symbol)?;
+    target.iter_mut().for_each(|target| args.unit.apply(target, Form::Granule));
+    let mut merged = pool(target, &others, &args.unit)?;
     merged.symbol = symbol;
     Ok(locked.write(&merged)?)
 }

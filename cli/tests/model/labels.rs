@@ -54,6 +54,9 @@ fn an_energy_model_of_starpus_is_known_by_its_name_or_a_flag_and_never_pooled_wi
     assert!(!home.run(&["model", "show", &file, "--unit", "microseconds"]).contains('J'));
 
     fs::copy(&file, home.path("scal.host")).unwrap();
+    // The option also says what the store's entry is in.
+    home.run(&["model", "merge", "scal.host", "--into", "older"]);
+    home.run(&["model", "merge", "scal.host", "--unit", "joules", "--into", "older"]);
     home.run(&["model", "merge", "scal.host", "--unit", "joules", "--into", "scal"]);
     assert_eq!(home.run(&["model", "show", "scal"]), shown.replace("scal_energy", "scal"));
     assert_has(

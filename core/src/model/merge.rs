@@ -90,7 +90,11 @@ impl<S: Storage> UnsavedSamples for Model<S> {
     }
 
     fn adopt_header(&mut self, live: &Self) -> Result<(), Refused> {
-        (self.settings, self.unit) = (live.settings, live.unit);
+        self.settings = live.settings;
+        // A model that was never told its unit must not undo what another process has said.
+        if live.unit != labels::Unit::default() {
+            self.unit = live.unit;
+        }
         labels::adopt(&mut self.size_unit, live.size_unit());
         for theirs in live.series() {
             let ours = self.series_mut(theirs.arch, theirs.implementation())?;

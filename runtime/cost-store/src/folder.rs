@@ -103,7 +103,7 @@ impl Folder {
         // In a shared folder the file may be another user's, and most systems lock a file opened for reading too.
         let file =
             file.or_else(|error| File::open(&path).map_err(|_| error)).map_err(FileError::io(&path))?;
-        let lock = Lock::acquire(&*self.files, file, &path).map_err(FileError::io(&path))?;
+        let lock = Lock::acquire(&*self.files, file, &path, path.parent()).map_err(FileError::io(&path))?;
         Ok(Locked { folder: self, lock })
     }
 }
@@ -194,7 +194,7 @@ pub fn append(files: &dyn Files, path: &Path, header: &str, lines: &str) -> io::
     path.parent().map(fs::create_dir_all).transpose()?;
     // Windows locks only a file that is open for reading or for plain writing.
     let file = File::options().create(true).read(true).append(true).open(path)?;
-    let lock = Lock::acquire(files, file, path)?;
+    let lock = Lock::acquire(files, file, path, None)?;
     let len = lock.file.metadata()?.len();
     let text = if len == 0 { header } else { "" }.to_owned() + lines;
     check_file_size(files, len + text.len() as u64)?;

@@ -30,10 +30,16 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// Waits for the lock on `file`, which was opened at `path`.
-    pub(super) fn acquire(files: &dyn Files, file: File, path: &Path) -> io::Result<Self> {
+    /// Waits for the lock on `file`, which was opened at `path`. If the lock guards a `folder`, changes there show that
+    /// its holders are getting on.
+    pub(super) fn acquire(
+        files: &dyn Files,
+        file: File,
+        path: &Path,
+        folder: Option<&Path>,
+    ) -> io::Result<Self> {
         let marker = path.with_added_extension("held");
-        let (mut watch, mut pause) = (Watch::new(path.parent().unwrap_or(path)), Duration::from_micros(100));
+        let (mut watch, mut pause) = (Watch::new(folder), Duration::from_micros(100));
         loop {
             let is_overdue = watch.is_overdue();
             match files.try_lock(&file) {
@@ -88,7 +94,7 @@ fn try_to_create(marker: &Path, watch: &Watch<'_>) -> io::Result<bool> {
 
 /// Tells from a lock's folder whether the holders of the lock are getting on.
 struct Watch<'a> {
-    folder: &'a Path,
+    folder: Option<&'a Path>,
     /// When the folder was last looked at, which is done once a second.
     surveyed: Instant,
     /// How many of those seconds in a row have shown no change.
@@ -100,7 +106,7 @@ struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    fn new(folder: &'a Path) -> Self {
+    fn new(folder: Option<&'a Path>) -> Self {
         Self { folder, surveyed: Instant::now(), idle: 0, modified: None, bytes: u64::MAX }
     }
 
@@ -113,7 +119,7 @@ impl<'a> Watch<'a> {
         if self.surveyed.elapsed().as_secs() > 0 {
             self.surveyed = Instant::now();
             // A folder that cannot be read counts as unchanged.
-            let (modified, bytes) = survey(self.folder).unwrap_or((self.modified, 0));
+            let (modified, bytes) = self.folder.and_then(survey).unwrap_or((self.modified, 0));
             self.idle = if (modified, bytes) == (self.modified, self.bytes) { self.idle + 1 } else { 0 };
             (self.modified, self.bytes) = (modified, bytes);
         }
