@@ -106,13 +106,15 @@ fn is_overridden() -> bool {
 /// by default for one or two ranks, and loops then gain nothing.
 fn warn_of_binding(rank: mpi::Rank, own: &UsableCpus, ranks_cpus: &[UsableCpus]) {
     static WARNING: Once = Once::new();
-    let listed =
-        |file: &str| parse_list(&fs::read_to_string(format!("/sys/devices/system/cpu/{file}")).ok()?);
-    let core = listed(&format!("cpu{}/topology/thread_siblings_list", own.cpus[0])).unwrap_or_default();
+    let listed = |path: &str| parse_list(&fs::read_to_string(path).ok()?);
+    let core = listed(&format!("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", own.cpus[0]));
+    let core = core.unwrap_or_default();
+    // In a container, the first file lists the CPUs that it has.
+    let all =
+        listed("/sys/fs/cgroup/cpuset.cpus.effective").or_else(|| listed("/sys/devices/system/cpu/online"));
     let is_bound = own.cpus.len() == 1 || own.cpus.iter().all(|cpu| core.contains(cpu));
     let is_unused = |cpu: &&usize| ranks_cpus.iter().all(|other| !other.cpus.contains(cpu));
-    let unused =
-        listed("online").filter(|_| is_bound).map_or(0, |online| online.iter().filter(is_unused).count());
+    let unused = all.filter(|_| is_bound).map_or(0, |all| all.iter().filter(is_unused).count());
     if unused > 0 {
         let line = format!(
             "granule: rank {rank} is bound to one core, and no rank may use {unused} of its host's CPUs; \
