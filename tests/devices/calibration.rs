@@ -68,6 +68,28 @@ fn every_implementation_is_measured_at_every_size_and_only_a_guess_is_warned_of(
 }
 
 #[test]
+fn what_ordinary_runs_have_learned_is_not_tried_anew_guessed_or_saved_again() {
+    if !common::is_rerun() {
+        return assert_eq!(String::from_utf8(common::rerun(&[]).stderr).unwrap(), "");
+    }
+    let (folder, kernel) = (tempfile::tempdir().unwrap(), Update::new("update").cpu(|_, ()| ()));
+    let run = |mode, devices| {
+        let pool = ThreadPoolBuilder::new().model_dir(folder.path()).calibration(mode).build().unwrap();
+        let mut runtime =
+            machine(&pool, 4, devices, |task| if task.node == Node::HOST { 100.0 } else { 5000.0 });
+        chain(&mut runtime, &kernel, 1, 20).unwrap();
+        pool.model("update", Kind::History).predict(Arch::CPU, 0, &Work::new().buffer::<u8>(&[1])).samples()
+    };
+    let modes = [
+        (Calibration::Learn, 1),
+        (Calibration::Learn, 1),
+        (Calibration::Frozen, 1),
+        (Calibration::AsNeeded, 0),
+    ];
+    assert_eq!(modes.map(|(mode, devices)| run(mode, devices)), [18, 38, 38, 38]);
+}
+
+#[test]
 fn calibration_ends_though_a_device_can_run_nothing() {
     let (pool, kernel) = (common::pool(1), Update::new("large").cpu(|_, ()| ()));
     let mut runtime =

@@ -68,6 +68,16 @@ pub fn is_guess<S: Storage>(
             .any(|each| model.candidate(arch, each, work).needs_trial(least, min_samples))
 }
 
+/// The mean of a task's own samples, however few, or else its prediction.
+pub fn rough_micros<S: Storage>(
+    model: &mut Model<S>,
+    arch: Arch,
+    implementation: usize,
+    work: &Work,
+) -> Option<f64> {
+    model.candidate(arch, implementation, work).micros
+}
+
 /// If a saved mean has an early retry left: after how many times that mean it is due, and the fewest calls before it.
 pub fn early_retry<S: Storage>(
     model: &mut Model<S>,
@@ -85,7 +95,8 @@ pub fn count_retry<S: Storage>(model: &mut Model<S>, arch: Arch, implementation:
         return;
     };
     if let Some(position) = series.position(work.identity()) {
-        series.rows[position].estimate.retries += 1;
+        let retries = &mut series.rows[position].estimate.retries;
+        *retries = retries.saturating_add(1);
     }
 }
 

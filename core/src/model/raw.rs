@@ -5,7 +5,7 @@ pub use granule_format::{FORMAT, VERSION};
 
 pub use super::RawModel;
 pub use super::arch::{Device, RawArch};
-pub use super::choice::{count_retry, early_retry, is_guess};
+pub use super::choice::{count_retry, early_retry, is_guess, rough_micros};
 pub use super::estimate::{Estimate, Moments, Streak, is_time};
 pub use super::export::ExportFits;
 pub use super::fit::{

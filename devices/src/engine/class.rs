@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use granule_core::model::{Arch, Basis, Work};
+use granule_core::model::{Arch, Work};
 use granule_store::SharedModel;
 use granule_store::raw::RawSharedModel;
 
@@ -106,10 +106,10 @@ impl Class {
             Self { kernel, model, is_frozen, work, variants, sites: sites.len(), threads, spent: 0.0 };
         let mut runs: u64 = sites.iter().map(|&(site, series)| class.add_variant(site, 1, series)).sum();
         for (number, &(site, (_, series))) in sites.iter().enumerate().filter(|(_, it)| it.0.node == HOST) {
-            // A cost function answers for any number of cores, whether or not the implementation can use them.
             let was_parallel = |cores| {
-                let saved = class.model.predict(Arch::cores(cores), series, &class.work);
-                saved.samples() > 0 || !matches!(saved.basis(), Basis::Unknown | Basis::Given)
+                let saved =
+                    class.model.with_model(|model| model.predict(Arch::cores(cores), series, &class.work));
+                saved.is_some_and(|saved| saved.samples() > 0 || saved.micros().is_some())
             };
             if class.kernel.implementations[site.implementation].is_parallel
                 || class.core_counts().any(was_parallel)
@@ -125,7 +125,7 @@ impl Class {
         }
         if is_frozen
             && sites.len() > 1
-            && class.variants[..sites.len()].iter().any(|variant| variant.missing > 0)
+            && class.variants[..sites.len()].iter().any(|variant| variant.is_in_doubt(best))
         {
             class.model.warn_of_guess(&class.work);
         }

@@ -3,7 +3,7 @@
 //! A *site* is one implementation on one node, and a *variant* is a site with a number of cores. A *trial* is a
 //! task that is placed on a variant in order to measure it.
 
-use granule_core::model::raw::{count_retry, early_retry};
+use granule_core::model::raw::{count_retry, early_retry, rough_micros};
 use granule_core::model::{Arch, Basis, Work};
 use granule_store::SharedModel;
 use granule_store::raw::RawSharedModel;
@@ -68,8 +68,13 @@ impl Variant {
         model: &SharedModel,
         work: &Work,
     ) -> (Self, u64) {
-        let prediction = model.predict(series.0, series.1, work);
-        let estimate = prediction.micros();
+        // Some numbers of cores are never needed, so it is no reason to learn that one is unknown.
+        let quietly = (cores > 1).then(|| model.with_model(|model| model.predict(series.0, series.1, work)));
+        let prediction = quietly.flatten().unwrap_or_else(|| model.predict(series.0, series.1, work));
+        let is_modelled = prediction.micros().is_some();
+        // A calibration goes on where earlier runs left it, so a clear loser is not tried anew in each.
+        let rough = || model.with_model(|model| rough_micros(model, series.0, series.1, work)).flatten();
+        let estimate = prediction.micros().or_else(rough);
         let variant = Self {
             site,
             cores,
@@ -81,10 +86,10 @@ impl Variant {
                 Basis::Measured | Basis::Given => 0,
                 _ => model.min_samples().saturating_sub(prediction.samples()).max(1),
             },
-            is_modelled: estimate.is_some(),
+            is_modelled,
             is_provisional: false,
-            samples: 0,
-            least: f64::INFINITY,
+            samples: if is_modelled { 0 } else { prediction.samples() },
+            least: estimate.filter(|_| !is_modelled).unwrap_or(f64::INFINITY),
             last: 0.0,
             spent_at_last_run: 0.0,
             retry_factor: RETRY_FACTORS[usize::from(estimate.is_some())],
@@ -96,6 +101,8 @@ impl Variant {
     /// Brings the first retry forward, if the model allows that for a saved estimate. `best` is the class's least.
     pub(super) fn plan_early_retry(&mut self, best: f64, model: &SharedModel, work: &Work) {
         let early = model.with_model(|model| early_retry(model, self.series.0, self.series.1, work));
+        // A paused model would not save the count.
+        let early = early.flatten().filter(|_| !model.is_paused());
         if let (Some((factor, least_tasks)), Some(estimate)) = (early, self.estimate) {
             let factor = factor.max(least_tasks as f64 * best / estimate);
             self.is_retry_early = factor < self.retry_factor;
@@ -127,6 +134,12 @@ impl Variant {
         let is_clearly_slower =
             || self.samples > 1 && best().is_some_and(|best| self.least > FAR_SLOWER * best);
         !self.is_modelled && self.samples < MOST_TRIALS && !is_clearly_slower()
+    }
+
+    /// Whether it is unmeasured, and might be the fastest. `best` is the class's least estimate.
+    pub(super) fn is_in_doubt(&self, best: f64) -> bool {
+        self.missing > 0
+            && (self.samples == 1 || self.estimate.is_none_or(|estimate| estimate <= FAR_SLOWER * best))
     }
 
     /// `extra_transfer` is the time that the task's transfers would add.

@@ -130,8 +130,8 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// Adds the OpenCL C kernel `function` of `source`, which each device compiles when it first needs it.
     ///
     /// Its parameters are a pointer and a `granule_layout` for each operand, then the value unless that has no
-    /// size. `docs/devices.md` lists the definitions that precede the source. With seven or eight operands, a
-    /// layout's strides may be `int`s.
+    /// size. `docs/devices.md` lists the definitions that precede the source. If the arguments have over 1,024 bytes, as
+    /// with seven operands, a layout's strides may be `int`s.
     ///
     /// # Safety
     ///

@@ -95,7 +95,7 @@ impl Source {
         let mut start = [preface, include_str!("prelude.cl")].concat();
         // Code that was written for these compilers often declares such integers itself, and not as we would.
         for (name, spelling) in INTEGERS {
-            if !self.headers.values().chain([&self.text]).any(|text| text.contains(&format!(" {name};"))) {
+            if !self.headers.values().chain([&self.text]).any(|text| declares_type(text, name)) {
                 start += &format!("typedef {spelling} {name};\n");
             }
         }
@@ -108,6 +108,17 @@ impl Source {
             options: self.options.iter().map(|option| c_string(option)).collect::<Result<_, _>>()?,
         })
     }
+}
+
+/// Whether `text` has a `typedef` or a `using` that declares `name`.
+fn declares_type(text: &str, name: &str) -> bool {
+    text.split(';').any(|statement| {
+        let words =
+            statement.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let words: Vec<_> = words.collect();
+        words.contains(&"typedef") && words.last() == Some(&name)
+            || words.windows(2).any(|pair| pair == ["using", name])
+    })
 }
 
 /// What one device has compiled.
@@ -134,5 +145,21 @@ impl<K: Hash + Eq, P> Compiled<K, P> {
             program => programs.entry(key).or_insert(program),
         };
         op(program.as_ref().map_err(Error::clone)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_declaration_of_an_integer_replaces_ours() {
+        for (text, declares) in [
+            ("typedef unsigned long\tuint64_t ;", true),
+            ("int a;\r\nusing uint64_t = unsigned long;", true),
+            ("typedef uint64_t index;", false),
+            ("using Index = uint64_t;", false),
+            ("// It gives a uint64_t; see below.", false),
+        ] {
+            assert_eq!(super::declares_type(text, "uint64_t"), declares, "{text}");
+        }
     }
 }

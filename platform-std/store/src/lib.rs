@@ -33,7 +33,6 @@ pub mod raw {
     pub use granule_cost_store::{Folder, KAPPA_SYMBOL, SavedLoop, UnparsedModel, machine_key, replace_file};
     pub use granule_platform_std::Files;
 
-    pub use crate::Progress;
     pub use crate::contents::{Contents, Form};
     pub use crate::file::model_file;
     pub use crate::format::ParsedModel;

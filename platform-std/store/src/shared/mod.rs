@@ -271,8 +271,12 @@ pub trait RawSharedModel {
     /// Warns that a frozen run must choose an implementation for `work` without having measured it. Each model warns once.
     fn warn_of_guess(&self, work: &Work);
 
-    /// Calls `op` with the model, under its lock.
-    fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> R;
+    /// Calls `op` with the model under its lock, unless it is a function of the user's. An unknown prediction there
+    /// ends no pause.
+    fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> Option<R>;
+
+    /// Whether it records nothing until it is asked something that it cannot answer.
+    fn is_paused(&self) -> bool;
 
     /// Has a model that is paused record from now on.
     fn unpause(&self);
@@ -315,8 +319,13 @@ impl RawSharedModel for SharedModel {
         result
     }
 
-    fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> R {
-        op(&mut self.state().model)
+    fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> Option<R> {
+        self.0.function.is_none().then(|| op(&mut self.state().model))
+    }
+
+    #[inline]
+    fn is_paused(&self) -> bool {
+        self.state().is_paused
     }
 
     #[inline]
