@@ -194,12 +194,12 @@ impl Class {
     }
 
     /// If a variant should get a trial, returns how many tasks it has had. `width` is its node's, and
-    /// `extra_transfer` is the time that the task's transfers would add.
-    pub(super) fn wants_trial(&self, variant: usize, width: usize, extra_transfer: f64) -> Option<u64> {
+    /// `extra_cost` is what the trial would cost beside its own time.
+    pub(super) fn wants_trial(&self, variant: usize, width: usize, extra_cost: f64) -> Option<u64> {
         let it = &self.variants[variant];
         let is_wanted = match it.is_uncalibrated(|| self.best()) {
             true => it.placed * it.cores < width,
-            false => it.is_retry_due(self.spent, extra_transfer),
+            false => it.is_retry_due(self.spent, extra_cost),
         };
         (is_wanted && !self.is_frozen).then_some(it.samples + it.placed as u64)
     }

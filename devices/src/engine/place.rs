@@ -133,14 +133,14 @@ impl Engine {
             |candidate: &Candidate| self.nodes[candidate.node].placed / self.nodes[candidate.node].width;
         let best = *candidates.iter().min_by(|a, b| a.end.total_cmp(&b.end).then(load(a).cmp(&load(b))))?;
 
-        // A trial's transfers count twice, since the data that it takes away will have to come back.
+        // A trial's transfers count twice, since the data that it takes away will have to come back. So does its
+        // time on a device that works on the host's cores, since it slows the host's tasks meanwhile.
         let trials = candidates.iter().filter(|_| candidates.len() > 1).filter_map(|candidate| {
+            let node = &self.nodes[candidate.node];
+            let slowdown =
+                if node.device.info().is_cpu { class.variants[candidate.variant].load() } else { 0.0 };
             Some((
-                class.wants_trial(
-                    candidate.variant,
-                    self.nodes[candidate.node].width,
-                    2.0 * candidate.transfer,
-                )?,
+                class.wants_trial(candidate.variant, node.width, 2.0 * candidate.transfer + slowdown)?,
                 candidate,
             ))
         });

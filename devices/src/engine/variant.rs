@@ -142,9 +142,9 @@ impl Variant {
             && (self.samples == 1 || self.estimate.is_none_or(|estimate| estimate <= FAR_SLOWER * best))
     }
 
-    /// `extra_transfer` is the time that the task's transfers would add.
-    pub(super) fn is_retry_due(&self, spent: f64, extra_transfer: f64) -> bool {
-        let cost = self.estimate.unwrap_or(0.0) + extra_transfer;
+    /// `extra_cost` is what the trial would cost beside its own time.
+    pub(super) fn is_retry_due(&self, spent: f64, extra_cost: f64) -> bool {
+        let cost = self.estimate.unwrap_or(0.0) + extra_cost;
         self.placed == 0 && spent - self.spent_at_last_run > self.retry_factor * cost
     }
 
