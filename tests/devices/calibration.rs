@@ -1,7 +1,7 @@
 //! Measuring every implementation ahead of time, and what a slow device costs afterwards.
 
 use granule::devices::testing::{FakeClock, FakeTask, Simulated};
-use granule::devices::{Error, Kernel, Link, Node, Read, ReadWrite, Runtime, RuntimeBuilder};
+use granule::devices::{Error, Kernel, Link, Node, Read, ReadWrite, Runtime};
 use granule::model::{Arch, Basis, Calibration, Kind, Work};
 use granule::tensor::{Order, Tensor};
 use granule::{ThreadPool, ThreadPoolBuilder};
@@ -18,9 +18,7 @@ fn machine(
     cost: impl Fn(FakeTask<'_>) -> f64 + Send + Sync + 'static,
 ) -> Runtime<'_> {
     let clock = FakeClock { threads, link: Link::new(5.0, 1000.0), cost: Box::new(cost) };
-    let builder =
-        (0..devices).fold(RuntimeBuilder::new(), |builder, _| builder.simulated(Simulated::default()));
-    builder.fake_clock(clock).build(pool).unwrap()
+    crate::rig::by_clock(pool, devices, clock)
 }
 
 fn chain(runtime: &mut Runtime<'_>, kernel: &Update, len: usize, tasks: usize) -> Result<(), Error> {

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 use granule::ThreadPool;
-use granule::devices::testing::{FakeClock, FakeTask, Simulated};
-use granule::devices::{Kernel, Link, Node, Read, ReadWrite, Runtime, RuntimeBuilder};
+use granule::devices::testing::{FakeClock, FakeTask};
+use granule::devices::{Kernel, Link, Node, Read, ReadWrite, Runtime};
 use granule::tensor::{Order, Tensor};
 
 use crate::common;
@@ -48,9 +48,7 @@ fn machine(
 ) -> Runtime<'_> {
     let link = Link::new(workload.transfer / 2.0, 2.0 / workload.transfer);
     let clock = FakeClock { threads: workload.threads, link, cost: Box::new(cost) };
-    let builder =
-        (0..devices).fold(RuntimeBuilder::new(), |builder, _| builder.simulated(Simulated::default()));
-    builder.fake_clock(clock).build(pool).unwrap()
+    crate::rig::by_clock(pool, devices, clock)
 }
 
 impl Workload {

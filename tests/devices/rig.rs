@@ -76,6 +76,13 @@ pub fn one_device(device: Simulated, cap: usize) -> (Runtime<'static>, Node) {
     (runtime, node)
 }
 
+/// A runtime with so many plain simulated devices, whose speeds the `clock` gives.
+pub fn by_clock(pool: &ThreadPool, devices: usize, clock: FakeClock) -> Runtime<'_> {
+    let builder =
+        (0..devices).fold(RuntimeBuilder::new(), |builder, _| builder.simulated(Simulated::default()));
+    builder.fake_clock(clock).build(pool).unwrap()
+}
+
 /// Simulated devices that work only while the submitter waits, in a fixed order. A hang is then a panic.
 pub fn in_lockstep(devices: impl IntoIterator<Item = Simulated>) -> RuntimeBuilder {
     let clock = FakeClock { threads: 1, link: Link::new(1.0, 1000.0), cost: Box::new(|_| 10.0) };

@@ -142,3 +142,47 @@ impl MemoryRequest {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::node::Rect;
+
+    /// A driver that compiles for 5 ms within each launch, and gives this as the kernel's own time.
+    struct Compiling(Option<f64>);
+
+    impl Stream for Compiling {
+        unsafe fn copy(&mut self, _: &Rect, _: &Memory, _: &Memory) -> Result<(), Error> {
+            unreachable!("a launch copies nothing")
+        }
+
+        fn prepare(&mut self, _: &Code, _: &[&Region], _: &[u8]) -> Result<(), Error> {
+            Ok(())
+        }
+
+        unsafe fn launch(&mut self, _: &Code, _: Grid, _: &[&Region], _: &[u8]) -> Result<(), Error> {
+            thread::sleep(Duration::from_millis(5));
+            Ok(())
+        }
+
+        fn finish(&mut self) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn micros_of_last_command(&self) -> Option<f64> {
+            self.0
+        }
+    }
+
+    #[test]
+    fn compiling_within_a_launch_is_not_learned_if_the_device_has_a_clock() {
+        let learned = |own| {
+            launch(&mut Compiling(own), &Code::new("", ""), Grid::new([1]), &[], &[], &mut false).unwrap()
+        };
+        assert_eq!(learned(Some(30.0)), 30.0 + MOST_LAUNCH);
+        assert!(learned(Some(0.0)) >= 4000.0 && learned(None) >= 4000.0);
+    }
+}
