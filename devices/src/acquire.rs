@@ -6,8 +6,8 @@ use bytemuck::Pod;
 use granule_core::iter::label;
 use granule_core::tensor::{self, Order, Tensor, View, ViewMut};
 
-use crate::engine::Mode;
-use crate::handle::BorrowState;
+use crate::engine::{HOST, Mode};
+use crate::handle::{BorrowState, RawHandle};
 use crate::kernel::RawAccess;
 use crate::node::Region;
 use crate::{Error, Handle, Read, ReadWrite};
@@ -45,13 +45,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     /// The failure of a task that the value depends on, or of the transfer; or if the data is acquired mutably,
     /// is partitioned or was never written.
     pub fn acquire(&self) -> Result<Acquired<'_, 'scope, T>, Error> {
-        let region = self.raw.acquire(Mode::Read)?;
-        if let BorrowState::Shared(guards) = self.raw.borrow_state.get() {
-            self.raw
-                .borrow_state
-                .set(BorrowState::Shared(guards.checked_add(1).expect("too many guards were forgotten")));
-        }
-        Ok(Acquired { handle: self, region })
+        Ok(Acquired { handle: self, region: self.raw.acquire(Mode::Read)? })
     }
 
     /// Like [`acquire`](Self::acquire), for updating. It waits for readers too, and outdates the other replicas.
@@ -66,9 +60,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     }
 
     fn acquire_exclusively(&self, mode: Mode) -> Result<AcquiredMut<'_, 'scope, T>, Error> {
-        let region = self.raw.acquire(mode)?;
-        self.raw.borrow_state.set(BorrowState::Exclusive);
-        Ok(AcquiredMut(Acquired { handle: self, region }))
+        Ok(AcquiredMut(Acquired { handle: self, region: self.raw.acquire(mode)? }))
     }
 
     /// Ends the handle, and gives its value: the very tensor that was registered, if one was, or else a copy.
@@ -124,9 +116,34 @@ impl<T: Pod> AcquiredMut<'_, '_, T> {
 
 impl<T> Drop for Acquired<'_, '_, T> {
     fn drop(&mut self) {
-        self.handle.raw.borrow_state.update(|borrow_state| match borrow_state {
-            BorrowState::Shared(guards) => BorrowState::Shared(guards - 1),
-            _ => BorrowState::Shared(0),
+        self.handle.raw.release();
+    }
+}
+
+impl RawHandle<'_> {
+    /// Makes the replica on the host usable in `mode`, and refuses the tasks that would conflict until `release`.
+    pub fn acquire(&self, mode: Mode) -> Result<Arc<Region>, Error> {
+        let _call = self.context.enter()?;
+        self.check(mode)?;
+        self.await_access(HOST, mode)?;
+        self.is_written.set(true);
+        self.borrow_state.update(|borrow_state| match borrow_state {
+            BorrowState::Shared(guards) if !mode.writes() => {
+                BorrowState::Shared(guards.checked_add(1).expect("too many guards were forgotten"))
+            }
+            _ => BorrowState::Exclusive,
         });
+        Ok(self.context.driver.lock().data[self.id].region(HOST))
+    }
+
+    /// Undoes one `acquire`, and returns whether there was one.
+    pub fn release(&self) -> bool {
+        let guards = match self.borrow_state.get() {
+            BorrowState::Shared(0) | BorrowState::Partitioned => return false,
+            BorrowState::Shared(guards) => guards,
+            BorrowState::Exclusive => 1,
+        };
+        self.borrow_state.set(BorrowState::Shared(guards - 1));
+        true
     }
 }

@@ -1,8 +1,8 @@
 //! Device memory that the user keeps.
 
 use std::ffi::c_void;
-use std::fmt;
 use std::sync::Arc;
+use std::{alloc, fmt};
 
 use bytemuck::Pod;
 use granule_core::tensor::{Layout, ViewMut};
@@ -92,21 +92,22 @@ impl Buffer {
     }
 
     /// The buffer's node, and the elements of `layout` in the buffer.
-    pub(crate) fn region<T: Pod>(
+    pub(crate) fn region(
         &self,
         machine: &Machine<'_>,
         layout: Layout,
+        element: alloc::Layout,
     ) -> Result<(usize, Region), Error> {
         let node = machine.devices.iter().position(|device| Arc::ptr_eq(device, &self.device));
         let node =
             node.ok_or_else(|| Error::new(ErrorKind::NoDevice, "the buffer belongs to another runtime"))?;
         // A view of elements that take no room checks the bounds and the overlap, and touches nothing.
-        ViewMut::new(&mut vec![(); self.size() / size_of::<T>().max(1)], layout)?;
+        ViewMut::new(&mut vec![(); self.size() / element.size().max(1)], layout)?;
         let is_handle = self.device.info().backend == crate::Backend::OpenCl;
-        if !is_handle && !self.memory.address.cast::<T>().is_aligned() {
+        if !is_handle && !self.memory.address.addr().is_multiple_of(element.align()) {
             return Err(Error::new(ErrorKind::Layout, "the buffer is not aligned for such elements"));
         }
-        Ok((node, Region { memory: Arc::clone(&self.memory), layout }))
+        Ok((node, Region { memory: Arc::clone(&self.memory), layout, element_size: element.size() }))
     }
 }
 

@@ -7,7 +7,14 @@ use granule_core::tensor;
 
 /// Why a call, a task or a transfer failed. Its text names the cause, with the compiler's log if there is one.
 #[derive(Clone)]
-pub struct Error(Arc<(ErrorKind, String)>);
+pub struct Error(Arc<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    text: String,
+    /// What an implementation in C has returned, if that is the cause.
+    code: Option<i32>,
+}
 
 /// The kinds of [`Error`]. A task that fails for another's sake has that one's kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,17 +42,25 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, text: impl fmt::Display) -> Self {
-        Self(Arc::new((kind, text.to_string())))
+        Self::with_code(kind, text, None)
+    }
+
+    pub(crate) fn with_code(kind: ErrorKind, text: impl fmt::Display, code: Option<i32>) -> Self {
+        Self(Arc::new(Details { kind, text: text.to_string(), code }))
+    }
+
+    pub(crate) fn code(&self) -> Option<i32> {
+        self.0.code
     }
 
     /// The same failure, as the cause of `what`.
     pub(crate) fn during(&self, what: impl fmt::Display) -> Self {
-        Self::new(self.kind(), format_args!("{what}: {self}"))
+        Self::with_code(self.kind(), format_args!("{what}: {self}"), self.code())
     }
 
     /// What kind of failure it was.
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
     }
 }
 
@@ -58,7 +73,7 @@ impl From<tensor::Error> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.1)
+        f.write_str(&self.0.text)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 use granule_core::model::Work;
@@ -47,48 +46,39 @@ pub struct RawHandle<'scope> {
     _invariant: PhantomData<&'scope mut &'scope ()>,
 }
 
+/// What becomes of registered data when its handle ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    WrittenBack,
+    /// It is the same as before, as tasks may only read it.
+    Unchanged,
+    Freed,
+}
+
 #[inline]
 pub(crate) fn mix(hash: u64, value: u64) -> u64 {
     (hash.rotate_left(26) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 impl<'scope, T: Pod> Handle<'scope, T> {
-    pub(crate) fn shape_of(layout: &Layout) -> Shape {
-        const { assert!(size_of::<T>() >= 1 && size_of::<T>() <= PIECE, "an element has 1 byte to 1 MiB") };
-        let (element_size, align) = (size_of::<T>(), align_of::<T>());
-        Shape { dense: transfer::dense_like(layout), element_size, align, size: layout.len() * element_size }
+    pub(crate) fn new(raw: RawHandle<'scope>) -> Self {
+        Self { raw, _elements: PhantomData }
     }
 
     pub(crate) fn register(
         context: ScopeContext<'scope>,
         layout: &Layout,
         origin: Option<(usize, Region)>,
-        writes_back: bool,
+        ending: Ending,
     ) -> Self {
-        let (shape, is_written) = (Self::shape_of(layout), origin.is_some());
-        let id = context.driver.lock().register(shape, origin, writes_back);
-        Self::new(context, id, shape, is_written)
-    }
-
-    pub(crate) fn new(context: ScopeContext<'scope>, id: DataId, shape: Shape, is_written: bool) -> Self {
-        let axes = shape.dense.shape().iter().zip(shape.dense.strides());
-        let raw = RawHandle {
-            context,
-            id,
-            shape,
-            shape_hash: axes.fold(0, |hash, (&len, &stride)| mix(mix(hash, len as u64), stride as u64)),
-            borrow_state: Cell::new(BorrowState::Shared(0)),
-            is_written: Cell::new(is_written),
-            is_read_only: false,
-            is_tile: false,
-            _invariant: PhantomData,
-        };
-        Self { raw, _elements: PhantomData }
+        const { assert!(size_of::<T>() >= 1 && size_of::<T>() <= PIECE, "an element has 1 byte to 1 MiB") };
+        let shape = Shape::new(layout, size_of::<T>(), align_of::<T>());
+        Self::new(RawHandle::register(context, shape, origin, ending))
     }
 
     /// Each axis's length.
     pub fn shape(&self) -> &[usize] {
-        self.raw.shape.dense.shape()
+        self.raw.shape()
     }
 
     /// What `node` has at this moment, whatever tasks are still to run.
@@ -108,33 +98,96 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     /// If there is no such node, or a task could not read the data now. A failed transfer is reported as a failed
     /// task is.
     pub fn prefetch(&self, node: Node) -> Result<(), Error> {
-        let (context, _call) = (self.raw.context, self.raw.context.enter()?);
-        context.machine.device(node).and(self.raw.check(Mode::Read))?;
-        let mut engine = context.lock_for_task();
-        engine.submit(Task::on(node.0, Action::Fetch { is_awaited: false }, [(self.raw.id, Mode::Read)]));
-        context.driver.proceed(engine);
-        Ok(())
+        self.raw.prefetch(node)
     }
 
     /// Like [`prefetch`](Self::prefetch), but it waits, and also fails if the data's task or the transfer does.
     pub fn fetch(&self, node: Node) -> Result<(), Error> {
-        let _call = self.raw.context.enter()?;
-        self.raw.context.machine.device(node).and(self.raw.check(Mode::Read))?;
-        self.raw.await_access(node.0, Mode::Read)
+        self.raw.fetch(node)
     }
 }
 
-impl RawHandle<'_> {
+impl<'scope> RawHandle<'scope> {
+    pub(crate) fn register(
+        context: ScopeContext<'scope>,
+        shape: Shape,
+        origin: Option<(usize, Region)>,
+        ending: Ending,
+    ) -> Self {
+        let is_written = origin.is_some();
+        let id = context.driver.lock().register(shape, origin, ending == Ending::WrittenBack);
+        let mut handle = Self::new(context, id, shape, is_written);
+        handle.is_read_only = ending == Ending::Unchanged;
+        handle
+    }
+
+    pub(crate) fn new(context: ScopeContext<'scope>, id: DataId, shape: Shape, is_written: bool) -> Self {
+        let axes = shape.dense.shape().iter().zip(shape.dense.strides());
+        let with_axis = |hash, (&len, &stride)| mix(mix(hash, len as u64), stride as u64);
+        Self {
+            context,
+            id,
+            shape,
+            shape_hash: axes.fold(mix(0, shape.element_size as u64), with_axis),
+            borrow_state: Cell::new(BorrowState::Shared(0)),
+            is_written: Cell::new(is_written),
+            is_read_only: false,
+            is_tile: false,
+            _invariant: PhantomData,
+        }
+    }
+
+    /// Each axis's length.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        self.shape.dense.shape()
+    }
+
+    /// The bytes in one element.
+    #[inline]
+    pub fn element_size(&self) -> usize {
+        self.shape.element_size
+    }
+
+    /// As [`Handle::prefetch`].
+    pub fn prefetch(&self, node: Node) -> Result<(), Error> {
+        let (context, _call) = (self.context, self.context.enter()?);
+        context.machine.device(node).and(self.check(Mode::Read))?;
+        let mut engine = context.lock_for_task();
+        engine.submit(Task::on(node.0, Action::Fetch { is_awaited: false }, [(self.id, Mode::Read)]));
+        context.driver.proceed(engine);
+        Ok(())
+    }
+
+    /// As [`Handle::fetch`].
+    pub fn fetch(&self, node: Node) -> Result<(), Error> {
+        let _call = self.context.enter()?;
+        self.context.machine.device(node).and(self.check(Mode::Read))?;
+        self.await_access(node.0, Mode::Read)
+    }
+
+    /// Ends a handle that is no tile. Unlike dropping it, this waits until nothing uses the memory that was registered.
+    ///
+    /// # Errors
+    ///
+    /// If the data's value could not be written back, or comes from a task that failed.
+    pub fn unregister(self) -> Result<(), Error> {
+        let (context, id) = (self.context, self.id);
+        let _call = context.enter()?;
+        let home = context.driver.lock().data[id].home;
+        let outcome = home.map_or(Ok(()), |home| self.await_access(home, Mode::Read));
+        drop(self);
+        context.driver.proceed(context.driver.wait(context.driver.lock(), Until::Removed(id)));
+        outcome
+    }
+
     /// Fails unless a task or a guard may use the data in `mode`. The answer holds while the caller has its
     /// `CallGuard`.
     #[inline]
     pub(crate) fn check(&self, mode: Mode) -> Result<(), Error> {
         self.check_borrow(mode)?;
         if mode.writes() && self.is_read_only {
-            return Err(Error::new(
-                ErrorKind::Access,
-                "the data is read-only; register a `ViewMut` to write it",
-            ));
+            return Err(Error::new(ErrorKind::Access, "the data was registered as read-only"));
         }
         if mode.reads() && !self.is_written.get() {
             return Err(Error::new(
@@ -152,7 +205,7 @@ impl RawHandle<'_> {
             BorrowState::Partitioned => {
                 Err(Error::new(ErrorKind::Access, "the data is partitioned; join its tiles first"))
             }
-            _ => Err(Error::new(ErrorKind::Access, "the data is acquired on the host; drop its guard first")),
+            _ => Err(Error::new(ErrorKind::Access, "the data is acquired on the host; release it first")),
         }
     }
 
@@ -164,15 +217,6 @@ impl RawHandle<'_> {
         let outcome = engine.awaited.take().expect("the task has ended");
         driver.proceed(engine);
         outcome
-    }
-
-    /// Makes the replica on the host usable in `mode`, until another task is submitted.
-    pub(crate) fn acquire(&self, mode: Mode) -> Result<Arc<Region>, Error> {
-        let _call = self.context.enter()?;
-        self.check(mode)?;
-        self.await_access(HOST, mode)?;
-        self.is_written.set(true);
-        Ok(self.context.driver.lock().data[self.id].region(HOST))
     }
 
     pub(crate) fn attach(&self, node: usize, region: Region) -> Result<(), Error> {

@@ -24,6 +24,7 @@ mod kernel;
 mod node;
 mod notes;
 pub mod raw;
+mod request;
 mod run;
 mod runtime;
 mod scope;

@@ -1,19 +1,18 @@
 //! Registering data and submitting tasks.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::{alloc, fmt};
 
 use bytemuck::Pod;
-use granule_core::model::{MAX_IMPLEMENTATIONS, Work};
 use granule_core::tensor::{Layout, Order, Tensor, View, ViewMut};
 
 use crate::context::ScopeContext;
-use crate::engine::{Action, Class, ClassKey, ErasedKernel, HOST, Mode, Site, Task, Until};
-use crate::handle::{RawHandle, mix};
+use crate::engine::{HOST, Until};
+use crate::handle::Ending;
 use crate::node::{Memory, Region};
-use crate::run::Locked;
-use crate::{Buffer, Error, ErrorKind, Handle, Kernel, Node, Operands, Stats};
+use crate::request::Request;
+use crate::{Buffer, Error, Handle, Kernel, Node, Operands, Stats};
 
 /// Where data is registered and tasks are submitted, from one thread. See [`Runtime::scope`](crate::Runtime::scope).
 ///
@@ -21,15 +20,9 @@ use crate::{Buffer, Error, ErrorKind, Handle, Kernel, Node, Operands, Stats};
 ///
 /// Elements are of any [`Pod`] type of 1 byte to 1 MiB, such as numbers and arrays of them.
 pub struct Scope<'scope, 'env: 'scope> {
-    context: ScopeContext<'scope>,
+    pub(crate) context: ScopeContext<'scope>,
     /// Both are invariant: the first ties handles to this scope, and the second keeps borrows from ending early.
     _lifetimes: PhantomData<(&'scope mut &'scope (), &'env mut &'env ())>,
-}
-
-/// The region of a view's elements, given the address of the first.
-fn borrowed<T>(first: *const u8, layout: Layout) -> Region {
-    let base = first.cast_mut().wrapping_sub(layout.offset().wrapping_mul(size_of::<T>()));
-    Region { memory: Arc::new(Memory::on_host(base, layout.span().end * size_of::<T>(), None)), layout }
 }
 
 impl<'scope, 'env> Scope<'scope, 'env> {
@@ -39,23 +32,22 @@ impl<'scope, 'env> Scope<'scope, 'env> {
 
     /// Registers borrowed data, which is up to date again when the scope ends.
     pub fn register<T: Pod>(&self, mut view: ViewMut<'env, T>) -> Handle<'scope, T> {
-        let region = borrowed::<T>(view.as_mut_ptr(), *view.layout());
-        Handle::register(self.context, &region.layout.clone(), Some((HOST, region)), true)
+        let region = Region::borrowed(view.as_mut_ptr(), *view.layout(), size_of::<T>());
+        Handle::register(self.context, view.layout(), Some((HOST, region)), Ending::WrittenBack)
     }
 
     /// Registers borrowed data that tasks may only read.
     pub fn register_read_only<T: Pod>(&self, view: View<'env, T>) -> Handle<'scope, T> {
-        let region = borrowed::<T>(view.as_ptr(), *view.layout());
-        let mut handle = Handle::register(self.context, view.layout(), Some((HOST, region)), false);
-        handle.raw.is_read_only = true;
-        handle
+        let region = Region::borrowed(view.as_ptr(), *view.layout(), size_of::<T>());
+        Handle::register(self.context, view.layout(), Some((HOST, region)), Ending::Unchanged)
     }
 
     /// Registers a tensor, which is freed with its handle unless [`Handle::into_tensor`] takes it back.
     pub fn register_owned<T: Pod + Send + Sync>(&self, mut tensor: Tensor<T>) -> Handle<'scope, T> {
         let (layout, first, len) = (*tensor.layout(), tensor.view_mut().as_mut_ptr(), tensor.view().size());
         let memory = Arc::new(Memory::on_host(first, len, Some(Box::new(tensor))));
-        Handle::register(self.context, &layout, Some((HOST, Region { memory, layout })), false)
+        let region = Region { memory, layout, element_size: size_of::<T>() };
+        Handle::register(self.context, &layout, Some((HOST, region)), Ending::Freed)
     }
 
     /// Registers data that has no memory anywhere until it is first written, and is freed with its handle.
@@ -70,7 +62,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     ) -> Result<Handle<'scope, T>, Error> {
         let layout = Layout::dense(shape, order)?;
         layout.size(size_of::<T>())?;
-        Ok(Handle::register(self.context, &layout, None, false))
+        Ok(Handle::register(self.context, &layout, None, Ending::Freed))
     }
 
     /// Registers the elements that `layout` names in a device's buffer, which is up to date again when the scope
@@ -84,8 +76,8 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         buffer: &'env mut Buffer,
         layout: Layout,
     ) -> Result<Handle<'scope, T>, Error> {
-        let origin = buffer.region::<T>(self.context.machine, layout)?;
-        Ok(Handle::register(self.context, &layout, Some(origin), true))
+        let origin = buffer.region(self.context.machine, layout, alloc::Layout::new::<T>())?;
+        Ok(Handle::register(self.context, &layout, Some(origin), Ending::WrittenBack))
     }
 
     /// Makes `buffer` hold the handle's replica on its device from now on, with strides of your choice. It is never
@@ -103,7 +95,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         buffer: &'env mut Buffer,
         layout: Layout,
     ) -> Result<(), Error> {
-        let (node, region) = buffer.region::<T>(self.context.machine, layout)?;
+        let (node, region) = buffer.region(self.context.machine, layout, alloc::Layout::new::<T>())?;
         handle.raw.attach(node, region)
     }
 
@@ -114,7 +106,7 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     ///
     /// # Errors
     ///
-    /// If no node can run the kernel, or an operand cannot be used so: see [`ErrorKind::Access`]. The task's own
+    /// If no node can run the kernel, or an operand cannot be used so: see [`ErrorKind::Access`](crate::ErrorKind::Access). The task's own
     /// failure comes later, from [`wait`](Self::wait), from the scope, or from acquiring what it wrote.
     #[inline]
     pub fn submit<A: Operands, V: Pod>(
@@ -135,23 +127,21 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         operands: A::Handles<'_, 'scope>,
         value: V,
     ) -> Result<(), Error> {
-        self.context.machine.device(node)?;
-        self.submit_within(Some(node.0), kernel, operands, value)
+        self.submit_within(Some(node), kernel, operands, value)
     }
 
     #[inline]
     fn submit_within<A: Operands, V: Pod>(
         &self,
-        bound: Option<usize>,
+        node: Option<Node>,
         kernel: &Kernel<A, V>,
         operands: A::Handles<'_, 'scope>,
         value: V,
     ) -> Result<(), Error> {
         A::with_raw(operands, |handles| {
             let flops = kernel.count_flops(&|operand| handles[operand].shape.dense.shape(), value);
-            let request = Request { kernel: &kernel.erased, handles, modes: A::MODES, flops };
-            (request.submit(self.context, bound, bytemuck::bytes_of(&value)))
-                .map_err(|error| error.during(format_args!("task `{}` was refused", kernel.erased.name)))
+            let (kernel, value) = (&kernel.raw, bytemuck::bytes_of(&value));
+            Request { kernel, handles, modes: A::MODES, value, flops, node }.submit(self.context)
         })
     }
 
@@ -178,94 +168,5 @@ impl<'scope, 'env> Scope<'scope, 'env> {
 impl fmt::Debug for Scope<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
-
-/// A task without its types.
-struct Request<'a, 'scope> {
-    kernel: &'a Arc<ErasedKernel>,
-    handles: &'a [&'a RawHandle<'scope>],
-    modes: &'a [Mode],
-    flops: f64,
-}
-
-impl Request<'_, '_> {
-    fn submit(&self, context: ScopeContext<'_>, bound: Option<usize>, value: &[u8]) -> Result<(), Error> {
-        let _call = context.enter()?;
-        let operands = || self.handles.iter().zip(self.modes.iter().copied());
-        let mut hash = self.flops.to_bits();
-        for (number, (handle, mode)) in operands().enumerate() {
-            handle.check(mode).map_err(|error| error.during(format_args!("operand {number}")))?;
-            let clashes = |(other, its): (&&RawHandle<'_>, Mode)| {
-                other.id == handle.id && (mode.writes() || its.writes())
-            };
-            if let Some(first) = operands().take(number).position(clashes) {
-                let text = format!("operands {first} and {number} are the same data, and one is written");
-                return Err(Error::new(ErrorKind::Access, text));
-            }
-            hash = mix(hash, handle.shape_hash);
-        }
-        let (key, mut engine) = ((Arc::as_ptr(self.kernel).addr(), hash), context.lock_for_task());
-        let class = match engine.classes.find(key) {
-            Some(class) => class,
-            None => {
-                context.driver.proceed(engine);
-                let class;
-                (engine, class) = self.add_class(context, key);
-                class
-            }
-        };
-        if !engine.classes[class].can_run(bound) {
-            context.driver.proceed(engine);
-            let target = bound.map_or("any node that runs tasks".into(), |node| {
-                context.machine.devices[node].info().to_string()
-            });
-            return Err(Error::new(ErrorKind::NoDevice, format_args!("it cannot run on {target}")));
-        }
-        operands().for_each(|(handle, _)| handle.is_written.set(true));
-        let action = Action::Run { class, value: smallvec::SmallVec::from_slice(value) };
-        engine.submit(Task::new(bound, action, operands().map(|(handle, mode)| (handle.id, mode))));
-        context.driver.proceed(engine);
-        Ok(())
-    }
-
-    #[cold]
-    fn add_class<'a>(
-        &self,
-        ScopeContext { driver, machine, .. }: ScopeContext<'a>,
-        key: ClassKey,
-    ) -> (Locked<'a>, usize) {
-        let work = self
-            .handles
-            .iter()
-            .fold(Work::new(), |work, handle| handle.describe(work))
-            .with_flops(self.flops);
-        // Getting the model may read a file, so the lock is not held.
-        let (model, mut sites) = (machine.pool.model(&self.kernel.name, self.kernel.kind), Vec::new());
-        for (node, device) in machine.devices.iter().enumerate().skip(usize::from(!machine.cpu_tasks)) {
-            let (backend, most) = match device.info().backend {
-                #[cfg(feature = "test-util")]
-                crate::Backend::Simulated => (crate::Backend::Cpu, 1),
-                backend => (backend, MAX_IMPLEMENTATIONS),
-            };
-            let suited =
-                self.kernel.implementations.iter().enumerate().filter(|(_, it)| it.backend == backend);
-            for (number, (implementation, _)) in suited.take(most).enumerate() {
-                sites.push((Site { node, implementation }, (device.info().arch(), number)));
-            }
-        }
-        let threads = driver.lock().nodes[HOST].width;
-        let class = Class::new(Arc::clone(self.kernel), model, work, &sites, threads);
-
-        if driver.lock().classes.is_full() {
-            let mut engine = driver.wait(driver.lock(), Until::TasksLeft(0));
-            let forgotten = engine.forget_classes();
-            driver.proceed(engine);
-            // Dropping a kernel runs the user's code, so it comes after the lock is released.
-            drop(forgotten);
-        }
-        let mut engine = driver.lock();
-        let number = engine.classes.add(key, class);
-        (engine, number)
     }
 }

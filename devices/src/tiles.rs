@@ -1,14 +1,12 @@
 //! Partitioning a handle, and joining it again.
 
 use std::ops::Index;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 use granule_core::tensor::Layout;
 
-use crate::engine::{HOST, Mode};
-use crate::handle::BorrowState;
-use crate::node::Region;
+use crate::engine::{HOST, Mode, Shape};
+use crate::handle::{BorrowState, RawHandle};
 use crate::{Error, ErrorKind, Handle};
 
 /// The tiles of a handle, each a handle of its own. Dropping this joins them.
@@ -46,43 +44,8 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     ///
     /// If `tile` has another rank or a length of 0, the data is acquired or partitioned, or there is no memory.
     pub fn partition(&self, tile: &[usize]) -> Result<Tiles<'_, 'scope, T>, Error> {
-        let (raw, shape, driver) = (&self.raw, self.shape(), self.raw.context.driver);
-        let _call = raw.context.enter()?;
-        raw.check_borrow(Mode::ReadWrite)?;
-        if tile.len() != shape.len() || tile.contains(&0) {
-            return Err(Error::new(
-                ErrorKind::Layout,
-                format_args!("shape {shape:?} has no tiles of {tile:?}"),
-            ));
-        }
-        let grid =
-            Layout::c(&shape.iter().zip(tile).map(|(len, tile)| len.div_ceil(*tile)).collect::<Vec<_>>())?;
-        let whole = {
-            let mut engine = driver.lock();
-            engine.allocate_on_host(raw.id)?;
-            engine.data[raw.id].region(HOST)
-        };
-        let cut = |number: usize| {
-            let mut layout = whole.layout;
-            for (axis, (&count, &step)) in grid.shape().iter().zip(grid.strides()).enumerate() {
-                let start = number / step as usize % count * tile[axis];
-                layout = layout.slice(axis, start..shape[axis].min(start.saturating_add(tile[axis])))?;
-            }
-            Ok((Self::shape_of(&layout), Region { memory: Arc::clone(&whole.memory), layout }))
-        };
-        let parts = (0..grid.len()).map(cut).collect::<Result<Vec<_>, Error>>()?;
-        let shapes: Vec<_> = parts.iter().map(|(shape, _)| *shape).collect();
-
-        raw.borrow_state.set(BorrowState::Partitioned);
-        let mut engine = raw.context.lock_for_task();
-        let ids = engine.partition(raw.id, parts);
-        driver.proceed(engine);
-        let handle = |(id, shape)| {
-            let mut tile = Self::new(raw.context, id, shape, raw.is_written.get());
-            (tile.raw.is_tile, tile.raw.is_read_only) = (true, raw.is_read_only);
-            tile
-        };
-        Ok(Tiles { parent: self, grid, tiles: ids.into_iter().zip(shapes).map(handle).collect() })
+        let (grid, tiles) = self.raw.partition(tile)?;
+        Ok(Tiles { parent: self, grid, tiles: tiles.into_iter().map(Self::new).collect() })
     }
 }
 
@@ -119,12 +82,59 @@ impl<'scope, T, const RANK: usize> Index<[usize; RANK]> for Tiles<'_, 'scope, T>
 
 impl<T> Drop for Tiles<'_, '_, T> {
     fn drop(&mut self) {
-        let parent = &self.parent.raw;
-        let is_written = self.tiles.is_empty() || self.tiles.iter().any(|tile| tile.raw.is_written.get());
-        parent.is_written.set(parent.is_written.get() || is_written);
-        let mut engine = parent.context.driver.lock();
-        engine.join(parent.id);
-        parent.borrow_state.set(BorrowState::Shared(0));
-        parent.context.driver.proceed(engine);
+        self.parent.raw.join(self.tiles.iter().map(|tile| &tile.raw));
+    }
+}
+
+impl RawHandle<'_> {
+    /// As [`Handle::partition`]. It gives the grid of tiles in C order, and the tiles.
+    pub fn partition(&self, tile: &[usize]) -> Result<(Layout, Vec<Self>), Error> {
+        let (shape, driver) = (self.shape(), self.context.driver);
+        let _call = self.context.enter()?;
+        self.check_borrow(Mode::ReadWrite)?;
+        if tile.len() != shape.len() || tile.contains(&0) {
+            return Err(Error::new(
+                ErrorKind::Layout,
+                format_args!("shape {shape:?} has no tiles of {tile:?}"),
+            ));
+        }
+        let grid =
+            Layout::c(&shape.iter().zip(tile).map(|(len, tile)| len.div_ceil(*tile)).collect::<Vec<_>>())?;
+        let whole = {
+            let mut engine = driver.lock();
+            engine.allocate_on_host(self.id)?;
+            engine.data[self.id].region(HOST)
+        };
+        let cut = |number: usize| {
+            let mut layout = whole.layout;
+            for (axis, (&count, &step)) in grid.shape().iter().zip(grid.strides()).enumerate() {
+                let start = number / step as usize % count * tile[axis];
+                layout = layout.slice(axis, start..shape[axis].min(start.saturating_add(tile[axis])))?;
+            }
+            Ok((Shape::new(&layout, self.shape.element_size, self.shape.align), whole.with_layout(layout)))
+        };
+        let parts = (0..grid.len()).map(cut).collect::<Result<Vec<_>, Error>>()?;
+        let shapes: Vec<_> = parts.iter().map(|(shape, _)| *shape).collect();
+
+        self.borrow_state.set(BorrowState::Partitioned);
+        let mut engine = self.context.lock_for_task();
+        let ids = engine.partition(self.id, parts);
+        driver.proceed(engine);
+        let handle = |(id, shape)| {
+            let mut tile = Self::new(self.context, id, shape, self.is_written.get());
+            (tile.is_tile, tile.is_read_only) = (true, self.is_read_only);
+            tile
+        };
+        Ok((grid, ids.into_iter().zip(shapes).map(handle).collect()))
+    }
+
+    /// Ends the partition that has these `tiles`, which must not be used again.
+    pub fn join<'a>(&'a self, mut tiles: impl ExactSizeIterator<Item = &'a Self>) {
+        let is_written = tiles.len() == 0 || tiles.any(|tile| tile.is_written.get());
+        self.is_written.set(self.is_written.get() || is_written);
+        let mut engine = self.context.driver.lock();
+        engine.join(self.id);
+        self.borrow_state.set(BorrowState::Shared(0));
+        self.context.driver.proceed(engine);
     }
 }

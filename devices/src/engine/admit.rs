@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::{Action, Allocation, DataId, Engine, HOST, NodeSet, PREFETCH_DEPTH, Task, TaskId};
-use crate::node::{Memory, Region, no_memory};
+use crate::node::{Memory, no_memory};
 use crate::{Error, ErrorKind};
 
 impl Engine {
@@ -34,7 +34,7 @@ impl Engine {
         let data = &mut self.data[id];
         if data.replicas[HOST].region.is_none() {
             let memory = Arc::new(self.nodes[HOST].device.allocate(data.shape.size, data.shape.align)?);
-            data.replicas[HOST].region = Some(Arc::new(Region { memory, layout: data.shape.dense }));
+            data.replicas[HOST].region = Some(data.shape.dense_in(memory));
         }
         Ok(())
     }
@@ -162,7 +162,7 @@ impl Engine {
             }
         };
         let replica = &mut self.data[id].replicas[node];
-        (replica.region, replica.is_cached) = (Some(Arc::new(Region { memory, layout: shape.dense })), true);
+        (replica.region, replica.is_cached) = (Some(shape.dense_in(memory)), true);
         self.nodes[node].cache.touch(replica);
         Ok(true)
     }

@@ -29,13 +29,17 @@ use granule_core::tensor::Layout;
 
 use super::ids::{DataId, NodeSet, TaskId};
 use crate::Error;
-use crate::node::Region;
+use crate::node::{Memory, Region};
+use crate::transfer::dense_like;
 
 /// How a task uses an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// It leaves the value as it is.
     Read,
+    /// It replaces the value without reading it.
     Write,
+    /// It updates the value.
     ReadWrite,
 }
 
@@ -70,6 +74,17 @@ pub(crate) struct Shape {
     pub(crate) align: usize,
     /// The bytes in all elements.
     pub(crate) size: usize,
+}
+
+impl Shape {
+    pub(crate) fn new(layout: &Layout, element_size: usize, align: usize) -> Self {
+        Self { dense: dense_like(layout), element_size, align, size: layout.len() * element_size }
+    }
+
+    /// A replica in `memory` that the runtime has allocated.
+    pub(crate) fn dense_in(&self, memory: Arc<Memory>) -> Arc<Region> {
+        Arc::new(Region { memory, layout: self.dense, element_size: self.element_size })
+    }
 }
 
 #[derive(Default)]

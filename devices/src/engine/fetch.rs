@@ -108,12 +108,7 @@ impl Engine {
         self.nodes[from].cache.leaving += if is_eviction { info.bytes } else { 0 };
         let issuer = &mut self.nodes[if to == HOST { from } else { to }];
         let limits = limits.unwrap_or_else(|| issuer.device.limits());
-        let transfer = Transfer {
-            from: data.region(from),
-            to: data.region(to),
-            element_size: data.shape.element_size,
-            limits,
-        };
+        let transfer = Transfer { from: data.region(from), to: data.region(to), limits };
         issuer.transfers[usize::from(to == HOST)].push_back(PendingTransfer { info, transfer });
     }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use granule_core::model::Kind;
 
-use crate::Backend;
 use crate::node::{Code, Grid, Region};
+use crate::{Backend, Error};
 
 /// A function of a task's operands, the bytes of its value, and its number of cores.
-type Function<R> = Arc<dyn Fn(&[&Region], &[u8], usize) -> R + Send + Sync>;
+type Function<R> = Arc<dyn Fn(&[&Region], &[u8], usize) -> Result<R, Error> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct ErasedKernel {
@@ -28,8 +28,7 @@ pub(crate) struct Implementation {
 
 #[derive(Clone)]
 pub(crate) enum Body {
-    /// A function that gives the text of its failure, if any. Only a task that holds the operands in the kernel's
-    /// modes may call it.
-    Cpu(Function<Option<String>>),
+    /// Only a task that holds the operands in the kernel's modes may call it.
+    Cpu(Function<()>),
     Device(Code, Function<Grid>),
 }

@@ -62,8 +62,8 @@ use slab::Slab;
 use self::cache::Cache;
 use self::calibrate::Calibration;
 pub(crate) use self::class::{Class, ClassKey, Classes};
-pub use self::data::ReplicaState;
-pub(crate) use self::data::{Data, Mode, Name, Shape};
+pub(crate) use self::data::{Data, Name, Shape};
+pub use self::data::{Mode, ReplicaState};
 pub(crate) use self::ids::{DataId, HOST, MOST_NODES, NodeSet, TaskId};
 pub(crate) use self::kernel::{Body, ErasedKernel, Implementation};
 pub(crate) use self::task::{Action, Task};
@@ -170,6 +170,8 @@ pub(crate) enum Until {
     TasksLeft(usize),
     /// The `Action::Fetch` that it awaits has ended.
     Awaited,
+    /// This data has been unregistered.
+    Removed(DataId),
 }
 
 impl Engine {
@@ -200,6 +202,7 @@ impl Engine {
         match until {
             Until::TasksLeft(most) => self.tasks.len() <= most,
             Until::Awaited => self.awaited.is_some(),
+            Until::Removed(data) => !self.data.contains(data),
         }
     }
 

@@ -1,8 +1,8 @@
 //! Kernels: one operation, with its implementations.
 
 mod operands;
+mod untyped;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use granule_core::model::Kind;
 
 pub(crate) use self::operands::RawAccess;
 pub use self::operands::{Access, Operands, Outcome, Read, ReadWrite, Write};
-use crate::Backend;
-use crate::engine::{Body, ErasedKernel, Implementation};
-use crate::node::{Code, Grid, Region};
+pub use self::untyped::RawKernel;
+use crate::node::{Grid, Region};
+use crate::{Backend, Error};
 
 /// An operation on the operands `A` and a value `V`, with any number of implementations that all give the same
 /// result. A runtime learns what each costs, under the kernel's name.
@@ -41,11 +41,8 @@ use crate::node::{Code, Grid, Region};
 /// };
 /// ```
 pub struct Kernel<A, V = ()> {
-    pub(crate) erased: Arc<ErasedKernel>,
+    pub(crate) raw: RawKernel,
     flops: Option<Arc<Flops<V>>>,
-    /// What all its device code is compiled with: each header's text by name, and each backend's options.
-    headers: BTreeMap<String, Arc<str>>,
-    options: Vec<(Backend, String)>,
     _operands: PhantomData<fn(A)>,
 }
 
@@ -54,32 +51,7 @@ type Flops<V> = dyn for<'a> Fn(&dyn Fn(usize) -> &'a [usize], V) -> f64 + Send +
 impl<A: Operands, V: Pod> Kernel<A, V> {
     /// A kernel with no implementation yet. The name is also that of its model.
     pub fn new(name: &str) -> Self {
-        let erased = ErasedKernel { name: name.into(), kind: Kind::History, implementations: Vec::new() };
-        Self {
-            erased: Arc::new(erased),
-            flops: None,
-            headers: BTreeMap::new(),
-            options: Vec::new(),
-            _operands: PhantomData,
-        }
-    }
-
-    fn with(mut self, backend: Backend, is_parallel: bool, body: Body) -> Self {
-        let implementation = Implementation { backend, name: None, is_parallel, body };
-        Arc::make_mut(&mut self.erased).implementations.push(implementation);
-        self.update_sources()
-    }
-
-    fn update_sources(mut self) -> Self {
-        for implementation in &mut Arc::make_mut(&mut self.erased).implementations {
-            if let Body::Device(code, _) = &mut implementation.body {
-                let source = Arc::make_mut(&mut code.source);
-                let options = self.options.iter().filter(|(backend, _)| *backend == implementation.backend);
-                source.options = options.map(|(_, option)| option.clone()).collect();
-                source.headers.clone_from(&self.headers);
-            }
-        }
-        self
+        Self { raw: RawKernel::new(name), flops: None, _operands: PhantomData }
     }
 
     /// Adds an implementation that runs on the pool, and may use parallel loops there. If it returns an error
@@ -90,7 +62,7 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// thread, or for another task.
     #[must_use]
     pub fn cpu<R: Outcome>(self, run: impl for<'a> Fn(A::Views<'a>, V) -> R + Send + Sync + 'static) -> Self {
-        self.with(Backend::Cpu, false, Self::cpu_body(move |views, value, _| run(views, value)))
+        self.with_cpu(false, move |views, value, _| run(views, value))
     }
 
     /// Like [`cpu`](Self::cpu), for an implementation that is told how many cores its task has, so that it can
@@ -115,16 +87,19 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
         self,
         run: impl for<'a> Fn(A::Views<'a>, V, usize) -> R + Send + Sync + 'static,
     ) -> Self {
-        self.with(Backend::Cpu, true, Self::cpu_body(run))
+        self.with_cpu(true, run)
     }
 
-    fn cpu_body<R: Outcome>(
+    fn with_cpu<R: Outcome>(
+        mut self,
+        is_parallel: bool,
         run: impl for<'a> Fn(A::Views<'a>, V, usize) -> R + Send + Sync + 'static,
-    ) -> Body {
-        Body::Cpu(Arc::new(move |regions: &[&Region], value: &[u8], cores| {
+    ) -> Self {
+        self.raw.add_cpu(is_parallel, move |regions, value, cores| {
             // SAFETY: the task holds the operands, whose types its handles had, and `run` cannot keep the views.
-            run(unsafe { A::views(regions) }, bytemuck::pod_read_unaligned(value), cores).failure()
-        }))
+            run(unsafe { A::views(regions) }, bytemuck::pod_read_unaligned(value), cores).into_result()
+        });
+        self
     }
 
     /// Adds the OpenCL C kernel `function` of `source`, which each device compiles when it first needs it.
@@ -139,12 +114,14 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// elements, writes none of a [`Read`] operand, and writes all of a [`Write`] operand before it reads them.
     #[must_use]
     pub unsafe fn opencl(
-        self,
+        mut self,
         source: &str,
         function: &str,
         grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static,
     ) -> Self {
-        self.with(Backend::OpenCl, false, Self::device(Code::new(source, function), grid))
+        // SAFETY: the contract is the same.
+        unsafe { self.raw.add_source(Backend::OpenCl, source, function, Self::untyped_grid(grid)) };
+        self
     }
 
     /// Like [`opencl`](Self::opencl), for an `extern "C"` kernel in CUDA C.
@@ -154,19 +131,25 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// As for [`opencl`](Self::opencl).
     #[must_use]
     pub unsafe fn cuda(
-        self,
+        mut self,
         source: &str,
         function: &str,
         grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static,
     ) -> Self {
-        self.with(Backend::Cuda, false, Self::device(Code::new(source, function), grid))
+        // SAFETY: the contract is the same.
+        unsafe { self.raw.add_source(Backend::Cuda, source, function, Self::untyped_grid(grid)) };
+        self
     }
 
-    fn device(code: Code, grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid + Send + Sync + 'static) -> Body {
-        let grid = move |regions: &[&Region], value: &[u8], _| {
-            grid(A::shapes(&|operand| regions[operand].layout.shape()), bytemuck::pod_read_unaligned(value))
-        };
-        Body::Device(code, Arc::new(grid))
+    fn untyped_grid(
+        grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid,
+    ) -> impl Fn(&[&Region], &[u8]) -> Result<Grid, Error> {
+        move |regions, value| {
+            Ok(grid(
+                A::shapes(&|operand| regions[operand].layout.shape()),
+                bytemuck::pod_read_unaligned(value),
+            ))
+        }
     }
 
     /// Gives all the kernel's device code a header to `#include` as `name`.
@@ -176,8 +159,9 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// With this header, that code is as [`opencl`](Self::opencl) requires.
     #[must_use]
     pub unsafe fn header(mut self, name: &str, text: &str) -> Self {
-        self.headers.insert(name.into(), text.into());
-        self.update_sources()
+        // SAFETY: the contract is the same.
+        unsafe { self.raw.add_header(name, text) };
+        self
     }
 
     /// Adds an option, such as `-DSIDE=16` or `-I/usr/local/cuda/include`, for one backend's compiler.
@@ -187,8 +171,9 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// With this option, the kernel's code for that backend is as [`opencl`](Self::opencl) requires.
     #[must_use]
     pub unsafe fn compiler_option(mut self, backend: Backend, option: &str) -> Self {
-        self.options.push((backend, option.into()));
-        self.update_sources()
+        // SAFETY: the contract is the same.
+        unsafe { self.raw.add_option(backend, option) };
+        self
     }
 
     /// Names the implementation that was added last, for the tables and plots of its model.
@@ -198,8 +183,7 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// If there is none yet.
     #[must_use]
     pub fn named(mut self, name: &str) -> Self {
-        let last = Arc::make_mut(&mut self.erased).implementations.last_mut();
-        last.expect("`named` follows the implementation that it names").name = Some(name.into());
+        self.raw.name_last(name);
         self
     }
 
@@ -213,7 +197,7 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
     /// Chooses how its model predicts tasks that it has not measured: [`Kind::History`] unless set.
     #[must_use]
     pub fn model_kind(mut self, kind: Kind) -> Self {
-        Arc::make_mut(&mut self.erased).kind = kind;
+        self.raw.set_model_kind(kind);
         self
     }
 
@@ -227,9 +211,9 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
 #[cfg(all(feature = "test-util", feature = "cuda"))]
 impl<A, V> Kernel<A, V> {
     /// Compiles each CUDA implementation as `compile_to_ptx` does, with its headers and options.
-    pub fn to_ptx(&self, capability: u16) -> Result<Vec<String>, crate::Error> {
-        let sources = self.erased.implementations.iter().filter_map(|it| match &it.body {
-            Body::Device(code, _) if it.backend == Backend::Cuda => Some(&code.source),
+    pub fn to_ptx(&self, capability: u16) -> Result<Vec<String>, Error> {
+        let sources = self.raw.erased.implementations.iter().filter_map(|it| match &it.body {
+            crate::engine::Body::Device(code, _) if it.backend == Backend::Cuda => Some(&code.source),
             _ => None,
         });
         sources.map(|source| crate::node::cuda::to_ptx(source, capability)).collect()
@@ -238,18 +222,12 @@ impl<A, V> Kernel<A, V> {
 
 impl<A, V> Clone for Kernel<A, V> {
     fn clone(&self) -> Self {
-        Self {
-            erased: Arc::clone(&self.erased),
-            flops: self.flops.clone(),
-            headers: self.headers.clone(),
-            options: self.options.clone(),
-            _operands: PhantomData,
-        }
+        Self { raw: self.raw.clone(), flops: self.flops.clone(), _operands: PhantomData }
     }
 }
 
 impl<A, V> fmt::Debug for Kernel<A, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Kernel").field("name", &self.erased.name).finish_non_exhaustive()
+        f.debug_struct("Kernel").field("name", &self.raw.erased.name).finish_non_exhaustive()
     }
 }

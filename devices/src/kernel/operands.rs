@@ -7,10 +7,10 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 use granule_core::tensor::{View, ViewMut};
 
-use crate::Handle;
 use crate::engine::Mode;
 use crate::handle::RawHandle;
 use crate::node::Region;
+use crate::{Error, ErrorKind, Handle};
 
 /// An operand of `T`s that a kernel only reads. Its CPU implementations get a [`View`].
 #[derive(Debug)]
@@ -57,7 +57,7 @@ macro_rules! access {
 
             #[inline]
             unsafe fn view<'a>(region: &Region) -> <Self as Access>::View<'a> {
-                let (first, layout) = (region.first(size_of::<T>()).cast(), &region.layout);
+                let (first, layout) = (region.first().cast(), &region.layout);
                 // SAFETY: the caller guarantees that these are `T`s which the CPU can address, and that we may
                 // borrow them in this mode for `'a`.
                 unsafe { $view::from_raw_parts(first, layout.shape(), layout.strides()) }
@@ -158,19 +158,19 @@ impl<E: Display> Outcome for Result<(), E> {}
 
 /// What the runtime needs of an [`Outcome`]. Users cannot name this trait, which seals that one.
 pub trait RawOutcome {
-    fn failure(self) -> Option<String>;
+    fn into_result(self) -> Result<(), Error>;
 }
 
 impl RawOutcome for () {
     #[inline]
-    fn failure(self) -> Option<String> {
-        None
+    fn into_result(self) -> Result<(), Error> {
+        Ok(())
     }
 }
 
 impl<E: Display> RawOutcome for Result<(), E> {
     #[inline]
-    fn failure(self) -> Option<String> {
-        self.err().map(|error| error.to_string())
+    fn into_result(self) -> Result<(), Error> {
+        self.map_err(|error| Error::new(ErrorKind::Kernel, error))
     }
 }

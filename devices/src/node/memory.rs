@@ -77,12 +77,38 @@ impl Memory {
 pub struct Region {
     pub(crate) memory: Arc<Memory>,
     pub(crate) layout: Layout,
+    pub(crate) element_size: usize,
 }
 
 impl Region {
+    /// Elements in the host's memory that someone else owns, given the address of the one of index 0 on each axis.
+    pub fn borrowed(first: *const u8, layout: Layout, element_size: usize) -> Self {
+        let base = first.cast_mut().wrapping_sub(layout.offset().wrapping_mul(element_size));
+        let memory = Arc::new(Memory::on_host(base, layout.span().end * element_size, None));
+        Self { memory, layout, element_size }
+    }
+
     /// The address of the element of index 0 on each axis, where the memory has addresses.
-    pub(crate) fn first(&self, element_size: usize) -> *mut u8 {
-        self.memory.address.wrapping_add(self.layout.offset().wrapping_mul(element_size))
+    #[inline]
+    pub fn first(&self) -> *mut u8 {
+        self.memory.address.wrapping_add(self.layout.offset().wrapping_mul(self.element_size))
+    }
+
+    /// Where the elements are in the memory.
+    #[inline]
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The bytes in one element.
+    #[inline]
+    pub fn element_size(&self) -> usize {
+        self.element_size
+    }
+
+    /// Other elements of the same memory.
+    pub(crate) fn with_layout(&self, layout: Layout) -> Self {
+        Self { layout, ..self.clone() }
     }
 }
 

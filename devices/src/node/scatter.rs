@@ -20,7 +20,6 @@ pub(crate) struct Scatter<'a> {
     pub(crate) strided: &'a Region,
     /// Which elements of `strided` to move, counted in C order.
     pub(crate) indices: Range<usize>,
-    pub(crate) element_size: usize,
     /// Whether the elements go from `strided` to `packed`.
     pub(crate) gathers: bool,
 }
@@ -37,8 +36,9 @@ impl Scatter<'_> {
 
     /// The kernel's `granule_range`.
     pub(super) fn value(&self) -> [i64; 5] {
-        let by_words = (self.element_size | self.strided.memory.address.addr()).is_multiple_of(4);
-        [self.indices.start, self.indices.len(), self.element_size, self.gathers.into(), by_words.into()]
+        let Region { memory, element_size, .. } = self.strided;
+        let by_words = (element_size | memory.address.addr()).is_multiple_of(4);
+        [self.indices.start, self.indices.len(), *element_size, self.gathers.into(), by_words.into()]
             .map(|field| field as i64)
     }
 }

@@ -144,14 +144,14 @@ impl Stream for SimulatedStream {
     }
 
     unsafe fn scatter(&mut self, scatter: &Scatter<'_>) -> Result<(), Error> {
-        let (layout, size) = (scatter.strided.layout, scatter.element_size);
+        let (layout, size) = (scatter.strided.layout, scatter.strided.element_size);
         for (slot, mut number) in scatter.indices.clone().enumerate() {
-            let mut strided = scatter.strided.first(size);
+            let mut strided = scatter.strided.first();
             for (len, stride) in layout.shape().iter().zip(layout.strides()).rev() {
                 strided = strided.wrapping_offset((number % len * size) as isize * stride);
                 number /= len;
             }
-            let packed = scatter.packed.first(size).wrapping_add(slot * size);
+            let packed = scatter.packed.first().wrapping_add(slot * size);
             let (from, to) = if scatter.gathers { (strided, packed) } else { (packed, strided) };
             // SAFETY: each pointer is an element of one of the two regions. The caller gives us those, and they
             // are separate allocations in the host's memory.

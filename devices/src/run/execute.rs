@@ -60,10 +60,7 @@ impl Execution {
         };
         let nested_work = || context.map_or(0, ThreadContext::nested_work);
         let (before, start) = (nested_work(), Instant::now());
-        let outcome = caught(ErrorKind::Kernel, || {
-            run(&regions, &self.value, self.cores)
-                .map_or(Ok(()), |text| Err(Error::new(ErrorKind::Kernel, text)))
-        });
+        let outcome = caught(ErrorKind::Kernel, || run(&regions, &self.value, self.cores));
         let micros = micros_since(start);
         let work = micros + nested_work().wrapping_sub(before).cast_signed() as f64 / 1e3;
         Report { task: self.task, outcome: outcome.map(|()| Sample { micros, work }), has_run: true }
@@ -78,7 +75,7 @@ impl Execution {
         let regions: SmallVec<[&Region; 8]> = self.regions.iter().map(|region| &**region).collect();
         let mut has_run = false;
         let outcome = caught(ErrorKind::Kernel, || {
-            let grid = grid(&regions, &self.value, self.cores);
+            let grid = grid(&regions, &self.value, self.cores)?;
             launch(&mut *stream.inner, code, grid, &regions, &self.value, &mut has_run)
         });
         let outcome = outcome.map(|micros| Sample { micros, work: micros });

@@ -45,7 +45,6 @@ pub(crate) struct StagedStream {
 pub(crate) struct Transfer {
     pub(crate) from: Arc<Region>,
     pub(crate) to: Arc<Region>,
-    pub(crate) element_size: usize,
     /// If both sides are devices, the copy fits these limits as `Rectangles`.
     pub(crate) limits: Limits,
 }
@@ -87,18 +86,16 @@ impl StagedStream {
     /// The destination is on this stream's device, or else the source is. Nothing else writes the elements of
     /// either meanwhile, or reads the destination's, which are distinct.
     pub(crate) unsafe fn transfer(&mut self, pool: &RawPool<'_>, transfer: &Transfer) -> Result<u64, Error> {
-        let Transfer { from, to, element_size, limits } = transfer;
-        let plan = Plan::new(&from.layout, &to.layout, *element_size)?;
+        let Transfer { from, to, limits } = transfer;
+        let plan = Plan::new(&from.layout, &to.layout, from.element_size)?;
         self.calls = 0;
         // SAFETY: the caller gives us the elements of both sides until this returns. A plan covers only those,
         // and the stream is finished next.
         let started = unsafe {
             match Rectangles::of(&plan, *limits) {
                 Some(rects) => rects.iter().try_for_each(|rect| self.copy(&rect, &from.memory, &to.memory)),
-                None if from.memory.is_on_host() => {
-                    self.upload(pool, &Packing::new(from, to, *element_size)?)
-                }
-                None => self.download(pool, &Packing::new(to, from, *element_size)?),
+                None if from.memory.is_on_host() => self.upload(pool, &Packing::new(from, to)?),
+                None => self.download(pool, &Packing::new(to, from)?),
             }
         };
         started.and(self.inner.finish()).map(|()| self.calls)
@@ -125,10 +122,10 @@ impl StagedStream {
     ///
     /// As `transfer`, and the stream must be finished afterwards.
     unsafe fn upload(&mut self, pool: &RawPool<'_>, packing: &Packing) -> Result<(), Error> {
-        let (Packing { host, element_size: size, .. }, pinned) = (packing, self.pinned()?);
+        let (host, size, pinned) = (&packing.host, packing.host.element_size, self.pinned()?);
         // SAFETY: the host's region is the source, which the caller lets us read and nothing writes.
         let source = unsafe {
-            UntypedView::from_raw_bytes(host.first(*size), *size, host.layout.shape(), host.layout.strides())
+            UntypedView::from_raw_bytes(host.first(), size, host.layout.shape(), host.layout.strides())
         }?;
         for (indices, staging) in packing.pieces().zip(pinned.iter().cycle()) {
             // SAFETY: a piece fits, and the last command that used this half was finished in the round before.
@@ -146,15 +143,10 @@ impl StagedStream {
     ///
     /// As `upload`.
     unsafe fn download(&mut self, pool: &RawPool<'_>, packing: &Packing) -> Result<(), Error> {
-        let (Packing { host, element_size: size, .. }, pinned) = (packing, self.pinned()?);
+        let (host, size, pinned) = (&packing.host, packing.host.element_size, self.pinned()?);
         // SAFETY: the host's region is the destination, whose distinct elements the caller gives to us alone.
         let mut target = unsafe {
-            UntypedViewMut::from_raw_bytes(
-                host.first(*size),
-                *size,
-                host.layout.shape(),
-                host.layout.strides(),
-            )
+            UntypedViewMut::from_raw_bytes(host.first(), size, host.layout.shape(), host.layout.strides())
         }?;
         let mut arrived: Option<(Range<usize>, &Memory)> = None;
         for next in packing.pieces().zip(pinned.iter().cycle()).map(Some).chain([None]) {
@@ -191,7 +183,7 @@ impl StagedStream {
         staging: &Memory,
         is_down: bool,
     ) -> Result<(), Error> {
-        let (strided, element_size) = (&packing.device, packing.element_size);
+        let (strided, element_size) = (&packing.device, packing.device.element_size);
         let len = indices.len() * element_size;
         // SAFETY: each call below names `len` bytes of the device's elements or of our scratch buffer. The caller
         // gives us those elements and `staging` until the stream is finished.
@@ -207,7 +199,8 @@ impl StagedStream {
         let packed = match self.scratch.take() {
             Some(scratch) => scratch,
             None => {
-                Region { memory: Arc::new(self.device.allocate(PIECE, 4)?), layout: Layout::c(&[PIECE])? }
+                let memory = Arc::new(self.device.allocate(PIECE, 4)?);
+                Region { memory, layout: Layout::c(&[PIECE])?, element_size: 1 }
             }
         };
         let packed = &self.scratch.insert(packed).clone();
@@ -217,7 +210,7 @@ impl StagedStream {
         self.calls += 1;
         // SAFETY: the caller gives us the elements of `strided`. `packed` is ours, and the stream's order keeps
         // its uses apart.
-        unsafe { self.inner.scatter(&Scatter { packed, strided, indices, element_size, gathers: is_down }) }?;
+        unsafe { self.inner.scatter(&Scatter { packed, strided, indices, gathers: is_down }) }?;
         if is_down { travel(self, &packed.memory, 0) } else { Ok(()) }
     }
 }
@@ -226,27 +219,23 @@ impl StagedStream {
 struct Packing {
     host: Region,
     device: Region,
-    element_size: usize,
 }
 
 impl Packing {
-    fn new(host: &Region, device: &Region, element_size: usize) -> Result<Self, Error> {
+    fn new(host: &Region, device: &Region) -> Result<Self, Error> {
         assert!(host.memory.is_on_host(), "only the host packs");
         let turned = |region: &Region| -> Result<Region, Error> {
             let mut layout = region.layout;
             for (axis, _) in device.layout.strides().iter().enumerate().filter(|(_, stride)| **stride < 0) {
                 layout = layout.reverse(axis)?;
             }
-            Ok(Region {
-                layout: layout.permute(&slowest_first(&device.layout))?,
-                memory: Arc::clone(&region.memory),
-            })
+            Ok(region.with_layout(layout.permute(&slowest_first(&device.layout))?))
         };
-        Ok(Self { host: turned(host)?, device: turned(device)?, element_size })
+        Ok(Self { host: turned(host)?, device: turned(device)? })
     }
 
     fn pieces(&self) -> impl Iterator<Item = Range<usize>> {
-        let (len, most) = (self.host.layout.len(), PIECE / self.element_size);
+        let (len, most) = (self.host.layout.len(), PIECE / self.host.element_size);
         (0..len).step_by(most).map(move |first| first..len.min(first + most))
     }
 }

@@ -1,0 +1,116 @@
+//! Checks a task, and hands it to the engine.
+
+use std::sync::Arc;
+
+use granule_core::model::{MAX_IMPLEMENTATIONS, Work};
+
+use crate::context::ScopeContext;
+use crate::engine::{Action, Class, ClassKey, HOST, Mode, Site, Task, Until};
+use crate::handle::{RawHandle, mix};
+use crate::kernel::RawKernel;
+use crate::run::Locked;
+use crate::{Error, ErrorKind, Node};
+
+/// A task without its types.
+pub struct Request<'a, 'scope> {
+    /// What it runs.
+    pub kernel: &'a RawKernel,
+    /// Its operands.
+    pub handles: &'a [&'a RawHandle<'scope>],
+    /// How it uses each.
+    pub modes: &'a [Mode],
+    /// The bytes of its value.
+    pub value: &'a [u8],
+    /// Its count of operations, or 0.
+    pub flops: f64,
+    /// Where it must run, if it is not free to be placed.
+    pub node: Option<Node>,
+}
+
+impl Request<'_, '_> {
+    pub(crate) fn submit(&self, context: ScopeContext<'_>) -> Result<(), Error> {
+        self.node.map(|node| context.machine.device(node)).transpose()?;
+        let refused =
+            |error: Error| error.during(format_args!("task `{}` was refused", self.kernel.erased.name));
+        self.check_and_submit(context).map_err(refused)
+    }
+
+    fn check_and_submit(&self, context: ScopeContext<'_>) -> Result<(), Error> {
+        let (_call, bound) = (context.enter()?, self.node.map(Node::index));
+        let operands = || self.handles.iter().zip(self.modes.iter().copied());
+        let mut hash = self.flops.to_bits();
+        for (number, (handle, mode)) in operands().enumerate() {
+            handle.check(mode).map_err(|error| error.during(format_args!("operand {number}")))?;
+            let clashes = |(other, its): (&&RawHandle<'_>, Mode)| {
+                other.id == handle.id && (mode.writes() || its.writes())
+            };
+            if let Some(first) = operands().take(number).position(clashes) {
+                let text = format!("operands {first} and {number} are the same data, and one is written");
+                return Err(Error::new(ErrorKind::Access, text));
+            }
+            hash = mix(hash, handle.shape_hash);
+        }
+        let (key, mut engine) = ((Arc::as_ptr(&self.kernel.erased).addr(), hash), context.lock_for_task());
+        let class = match engine.classes.find(key) {
+            Some(class) => class,
+            None => {
+                context.driver.proceed(engine);
+                let class;
+                (engine, class) = self.add_class(context, key);
+                class
+            }
+        };
+        if !engine.classes[class].can_run(bound) {
+            context.driver.proceed(engine);
+            let target = bound.map_or("any node that runs tasks".into(), |node| {
+                context.machine.devices[node].info().to_string()
+            });
+            return Err(Error::new(ErrorKind::NoDevice, format_args!("it cannot run on {target}")));
+        }
+        operands().for_each(|(handle, _)| handle.is_written.set(true));
+        let action = Action::Run { class, value: smallvec::SmallVec::from_slice(self.value) };
+        engine.submit(Task::new(bound, action, operands().map(|(handle, mode)| (handle.id, mode))));
+        context.driver.proceed(engine);
+        Ok(())
+    }
+
+    #[cold]
+    fn add_class<'a>(
+        &self,
+        ScopeContext { driver, machine, .. }: ScopeContext<'a>,
+        key: ClassKey,
+    ) -> (Locked<'a>, usize) {
+        let work = self
+            .handles
+            .iter()
+            .fold(Work::new(), |work, handle| handle.describe(work))
+            .with_flops(self.flops);
+        let kernel = &self.kernel.erased;
+        // Getting the model may read a file, so the lock is not held.
+        let (model, mut sites) = (machine.pool.model(&kernel.name, kernel.kind), Vec::new());
+        for (node, device) in machine.devices.iter().enumerate().skip(usize::from(!machine.cpu_tasks)) {
+            let (backend, most) = match device.info().backend {
+                #[cfg(feature = "test-util")]
+                crate::Backend::Simulated => (crate::Backend::Cpu, 1),
+                backend => (backend, MAX_IMPLEMENTATIONS),
+            };
+            let suited = kernel.implementations.iter().enumerate().filter(|(_, it)| it.backend == backend);
+            for (number, (implementation, _)) in suited.take(most).enumerate() {
+                sites.push((Site { node, implementation }, (device.info().arch(), number)));
+            }
+        }
+        let threads = driver.lock().nodes[HOST].width;
+        let class = Class::new(Arc::clone(kernel), model, work, &sites, threads);
+
+        if driver.lock().classes.is_full() {
+            let mut engine = driver.wait(driver.lock(), Until::TasksLeft(0));
+            let forgotten = engine.forget_classes();
+            driver.proceed(engine);
+            // Dropping a kernel runs the user's code, so it comes after the lock is released.
+            drop(forgotten);
+        }
+        let mut engine = driver.lock();
+        let number = engine.classes.add(key, class);
+        (engine, number)
+    }
+}
