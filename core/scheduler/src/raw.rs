@@ -16,12 +16,12 @@ pub use crate::policy::{Kind, UNKNOWN_WORK};
 pub use crate::queue::{Lock, ScratchBuffer};
 #[cfg(feature = "alloc")]
 pub use crate::state::HeapPool;
-#[cfg(feature = "std")]
-pub use crate::state::with_local;
 pub use crate::state::{
     Bump, CallSite, Counts, MAX_THREADS, Options, PoolLocator, PoolSize, RawPool, Role, Span, ThreadContext,
     ThreadSource, Tracer, has_pool, set_global_pool, set_pool, skips_join, with_context, with_current_pool,
 };
+#[cfg(feature = "std")]
+pub use crate::state::{OnPool, with_local};
 pub use crate::sync::{AtomicU32, AtomicUsize, CachePadded, Ordering, RelaxedU32, RelaxedUsize, retry};
 pub use crate::unwind::after_dropping;
 

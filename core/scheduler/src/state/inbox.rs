@@ -10,7 +10,9 @@ use super::job_list::{End, JobList, force_unlock};
 use super::pool::RawPool;
 use crate::policy;
 use crate::queue::{Lock, Parker};
-use crate::sync::{AtomicBool, AtomicUsize, CachePadded, Newest, Ordering, Ordering::Relaxed, RelaxedUsize};
+use crate::sync::{
+    AtomicBool, AtomicPtr, AtomicUsize, CachePadded, Newest, Ordering, Ordering::Relaxed, RelaxedUsize,
+};
 
 /// Its atomics are `Relaxed`: they publish nothing, and a parking thread looks after its fence.
 pub(crate) struct Inbox {
@@ -40,6 +42,8 @@ pub(crate) struct Inbox {
     /// Where callers park while their calls run. The thread that ends a call wakes its caller, who may have left by then,
     /// so these belong to the pool. There are as many as have ever been needed at once.
     pub(crate) parkers: Newest<(AtomicBool, Parker)>,
+    /// As `RawPool::user_data`. Whatever hands a thread work in this pool orders its setting before that thread's look.
+    user_data: AtomicPtr<()>,
 }
 
 with_initial_values! {
@@ -73,6 +77,7 @@ impl Inbox {
             has_first_worker: AtomicBool::new(false),
             was_refused: AtomicBool::new(false),
             parkers: Newest::none(),
+            user_data: AtomicPtr::new(core::ptr::null_mut()),
         }
     }
 
@@ -152,6 +157,20 @@ impl<'a> RawPool<'a> {
     /// Whether worker 0 has a thread, or can be given one.
     pub fn has_first_worker(&self) -> bool {
         self.exclusive().is_some_and(|inbox| inbox.has_first_worker.load(Relaxed))
+    }
+}
+
+impl RawPool<'_> {
+    /// The pointer that a front end has kept with this pool, or null.
+    #[inline]
+    pub fn user_data(&self) -> *mut () {
+        self.inbox.map_or(core::ptr::null_mut(), |inbox| inbox.user_data.load(Relaxed))
+    }
+
+    /// Before a pool on the heap is used: sets its [`user_data`](Self::user_data).
+    #[inline]
+    pub fn set_user_data(&self, data: *mut ()) {
+        self.inbox.inspect(|inbox| inbox.user_data.store(data, Relaxed));
     }
 }
 

@@ -15,6 +15,8 @@ mod job;
 mod job_list;
 mod job_queue;
 mod loop_slot;
+#[cfg(feature = "std")]
+mod on_pool;
 mod overflow;
 mod pool;
 #[cfg(not(loom))]
@@ -27,6 +29,8 @@ mod watch;
 pub use self::heap_pool::HeapPool;
 #[cfg(feature = "alloc")]
 pub(crate) use self::inbox::Inbox;
+#[cfg(feature = "std")]
+pub use self::on_pool::OnPool;
 #[cfg(not(loom))]
 pub use self::static_pool::StaticPool;
 pub use self::{bump::*, call_site::*, context::*, current::*, pool::*, trace::*};
