@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
-use std::{alloc, fmt};
+use std::{alloc, fmt, ptr};
 
 use bytemuck::Pod;
 use granule_core::tensor::{Layout, ViewMut};
@@ -37,8 +37,10 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub(crate) fn new(device: Arc<dyn Device>, memory: Memory) -> Self {
-        Self { memory: Arc::new(memory), device }
+    /// The user's own `len` bytes on `device`.
+    pub(crate) fn borrowed(device: Arc<dyn Device>, raw: *mut c_void, len: usize) -> Self {
+        let context = device.native().map_or(ptr::null_mut(), |native| native.context.cast());
+        Self { memory: Arc::new(Memory { address: raw.cast(), len, context, owner: None }), device }
     }
 
     pub(crate) fn with_contents<T: Pod>(device: Arc<dyn Device>, contents: &[T]) -> Result<Self, Error> {

@@ -83,12 +83,7 @@ impl<'scope, T: Pod> Handle<'scope, T> {
 
     /// What `node` has at this moment, whatever tasks are still to run.
     pub fn state(&self, node: Node) -> ReplicaState {
-        let engine = self.raw.context.driver.lock();
-        if node.0 < engine.nodes.len() {
-            engine.data[self.raw.id].state(node.0)
-        } else {
-            ReplicaState::Invalid
-        }
+        self.raw.state(node)
     }
 
     /// Has the data copied to `node` once the earlier tasks have written it, and returns at once.
@@ -147,6 +142,12 @@ impl<'scope> RawHandle<'scope> {
     #[inline]
     pub fn element_size(&self) -> usize {
         self.shape.element_size
+    }
+
+    /// As [`Handle::state`].
+    pub fn state(&self, node: Node) -> ReplicaState {
+        let engine = self.context.driver.lock();
+        if node.0 < engine.nodes.len() { engine.data[self.id].state(node.0) } else { ReplicaState::Invalid }
     }
 
     /// As [`Handle::prefetch`].

@@ -23,6 +23,7 @@ mod handle;
 mod kernel;
 mod node;
 mod notes;
+mod open;
 pub mod raw;
 mod request;
 mod run;

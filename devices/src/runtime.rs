@@ -10,7 +10,6 @@ use bytemuck::Pod;
 
 use crate::context::{Machine, ScopeContext};
 use crate::engine::Until;
-use crate::node::Memory;
 #[cfg(feature = "test-util")]
 use crate::run::FakeClock;
 use crate::run::{self, Driver, Locked, State, Streams};
@@ -172,16 +171,7 @@ impl Runtime<'_> {
     /// A node's `cl_context` or `CUcontext`, in which to make buffers of your own. CUDA's is the device's primary
     /// context, which its runtime API uses too. It lives as long as this runtime.
     pub fn raw_context(&self, node: Node) -> Option<*mut c_void> {
-        let _device = &**self.machine.device(node).ok()?;
-        #[cfg(feature = "opencl")]
-        if let Some(device) = crate::node::opencl::OpenCl::of(_device) {
-            return Some(device.context().cast());
-        }
-        #[cfg(feature = "cuda")]
-        if let Some(device) = crate::node::cuda::Cuda::of(_device) {
-            return Some(device.context().cast());
-        }
-        None
+        Some(self.machine.device(node).ok()?.native()?.context)
     }
 
     /// Wraps a `cl_mem` or a `CUdeviceptr` of your own, which you still have to free.
@@ -198,8 +188,8 @@ impl Runtime<'_> {
     pub unsafe fn buffer_from_raw(&self, node: Node, raw: *mut c_void, len: usize) -> Result<Buffer, Error> {
         let device = Arc::clone(self.machine.device(node)?);
         let not_driven = || Error::new(ErrorKind::NoDevice, format_args!("{} has no driver", device.info()));
-        let context = self.raw_context(node).ok_or_else(not_driven)?.cast();
-        Ok(Buffer::new(device, Memory { address: raw.cast(), len, context, owner: None }))
+        device.native().ok_or_else(not_driven)?;
+        Ok(Buffer::borrowed(device, raw, len))
     }
 }
 

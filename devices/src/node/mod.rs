@@ -17,6 +17,7 @@ pub(crate) mod scatter;
 pub(crate) mod simulated;
 
 use std::any::Any;
+use std::ffi::c_void;
 
 pub(crate) use self::code::Code;
 #[cfg(any(feature = "opencl", feature = "cuda"))]
@@ -25,9 +26,10 @@ pub use self::grid::Grid;
 use self::info::DeviceInfo;
 #[cfg(any(feature = "opencl", feature = "cuda"))]
 use self::layout::DeviceLayout;
-pub(crate) use self::memory::{Limits, Memory, Pitch, Rect, Region, no_memory};
+pub use self::memory::Region;
+pub(crate) use self::memory::{Limits, Memory, Pitch, Rect, no_memory};
 use self::scatter::Scatter;
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 /// One of a runtime's memories, with the processor that works on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -58,6 +60,29 @@ pub(crate) trait Device: Any + Send + Sync {
     fn is_peer_of(&self, other: &dyn Device) -> bool;
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error>;
+
+    /// The device as its driver's API names it, if it has a driver.
+    fn native(&self) -> Option<Native> {
+        None
+    }
+
+    /// A stream on the user's own `cl_command_queue` or `CUstream`. Dropping it does not wait.
+    ///
+    /// # Safety
+    ///
+    /// `queue` is null, or is one of this device's driver and outlives the result.
+    unsafe fn borrow_stream(&self, _queue: *mut c_void) -> Result<Box<dyn Stream>, Error> {
+        Err(Error::new(ErrorKind::NoDevice, format_args!("{} has no driver", self.info())))
+    }
+}
+
+/// What the user's own calls to a driver need.
+#[derive(Clone, Copy, Debug)]
+pub struct Native {
+    /// The `cl_context` or `CUcontext`.
+    pub context: *mut c_void,
+    /// The `cl_device_id`, or null.
+    pub device: *mut c_void,
 }
 
 /// Commands that run in order. Each call may return before its command has run.

@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::MutexGuard;
+use std::thread::{self, ThreadId};
 
 use crate::engine::{Engine, Until};
 
@@ -44,6 +45,8 @@ pub(super) struct Waiters {
     pub(super) starting: usize,
     /// What the submitter waits for, while it has nothing to run and has not been woken.
     pub(super) submitter: Option<Until>,
+    /// The thread that waited last, or else the one that began the scope. Threads take turns with an `OpenScope`.
+    pub(super) submitter_id: ThreadId,
     /// For each stream of each node: whether its thread is parked and has not been woken.
     pub(super) is_parked: Vec<[bool; 3]>,
     /// Whether the scope is ending, so that the streams' threads must return.
@@ -58,6 +61,7 @@ impl Waiters {
             runners: 0,
             starting: 0,
             submitter: None,
+            submitter_id: thread::current().id(),
             is_parked: vec![[false; 3]; nodes],
             is_closing: false,
             is_submitting: false,

@@ -25,7 +25,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::thread::{self, ThreadId};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use granule_core::platform::FloatMode;
@@ -49,7 +49,6 @@ struct Shared<'a> {
     condvars: Vec<[Condvar; 3]>,
     /// The start of the engine's clock.
     epoch: Instant,
-    submitter: ThreadId,
     /// The submitter's floating-point mode when the scope began. Every task runs in it.
     float_mode: FloatMode,
     /// Set under the lock to end the submitter's wait. `Relaxed` is enough: the submitter takes the lock next,
@@ -76,7 +75,6 @@ pub(crate) fn with_threads<R>(
         engine,
         condvars: (0..=streams.len()).map(|_| Default::default()).collect(),
         epoch: Instant::now(),
-        submitter: thread::current().id(),
         float_mode: FloatMode::current(),
         is_submitter_wanted: AtomicBool::new(false),
     };
@@ -198,8 +196,8 @@ impl<'pool> Executor<'_, 'pool> {
     fn serve_host(self) {
         // The submitter may pick up a runner while it helps the pool. It must be free to stop after any task, so
         // that runner ends at once, and `wait` runs the tasks instead.
-        let stays = thread::current().id() != self.shared.submitter;
         let mut engine = self.shared.lock();
+        let stays = thread::current().id() != engine.waiters.submitter_id;
         engine.waiters.starting -= 1;
         while stays && let Some(execution) = engine.start_task(HOST) {
             let was_tiny = execution.is_tiny;
@@ -290,7 +288,8 @@ impl Driver for Executor<'_, '_> {
             if let Some(execution) = engine.start_task(HOST) {
                 engine = self.run_on_host(engine, execution);
             } else {
-                engine.waiters.submitter = Some(until);
+                (engine.waiters.submitter, engine.waiters.submitter_id) =
+                    (Some(until), thread::current().id());
                 is_wanted.store(false, Ordering::Relaxed);
                 self.unlock(engine, false);
                 raw::help_until(self.scope, &|| is_wanted.load(Ordering::Relaxed));

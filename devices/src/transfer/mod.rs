@@ -5,6 +5,7 @@
 //! while the last one travels.
 
 pub(crate) mod link;
+pub(crate) mod ordered;
 pub(crate) mod peers;
 mod rectangles;
 

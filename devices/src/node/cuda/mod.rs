@@ -13,7 +13,7 @@ mod nvrtc;
 mod stream;
 
 use std::any::Any;
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ pub use self::nvrtc::compile_to_ptx;
 pub(crate) use self::nvrtc::to_ptx;
 use self::nvrtc::{Target, Version};
 use super::info::Backend;
-use super::{Device, DeviceInfo, Limits, Memory, Stream};
+use super::{Device, DeviceInfo, Limits, Memory, Native, Stream};
 use crate::Error;
 
 /// The shortest row to copy as a rectangle. A copy engine is assumed to spend about as long on a shorter row as
@@ -96,12 +96,12 @@ pub(crate) fn open(info: &DeviceInfo, opened: &[Arc<dyn Device>]) -> Result<Cuda
 }
 
 impl Cuda {
-    pub(crate) fn of(device: &dyn Device) -> Option<&Self> {
+    fn of(device: &dyn Device) -> Option<&Self> {
         (device as &dyn Any).downcast_ref()
     }
 
     /// The `CUcontext`.
-    pub(crate) fn context(&self) -> *mut () {
+    fn context(&self) -> *mut () {
         self.context.raw.cast()
     }
 }
@@ -158,6 +158,14 @@ impl Device for Cuda {
     }
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error> {
-        Ok(Box::new(stream::CudaStream::new(&self.context, &self.modules)?))
+        Ok(Box::new(stream::CudaStream::new(&self.context, &self.modules, None)?))
+    }
+
+    fn native(&self) -> Option<Native> {
+        Some(Native { context: self.context().cast(), device: ptr::null_mut() })
+    }
+
+    unsafe fn borrow_stream(&self, queue: *mut c_void) -> Result<Box<dyn Stream>, Error> {
+        Ok(Box::new(stream::CudaStream::new(&self.context, &self.modules, Some(queue))?))
     }
 }

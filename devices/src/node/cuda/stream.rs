@@ -20,6 +20,8 @@ const EVENT_FLAGS: c_uint = 1 | 2;
 
 pub(super) struct CudaStream {
     raw: Object,
+    /// Whether `raw` is the user's. Null then stands for the default stream.
+    is_borrowed: bool,
     /// An event that marks the end of the stream's commands. Waiting for it parks the thread, whereas waiting for
     /// the stream would spin on a core that the pool needs.
     drained: Object,
@@ -32,9 +34,14 @@ pub(super) struct CudaStream {
 unsafe impl Send for CudaStream {}
 
 impl CudaStream {
-    pub(super) fn new(context: &Arc<Context>, modules: &Arc<Modules>) -> Result<Self, Error> {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        modules: &Arc<Modules>,
+        borrowed: Option<Object>,
+    ) -> Result<Self, Error> {
         let mut stream = Self {
-            raw: ptr::null_mut(),
+            raw: borrowed.unwrap_or(ptr::null_mut()),
+            is_borrowed: borrowed.is_some(),
             drained: ptr::null_mut(),
             functions: HashMap::new(),
             modules: Arc::clone(modules),
@@ -42,7 +49,9 @@ impl CudaStream {
         };
         // SAFETY: a context is current, and `drop` destroys whatever has been created.
         context.enter(|driver| unsafe {
-            call!(driver, cuStreamCreate(&mut stream.raw, STREAM_FLAGS))?;
+            if !stream.is_borrowed {
+                call!(driver, cuStreamCreate(&mut stream.raw, STREAM_FLAGS))?;
+            }
             call!(driver, cuEventCreate(&mut stream.drained, EVENT_FLAGS))
         })?;
         Ok(stream)
@@ -62,7 +71,7 @@ impl Drop for CudaStream {
             // SAFETY: it is ours, and not used again.
             self.context.attempt(|driver| unsafe { (driver.cuEventDestroy_v2)(self.drained) });
         }
-        if !self.raw.is_null() {
+        if !self.raw.is_null() && !self.is_borrowed {
             // SAFETY: the stream is ours, and not used again.
             self.context.attempt(|driver| unsafe { (driver.cuStreamDestroy_v2)(self.raw) });
         }

@@ -9,10 +9,13 @@ mod queue;
 mod status;
 
 use std::any::Any;
+use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::command_queue::{
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CommandQueue, retain_command_queue,
+};
 use opencl3::context::Context;
 use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_device_id, cl_mem_flags};
@@ -20,7 +23,7 @@ use opencl3::types::{CL_BLOCKING, cl_device_id, cl_mem_flags};
 use self::compile::Compiler;
 use self::queue::Queue;
 use self::status::failed;
-use super::{Device, DeviceInfo, Limits, Memory, Stream};
+use super::{Device, DeviceInfo, Limits, Memory, Native, Stream};
 use crate::{Error, ErrorKind};
 
 /// The shortest row to copy as a rectangle: a cache line. From here up, rectangles reach over half of PoCL's
@@ -65,12 +68,12 @@ pub(crate) struct OpenCl {
 }
 
 impl OpenCl {
-    pub(crate) fn of(device: &dyn Device) -> Option<&Self> {
+    fn of(device: &dyn Device) -> Option<&Self> {
         (device as &dyn Any).downcast_ref()
     }
 
     /// The `cl_context`.
-    pub(crate) fn context(&self) -> *mut () {
+    fn context(&self) -> *mut () {
         self.compiler.context.get().cast()
     }
 
@@ -162,5 +165,27 @@ impl Device for OpenCl {
 
     fn stream(&self) -> Result<Box<dyn Stream>, Error> {
         Ok(Box::new(Queue::new(self.queue()?, &self.compiler)?))
+    }
+
+    fn native(&self) -> Option<Native> {
+        Some(Native { context: self.context().cast(), device: self.compiler.id.id() })
+    }
+
+    unsafe fn borrow_stream(&self, queue: *mut c_void) -> Result<Box<dyn Stream>, Error> {
+        let refused = |why| Err(Error::new(ErrorKind::Access, format_args!("the queue {why}")));
+        if queue.is_null() {
+            return refused("is null");
+        }
+        // SAFETY: the caller gives a live queue, and `CommandQueue` releases this reference.
+        unsafe { retain_command_queue(queue) }.map_err(failed("clRetainCommandQueue"))?;
+        let (queue, unknown) = (CommandQueue::new(queue, 3), || failed("clGetCommandQueueInfo"));
+        let owner = (queue.context().map_err(unknown())?, queue.device().map_err(unknown())?);
+        if owner != (self.context().cast(), self.compiler.id.id()) {
+            return refused("is for another context or device");
+        }
+        if queue.properties().map_err(unknown())? & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return refused("runs its commands out of order");
+        }
+        Ok(Box::new(Queue::new(queue, &self.compiler)?))
     }
 }
