@@ -47,6 +47,26 @@
 #define GRANULE_FILE_ERROR -4
 
 /**
+ * There is no such driver or node, or none that can run the kernel.
+ */
+#define GRANULE_NO_DEVICE -5
+
+/**
+ * A kernel's source did not compile. The text has the compiler's log.
+ */
+#define GRANULE_COMPILE_ERROR -6
+
+/**
+ * A driver or the system refused a call.
+ */
+#define GRANULE_DRIVER_ERROR -7
+
+/**
+ * A device has stopped working for good. The text lists the data that was only there.
+ */
+#define GRANULE_DEVICE_LOST -8
+
+/**
  * A report as a table for people.
  */
 #define GRANULE_REPORT_TEXT 0
@@ -136,6 +156,42 @@
 #define GRANULE_BASIS_EXTRAPOLATED 3
 
 /**
+ * The access mode of data that is only read.
+ */
+#define GRANULE_READ 1
+
+/**
+ * The access mode of data that is replaced without being read, so that nothing need be copied first.
+ */
+#define GRANULE_WRITE 2
+
+/**
+ * The access mode of data that is updated.
+ */
+#define GRANULE_READ_WRITE 3
+
+/**
+ * The node that is main memory, with the context's threads. Devices follow from 1.
+ */
+#define GRANULE_HOST 0
+
+#define GRANULE_CPU 1
+
+#define GRANULE_OPENCL 2
+
+#define GRANULE_CUDA 4
+
+/**
+ * The most operands that a kernel may have.
+ */
+#define GRANULE_MAX_OPERANDS 64
+
+/**
+ * The most bytes in a kernel's value. A device may allow fewer.
+ */
+#define GRANULE_MAX_VALUE_SIZE 4096
+
+/**
  * The bytes in each read and write of a `granule_flash`.
  */
 #define GRANULE_BLOCK_BYTES 256
@@ -151,6 +207,17 @@ typedef struct granule_config granule_config;
 typedef struct granule_context granule_context;
 
 /**
+ * A tensor that a runtime copies to the nodes that need it. It has up to 8 axes, and elements of 1 byte to 1 MiB.
+ */
+typedef struct granule_handle granule_handle;
+
+/**
+ * An operation on some handles and one value, with any number of implementations that all give the same result. It
+ * belongs to no runtime. It may be submitted by several threads at once, but not while it is changed. Not freestanding.
+ */
+typedef struct granule_kernel granule_kernel;
+
+/**
  * How long some operation of yours takes, by its size and implementation. Any thread may use it, but no interrupt.
  */
 typedef struct granule_model granule_model;
@@ -161,10 +228,21 @@ typedef struct granule_model granule_model;
 typedef struct granule_plan granule_plan;
 
 /**
- * A loop's name within a context. The context learns, saves and profiles costs by site, so give each loop that
+ * The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but no
+ * callback may. Calls take turns, so one that waits holds up the others. Not freestanding.
+ */
+typedef struct granule_runtime granule_runtime;
+
+/**
+ * A loop's name. A context learns, saves and profiles costs by site, so give each loop that
  * does different work its own.
  */
 typedef struct granule_site granule_site;
+
+/**
+ * Does one piece of work.
+ */
+typedef int (*granule_call_fn)(void *data);
 
 /**
  * Runs the items from `start` up to `end`, of which there is at least one.
@@ -244,6 +322,148 @@ typedef struct {
    */
   uint64_t reserved[4];
 } granule_prediction;
+
+/**
+ * Settings for a new runtime. Zero is each field's default.
+ */
+typedef struct {
+  /**
+   * Where tasks may run: any of `GRANULE_CPU | GRANULE_OPENCL | GRANULE_CUDA`, each of which must then be there. By
+   * default it is the CPU and every device that works.
+   */
+  int backends;
+  /**
+   * The most bytes that the runtime allocates on each device. It never takes over nine tenths of one's memory.
+   */
+  size_t memory_cap;
+  /**
+   * How many tasks may be unfinished before submitting one waits: 4096 by default.
+   */
+  size_t pending_tasks;
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[5];
+} granule_runtime_options;
+
+/**
+ * A memory, with the processor that works on it.
+ */
+typedef struct {
+  /**
+   * How messages call it: `cpu`, `opencl0`, `cuda1` and so on. Both texts last as long as the runtime.
+   */
+  const char *label;
+  /**
+   * What its driver calls it.
+   */
+  const char *name;
+  /**
+   * Its `cl_context` or `CUcontext`, in which to make buffers and queues of your own. CUDA's is the device's primary
+   * context, which its runtime API uses too. It is null for the host.
+   */
+  void *context;
+  /**
+   * Its `cl_device_id`, or null.
+   */
+  void *device;
+  /**
+   * A device's memory in bytes.
+   */
+  uint64_t memory;
+  /**
+   * How many tasks have run there.
+   */
+  uint64_t tasks;
+  /**
+   * How many bytes of handles have been copied there.
+   */
+  uint64_t bytes_received;
+  /**
+   * Whether it has stopped working, so that no task goes there any more.
+   */
+  bool is_lost;
+  /**
+   * Room for later releases' fields. It is set to zero.
+   */
+  uint64_t reserved[4];
+} granule_node_info;
+
+/**
+ * Describes strided data in a buffer of yours on any node. No two of its elements may overlap.
+ */
+typedef struct {
+  /**
+   * Whose memory the buffer is.
+   */
+  int node;
+  /**
+   * A `cl_mem` or a `CUdeviceptr` in the node's context, or an address on the host.
+   */
+  void *buffer;
+  /**
+   * The buffer's length.
+   */
+  size_t bytes;
+  /**
+   * How many elements of the buffer come before the one whose index is 0 on every axis.
+   */
+  size_t offset;
+  /**
+   * The bytes of one element: 1 to 1 MiB.
+   */
+  size_t element_size;
+  /**
+   * The number of axes: up to 8.
+   */
+  size_t rank;
+  /**
+   * The length of each axis.
+   */
+  const int64_t *shape;
+  /**
+   * The step along each axis, in elements. It may be negative.
+   */
+  const int64_t *strides;
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[2];
+} granule_node_tensor;
+
+/**
+ * Runs a task on the host. It gets a tensor for each operand, a copy of the value that is aligned for any type, and the
+ * number of cores that the task has. A code other than 0 fails the task, and is the status of whatever reports that.
+ */
+typedef int (*granule_cpu_fn)(void *data, const granule_tensor *operands, const void *value, int cores);
+
+/**
+ * How many times a device runs a kernel's function. That is rounded up to whole groups, so the function must ignore
+ * indices beyond the size.
+ */
+typedef struct {
+  /**
+   * The length along each axis. All start as 1. Put the longest first.
+   */
+  size_t size[3];
+  /**
+   * The size of a group, whose members share memory and barriers; 0 counts as 1. All start as 0, which leaves it open.
+   */
+  size_t group[3];
+} granule_grid;
+
+/**
+ * Sets a task's `grid`. Its operands have only their shapes and element sizes. It must not call the runtime.
+ */
+typedef int (*granule_grid_fn)(void *data,
+                               const granule_tensor *operands,
+                               const void *value,
+                               granule_grid *grid);
+
+/**
+ * Gives a task's count of operations, as it is submitted. Its operands have only their shapes and element sizes.
+ */
+typedef double (*granule_flops_fn)(void *data, const granule_tensor *operands, const void *value);
 
 /**
  * Memory that outlasts a reset, in two banks of one size, numbered 0 and 1. A bank is erased, and then its blocks are written
@@ -402,6 +622,25 @@ int granule_context_free(granule_context *context);
 int granule_context_sync(const granule_context *context);
 
 /**
+ * Gives the context whose callback this thread is in, or else the default one. That starts when it is first needed,
+ * with the default settings, and lasts until the process ends. Not freestanding.
+ */
+int granule_context_current(granule_context **context);
+
+/**
+ * Calls `run` on this thread, as a callback of `context`. Not freestanding.
+ */
+int granule_context_run(const granule_context *context, granule_call_fn run, void *data);
+
+/**
+ * Makes a site that belongs to no context: each call at it runs on `granule_context_current`. It is never freed, so make
+ * it once and keep it in a static variable. A `name` that was given before gets a suffix, from ` #2` on.
+ * Not freestanding.
+ */
+int granule_site_new(const char *name,
+                     granule_site **site);
+
+/**
  * Switches the profile off, and keeps what it holds. Not freestanding.
  */
 int granule_context_pause_profiling(const granule_context *context);
@@ -468,6 +707,16 @@ int granule_reduce(const granule_site *site,
                    granule_fold_fn fold,
                    granule_merge_fn merge,
                    void *data);
+
+/**
+ * Calls `first` and `second`, on two threads if that pays. It suits recursions, however fine. Both are always called,
+ * and if both return codes, the status is the first's.
+ */
+int granule_join(const granule_site *site,
+                 granule_call_fn first,
+                 void *first_data,
+                 granule_call_fn second,
+                 void *second_data);
 
 /**
  * Plans an operation of `length` items, and calls one of its versions once: on this thread, or on a worker if all the
@@ -553,6 +802,241 @@ int granule_model_predict(const granule_model *model,
                           uint64_t size,
                           double flops,
                           granule_prediction *prediction);
+
+/**
+ * Loads the drivers and opens the devices that `options` ask for, or the default ones if that is null. CPU tasks run on
+ * the context's threads, and its models learn what each task costs. Not freestanding.
+ */
+int granule_runtime_new(const granule_context *context,
+                        const granule_runtime_options *options,
+                        granule_runtime **runtime);
+
+/**
+ * Waits for every task, frees the handles as `granule_handle_free` does, and frees the runtime; or ignores null. No
+ * other call on it may be running. If a task has failed, the status is as from `granule_wait`, and the runtime is freed
+ * all the same.
+ */
+int granule_runtime_free(granule_runtime *runtime);
+
+/**
+ * How many nodes the runtime has, the host included; or a negative status.
+ */
+int granule_runtime_nodes(const granule_runtime *runtime);
+
+/**
+ * Describes a node, and what it has done so far.
+ */
+int granule_runtime_node(const granule_runtime *runtime, int node, granule_node_info *info);
+
+/**
+ * Registers a tensor in the host's memory. `mode` is `GRANULE_READ` or `GRANULE_READ_WRITE`, and is the most that
+ * tasks may do. Until the handle is freed its elements are the runtime's, and `granule_handle_acquire` lends them.
+ * The lists are copied.
+ */
+int granule_handle_register(const granule_runtime *runtime,
+                            const granule_tensor *tensor,
+                            int mode,
+                            granule_handle **handle);
+
+/**
+ * Makes a handle that has no memory anywhere until it is first written. Its replicas are dense, in `order`.
+ */
+int granule_handle_new(const granule_runtime *runtime,
+                       size_t element_size,
+                       size_t rank,
+                       const int64_t *shape,
+                       int order,
+                       granule_handle **handle);
+
+/**
+ * Frees a handle with its tiles, or ignores null. If its memory is yours, this waits for its tasks and writes its value
+ * back. If that value comes from a task that failed, the status says so, and the handle is freed all the same.
+ */
+int granule_handle_free(granule_handle *handle);
+
+/**
+ * Cuts a handle into tiles of the shape `tile`, which has a length for each axis. The last tile on an axis may be
+ * smaller. The whole cannot be used until `granule_handle_join`. Neither call waits, and both go through the host.
+ */
+int granule_handle_partition(const granule_handle *handle,
+                             const int64_t *tile);
+
+/**
+ * Finds the tile at `index`, which has a number for each axis. It is a handle that lasts until its parent is joined.
+ */
+int granule_handle_tile(const granule_handle *handle,
+                        const int64_t *index,
+                        granule_handle **tile);
+
+/**
+ * Ends a handle's tiles, and makes the whole usable again. Tiles that were never written hold zeros.
+ */
+int granule_handle_join(const granule_handle *handle);
+
+/**
+ * Has the data copied to `node` once the earlier tasks have written it, and returns at once.
+ */
+int granule_handle_prefetch(const granule_handle *handle, int node);
+
+/**
+ * Like `granule_handle_prefetch`, but it waits, and also fails if the data's task or the copy does.
+ */
+int granule_handle_fetch(const granule_handle *handle, int node);
+
+/**
+ * Tells whether `node` has the data's value at this moment, whatever tasks are still to run.
+ */
+int granule_handle_is_on(const granule_handle *handle, int node, bool *is_on);
+
+/**
+ * Waits until a task could use the data in `mode` on the host, and describes it there. For data that was registered on
+ * the host, that is your own memory. Tasks that would conflict are refused until `granule_handle_release`.
+ */
+int granule_handle_acquire(const granule_handle *handle,
+                           int mode,
+                           granule_tensor *tensor);
+
+/**
+ * Undoes one `granule_handle_acquire`. Freeing a handle, or joining a tile's parent, undoes them all.
+ */
+int granule_handle_release(const granule_handle *handle);
+
+/**
+ * Copies the elements, in `order`, to a `buffer` of exactly their `bytes`, from whichever node has them. It waits for
+ * the tasks that write them.
+ */
+int granule_handle_pack(const granule_handle *handle,
+                        void *buffer,
+                        size_t bytes,
+                        int order);
+
+/**
+ * Replaces the elements, in `order`, from a `buffer` of exactly their `bytes`. It waits for the tasks that use the old
+ * value, and the new one then goes to whichever node needs it.
+ */
+int granule_handle_unpack(const granule_handle *handle,
+                          const void *buffer,
+                          size_t bytes,
+                          int order);
+
+/**
+ * Like `granule_handle_register`, for a tensor on any node. Your own commands on its elements must have ended. They
+ * are up to date in the buffer after `granule_handle_fetch` to that node, and once the handle is freed.
+ */
+int granule_handle_register_on(const granule_runtime *runtime,
+                               const granule_node_tensor *tensor,
+                               int mode,
+                               granule_handle **handle);
+
+/**
+ * Copies each element of `from` to the same index of `to`, after the commands that are on `queue` and before those that
+ * you add later. One or both tensors are on a device, and `queue` is an in-order `cl_command_queue` or a `CUstream` of
+ * that device. Both buffers must last until the queue has run the copy.
+ *
+ * The call does not wait if the driver can copy the layouts as rectangles. Otherwise it waits for the queue and for
+ * the copy, as it may too if both tensors are in one buffer. They may overlap there.
+ */
+int granule_queue_copy(const granule_runtime *runtime,
+                       void *queue,
+                       const granule_node_tensor *to,
+                       const granule_node_tensor *from);
+
+/**
+ * Makes a kernel with no implementation yet. Its `name` is also that of its model. `modes` has the access mode of each
+ * of its `operands`, and each task has a value of `value_size` bytes. Either count may be 0.
+ */
+int granule_kernel_new(const char *name,
+                       size_t operands,
+                       const int *modes,
+                       size_t value_size,
+                       granule_kernel **kernel);
+
+/**
+ * Frees a kernel, or ignores null. Like changing it, this does not affect the tasks that have been submitted. The
+ * `data` of its functions must last until those have ended.
+ */
+void granule_kernel_free(granule_kernel *kernel);
+
+/**
+ * Adds an implementation called `name` that runs on the context's threads, and may use loops there. It may run inside
+ * any call to the runtime, so it must not wait for the thread that submits, or for another task.
+ */
+int granule_kernel_add_cpu(granule_kernel *kernel,
+                           const char *name,
+                           granule_cpu_fn run,
+                           void *data);
+
+/**
+ * Like `granule_kernel_add_cpu`, for a function that starts as many threads as its task has cores, of its own or of a
+ * library. No other task runs on those cores meanwhile.
+ */
+int granule_kernel_add_cpu_parallel(granule_kernel *kernel,
+                                    const char *name,
+                                    granule_cpu_fn run,
+                                    void *data);
+
+/**
+ * Adds the kernel `function` of `source` as an implementation of that name, for `GRANULE_OPENCL`, `GRANULE_CUDA` or
+ * both. Each device compiles it when it first needs it. Its parameters are a pointer and a `granule_layout` for each
+ * operand, then the value unless that has no size. It must use only its operands' elements, each in its mode.
+ */
+int granule_kernel_add_source(granule_kernel *kernel,
+                              int backends,
+                              const char *source,
+                              const char *function,
+                              granule_grid_fn grid,
+                              void *data);
+
+/**
+ * Gives all the kernel's device code a header to `#include` as `name`.
+ */
+int granule_kernel_add_header(granule_kernel *kernel, const char *name, const char *header);
+
+/**
+ * Adds an option, such as `-DSIDE=16`, for the compilers of `GRANULE_OPENCL`, `GRANULE_CUDA` or both.
+ */
+int granule_kernel_add_option(granule_kernel *kernel, int backends, const char *option);
+
+/**
+ * Has `flops` count each task's operations. Without that, tasks with the same shapes are taken to cost the same, and
+ * other shapes are predicted from their bytes.
+ */
+int granule_kernel_set_flops(granule_kernel *kernel,
+                             granule_flops_fn flops,
+                             void *data);
+
+/**
+ * Chooses how the kernel's model predicts tasks that it has not measured: `GRANULE_MODEL_HISTORY` by default.
+ */
+int granule_kernel_set_model_kind(granule_kernel *kernel, int kind);
+
+/**
+ * Submits a task, to run wherever it should end soonest. `operands` has a handle for each of the kernel's, and `value`
+ * is copied; either may be null if the kernel has none. The task starts after the earlier tasks that write its
+ * operands, or read those that it writes. While too many tasks are pending, this runs some or waits.
+ *
+ * A task is refused if no node can run it, or if an operand is partitioned, acquired, or not usable in its mode. Its
+ * own failure comes later, from `granule_wait` or from using what it wrote.
+ */
+int granule_submit(const granule_runtime *runtime,
+                   const granule_kernel *kernel,
+                   granule_handle *const *operands,
+                   const void *value);
+
+/**
+ * Like `granule_submit`, for a task that must run on `node`.
+ */
+int granule_submit_on(const granule_runtime *runtime,
+                      int node,
+                      const granule_kernel *kernel,
+                      granule_handle *const *operands,
+                      const void *value);
+
+/**
+ * Waits for every task that has been submitted, running CPU tasks meanwhile. It gives the first failure since the last
+ * call. What a failed task would have written stays failed until it is written anew; other data can be used as before.
+ */
+int granule_wait(const granule_runtime *runtime);
 
 /**
  * The firmware defines this if the library was built with `critical-section`. It masks interrupts, excludes

@@ -10,7 +10,8 @@
 //! - The pool's saving of its costs, which reads the sites' names and can run on any thread at exit. Dropping the pool
 //!   waits for such a save, and prevents later ones. A context drops its pool before its sites.
 //!
-//! The profiler keeps copies of the names, and a site is owned by the context that it refers to.
+//! The profiler keeps copies of the names, and a site is owned by the context that it refers to. A site that has no
+//! context is never freed.
 
 use core::ffi::{c_char, c_int};
 use core::mem::MaybeUninit;
@@ -28,16 +29,16 @@ pub struct Context {
     pub(crate) state: backend::State,
 }
 
-/// A loop's name within a context. The context learns, saves and profiles costs by site, so give each loop that
+/// A loop's name. A context learns, saves and profiles costs by site, so give each loop that
 /// does different work its own.
 pub struct Site {
     pub(crate) inner: driver::SiteState,
-    pub(crate) context: &'static Context,
+    pub(crate) context: backend::SiteContext,
     pub(crate) name: &'static str,
 }
 
 impl Site {
-    pub(crate) fn new(context: &'static Context, name: &'static str) -> Self {
+    pub(crate) fn new(context: backend::SiteContext, name: &'static str) -> Self {
         Self { inner: driver::SiteState::new(name), context, name }
     }
 
@@ -50,7 +51,9 @@ impl Site {
     #[cold]
     fn stopped(&self, code: c_int) -> Failure {
         let detail = fmt::from_fn(|f| write!(f, "{code}, at site {:?}", self.name));
-        self.context.state.log(format_args!("a callback returned {detail}"));
+        if let Ok(context) = backend::context_of(self) {
+            context.state.log(format_args!("a callback returned {detail}"));
+        }
         Failure::new(code, cause!("a callback returned a code"), Some(&detail))
     }
 }

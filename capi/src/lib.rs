@@ -25,6 +25,9 @@ mod tensor;
 
 mod model;
 
+#[cfg(not(freestanding))]
+mod tasks;
+
 #[cfg(freestanding)]
 mod freestanding;
 

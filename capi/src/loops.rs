@@ -1,8 +1,10 @@
-//! The plain loop and the ordered reduction.
+//! The plain loop, the ordered reduction and the join.
 
 use core::ffi::{c_int, c_void};
 use core::ops::Range;
 use core::slice;
+
+use granule_core::raw;
 
 use crate::backend;
 use crate::context::Site;
@@ -23,10 +25,11 @@ pub unsafe extern "C" fn granule_for(
     enter(|| {
         let (site, body, data) =
             (given(site, cause!("the site is null"))?, given(body, cause!("the body is null"))?, Data(data));
-        site.context.state.trace(site, length, "a loop");
+        let context = backend::context_of(site)?;
+        context.state.trace(site, length, "a loop");
         // SAFETY: the header's contract.
         let body = move |range: Range<usize>| unsafe { body(data.get(), range.start, range.end) };
-        site.outcome(driver::for_ranges(backend::handle(site.context), &site.inner, length, body))
+        site.outcome(driver::for_ranges(backend::locator(context), &site.inner, length, body))
     })
 }
 
@@ -83,17 +86,42 @@ pub unsafe extern "C" fn granule_reduce(
         }
         // SAFETY: the header's contract, and the checks above.
         let value = unsafe { slice::from_raw_parts_mut(value.cast(), size) };
-        let (context, reducer) = (site.context, Callbacks { fold, merge, data: Data(data) });
-        let (handle, pool) = (backend::handle(context), &context.pool);
+        let (context, reducer) = (backend::context_of(site)?, Callbacks { fold, merge, data: Data(data) });
+        let (locator, pool) = (backend::locator(context), &context.pool);
         context.state.trace(site, length, "a reduction");
         site.outcome(if context.state.is_reproducible() {
-            driver::reduce_reproducibly(handle, &site.inner, length, value, &reducer).map_err(
+            driver::reduce_reproducibly(locator, &site.inner, length, value, &reducer).map_err(
                 |OutOfMemory| {
                     Failure::new(GRANULE_OUT_OF_MEMORY, cause!("no memory for the accumulators"), None)
                 },
             )?
         } else {
-            driver::reduce(handle, pool, &site.inner, length, value, &reducer)
+            driver::reduce(locator, pool, &site.inner, length, value, &reducer)
         })
+    })
+}
+
+/// Does one piece of work.
+pub type CallFn = Option<unsafe extern "C" fn(data: *mut c_void) -> c_int>;
+
+/// Calls `first` and `second`, on two threads if that pays. It suits recursions, however fine. Both are always called,
+/// and if both return codes, the status is the first's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn granule_join(
+    site: Option<&'static Site>,
+    first: CallFn,
+    first_data: *mut c_void,
+    second: CallFn,
+    second_data: *mut c_void,
+) -> c_int {
+    enter(|| {
+        let site = given(site, cause!("the site is null"))?;
+        let (first, second) = given(first.zip(second), cause!("a function is null"))?;
+        let (context, first_data, second_data) =
+            (backend::context_of(site)?, Data(first_data), Data(second_data));
+        // SAFETY: the header's contract.
+        let (first, second) = unsafe { (move || first(first_data.get()), move || second(second_data.get())) };
+        let (first, second) = raw::join(site.inner.call(backend::locator(context)), first, second);
+        site.outcome(if first == 0 { second } else { first })
     })
 }

@@ -29,7 +29,7 @@ pub const GRANULE_STATIC_SINGLE: c_int = 4;
 pub struct Plan<'a, 'p, 'c> {
     site: &'static Site,
     /// Empty while a loop runs, so that a body that uses it, on any thread, only reads `None`.
-    idle: Cell<Option<&'a mut driver::Prepared<'p, 'c, backend::Handle>>>,
+    idle: Cell<Option<&'a mut driver::Prepared<'p, 'c, backend::Locator>>>,
     /// The arguments of the version's last loop. Only the holder of `idle` writes them.
     last_loop: Cell<Option<(i64, SubtaskFn)>>,
 }
@@ -106,12 +106,13 @@ pub unsafe extern "C" fn granule_prepare_limited(
         };
         let max_subtasks = (usize::try_from(max_subtasks).ok().and_then(NonZeroUsize::new))
             .ok_or_else(|| Failure::refused(cause!("the limit on subtasks is below 1"), max_subtasks))?;
-        let (len, state) = (items(length)?, &site.context.state);
+        let (len, context) = (items(length)?, backend::context_of(site)?);
+        let state = &context.state;
         let (has_nested, reproducible) = (nested.is_some(), state.is_reproducible());
         let operation =
             Operation { site: &site.inner, len, schedule, max_subtasks, has_nested, reproducible };
         let (data, last_loop) = (Data(data), &mut None);
-        let code = driver::prepare(backend::handle(site.context), operation, |version, plan| {
+        let code = driver::prepare(backend::locator(context), operation, |version, plan| {
             let (subtasks, worker) = (plan.subtasks as c_int, plan.worker as c_int);
             let choice =
                 fmt::from_fn(move |f| write!(f, "{version:?} version, {schedule:?}, {subtasks} subtasks"));

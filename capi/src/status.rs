@@ -31,6 +31,18 @@ pub const GRANULE_INTERNAL_ERROR: c_int = -3;
 /// After `granule_context_free`, the context is gone, with what it had not saved. Freestanding, the flash could not
 /// be used.
 pub const GRANULE_FILE_ERROR: c_int = -4;
+/// There is no such driver or node, or none that can run the kernel.
+#[cfg(not(freestanding))]
+pub const GRANULE_NO_DEVICE: c_int = -5;
+/// A kernel's source did not compile. The text has the compiler's log.
+#[cfg(not(freestanding))]
+pub const GRANULE_COMPILE_ERROR: c_int = -6;
+/// A driver or the system refused a call.
+#[cfg(not(freestanding))]
+pub const GRANULE_DRIVER_ERROR: c_int = -7;
+/// A device has stopped working for good. The text lists the data that was only there.
+#[cfg(not(freestanding))]
+pub const GRANULE_DEVICE_LOST: c_int = -8;
 
 /// Why the calling thread's last failed call failed; never null, and empty if none has. The text lasts until
 /// this thread's next failure. Freestanding, it is the last failure on any core.
@@ -50,6 +62,11 @@ impl Failure {
     pub(crate) fn new(status: c_int, cause: &'static CStr, detail: Option<&dyn Display>) -> Self {
         backend::record_error(cause, detail);
         Self(status)
+    }
+
+    #[cfg(not(freestanding))]
+    pub(crate) fn status(&self) -> c_int {
+        self.0
     }
 
     pub(crate) fn invalid(cause: &'static CStr) -> Self {
@@ -95,6 +112,8 @@ pub(crate) struct Data(pub(crate) *mut c_void);
 
 // SAFETY: we only hand the pointer back, to callbacks that the header says are called from any thread.
 unsafe impl Sync for Data {}
+// SAFETY: as above.
+unsafe impl Send for Data {}
 
 impl Data {
     /// The pointer. This is a method so that closures capture the wrapper and not its field.

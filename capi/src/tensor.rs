@@ -35,9 +35,9 @@ pub struct Tensor {
 
 /// A tensor whose description has been checked.
 #[derive(Clone, Copy)]
-struct Checked {
-    data: *mut u8,
-    element_size: usize,
+pub(crate) struct Checked {
+    pub(crate) data: *mut u8,
+    pub(crate) element_size: usize,
     rank: usize,
     shape: [usize; GRANULE_MAX_RANK],
     strides: [isize; GRANULE_MAX_RANK],
@@ -47,7 +47,7 @@ impl Checked {
     /// # Safety
     ///
     /// The tensor's lists are null or hold `rank` numbers.
-    unsafe fn new(tensor: Option<&Tensor>) -> Outcome<Self> {
+    pub(crate) unsafe fn new(tensor: Option<&Tensor>) -> Outcome<Self> {
         let &Tensor { data, element_size, rank, shape, strides } =
             given(tensor, cause!("the tensor is null"))?;
         if element_size == 0 || rank > GRANULE_MAX_RANK {
@@ -73,11 +73,11 @@ impl Checked {
         checked.with_data(data)
     }
 
-    fn shape(&self) -> &[usize] {
+    pub(crate) fn shape(&self) -> &[usize] {
         &self.shape[..self.rank]
     }
 
-    fn strides(&self) -> &[isize] {
+    pub(crate) fn strides(&self) -> &[isize] {
         &self.strides[..self.rank]
     }
 
@@ -90,12 +90,12 @@ impl Checked {
     }
 
     /// This tensor, if its elements are distinct, as a destination's must be.
-    fn distinct(&self) -> Outcome<&Self> {
+    pub(crate) fn distinct(&self) -> Outcome<&Self> {
         expect_distinct(self.element_size, self.shape(), self.strides()).map(|()| self).map_err(refused)
     }
 
     /// A tensor of this shape that fills the `bytes` at `buffer` in `order`.
-    fn packed(mut self, order: c_int, buffer: *const c_void, bytes: usize) -> Outcome<Self> {
+    pub(crate) fn packed(mut self, order: c_int, buffer: *const c_void, bytes: usize) -> Outcome<Self> {
         if order != GRANULE_ORDER_C && order != GRANULE_ORDER_FORTRAN {
             return Err(Failure::refused(cause!("the order is unknown"), order));
         }
@@ -118,12 +118,12 @@ impl Checked {
 ///
 /// The elements of `from` are readable and those of `to` distinct and writable, and nothing else uses them until this returns.
 /// If this `IS_PACKING`, `to` came from `packed`.
-unsafe fn copy<const IS_PACKING: bool>(
+pub(crate) unsafe fn copy<const IS_PACKING: bool>(
     context: Option<&'static Context>,
     to: &Checked,
     from: &Checked,
 ) -> Outcome {
-    let call = label::named(backend::handle(context::context(context)?), &label::C_COPY);
+    let call = label::named(backend::locator(context::context(context)?), &label::C_COPY);
     if !IS_PACKING && (to.element_size, to.shape()) != (from.element_size, from.shape()) {
         let (shape, size) = ((from.shape(), to.shape()), (from.element_size, to.element_size));
         let detail = format_args!("from {:?} of {} bytes to {:?} of {}", shape.0, size.0, shape.1, size.1);

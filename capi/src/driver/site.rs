@@ -19,7 +19,7 @@ impl SiteState {
     }
 
     #[inline]
-    pub(super) fn call<P: PoolLocator>(&'static self, pool: P) -> CallSite<P> {
+    pub(crate) fn call<P: PoolLocator>(&'static self, pool: P) -> CallSite<P> {
         CallSite::here(pool).with(Options { site: Some(&self.name), ..Options::NONE })
     }
 }

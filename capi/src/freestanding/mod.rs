@@ -67,9 +67,16 @@ pub(crate) fn site(context: &'static Context, name: &'static str) -> Outcome<&'s
     Ok(&sites.last.insert(place.write(Entry { site: Site::new(context, name), previous })).site)
 }
 
-pub(crate) type Handle = &'static RawPool<'static>;
+/// Every site has a context.
+pub(crate) type SiteContext = &'static Context;
 
-pub(crate) fn handle(context: &'static Context) -> Handle {
+pub(crate) fn context_of(site: &Site) -> Outcome<&'static Context> {
+    Ok(site.context)
+}
+
+pub(crate) type Locator = &'static RawPool<'static>;
+
+pub(crate) fn locator(context: &'static Context) -> Locator {
     &context.pool
 }
 

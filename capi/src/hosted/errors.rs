@@ -7,7 +7,8 @@ use std::panic::{self, AssertUnwindSafe};
 
 use crate::status::{Failure, GRANULE_INTERNAL_ERROR, Outcome};
 
-const CAPACITY: usize = 512;
+/// Room for the first screens of a compiler's log.
+const CAPACITY: usize = 4096;
 
 thread_local! {
     /// A C string. It is held in place, so that a thread's end has nothing to free.
@@ -56,6 +57,6 @@ mod tests {
     #[test]
     fn a_long_text_is_cut_between_characters() {
         record_error(c"ab", Some(&"é".repeat(CAPACITY)));
-        assert_eq!(last(), format!("ab: {}", "é".repeat(253)));
+        assert_eq!(last(), format!("ab: {}", "é".repeat(CAPACITY / 2 - 3)));
     }
 }

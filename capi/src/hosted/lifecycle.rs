@@ -2,15 +2,17 @@
 
 use std::ffi::c_int;
 use std::mem::{self, MaybeUninit};
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering;
 
 use granule::ThreadPoolBuilder;
 use granule::model::FileError;
 use granule_core::raw::RawPool;
 use granule_runtime::AsRawPool;
 
-use super::{Config, Named, State};
+use super::{Config, Named, State, current};
 use crate::context::{self, Context, cleared};
-use crate::status::{Failure, GRANULE_FILE_ERROR, enter};
+use crate::status::{Failure, GRANULE_FILE_ERROR, Outcome, enter};
 
 /// What C programs expect of a thread on Linux, and of their main thread on macOS. Rust's default is a quarter.
 const STACK_BYTES: usize = 8 << 20;
@@ -23,25 +25,32 @@ pub extern "C" fn granule_context_new(
     context: Option<&mut MaybeUninit<*mut Context>>,
 ) -> c_int {
     enter(|| {
-        let (place, config) = (cleared(context)?, config.cloned().unwrap_or_else(Config::new));
-        let builder = ThreadPoolBuilder::new().num_threads(config.threads);
-        let mut builder = granule::raw::default_stack_size(builder, STACK_BYTES);
-        if let Some(folder) = &config.model_dir {
-            builder = builder.model_dir(folder);
-        }
-        let threads = builder.build().map_err(|error| Failure::refused(c"the pool cannot start", error))?;
-        // SAFETY: the view points into the pool's storage, which is on the heap and so does not move with `threads`.
-        // The context owns both, and the view is used only through the context, during a call that the header forbids
-        // to overlap `granule_context_free`.
-        let pool = unsafe { mem::transmute::<RawPool<'_>, RawPool<'static>>(threads.pool()) };
-        if config.profiling {
-            threads.profiler().resume();
-        }
-        let state = State { config, threads, sites: Named::new(), models: Named::new() };
-        state.log(format_args!("context started with {} threads", state.threads.current_num_threads()));
-        *place = Box::into_raw(Box::new(Context { pool, state }));
+        let place = cleared(context)?;
+        *place = start(config.cloned().unwrap_or_else(Config::new))?.as_ptr();
         Ok(())
     })
+}
+
+/// A new context, from a box.
+pub(super) fn start(config: Config) -> Outcome<NonNull<Context>> {
+    let builder = ThreadPoolBuilder::new().num_threads(config.threads);
+    let mut builder = granule::raw::default_stack_size(builder, STACK_BYTES);
+    if let Some(folder) = &config.model_dir {
+        builder = builder.model_dir(folder);
+    }
+    let threads = builder.build().map_err(|error| Failure::refused(c"the pool cannot start", error))?;
+    // SAFETY: the view points into the pool's storage, which is on the heap and so does not move with `threads`.
+    // The context owns both, and the view is used only through the context, during a call that the header forbids
+    // to overlap `granule_context_free`.
+    let pool = unsafe { mem::transmute::<RawPool<'_>, RawPool<'static>>(threads.pool()) };
+    if config.profiling {
+        threads.profiler().resume();
+    }
+    let state = State { config, threads, sites: Named::new(), models: Named::new(), runtimes: 0.into() };
+    state.log(format_args!("context started with {} threads", state.threads.current_num_threads()));
+    let context = NonNull::from(Box::leak(Box::new(Context { pool, state })));
+    pool.set_user_data(context.as_ptr().cast());
+    Ok(context)
 }
 
 /// Joins the context's threads, saves to its model folder, and frees it with its sites; or ignores null. No other
@@ -52,8 +61,14 @@ pub unsafe extern "C" fn granule_context_free(context: *mut Context) -> c_int {
     enter(|| {
         // SAFETY: the header requires the pointer to be null or a live context.
         let Some(live) = (unsafe { context.as_ref() }) else { return Ok(()) };
+        if current::is_default(live) {
+            return Err(Failure::invalid(c"the default context cannot be freed"));
+        }
         if live.pool.is_current() {
             return Err(Failure::invalid(c"a context cannot be freed from its own callback"));
+        }
+        if live.state.runtimes.load(Ordering::Relaxed) > 0 {
+            return Err(Failure::invalid(c"the context has a runtime, which must be freed first"));
         }
         live.state.log(format_args!("context ended"));
         // SAFETY: `granule_context_new` made the pointer from a box. The header forbids other calls from here on, and

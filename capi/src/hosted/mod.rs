@@ -8,17 +8,21 @@ mod config;
 
 mod lifecycle;
 
+mod current;
+
 mod profile;
 
 mod model;
 
 use std::fmt::{self, Display};
+use std::sync::atomic::AtomicUsize;
 
 use granule::ThreadPool;
-use granule_core::raw::{self, RawPool};
+use granule_core::raw::OnPool;
 use granule_platform_std::{OsHooks, StdPlatform};
 
 use self::config::Config;
+pub(crate) use self::current::context_of;
 pub(crate) use self::errors::{last_error, record_error, without_panic};
 pub(crate) use self::model::ModelState;
 use self::named::Named;
@@ -28,10 +32,12 @@ use crate::status::Outcome;
 
 pub(crate) struct State {
     config: Config,
-    threads: ThreadPool,
+    pub(crate) threads: ThreadPool,
     /// Dropped after `threads`. The pool reads the sites' names whenever it saves, and dropping it makes its last save.
     sites: Named<Site>,
     models: Named<Model>,
+    /// How many runtimes borrow `threads`. `Relaxed`: the header has the user order a runtime's end before ours.
+    pub(crate) runtimes: AtomicUsize,
 }
 
 impl State {
@@ -67,28 +73,17 @@ fn write_line(message: fmt::Arguments<'_>) {
 pub(crate) fn site(context: &'static Context, name: &str) -> Outcome<&'static Site> {
     Ok(context.state.sites.get(name, |name| {
         context.state.log(format_args!("new site {name:?}"));
-        Site::new(context, name)
+        Site::new(Some(context), name)
     }))
 }
 
-/// A context's pool. Unlike a bare `&RawPool`, it finds itself current without an indirect call.
-#[derive(Clone, Copy)]
-pub(crate) struct Handle(&'static RawPool<'static>);
+/// A site from `granule_site_new` has no context.
+pub(crate) type SiteContext = Option<&'static Context>;
+
+pub(crate) type Locator = OnPool<'static>;
 
 #[inline]
-pub(crate) fn handle(context: &'static Context) -> Handle {
-    Handle(&context.pool)
-}
-
-// SAFETY: both arms of `with_context` call `op`, and `join_sequentially` is the default.
-unsafe impl raw::PoolLocator for Handle {
-    #[inline]
-    fn with_context<R>(self, op: impl FnOnce(Option<raw::ThreadContext<'_>>) -> R) -> R {
-        granule_platform_std::with_local(|local| {
-            raw::with_context(local, |current| match current {
-                Some(current) if std::ptr::eq(current.pool(), self.0) => op(Some(current)),
-                _ => self.0.with_context(op),
-            })
-        })
-    }
+pub(crate) fn locator(context: &'static Context) -> Locator {
+    // SAFETY: a context's pool is on the system's own platform.
+    unsafe { OnPool::new(&context.pool) }
 }

@@ -1,0 +1,99 @@
+//! Submitting tasks, and waiting for them.
+
+use std::ffi::{c_int, c_void};
+use std::{ptr, slice};
+
+use granule_devices::raw::{OpenScope, Request};
+use smallvec::SmallVec;
+
+use super::failed;
+use super::handle::Handle;
+use super::kernel::Kernel;
+use super::operands::with_outlines;
+use super::runtime::{self, Runtime};
+use crate::status::{Failure, Outcome, enter, given};
+
+/// # Safety
+///
+/// As `granule_submit`.
+#[inline]
+unsafe fn submit(
+    runtime: Option<&Runtime>,
+    node: Option<c_int>,
+    kernel: Option<&Kernel>,
+    operands: *const *mut Handle,
+    value: *const c_void,
+) -> Outcome {
+    let (runtime, kernel) = (runtime::runtime(runtime)?, given(kernel, c"the kernel is null")?);
+    let node = node.map(|node| runtime.node(node)).transpose()?;
+    if operands.is_null() && !kernel.modes.is_empty() {
+        return Err(Failure::invalid(c"the operands are null"));
+    }
+    let mut handles = SmallVec::<[_; 8]>::new();
+    for number in 0..kernel.modes.len() {
+        // SAFETY: the header requires a pointer for each of the kernel's operands, to a live handle unless it is null.
+        let handle = unsafe { (*operands.add(number)).as_ref() }.filter(|it| ptr::eq(it.runtime, runtime));
+        let refusal = || {
+            Failure::refused(c"a handle is null or is another runtime's", format_args!("operand {number}"))
+        };
+        handles.push(&handle.ok_or_else(refusal)?.raw);
+    }
+    let bytes = match kernel.value_size {
+        0 => &[][..],
+        _ if value.is_null() => return Err(Failure::invalid(c"the value is null")),
+        // SAFETY: the header requires so many bytes.
+        size => unsafe { slice::from_raw_parts(value.cast(), size) },
+    };
+    let flops = kernel.flops.map_or(0.0, |(count, data)| {
+        let operands = handles.iter().map(|handle| (handle.shape(), handle.element_size()));
+        // SAFETY: the header's contract.
+        with_outlines(operands, |operands| unsafe { count(data.get(), operands, value) })
+    });
+    if !(flops >= 0.0 && flops.is_finite()) {
+        return Err(Failure::refused(c"the flops are negative or not finite", flops));
+    }
+    let request =
+        Request { kernel: &kernel.raw, handles: &handles, modes: &kernel.modes, value: bytes, flops, node };
+    runtime.with_pool_current(|scope| scope.submit(&request))?.map_err(failed(c"cannot submit"))
+}
+
+/// Submits a task, to run wherever it should end soonest. `operands` has a handle for each of the kernel's, and `value`
+/// is copied; either may be null if the kernel has none. The task starts after the earlier tasks that write its
+/// operands, or read those that it writes. While too many tasks are pending, this runs some or waits.
+///
+/// A task is refused if no node can run it, or if an operand is partitioned, acquired, or not usable in its mode. Its
+/// own failure comes later, from `granule_wait` or from using what it wrote.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn granule_submit(
+    runtime: Option<&Runtime>,
+    kernel: Option<&Kernel>,
+    operands: *const *mut Handle,
+    value: *const c_void,
+) -> c_int {
+    // SAFETY: the contract is the same.
+    enter(|| unsafe { submit(runtime, None, kernel, operands, value) })
+}
+
+/// Like `granule_submit`, for a task that must run on `node`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn granule_submit_on(
+    runtime: Option<&Runtime>,
+    node: c_int,
+    kernel: Option<&Kernel>,
+    operands: *const *mut Handle,
+    value: *const c_void,
+) -> c_int {
+    // SAFETY: the contract is the same.
+    enter(|| unsafe { submit(runtime, Some(node), kernel, operands, value) })
+}
+
+/// Waits for every task that has been submitted, running CPU tasks meanwhile. It gives the first failure since the last
+/// call. What a failed task would have written stays failed until it is written anew; other data can be used as before.
+#[unsafe(no_mangle)]
+pub extern "C" fn granule_wait(runtime: Option<&Runtime>) -> c_int {
+    enter(|| {
+        runtime::runtime(runtime)?
+            .with_pool_current(OpenScope::wait)?
+            .map_err(failed(c"not all tasks succeeded"))
+    })
+}
