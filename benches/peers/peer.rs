@@ -8,13 +8,14 @@ use libloading::Library;
 use crate::kernels::{KernelFn, plain};
 use crate::rayon_style::{on_granule, on_rayon, on_tuned_rayon};
 
-pub const PEERS: [&str; 11] = [
+pub const PEERS: [&str; 12] = [
     "granule",
     "rayon",
     "rayon-in",
     "rayon-tuned",
     "forkunion",
     "granule-c",
+    "granule-cpp",
     "openmp",
     "tbb",
     "futhark",
@@ -36,7 +37,7 @@ pub fn has_join(peer: &str) -> bool {
 
 /// Whether the first loop starts the pool. The others' pools are started when they are loaded.
 pub fn starts_lazily(peer: &str) -> bool {
-    matches!(peer, "granule" | "rayon" | "openmp" | "tbb")
+    matches!(peer, "granule" | "granule-cpp" | "rayon" | "openmp" | "tbb")
 }
 
 pub struct Loaded {
@@ -71,13 +72,15 @@ pub fn build(peer: &str) -> Result<(), String> {
             .args(["build", "--release", "--locked", "--target-dir"])
             .arg(&scratch)
             .current_dir(source.join("forkunion"))),
-        "granule-c" => {
+        "granule-c" | "granule-cpp" => {
             let root = Path::new(env!("CARGO_MANIFEST_DIR"));
             run(Command::new(env!("CARGO"))
                 .args(["build", "--release", "-p", "granule-capi"])
                 .current_dir(root))?;
             let library = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/libgranule_c.a");
-            run(shared_library("cc", "granule.c").arg("-I").arg(root.join("capi/include")).arg(library))
+            let (compiler, file) =
+                if peer == "granule-c" { ("cc", "granule.c") } else { ("c++", "granule.cpp") };
+            run(shared_library(compiler, file).arg("-I").arg(root.join("capi/include")).arg(library))
         }
         "openmp" => run(shared_library("cc", "openmp.c").arg("-fopenmp")),
         "tbb" => run(shared_library("c++", "tbb.cpp").arg("-ltbb")),
