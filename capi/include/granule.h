@@ -19,6 +19,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The version of this header. `granule_version` tells the library's. */
+#define GRANULE_VERSION_MAJOR 0
+#define GRANULE_VERSION_MINOR 1
+#define GRANULE_VERSION_PATCH 0
+#define GRANULE_VERSION_STRING "0.1.0"
+
 /**
  * Success. The library's own failures are negative. Any other status is a body's code, passed on unchanged.
  */
@@ -549,6 +555,12 @@ typedef struct {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * The version of the library that is running, such as "1.2.3". A shared library may be later than the
+ * `GRANULE_VERSION_STRING` that the program was compiled with. The text is never freed.
+ */
+const char *granule_version(void);
 
 /**
  * Why the calling thread's last failed call failed; never null, and empty if none has. The text lasts until

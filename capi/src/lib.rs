@@ -9,6 +9,8 @@
 mod driver;
 
 // In the order of the header.
+mod version;
+
 #[macro_use]
 mod status;
 

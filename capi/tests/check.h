@@ -2,15 +2,16 @@
 #ifndef CHECK_H
 #define CHECK_H
 
+#include <assert.h>
 #include <granule.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Programs are compiled with these sizes. A new field takes the place of reserved words. */
-_Static_assert(sizeof(granule_platform) == 128 && sizeof(granule_prediction) == 64 && sizeof(granule_tensor) == 40 &&
-                   sizeof(granule_flash) == 72,
-               "a public struct has changed its size on 64-bit targets");
+static_assert(sizeof(granule_platform) == 128 && sizeof(granule_prediction) == 64 && sizeof(granule_tensor) == 40 &&
+                  sizeof(granule_flash) == 72,
+              "a public struct has changed its size on 64-bit targets");
 
 #define CHECK(condition)                                                                                   \
   ((condition) ? (void)0                                                                                   \

@@ -292,6 +292,7 @@ static void what_was_learned_outlasts_resets(const granule_platform *platform) {
 int main(void) {
   const granule_platform full = {&lock, current_core, now, 1000000, 24, 0, park, unpark, NULL, {0}};
   const granule_platform least = {.data = &lock, .current_core = current_core};
+  CHECK(strcmp(granule_version(), GRANULE_VERSION_STRING) == 0);
   run_everything(&full, 4);
   run_everything(&full, 5);
   run_everything(&least, 2);

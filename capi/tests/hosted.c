@@ -296,6 +296,7 @@ static void bad_arguments_are_refused(void) {
 
 int main(int count, char **arguments) {
   CHECK(count == 2 && strcmp(granule_last_error(), "") == 0);
+  CHECK(strcmp(granule_version(), GRANULE_VERSION_STRING) == 0);
   folder = arguments[1];
   any_number_of_threads_will_do();
   any_thread_may_call_any_context();
