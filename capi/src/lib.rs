@@ -37,3 +37,8 @@ mod freestanding;
 use self::freestanding as backend;
 #[cfg(not(freestanding))]
 use self::hosted as backend;
+
+/// The text of `granule.h`, which `granule-cc` copies into the programs that it patches.
+///
+/// cbindgen:ignore
+pub const HEADER: &str = include_str!("../include/granule.h");

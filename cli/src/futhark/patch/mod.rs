@@ -16,9 +16,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use granule_c::HEADER;
 
 /// The header and the adapter are copied into the file, which then compiles with no further flags.
-const HEADER: &str = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", env!("GRANULE_HEADER")));
 const ADAPTER: &str = include_str!("adapter.c");
 
 const START: &str = "// start of scheduler.h";

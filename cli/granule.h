@@ -1,1 +1,0 @@
-../capi/include/granule.h
