@@ -24,9 +24,14 @@ pub struct Library {
 /// The library's paths, relative to this program's folder: in Cargo's build tree, and in an installation.
 const PLACES: [&str; 4] = ["libgranule_c.a", "granule_c.lib", "../lib/libgranule.a", "../lib/granule.lib"];
 
-const HOW_TO_GET_IT: &str = "\
-Build it with `cargo build --release --workspace` in Granule's source, and after `cargo install` also run \
-`capi/install ~/.cargo`; or keep a release archive's bin and lib folders side by side; or set GRANULE_LIBRARY to the path of libgranule.a.";
+/// One line that ends in the command which installs the library where a program in `folder` finds it.
+fn how_to_install(folder: &Path) -> String {
+    let prefix = folder.parent().unwrap_or(folder).display().to_string().replace('\'', r"'\''");
+    format!(
+        "cannot find Granule's C library; set GRANULE_LIBRARY to a release archive's lib/libgranule.a, \
+         or run this in Granule's source: cargo build --release -p granule-capi && capi/install '{prefix}'"
+    )
+}
 
 impl Library {
     /// The file that `GRANULE_LIBRARY` names, or else the one that came with this program.
@@ -34,7 +39,7 @@ impl Library {
         if let Some(archive) = variable("GRANULE_LIBRARY").map(PathBuf::from) {
             ensure!(
                 archive.is_file(),
-                "GRANULE_LIBRARY={} is not a file.\n{HOW_TO_GET_IT}",
+                "GRANULE_LIBRARY={} is not a file; unset it, or set it to the path of libgranule.a",
                 archive.display()
             );
             return Ok(Self { archive: std::path::absolute(archive)? });
@@ -44,18 +49,7 @@ impl Library {
         let program = if program.is_symlink() { program.canonicalize()? } else { program };
         let folder = program.parent().unwrap_or(&program);
         let archive = PLACES.iter().map(|place| folder.join(place)).find(|archive| archive.is_file());
-        let missing =
-            || format!("cannot find Granule's C library near {}.\n{HOW_TO_GET_IT}", folder.display());
-        Ok(Self { archive: archive.with_context(missing)? })
-    }
-
-    /// What `#include <granule.h>` needs. It is empty if the header is neither installed with the library nor in
-    /// the source that this program was built from; the compiler then looks in its own folders.
-    pub fn compile_flags(&self) -> Vec<OsString> {
-        let installed = self.archive.with_file_name("../include");
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("../capi/include");
-        let folder = [installed, source].into_iter().find(|folder| folder.join("granule.h").is_file());
-        folder.map_or_else(Vec::new, |folder| vec!["-I".into(), folder.into()])
+        Ok(Self { archive: archive.with_context(|| how_to_install(folder))? })
     }
 
     /// What follows the objects on the linker's command line.

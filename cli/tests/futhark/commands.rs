@@ -84,7 +84,7 @@ fn the_library_is_added_at_a_separate_link_step() {
 }
 
 #[test]
-fn the_library_is_found_through_a_link_or_a_variable_or_else_explained() {
+fn the_library_is_found_through_a_link_or_a_variable() {
     let archive = Archive::new();
     symlink(archive.path("bin/granule-cc"), archive.path("link")).unwrap();
     let mut linked = command(archive.path("link"), archive.0.path());
@@ -97,8 +97,28 @@ fn the_library_is_found_through_a_link_or_a_variable_or_else_explained() {
     assert!(
         text(&succeed(archive.cc("prog.c").env("GRANULE_LIBRARY", "moved.a")).stdout).contains("/moved.a")
     );
-    assert!(fail(&mut archive.cc("prog.c")).contains("cargo build --release --workspace"));
     assert!(fail(archive.cc("prog.c").env("GRANULE_LIBRARY", "gone.a")).contains("gone.a is not a file"));
+}
+
+/// `.ci/package` runs the command too.
+#[test]
+fn a_missing_library_is_explained_in_one_line_that_ends_in_a_command() {
+    let archive = Archive::new();
+    fs::create_dir_all(archive.path("it's here/bin")).unwrap();
+    let prefix = archive.path("it's here").canonicalize().unwrap();
+    for (built, name, arguments) in
+        [(GRANULE_CC, "granule-cc", "prog.c"), (GRANULE, "granule", "compile --executable sum.fut")]
+    {
+        let program = prefix.join("bin").join(name);
+        fs::hard_link(built, &program).unwrap();
+        let mut program = command(program, archive.0.path());
+        let error = fail(program.env_remove("GRANULE_LIBRARY").args(arguments.split(' ')));
+        assert_eq!(error.lines().count(), 1, "{error}");
+        let (_, quoted) =
+            error.split_once(": cargo build --release -p granule-capi && capi/install ").unwrap();
+        let unquoted = succeed(Command::new("sh").arg("-c").arg(format!("printf %s {quoted}")));
+        assert_eq!(text(&unquoted.stdout), prefix.to_str().unwrap());
+    }
 }
 
 #[test]
