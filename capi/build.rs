@@ -1,4 +1,4 @@
-//! Keeps the shared library mapped once it has been loaded.
+//! Names the shared library, and keeps it mapped once it has been loaded.
 //!
 //! Rust's standard library registers thread-exit callbacks that it never removes. Were the code unmapped, each
 //! load would use up a thread-local key, and a thread that had made a context would crash as it ended.
@@ -13,5 +13,7 @@ fn main() {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libgranule.dylib");
     } else if target("FAMILY") == "unix" {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+        // The loader looks for a file of this name, so in the build tree it is Cargo's. `install` changes it.
+        println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libgranule_c.so");
     }
 }
