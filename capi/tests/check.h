@@ -31,6 +31,15 @@ static inline granule_site *site_of(granule_context *context, const char *name) 
   return site;
 }
 
+static inline granule_context *context_with_threads(int threads) {
+  granule_config *config = granule_config_new();
+  granule_context *context;
+  OK(granule_config_set_threads(config, threads));
+  OK(granule_context_new(config, &context));
+  granule_config_free(config);
+  return context;
+}
+
 /* Takes about a nanosecond a round. */
 static inline void burn(uint64_t rounds) {
   for (volatile uint64_t round = 0; round < rounds; round = round + 1) {

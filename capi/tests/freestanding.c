@@ -1,5 +1,4 @@
 /* The freestanding library, with threads standing in for cores. */
-#define _GNU_SOURCE
 #include <math.h>
 #include <pthread.h>
 #include <time.h>
@@ -228,8 +227,11 @@ static int add_items(void *items, size_t start, size_t end) {
   return 0;
 }
 
-static int flash_has(const char *text) {
-  return memmem(banks[0], sizeof *banks, text, strlen(text)) && memmem(banks[1], sizeof *banks, text, strlen(text));
+static bool bank_has(size_t bank, const char *text) {
+  for (size_t start = 0; start + strlen(text) <= sizeof *banks; start++) {
+    if (memcmp((const char *)banks[bank] + start, text, strlen(text)) == 0) return true;
+  }
+  return false;
 }
 
 static void a_model_learns_in_its_storage(const granule_platform *platform) {
@@ -278,7 +280,7 @@ static void what_was_learned_outlasts_resets(const granule_platform *platform) {
     CHECK(predict(model, 100).samples == 10);
     CHECK(status == GRANULE_OK ? predict(model, 400).samples >= 10 : status == GRANULE_FILE_ERROR);
   }
-  CHECK(flash_has("seldom run"));
+  CHECK(bank_has(0, "seldom run") && bank_has(1, "seldom run"));
 
   reset(platform);
   place_model(1);

@@ -216,11 +216,11 @@ static void costs_and_models_last_in_the_model_folder(void) {
 static void a_folder_that_cannot_be_written_fails_only_the_calls_that_save(void) {
   float sum;
   fclose(fopen(in_folder("file"), "w"));
-  granule_context *context = start((struct settings){.threads = 1, .model_dir = in_folder("file/models")});
+  granule_context *context = start((struct settings){.threads = 1, .model_dir = in_folder("file/unsaved")});
   OK(sum_reciprocals(context, "sum", &sum));
-  CHECK(granule_context_sync(context) == GRANULE_FILE_ERROR && strstr(granule_last_error(), "file/models") != NULL);
+  CHECK(granule_context_sync(context) == GRANULE_FILE_ERROR && strstr(granule_last_error(), "unsaved") != NULL);
   REFUSED(granule_context_sync(NULL), "context is null");
-  CHECK(granule_context_free(context) == GRANULE_FILE_ERROR && strstr(granule_last_error(), "file/models") != NULL);
+  CHECK(granule_context_free(context) == GRANULE_FILE_ERROR && strstr(granule_last_error(), "unsaved") != NULL);
 }
 
 static bool reports(granule_context *context, int format, const char *words) {

@@ -101,7 +101,9 @@ static void reductions_keep_order_at_any_size(granule_context *context) {
   static const size_t SIZES[] = {sizeof(struct span), 24, 32, 40, 512, 5000, 100000};
   granule_site *site = site_of(context, "spans");
   for (size_t size = 0; size < COUNT(SIZES); size++) {
-    struct span *span = aligned_alloc(64, (SIZES[size] + 63) / 64 * 64);
+    /* Windows has no aligned_alloc. */
+    char *block = malloc(SIZES[size] + 63);
+    struct span *span = (struct span *)(block + -(uintptr_t)block % 64);
     for (size_t index = 0; index < COUNT(LENGTHS); index++) {
       for (int round = 0; round < 6; round++) {
         size_t length = LENGTHS[index];
@@ -116,7 +118,7 @@ static void reductions_keep_order_at_any_size(granule_context *context) {
         }
       }
     }
-    free(span);
+    free(block);
   }
 }
 

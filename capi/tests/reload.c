@@ -1,4 +1,4 @@
-/* Loads, uses and unloads the shared library that it is given 1,000 times, and checks that nothing grows. */
+/* Loads, uses and unloads the shared library 1,000 times, and checks that nothing grows. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -15,8 +15,8 @@ static int add_lengths(void *total, size_t start, size_t end) {
   return 0;
 }
 
-static void *use_once(void *path) {
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+static void *use_once(void *unused) {
+  void *library = dlopen("libgranule.so", RTLD_NOW | RTLD_LOCAL);
   CHECK(library != NULL);
   granule_config *config = FIND(granule_config_new)();
   granule_context *context;
@@ -30,15 +30,15 @@ static void *use_once(void *path) {
   OK(FIND(granule_context_free)(context));
   FIND(granule_config_free)(config);
   CHECK(dlclose(library) == 0);
-  return NULL;
+  return unused;
 }
 
 /* Every other use is on a thread that ends after the unloading. */
-static void use(char *path, int times) {
+static void use(int times) {
   for (int time = 0; time < times; time += 2) {
     pthread_t thread;
-    use_once(path);
-    CHECK(pthread_create(&thread, NULL, use_once, path) == 0 && pthread_join(thread, NULL) == 0);
+    use_once(NULL);
+    CHECK(pthread_create(&thread, NULL, use_once, NULL) == 0 && pthread_join(thread, NULL) == 0);
   }
 }
 
@@ -58,12 +58,11 @@ static pthread_key_t next_key(void) {
   return key;
 }
 
-int main(int count, char **arguments) {
-  CHECK(count == 2);
-  use(arguments[1], 20);
+int main(void) {
+  use(20);
   pthread_key_t key = next_key();
   size_t bytes = __sanitizer_get_current_allocated_bytes();
-  use(arguments[1], 1000);
+  use(1000);
   /* Less than a byte a time: the C library keeps a little for each stack that it caches. */
   CHECK(__sanitizer_get_current_allocated_bytes() < bytes + 1000 && next_key() == key);
   /* The kernel counts a thread for a moment after it has been joined. */
