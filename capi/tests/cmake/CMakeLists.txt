@@ -1,0 +1,22 @@
+# A user's project, in the one language that LANGUAGE names. VERSION is that of the package that it should find.
+cmake_minimum_required(VERSION 3.19)
+project(user LANGUAGES ${LANGUAGE})
+
+string(REGEX MATCH "^[0-9]+" major ${VERSION})
+math(EXPR next_major "${major} + 1")
+foreach(refused ${next_major} ${VERSION}.1 "0.0.1;EXACT" "0...<${VERSION}")
+  find_package(granule ${refused} QUIET)
+  if(granule_FOUND)
+    message(FATAL_ERROR "${VERSION} was accepted as ${refused}")
+  endif()
+endforeach()
+find_package(granule REQUIRED)
+foreach(accepted ${major} "${VERSION};EXACT" 0...${VERSION} "0...<${next_major}")
+  find_package(granule ${accepted} REQUIRED)
+endforeach()
+
+set_source_files_properties(main.c PROPERTIES LANGUAGE ${LANGUAGE})
+add_executable(shared main.c)
+target_link_libraries(shared PRIVATE granule::granule m)
+add_executable(static main.c)
+target_link_libraries(static PRIVATE granule::granule_static)
