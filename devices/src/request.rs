@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use granule_core::model::{MAX_IMPLEMENTATIONS, Work};
+use smallvec::SmallVec;
 
 use crate::context::ScopeContext;
 use crate::engine::{Action, Class, ClassKey, HOST, Mode, Site, Task, Until};
 use crate::handle::{RawHandle, mix};
 use crate::kernel::RawKernel;
-use crate::run::Locked;
+use crate::run::{Locked, NewTask};
 use crate::{Error, ErrorKind, Node};
 
 /// A task without its types.
@@ -67,9 +68,14 @@ impl Request<'_, '_> {
             });
             return Err(Error::new(ErrorKind::NoDevice, format_args!("it cannot run on {target}")));
         }
-        operands().for_each(|(handle, _)| handle.is_written.set(true));
-        let action = Action::Run { class, value: smallvec::SmallVec::from_slice(self.value) };
-        engine.submit(Task::new(bound, action, operands().map(|(handle, mode)| (handle.id, mode))));
+        let mut accesses = SmallVec::<[_; 8]>::new();
+        for (handle, mode) in operands() {
+            handle.is_written.set(true);
+            accesses.push((handle.id, mode));
+        }
+        let task = NewTask { kernel: &self.kernel.erased, class, operands: &accesses, value: self.value };
+        let Some(mut engine) = context.driver.run_direct(engine, &task) else { return Ok(()) };
+        engine.submit(Task::new(bound, Action::Run { class, value: SmallVec::from_slice(self.value) }, accesses));
         context.driver.proceed(engine);
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::Arc;
 
 use granule::devices::{self, Backend, Error};
 use granule_devices::raw::{Mode, RawKernel, Region, kernel_error};
@@ -155,7 +156,7 @@ unsafe fn add_cpu(
 ) -> Outcome {
     // SAFETY: the header requires text to be null or a C string that lasts for the call.
     let (name, run) = (unsafe { status::name(name) }?, given(run, c"the function is null")?);
-    kernel.raw.add_cpu(is_parallel, move |regions: &[&Region], value: &[u8], cores| {
+    kernel.raw.add_cpu(is_parallel, move |regions: &[Arc<Region>], value: &[u8], cores| {
         // SAFETY: the header's contract. The task holds its operands.
         let run = |operands| {
             with_aligned(value, |value| unsafe { run(data.get(), operands, value, cores as c_int) })
@@ -209,7 +210,7 @@ pub unsafe extern "C" fn granule_kernel_add_source(
         let (source, function) =
             unsafe { (text(source, c"the source is null or is not UTF-8")?, status::name(function)?) };
         let (set_grid, data) = (given(grid, c"the grid's function is null")?, Data(data));
-        let grid = move |regions: &[&Region], value: &[u8]| {
+        let grid = move |regions: &[Arc<Region>], value: &[u8]| {
             let mut grid = Grid { size: [1; 3], group: [0; 3] };
             let operands = regions.iter().map(|region| (region.layout().shape(), region.element_size()));
             // SAFETY: the header's contract.

@@ -1,6 +1,7 @@
 //! Shapes and strides as C has them.
 
 use std::ptr;
+use std::sync::Arc;
 
 use granule::tensor::Layout;
 use granule_devices::raw::Region;
@@ -58,7 +59,7 @@ pub(super) fn with_outlines<'a, R>(
 
 /// Calls `op` with an array of the regions as tensors.
 #[inline]
-pub(super) fn with_tensors<R>(regions: &[&Region], op: impl FnOnce(*const Tensor) -> R) -> R {
+pub(super) fn with_tensors<R>(regions: &[Arc<Region>], op: impl FnOnce(*const Tensor) -> R) -> R {
     let (mut lists, mut tensors) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
     regions.iter().for_each(|region| lists.push(Lists::of(region)));
     lists.iter().zip(regions).for_each(|(lists, region)| tensors.push(lists.tensor(region)));

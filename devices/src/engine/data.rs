@@ -198,8 +198,18 @@ impl Data {
         assert!(self.replicas[node].region.replace(Arc::new(region)).is_none(), "the old replica is gone");
     }
 
+    fn is_free_for(&self, mode: Mode) -> bool {
+        self.writer.is_none() && (self.readers == 0 || !mode.writes())
+    }
+
+    /// Whether a new `request` would be granted at once.
+    #[inline]
+    pub(super) fn would_grant(&self, mode: Mode) -> bool {
+        self.queue.is_empty() && self.is_free_for(mode)
+    }
+
     fn try_grant(&mut self, mode: Mode) -> bool {
-        let is_free = self.writer.is_none() && (self.readers == 0 || !mode.writes());
+        let is_free = self.is_free_for(mode);
         if is_free {
             self.writer = mode.writes().then_some(mode);
             self.readers += usize::from(!mode.writes());

@@ -35,17 +35,21 @@ impl Engine {
         }
         let task = &self.tasks[id];
         let node = self.nodes[task.node].device.info();
-        let error = match task.class().map(|class| &self.classes[class].kernel.name) {
-            Some(name) if task.variant.is_some() => {
-                error.during(format_args!("task `{name}` failed on {node}"))
-            }
-            Some(name) => error.during(format_args!("task `{name}` failed")),
+        let error = match task.class() {
+            Some(class) if task.variant.is_some() => self.failure_on(task.node, class, error),
+            Some(class) => error.during(format_args!("task `{}` failed", self.classes[class].kernel.name)),
             None => error.during(format_args!("data could not be brought to {node}")),
         };
         if !matches!(task.action, Action::Fetch { is_awaited: true }) {
             self.failure.get_or_insert_with(|| error.clone());
         }
         self.finish(id, Some(error), has_run);
+    }
+
+    /// `error`, as the failure of a task of `class` that was placed on `node`.
+    pub(super) fn failure_on(&self, node: usize, class: usize, error: &Error) -> Error {
+        let (name, node) = (&self.classes[class].kernel.name, self.nodes[node].device.info());
+        error.during(format_args!("task `{name}` failed on {node}"))
     }
 
     /// Places a task anew after its site has failed it, if that can be done.

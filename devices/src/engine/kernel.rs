@@ -8,7 +8,7 @@ use crate::node::{Code, Grid, Region};
 use crate::{Backend, Error};
 
 /// A function of a task's operands, the bytes of its value, and its number of cores.
-type Function<R> = Arc<dyn Fn(&[&Region], &[u8], usize) -> Result<R, Error> + Send + Sync>;
+type Function<R> = Arc<dyn Fn(&[Arc<Region>], &[u8], usize) -> Result<R, Error> + Send + Sync>;
 
 #[derive(Clone)]
 pub(crate) struct ErasedKernel {

@@ -7,7 +7,7 @@ use super::{Action, DataId, Engine, Execution, HOST, NodeSet, Report, Task, Task
 use crate::{Error, ErrorKind};
 
 /// Handing a task to another thread costs about this many microseconds, so shorter ones stay where they are.
-const TINY: f64 = 1.0;
+pub(super) const TINY: f64 = 1.0;
 
 impl Engine {
     pub(crate) fn submit(&mut self, mut task: Task) {

@@ -9,7 +9,8 @@
 //! 5. *Running*, from `start_task` until `end_task`. It then releases its operands and is removed.
 //!
 //! Acquiring, partitioning and unregistering are tasks too. They end as soon as they would be runnable. A task
-//! that fails ends or is placed anew (`failure`), from any state, once no transfer uses its memory.
+//! that fails ends or is placed anew (`failure`), from any state, once no transfer uses its memory. A tiny task may
+//! skip all of these states (`direct`).
 //!
 //! # Why no task is stuck
 //!
@@ -48,6 +49,7 @@ mod work;
 mod admit;
 mod calibrate;
 mod cores;
+mod direct;
 mod failure;
 mod fetch;
 mod lifecycle;

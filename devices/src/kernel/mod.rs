@@ -143,7 +143,7 @@ impl<A: Operands, V: Pod> Kernel<A, V> {
 
     fn untyped_grid(
         grid: impl for<'a> Fn(A::Shapes<'a>, V) -> Grid,
-    ) -> impl Fn(&[&Region], &[u8]) -> Result<Grid, Error> {
+    ) -> impl Fn(&[Arc<Region>], &[u8]) -> Result<Grid, Error> {
         move |regions, value| {
             Ok(grid(
                 A::shapes(&|operand| regions[operand].layout.shape()),

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use granule_core::tensor::{View, ViewMut};
@@ -86,7 +87,7 @@ pub trait RawOperands {
     /// # Safety
     ///
     /// As `RawAccess::view`, for each region.
-    unsafe fn views<'a>(regions: &[&Region]) -> Self::Views<'a>
+    unsafe fn views<'a>(regions: &[Arc<Region>]) -> Self::Views<'a>
     where
         Self: Operands;
 
@@ -116,10 +117,10 @@ macro_rules! operands {
             const MODES: &'static [Mode] = &[$($access::MODE),*];
 
             #[inline]
-            unsafe fn views<'a>(regions: &[&Region]) -> <Self as Operands>::Views<'a> {
+            unsafe fn views<'a>(regions: &[Arc<Region>]) -> <Self as Operands>::Views<'a> {
                 // SAFETY: the caller guarantees that each region holds its operand's elements, which we may
                 // borrow in that operand's mode for `'a`.
-                unsafe { ($($access::view(regions[$index]),)*) }
+                unsafe { ($($access::view(&regions[$index]),)*) }
             }
 
             #[inline]

@@ -29,7 +29,7 @@ impl RawKernel {
     pub fn add_cpu(
         &mut self,
         is_parallel: bool,
-        run: impl Fn(&[&Region], &[u8], usize) -> Result<(), Error> + Send + Sync + 'static,
+        run: impl Fn(&[Arc<Region>], &[u8], usize) -> Result<(), Error> + Send + Sync + 'static,
     ) {
         self.add(Implementation {
             backend: Backend::Cpu,
@@ -49,7 +49,7 @@ impl RawKernel {
         backend: Backend,
         source: &str,
         function: &str,
-        grid: impl Fn(&[&Region], &[u8]) -> Result<Grid, Error> + Send + Sync + 'static,
+        grid: impl Fn(&[Arc<Region>], &[u8]) -> Result<Grid, Error> + Send + Sync + 'static,
     ) {
         let body = Body::Device(
             Code::new(source, function),

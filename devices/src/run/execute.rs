@@ -2,12 +2,13 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Instant;
 
 use granule_core::raw::{RawPool, ThreadContext};
 use smallvec::SmallVec;
 
-use crate::engine::{Allocation, Body, Execution, MemoryRequest, PendingTransfer, Report, Sample};
+use crate::engine::{Allocation, Body, Execution, Implementation, MemoryRequest, PendingTransfer, Report, Sample};
 use crate::node::{Code, Grid, Memory, Region, Stream};
 use crate::transfer::StagedStream;
 use crate::{Error, ErrorKind};
@@ -51,19 +52,30 @@ fn micros_since(start: Instant) -> f64 {
     (start.elapsed().as_secs_f64() * 1e6).max(1e-3)
 }
 
-impl Execution {
+impl Implementation {
     /// Runs a CPU implementation. `context` is this thread's in the pool, if it has one.
-    pub(super) fn run_on_cpu(&self, context: Option<ThreadContext<'_>>) -> Report {
-        let regions: SmallVec<[&Region; 8]> = self.regions.iter().map(|region| &**region).collect();
-        let Body::Cpu(run) = &self.kernel.implementations[self.implementation].body else {
-            unreachable!("device code runs on a device");
-        };
+    #[inline]
+    pub(super) fn run_on_cpu(
+        &self,
+        (regions, value, cores): (&[Arc<Region>], &[u8], usize),
+        context: Option<ThreadContext<'_>>,
+    ) -> Result<Sample, Error> {
+        let Body::Cpu(run) = &self.body else { unreachable!("device code runs on a device") };
         let nested_work = || context.map_or(0, ThreadContext::nested_work);
         let (before, start) = (nested_work(), Instant::now());
-        let outcome = caught(ErrorKind::Kernel, || run(&regions, &self.value, self.cores));
+        let outcome = caught(ErrorKind::Kernel, || run(regions, value, cores));
         let micros = micros_since(start);
         let work = micros + nested_work().wrapping_sub(before).cast_signed() as f64 / 1e3;
-        Report { task: self.task, outcome: outcome.map(|()| Sample { micros, work }), has_run: true }
+        outcome.map(|()| Sample { micros, work })
+    }
+}
+
+impl Execution {
+    /// As `Implementation::run_on_cpu`.
+    pub(super) fn run_on_cpu(&self, context: Option<ThreadContext<'_>>) -> Report {
+        let implementation = &self.kernel.implementations[self.implementation];
+        let outcome = implementation.run_on_cpu((&self.regions, &self.value, self.cores), context);
+        Report { task: self.task, outcome, has_run: true }
     }
 
     /// `stream` is that of the task's node.
@@ -75,7 +87,7 @@ impl Execution {
         let regions: SmallVec<[&Region; 8]> = self.regions.iter().map(|region| &**region).collect();
         let mut has_run = false;
         let outcome = caught(ErrorKind::Kernel, || {
-            let grid = grid(&regions, &self.value, self.cores)?;
+            let grid = grid(&self.regions, &self.value, self.cores)?;
             launch(&mut *stream.inner, code, grid, &regions, &self.value, &mut has_run)
         });
         let outcome = outcome.map(|micros| Sample { micros, work: micros });

@@ -29,13 +29,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use granule_core::platform::FloatMode;
-use granule_core::raw::{self, CallSite, PoolLocator, RawPool};
+use granule_core::raw::{self, CallSite, PoolLocator, RawPool, ThreadContext};
 use granule_platform_std::with_signals_blocked;
 
 use super::execute::traced;
 use super::state::Waiters;
-use super::{Driver, Locked, State, Streams};
-use crate::engine::{Engine, Execution, HOST, Report, Until};
+use super::{Driver, Locked, NewTask, State, Streams};
+use crate::engine::{Engine, Execution, HOST, Until};
 use crate::transfer::StagedStream;
 use crate::{Error, ErrorKind, notes};
 
@@ -113,8 +113,8 @@ impl Drop for Closing<'_> {
 impl Shared<'_> {
     /// Runs a CPU task as one of the pool's threads, in the floating-point mode that the submitter had at first.
     #[inline]
-    fn run_in_pool(&self, execution: &Execution) -> Report {
-        self.float_mode.run(|| raw::in_pool_with_context(self.pool, |context| execution.run_on_cpu(context)))
+    fn run_in_pool<R: Send>(&self, run: impl FnOnce(Option<ThreadContext<'_>>) -> R + Send) -> R {
+        self.float_mode.run(|| raw::in_pool_with_context(self.pool, run))
     }
 
     #[inline]
@@ -184,7 +184,7 @@ impl<'pool> Executor<'_, 'pool> {
         let name = pool.tracer().map(|_| execution.kernel.name.to_string());
         let thread = || pool.with_context(|context| context.map_or(0, raw::ThreadContext::index));
         let names = || [format!("cpu tasks {}", thread()), name.unwrap_or_default()];
-        let report = traced(pool, names, || self.shared.run_in_pool(&execution));
+        let report = traced(pool, names, || self.shared.run_in_pool(|context| execution.run_on_cpu(context)));
         // The last reference to its memory must not be this one, or `into_tensor` could not take that back.
         drop(execution);
         let mut engine = self.shared.lock();
@@ -280,6 +280,20 @@ impl Driver for Executor<'_, '_> {
             engine = self.run_on_host(engine, execution);
         }
         self.unlock(engine, false);
+    }
+
+    fn run_direct<'a>(&'a self, engine: Locked<'a>, task: &NewTask<'_>) -> Option<Locked<'a>> {
+        let (NewTask { kernel, class, operands, value }, mut regions) = (*task, smallvec::SmallVec::new());
+        let is_traced = self.shared.pool.tracer().is_some();
+        let Some(number) = (!is_traced).then(|| engine.start_direct(class, operands, &mut regions)).flatten() else {
+            return Some(engine);
+        };
+        // The wait for room among the pending tasks may have left work for other threads.
+        self.unlock(engine, false);
+        let run = |context: Option<ThreadContext<'_>>| kernel.implementations[number].run_on_cpu((&regions, value, 1), context);
+        let outcome = self.shared.run_in_pool(run);
+        self.shared.lock().end_direct(class, operands, outcome);
+        None
     }
 
     fn wait<'a>(&'a self, mut engine: Locked<'a>, until: Until) -> Locked<'a> {
