@@ -75,7 +75,11 @@ impl Request<'_, '_> {
         }
         let task = NewTask { kernel: &self.kernel.erased, class, operands: &accesses, value: self.value };
         let Some(mut engine) = context.driver.run_direct(engine, &task) else { return Ok(()) };
-        engine.submit(Task::new(bound, Action::Run { class, value: SmallVec::from_slice(self.value) }, accesses));
+        engine.submit(Task::new(
+            bound,
+            Action::Run { class, value: SmallVec::from_slice(self.value) },
+            accesses,
+        ));
         context.driver.proceed(engine);
         Ok(())
     }

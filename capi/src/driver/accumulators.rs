@@ -14,8 +14,8 @@ pub(crate) type Bytes = [MaybeUninit<u8>];
 pub(super) trait Cells: Sync {
     type Cell: Send;
 
-    /// A cell that holds the identity.
-    fn fresh(&self) -> Self::Cell;
+    /// A cell that started as the identity, and that `fill` has then changed.
+    fn fresh(&self, fill: impl FnOnce(&mut Bytes)) -> Self::Cell;
 
     /// # Safety
     ///
@@ -31,34 +31,37 @@ pub(super) trait Cells: Sync {
 /// A small accumulator, which travels by value as a Rust loop's does.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-pub(super) struct Small([MaybeUninit<u8>; 32]);
+pub(super) struct Small([MaybeUninit<u64>; 4]);
 
-pub(super) struct ByValue {
-    identity: Small,
-    size: usize,
-}
+pub(super) struct ByValue<'a>(&'a Bytes);
 
-impl ByValue {
+impl<'a> ByValue<'a> {
     /// `None` if `identity` is too large.
     #[inline]
-    pub(super) fn new(identity: &Bytes) -> Option<Self> {
-        let mut small = Small([MaybeUninit::uninit(); _]);
-        small.0.get_mut(..identity.len())?.copy_from_slice(identity);
-        Some(Self { identity: small, size: identity.len() })
+    pub(super) fn new(identity: &'a Bytes) -> Option<Self> {
+        (identity.len() <= size_of::<Small>()).then_some(Self(identity))
     }
 }
 
-impl Cells for ByValue {
+impl Cells for ByValue<'_> {
     type Cell = Small;
 
-    #[inline]
-    fn fresh(&self) -> Small {
-        self.identity
+    #[inline(always)]
+    fn fresh(&self, fill: impl FnOnce(&mut Bytes)) -> Small {
+        let mut cell = Small([MaybeUninit::uninit(); _]);
+        // SAFETY: the cell is ours.
+        let accumulator = unsafe { self.bytes(&mut cell) };
+        accumulator.copy_from_slice(self.0);
+        fill(accumulator);
+        // A load of the whole cell would stall until the callback's narrower stores had reached the cache.
+        // SAFETY: each reference is to a word of the cell.
+        Small(cell.0.each_ref().map(|word| unsafe { ptr::read_volatile(word) }))
     }
 
     #[inline]
     unsafe fn bytes<'c>(&self, cell: &'c mut Small) -> &'c mut Bytes {
-        &mut cell.0[..self.size]
+        // SAFETY: `new` has checked that the cell has so many bytes.
+        unsafe { slice::from_raw_parts_mut(cell.0.as_mut_ptr().cast(), self.0.len()) }
     }
 
     #[inline]
@@ -174,10 +177,12 @@ impl<'a> Arena<'a> {
 impl Cells for Arena<'_> {
     type Cell = CellIndex;
 
-    fn fresh(&self) -> CellIndex {
+    fn fresh(&self, fill: impl FnOnce(&mut Bytes)) -> CellIndex {
         let mut cell = self.allocate();
         // SAFETY: the cell is ours and has just been allocated.
-        unsafe { self.bytes(&mut cell) }.copy_from_slice(self.identity);
+        let accumulator = unsafe { self.bytes(&mut cell) };
+        accumulator.copy_from_slice(self.identity);
+        fill(accumulator);
         cell
     }
 

@@ -36,7 +36,8 @@ pub(crate) fn reduce(
     };
     let (code, mut whole) = run(site.call(locator), len, &cells, reducer);
     // SAFETY: the cell came from `cells`.
-    value.copy_from_slice(unsafe { cells.bytes(&mut whole) });
+    let whole = unsafe { cells.bytes(&mut whole) };
+    value.copy_from_slice(whole);
     code
 }
 
@@ -95,11 +96,9 @@ impl<C: Cells, R: Reducer> LoopBody for Reduction<'_, C, R> {
 
     #[inline]
     unsafe fn run(&self, (): &mut (), first: Range<usize>, next_chunk: impl NextChunk) -> C::Cell {
-        let mut cell = self.cells.fresh();
-        // SAFETY: the cell came from `cells`.
-        let accumulator = unsafe { self.cells.bytes(&mut cell) };
-        self.failure.run(first, next_chunk, |chunk| self.reducer.fold(accumulator, chunk));
-        cell
+        self.cells.fresh(|accumulator| {
+            self.failure.run(first, next_chunk, |chunk| self.reducer.fold(accumulator, chunk))
+        })
     }
 
     fn merge(&self, mut left: C::Cell, mut right: C::Cell) -> C::Cell {

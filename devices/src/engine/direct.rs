@@ -25,7 +25,8 @@ impl Engine {
         let ([variant], host) = (&self.classes[class].variants[..], &self.nodes[HOST]) else { return None };
         let is_at_hand = |&(id, mode): &(DataId, Mode)| {
             let data = &self.data[id];
-            let is_valid = if mode.writes() { data.valid == NodeSet::only(HOST) } else { data.valid.has(HOST) };
+            let is_valid =
+                if mode.writes() { data.valid == NodeSet::only(HOST) } else { data.valid.has(HOST) };
             is_valid && data.arriving == NodeSet::EMPTY && data.poison.is_none() && data.would_grant(mode)
         };
         let may_start = variant.site.node == HOST
@@ -40,7 +41,12 @@ impl Engine {
     }
 
     #[inline]
-    pub(crate) fn end_direct(&mut self, class: usize, operands: &[(DataId, Mode)], outcome: Result<Sample, Error>) {
+    pub(crate) fn end_direct(
+        &mut self,
+        class: usize,
+        operands: &[(DataId, Mode)],
+        outcome: Result<Sample, Error>,
+    ) {
         self.stats.nodes[HOST].tasks += 1;
         match outcome {
             Ok(sample) => {

@@ -8,7 +8,9 @@ use std::time::Instant;
 use granule_core::raw::{RawPool, ThreadContext};
 use smallvec::SmallVec;
 
-use crate::engine::{Allocation, Body, Execution, Implementation, MemoryRequest, PendingTransfer, Report, Sample};
+use crate::engine::{
+    Allocation, Body, Execution, Implementation, MemoryRequest, PendingTransfer, Report, Sample,
+};
 use crate::node::{Code, Grid, Memory, Region, Stream};
 use crate::transfer::StagedStream;
 use crate::{Error, ErrorKind};

@@ -285,12 +285,15 @@ impl Driver for Executor<'_, '_> {
     fn run_direct<'a>(&'a self, engine: Locked<'a>, task: &NewTask<'_>) -> Option<Locked<'a>> {
         let (NewTask { kernel, class, operands, value }, mut regions) = (*task, smallvec::SmallVec::new());
         let is_traced = self.shared.pool.tracer().is_some();
-        let Some(number) = (!is_traced).then(|| engine.start_direct(class, operands, &mut regions)).flatten() else {
+        let Some(number) = (!is_traced).then(|| engine.start_direct(class, operands, &mut regions)).flatten()
+        else {
             return Some(engine);
         };
         // The wait for room among the pending tasks may have left work for other threads.
         self.unlock(engine, false);
-        let run = |context: Option<ThreadContext<'_>>| kernel.implementations[number].run_on_cpu((&regions, value, 1), context);
+        let run = |context: Option<ThreadContext<'_>>| {
+            kernel.implementations[number].run_on_cpu((&regions, value, 1), context)
+        };
         let outcome = self.shared.run_in_pool(run);
         self.shared.lock().end_direct(class, operands, outcome);
         None
