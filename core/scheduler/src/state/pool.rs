@@ -226,8 +226,23 @@ impl<'a> RawPool<'a> {
     /// The measurements behind the kappas so far.
     #[inline]
     pub fn kappa(&self) -> KappaPrior {
-        let Calibration { spinning, wake_latency, wake_cost, .. } = self.shared.calibration.get();
-        KappaPrior { awake: spinning as u64, wake_latency: wake_latency as u64, wake_cost: wake_cost as u64 }
+        measurements(self.shared.calibration.get())
+    }
+
+    /// The least work worth waking a thread for, in nanoseconds.
+    #[inline]
+    pub fn parked_kappa(&self) -> u64 {
+        self.thresholds(self.platform.timing()).parked
+    }
+
+    /// The least and the greatest measurements that [`set_kappa`](Self::set_kappa) takes unchanged.
+    #[inline]
+    pub fn kappa_limits(&self) -> [KappaPrior; 2] {
+        [1, u64::MAX].map(|extreme| {
+            let mut calibration = Calibration::default();
+            policy::resume(&mut calibration, self.platform.timing(), [extreme; 3]);
+            measurements(calibration)
+        })
     }
 
     /// Goes on from earlier measurements of the kappas.
@@ -316,4 +331,9 @@ impl fmt::Debug for RawPool<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pool").field("threads", &self.threads()).finish_non_exhaustive()
     }
+}
+
+#[inline]
+fn measurements(Calibration { spinning, wake_latency, wake_cost, .. }: Calibration) -> KappaPrior {
+    KappaPrior { awake: spinning as u64, wake_latency: wake_latency as u64, wake_cost: wake_cost as u64 }
 }
