@@ -12,7 +12,8 @@ pub use granule_platform_std::clock_name;
 pub use granule_runtime::Native;
 pub use granule_store::raw::*;
 
-pub use crate::model::pool::close;
+pub use crate::model::pool::{close, new_model};
+pub use crate::model::variants::RawVariants;
 pub use crate::persistence::folder;
 
 /// A loop on the current pool that is learned and saved as `site`.

@@ -23,7 +23,7 @@ mod calibrate;
 #[cfg(feature = "store")]
 pub(crate) mod pool;
 #[cfg(feature = "store")]
-mod variants;
+pub(crate) mod variants;
 
 #[cfg(feature = "alloc")]
 pub use granule_core::model::HeapModel;

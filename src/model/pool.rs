@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use granule_platform_std::Files;
+use granule_store::raw::CostFunction;
 
 use super::embedded::Table;
 use super::{Calibration, FileError, Kind, SharedModel, Store};
@@ -64,7 +65,7 @@ impl ThreadPool {
     /// is one, and sets its kind; later calls give the same model. Keep the handle rather than asking again.
     #[inline]
     pub fn model(&self, symbol: &str, kind: Kind) -> SharedModel {
-        self.persistence.model(symbol, kind)
+        self.persistence.model(symbol, kind, None).0
     }
 
     /// Where it loads and saves, if anywhere.
@@ -83,6 +84,18 @@ impl ThreadPool {
     pub fn save(&self) -> Result<(), FileError> {
         self.persistence.save()
     }
+}
+
+/// As [`ThreadPool::model`], unless `pool` has that model already. A `cost` replaces the `kind`.
+#[inline]
+pub fn new_model(
+    pool: &ThreadPool,
+    symbol: &str,
+    kind: Kind,
+    cost: Option<CostFunction>,
+) -> Option<SharedModel> {
+    let (model, is_new) = pool.persistence.model(symbol, kind, cost);
+    is_new.then_some(model)
 }
 
 /// Drops `pool`, and returns the outcome of its last save.

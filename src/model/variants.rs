@@ -1,10 +1,11 @@
 //! Running the fastest of several implementations.
 
+use std::convert::Infallible;
 use std::hint::black_box;
 use std::time::Instant;
 use std::vec::Vec;
 
-use granule_store::raw::{RawSharedModel, micros_since};
+use granule_store::raw::{RawSharedModel, micros_since, try_calibrate};
 
 use super::{Arch, MAX_IMPLEMENTATIONS, Refused, SharedModel, Work};
 
@@ -54,9 +55,8 @@ impl Variants {
 
     /// Calls `op` with the number of the implementation to use, and times it.
     pub fn run<R>(&self, size: usize, op: impl FnOnce(usize) -> R) -> R {
-        let work = class_of(size);
-        let variant = self.model.choose(Arch::CPU, self.count, &work);
-        self.model.time_scaled(Arch::CPU, variant, &work, scale_to_class(size), || op(variant))
+        let Ok(result) = self.try_run(size, |variant| Ok::<_, Infallible>(op(variant)));
+        result
     }
 
     /// Measures every implementation at each of `sizes`, as [`SharedModel::calibrate`] does. Before each call of `op`,
@@ -87,14 +87,7 @@ impl Variants {
         mut prepare: impl FnMut(usize) -> T,
         mut op: impl FnMut(usize, &mut T) -> R,
     ) -> Result<(), Refused> {
-        let (sizes, tasks): (Vec<_>, Vec<_>) = sizes.into_iter().map(|size| (size, class_of(size))).unzip();
-        self.model.calibrate(Arch::CPU, self.count, &tasks, |variant, task| {
-            let mut input = prepare(sizes[task]);
-            let started = Instant::now();
-            // Nothing uses the result, so the compiler could otherwise leave the work out.
-            let _result = black_box(op(variant, black_box(&mut input)));
-            micros_since(started) * scale_to_class(sizes[task])
-        })
+        self.try_calibrate(sizes, |size| Ok(prepare(size)), |variant, input| Ok(op(variant, input)))
     }
 
     /// The implementation that is expected to be fastest at `size`, or 0 if nothing is known. While the model is
@@ -107,6 +100,45 @@ impl Variants {
     /// The model, to freeze or query.
     pub fn model(&self) -> &SharedModel {
         &self.model
+    }
+}
+
+/// [`Variants`] with implementations that can fail. A call that fails is not recorded.
+pub trait RawVariants {
+    /// As [`Variants::run`].
+    fn try_run<R, E>(&self, size: usize, op: impl FnOnce(usize) -> Result<R, E>) -> Result<R, E>;
+
+    /// As [`Variants::calibrate`], until the first failure.
+    fn try_calibrate<T, R, E: From<Refused>>(
+        &self,
+        sizes: impl IntoIterator<Item = usize>,
+        prepare: impl FnMut(usize) -> Result<T, E>,
+        op: impl FnMut(usize, &mut T) -> Result<R, E>,
+    ) -> Result<(), E>;
+}
+
+impl RawVariants for Variants {
+    fn try_run<R, E>(&self, size: usize, op: impl FnOnce(usize) -> Result<R, E>) -> Result<R, E> {
+        let work = class_of(size);
+        let variant = self.model.choose(Arch::CPU, self.count, &work);
+        self.model.time_scaled(Arch::CPU, variant, &work, scale_to_class(size), || op(variant))
+    }
+
+    fn try_calibrate<T, R, E: From<Refused>>(
+        &self,
+        sizes: impl IntoIterator<Item = usize>,
+        mut prepare: impl FnMut(usize) -> Result<T, E>,
+        mut op: impl FnMut(usize, &mut T) -> Result<R, E>,
+    ) -> Result<(), E> {
+        let (sizes, tasks): (Vec<_>, Vec<_>) = sizes.into_iter().map(|size| (size, class_of(size))).unzip();
+        let work_of = |_, task| &tasks[task];
+        try_calibrate(&self.model, Arch::CPU, self.count, tasks.len(), work_of, |variant, task| {
+            let mut input = prepare(sizes[task])?;
+            let started = Instant::now();
+            // Nothing uses the result, so the compiler could otherwise leave the work out.
+            let _result = black_box(op(variant, black_box(&mut input))?);
+            Ok(micros_since(started) * scale_to_class(sizes[task]))
+        })
     }
 }
 

@@ -15,7 +15,7 @@ use granule_core::model::{HeapModel, Kind};
 pub use granule_cost_store::settings::Calibration;
 use granule_cost_store::{Attachment, State};
 use granule_runtime::{Pool, Storage};
-use granule_store::raw::{ParsedModel, RawSharedModel};
+use granule_store::raw::{CostFunction, ParsedModel, RawSharedModel};
 use granule_store::{FileError, SharedModel};
 
 use self::models::NamedModels;
@@ -56,12 +56,13 @@ impl Persistence {
         (pool, Self { attachment, store, table: settings.table, logs_samples: settings.logs_samples() })
     }
 
+    /// The model called `symbol`, and whether it is new. Only then do `kind` and `cost` count.
     #[inline]
-    pub(crate) fn model(&self, symbol: &str, kind: Kind) -> SharedModel {
+    pub(crate) fn model(&self, symbol: &str, kind: Kind, cost: Option<CostFunction>) -> (SharedModel, bool) {
         let session = self.attachment.session();
         let mut state = session.lock();
         if let Some(model) = named_models(&mut state).0.get(symbol) {
-            return model.clone();
+            return (model.clone(), false);
         }
         let saved = session.load::<ParsedModel>(symbol, &mut state).and_then(|file| file.model);
         let mut model = saved.unwrap_or_else(|| {
@@ -74,9 +75,9 @@ impl Persistence {
         model.set_frozen(session.calibration() == Calibration::Frozen);
         let log = session.writable_folder().filter(|_| self.logs_samples);
         let is_paused = session.calibration() == Calibration::AsNeeded;
-        let model = SharedModel::saved(symbol, model, is_paused, log);
+        let model = SharedModel::saved(symbol, model, cost, is_paused, log);
         named_models(&mut state).0.insert(symbol.into(), model.clone());
-        model
+        (model, true)
     }
 
     #[inline]

@@ -100,17 +100,6 @@ impl Arch {
     const fn single(kind: usize, id: usize, cores: usize) -> Self {
         Self([Device { kind, id, cores }.word(), 0, 0, 0])
     }
-
-    /// What a common cost function's value is divided by. The factors are StarPU's.
-    #[inline]
-    pub(super) fn speed(self) -> f64 {
-        let factor = |kind| match kind {
-            Device::CUDA => 13.33,
-            Device::OPENCL => 12.22,
-            _ => 1.0,
-        };
-        self.devices().map(|device| factor(device.kind) * device.cores as f64).sum()
-    }
 }
 
 /// An [`Arch`] as a list of devices, which is how StarPU's files hold it.
@@ -120,6 +109,17 @@ pub trait RawArch: Sized {
 
     /// The one to four devices.
     fn devices(self) -> impl Iterator<Item = Device> + Clone;
+
+    /// What a common cost function's value is divided by. The factors are StarPU's.
+    #[inline]
+    fn speed(self) -> f64 {
+        let factor = |kind| match kind {
+            Device::CUDA => 13.33,
+            Device::OPENCL => 12.22,
+            _ => 1.0,
+        };
+        self.devices().map(|device| factor(device.kind) * device.cores as f64).sum()
+    }
 }
 
 impl RawArch for Arch {

@@ -14,6 +14,11 @@ const RETRY_RATIOS: [f64; 3] = [1.0, 4.0, 16.0];
 /// A recheck that is due within this many calls is soon enough, and needs no early retry.
 const SOON: u64 = 256;
 
+/// Describes one task to each implementation, given its number. The descriptions differ if each has its own size function.
+pub trait WorkOf<'a>: Fn(usize) -> &'a Work + Copy {}
+
+impl<'a, F: Fn(usize) -> &'a Work + Copy> WorkOf<'a> for F {}
+
 /// What is known of one implementation for one task.
 #[derive(Clone, Copy, Default)]
 struct Candidate {
@@ -53,19 +58,19 @@ impl Candidate {
     }
 }
 
-/// Whether `choice`, the fastest of the implementations `0..count` as far as `model` knows, rests on too few samples of `work`.
-pub fn is_guess<S: Storage>(
+/// Whether `choice`, the fastest of the implementations `0..count` as far as `model` knows, rests on too few samples of the task.
+pub fn is_guess<'a, S: Storage>(
     model: &mut Model<S>,
     arch: Arch,
     count: usize,
-    work: &Work,
+    work_of: impl WorkOf<'a>,
     choice: usize,
 ) -> bool {
     let (least, min_samples) =
-        (model.candidate(arch, choice, work).micros.unwrap_or(f64::INFINITY), model.min_samples());
+        (model.candidate(arch, choice, work_of(choice)).micros.unwrap_or(f64::INFINITY), model.min_samples());
     count > 1
         && (0..count.min(MAX_IMPLEMENTATIONS))
-            .any(|each| model.candidate(arch, each, work).needs_trial(least, min_samples))
+            .any(|each| model.candidate(arch, each, work_of(each)).needs_trial(least, min_samples))
 }
 
 /// The mean of a task's own samples, however few, or else its prediction.
@@ -100,6 +105,55 @@ pub fn count_retry<S: Storage>(model: &mut Model<S>, arch: Arch, implementation:
     }
 }
 
+/// As [`Model::choose`], for a task that `work_of` describes to each implementation in its own way.
+#[inline]
+pub fn choose_by<'a, S: Storage>(
+    model: &mut Model<S>,
+    arch: Arch,
+    count: usize,
+    work_of: impl WorkOf<'a>,
+) -> usize {
+    let (best, least, calls) = model.rank(arch, count, work_of);
+    if model.frozen || !model.settings.kind.learns() {
+        return best.unwrap_or(0);
+    }
+    let (mut trial, mut recheck) = (None::<(u64, usize)>, None);
+    for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
+        let candidate @ Candidate { samples, recent, .. } =
+            model.candidate(arch, implementation, work_of(implementation));
+        if candidate.needs_trial(least, model.settings.min_samples()) {
+            trial = Some(trial.map_or((samples, implementation), |t| t.min((samples, implementation))));
+        } else if Some(implementation) != best {
+            // Periods are powers of two and each implementation has its own phase, so no two are due
+            // on the same call.
+            let (period, is_early) = candidate.period(least, count);
+            let is_due = calls % period == period - 1 - implementation as u64;
+            if is_due || recent.is_some_and(|recent| recent < least) {
+                recheck = Some((implementation, is_due && is_early));
+            }
+        }
+    }
+    match (trial, recheck) {
+        (Some((_, implementation)), _) | (None, Some((implementation, false))) => implementation,
+        (None, Some((implementation, true))) => {
+            count_retry(model, arch, implementation, work_of(implementation));
+            implementation
+        }
+        (None, None) => best.unwrap_or(0),
+    }
+}
+
+/// As [`Model::fastest`], for a task that `work_of` describes to each implementation in its own way.
+#[inline]
+pub fn fastest_by<'a, S: Storage>(
+    model: &mut Model<S>,
+    arch: Arch,
+    count: usize,
+    work_of: impl WorkOf<'a>,
+) -> Option<usize> {
+    model.rank(arch, count, work_of).0
+}
+
 impl<S: Storage> Model<S> {
     /// Which of the implementations `0..count` to run next. Run it and [`record`](Self::record) its time.
     ///
@@ -121,46 +175,20 @@ impl<S: Storage> Model<S> {
     /// # Ok::<(), granule::model::Refused>(())
     /// ```
     pub fn choose(&mut self, arch: Arch, count: usize, work: &Work) -> usize {
-        let (best, least, calls) = self.rank(arch, count, work);
-        if self.frozen || !self.settings.kind.learns() {
-            return best.unwrap_or(0);
-        }
-        let (mut trial, mut recheck) = (None::<(u64, usize)>, None);
-        for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
-            let candidate @ Candidate { samples, recent, .. } = self.candidate(arch, implementation, work);
-            if candidate.needs_trial(least, self.settings.min_samples()) {
-                trial = Some(trial.map_or((samples, implementation), |t| t.min((samples, implementation))));
-            } else if Some(implementation) != best {
-                // Periods are powers of two and each implementation has its own phase, so no two are due
-                // on the same call.
-                let (period, is_early) = candidate.period(least, count);
-                let is_due = calls % period == period - 1 - implementation as u64;
-                if is_due || recent.is_some_and(|recent| recent < least) {
-                    recheck = Some((implementation, is_due && is_early));
-                }
-            }
-        }
-        match (trial, recheck) {
-            (Some((_, implementation)), _) | (None, Some((implementation, false))) => implementation,
-            (None, Some((implementation, true))) => {
-                count_retry(self, arch, implementation, work);
-                implementation
-            }
-            (None, None) => best.unwrap_or(0),
-        }
+        choose_by(self, arch, count, |_| work)
     }
 
     /// Which of the implementations `0..count` is expected to be fastest, if anything is known of any. A tie
     /// goes to the lowest.
     pub fn fastest(&mut self, arch: Arch, count: usize, work: &Work) -> Option<usize> {
-        self.rank(arch, count, work).0
+        fastest_by(self, arch, count, |_| work)
     }
 
     /// The fastest, its time, and the samples of them all.
-    fn rank(&mut self, arch: Arch, count: usize, work: &Work) -> (Option<usize>, f64, u64) {
+    fn rank<'a>(&mut self, arch: Arch, count: usize, work_of: impl WorkOf<'a>) -> (Option<usize>, f64, u64) {
         let (mut best, mut least, mut calls) = (None, f64::INFINITY, 0_u64);
         for implementation in 0..count.min(MAX_IMPLEMENTATIONS) {
-            let candidate = self.candidate(arch, implementation, work);
+            let candidate = self.candidate(arch, implementation, work_of(implementation));
             calls = calls.wrapping_add(candidate.samples);
             if let Some(micros) = candidate.micros.filter(|&micros| micros < least) {
                 (best, least) = (Some(implementation), micros);

@@ -37,6 +37,7 @@ use core::fmt;
 
 use arrayvec::ArrayVec;
 
+use self::arch::RawArch;
 pub use self::arch::{Arch, ParseArchError};
 pub use self::fit::Axis;
 pub use self::heap::Heap;
@@ -169,8 +170,8 @@ impl<S: Storage> Model<S> {
     #[inline]
     pub fn predict(&mut self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
         match self.settings.kind {
-            Kind::Common(cost) => Prediction::new(Basis::Given, cost(work) / arch.speed(), 0.0),
-            Kind::PerArch(cost) => Prediction::new(Basis::Given, cost(arch, implementation, work), 0.0),
+            Kind::Common(cost) => prediction::given(cost(work) / arch.speed()),
+            Kind::PerArch(cost) => prediction::given(cost(arch, implementation, work)),
             _ => match self.find(arch, implementation) {
                 Some(index) => self.series[index].predict(&self.settings, work),
                 None => Prediction::UNKNOWN,

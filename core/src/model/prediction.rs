@@ -87,6 +87,12 @@ impl Prediction {
     }
 }
 
+/// The prediction of a cost function that returned `micros`.
+#[inline]
+pub fn given(micros: f64) -> Prediction {
+    Prediction::new(Basis::Given, micros, 0.0)
+}
+
 /// Why a model refused a sample or a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

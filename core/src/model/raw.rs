@@ -5,7 +5,7 @@ pub use granule_format::{FORMAT, VERSION};
 
 pub use super::RawModel;
 pub use super::arch::{Device, RawArch};
-pub use super::choice::{count_retry, early_retry, is_guess, rough_micros};
+pub use super::choice::{WorkOf, choose_by, count_retry, early_retry, fastest_by, is_guess, rough_micros};
 pub use super::estimate::{Estimate, Moments, Streak, is_time};
 pub use super::export::ExportFits;
 pub use super::fit::{
@@ -15,6 +15,7 @@ pub use super::heap::{heap_bytes, with_room};
 pub use super::kind::kind_name;
 pub use super::labels::unit_name;
 pub use super::merge::UnsavedSamples;
+pub use super::prediction::given;
 pub use super::report::{model_json, model_json_with, model_version, row_json};
 pub use super::row::RawRow;
 pub use super::series::{MOST_UNCALIBRATED, RawSeries};

@@ -38,6 +38,8 @@ pub mod raw {
     pub use crate::format::ParsedModel;
     pub use crate::indexed::IndexedModel;
     pub use crate::saved::{RawSaved, Saved};
-    pub use crate::shared::{RawSharedModel, micros_since, save_model};
+    pub use crate::shared::{
+        CostFunction, RawChoice, RawSharedModel, micros_since, save_model, try_calibrate,
+    };
     pub use crate::starpu::{BUS_EXTENSIONS, bus_extension, parse_bus_file};
 }

@@ -35,27 +35,46 @@ impl SharedModel {
         tasks: &[Work],
         mut measure: impl FnMut(usize, usize) -> f64,
     ) -> Result<(), Refused> {
-        if count > MAX_IMPLEMENTATIONS {
-            return Err(Refused::Full);
-        }
-        let missing = |implementation, work| self.state().model.missing_samples(arch, implementation, work);
-        let plan = |work| (0..count).map(|implementation| missing(implementation, work)).collect();
-        let plans: Vec<Vec<u64>> = tasks.iter().map(plan).collect();
-        let total = plans.iter().flatten().copied().fold(0, u64::saturating_add);
-        self.state().is_paused &= total == 0;
-        let mut progress = Progress::new(self.symbol(), total);
-        for (task, (work, plan)) in tasks.iter().zip(&plans).enumerate() {
-            // The implementations take turns, so that a slow moment of the machine does not fall on one alone.
-            for round in 0..plan.iter().copied().max().unwrap_or(0) {
-                for implementation in (0..count).filter(|&implementation| round < plan[implementation]) {
-                    // The task may be in the list twice, or another thread may have measured it.
-                    if missing(implementation, work) > 0 {
-                        self.record(arch, implementation, work, measure(implementation, task))?;
-                    }
-                    progress.advance(1);
+        let work_of = |_, task| &tasks[task];
+        try_calibrate(self, arch, count, tasks.len(), work_of, |implementation, task| {
+            Ok(measure(implementation, task))
+        })
+    }
+}
+
+/// As [`SharedModel::calibrate`], for the tasks `0..tasks`, and until `measure` fails. `work_of` takes the same arguments as
+/// `measure`, and describes the task to that implementation.
+pub fn try_calibrate<'a, E: From<Refused>>(
+    shared: &SharedModel,
+    arch: Arch,
+    count: usize,
+    tasks: usize,
+    work_of: impl Fn(usize, usize) -> &'a Work,
+    mut measure: impl FnMut(usize, usize) -> Result<f64, E>,
+) -> Result<(), E> {
+    if count > MAX_IMPLEMENTATIONS {
+        return Err(Refused::Full.into());
+    }
+    let missing = |implementation, task| {
+        shared.state().model.missing_samples(arch, implementation, work_of(implementation, task))
+    };
+    let plan = |task| (0..count).map(|implementation| missing(implementation, task)).collect();
+    let plans: Vec<Vec<u64>> = (0..tasks).map(plan).collect();
+    let total = plans.iter().flatten().copied().fold(0, u64::saturating_add);
+    shared.state().is_paused &= total == 0;
+    let mut progress = Progress::new(shared.symbol(), total);
+    for (task, plan) in plans.iter().enumerate() {
+        // The implementations take turns, so that a slow moment of the machine does not fall on one alone.
+        for round in 0..plan.iter().copied().max().unwrap_or(0) {
+            for implementation in (0..count).filter(|&implementation| round < plan[implementation]) {
+                // The task may be in the list twice, or another thread may have measured it.
+                if missing(implementation, task) > 0 {
+                    let micros = measure(implementation, task)?;
+                    shared.record(arch, implementation, work_of(implementation, task), micros)?;
                 }
+                progress.advance(1);
             }
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,20 +1,23 @@
 //! A model that threads share and a pool saves.
 
 mod calibrate;
+mod choice;
 mod save;
 
+use std::convert::Infallible;
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, MutexGuard};
 use std::time::Instant;
 
-use granule_core::model::raw::{RawModel, UnsavedSamples, is_guess, is_time};
-use granule_core::model::{
-    Arch, Axis, Basis, HeapModel, InlineModel, Kind, MAX_IMPLEMENTATIONS, Prediction, Refused, Unit, Work,
-};
+use granule_core::model::raw::{RawArch, RawModel, UnsavedSamples, given, is_time};
+use granule_core::model::{Arch, Axis, Basis, HeapModel, Kind, Prediction, Refused, Unit, Work};
 use granule_cost_store::{Folder, warn};
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 
+pub use self::calibrate::try_calibrate;
+pub use self::choice::RawChoice;
 pub use self::save::save_model;
 use crate::sample_log::SampleLog;
 
@@ -35,10 +38,13 @@ use crate::sample_log::SampleLog;
 #[derive(Clone)]
 pub struct SharedModel(Arc<Shared>);
 
+/// The microseconds of an implementation on an architecture. Unlike the function in a [`Kind`], it may hold data.
+pub type CostFunction = Box<dyn Fn(Arch, usize, &Work) -> f64 + Send + Sync + RefUnwindSafe>;
+
 struct Shared {
     symbol: String,
-    /// The kind, if it is a function of the user's. That may do anything, so it is never called under the lock.
-    function: Option<Kind>,
+    /// The user's function, if the model is one. That may do anything, so it is never called under the lock.
+    function: Option<CostFunction>,
     /// Whether the user has been warned of a guess, and of a full file. They publish nothing, so `Relaxed` will do.
     has_warned_of_guess: AtomicBool,
     has_warned_of_limit: AtomicBool,
@@ -102,7 +108,7 @@ impl SharedModel {
     /// A model that belongs to no pool, and is not saved.
     #[inline]
     pub fn new(symbol: &str, model: HeapModel) -> Self {
-        Self::saved(symbol, model, false, None)
+        Self::saved(symbol, model, None, false, None)
     }
 
     #[inline]
@@ -112,8 +118,8 @@ impl SharedModel {
 
     /// The answer of the user's function, if the model is one.
     #[inline]
-    fn ask_function<R>(&self, question: impl FnOnce(&mut InlineModel<1, 1>) -> R) -> Option<R> {
-        self.0.function.as_ref().map(|kind| question(&mut InlineModel::new(*kind)))
+    fn ask_function(&self, arch: Arch, implementation: usize, work: &Work) -> Option<Prediction> {
+        self.0.function.as_ref().map(|cost| given(cost(arch, implementation, work)))
     }
 
     /// The name that the model is saved under.
@@ -128,7 +134,7 @@ impl SharedModel {
     /// If the time is zero, negative or not finite, or there is no room. No estimate has changed then.
     #[inline]
     pub fn record(&self, arch: Arch, implementation: usize, work: &Work, micros: f64) -> Result<(), Refused> {
-        let given = self.ask_function(|model| model.predict(arch, implementation, work));
+        let given = self.ask_function(arch, implementation, work);
         let mut state = self.state();
         state.notice_fork();
         if state.is_paused || state.log.is_some() {
@@ -139,58 +145,28 @@ impl SharedModel {
 
     /// Calls `op`, and records how long it took. Nothing is recorded if it panics.
     pub fn time<R>(&self, arch: Arch, implementation: usize, work: &Work, op: impl FnOnce() -> R) -> R {
-        self.time_scaled(arch, implementation, work, 1.0, op)
+        let Ok(result) = self.time_scaled(arch, implementation, work, 1.0, || Ok::<_, Infallible>(op()));
+        result
     }
 
     /// How long `work` should take.
     #[inline]
     pub fn predict(&self, arch: Arch, implementation: usize, work: &Work) -> Prediction {
-        self.ask_function(|model| model.predict(arch, implementation, work))
+        self.ask_function(arch, implementation, work)
             .unwrap_or_else(|| self.state().predict(arch, implementation, work))
     }
 
     /// How long the measured task with this [`footprint`](Work::footprint) should take. A cost function does not answer this.
     #[inline]
     pub fn predict_footprint(&self, arch: Arch, implementation: usize, footprint: u32) -> Prediction {
-        self.ask_function(|model| model.predict_footprint(arch, implementation, footprint))
-            .unwrap_or_else(|| self.state().model.predict_footprint(arch, implementation, footprint))
+        self.with_model(|model| model.predict_footprint(arch, implementation, footprint))
+            .unwrap_or(given(f64::NAN))
     }
 
     /// The coefficients of the fit along `axis`; see [`Model::coefficients`](granule_core::model::Model::coefficients).
     #[inline]
     pub fn coefficients(&self, arch: Arch, implementation: usize, axis: Axis) -> Option<Vec<f64>> {
         Some(self.state().model.coefficients(arch, implementation, axis)?.to_vec())
-    }
-
-    /// Which of the implementations `0..count` to run and record next; see [`Model::choose`](granule_core::model::Model::choose).
-    /// The first time that a frozen model has too few samples of a task to tell, it prints a warning.
-    #[inline]
-    pub fn choose(&self, arch: Arch, count: usize, work: &Work) -> usize {
-        if let Some(choice) = self.ask_function(|model| model.choose(arch, count, work)) {
-            return choice;
-        }
-        let mut state = self.state();
-        if state.is_paused {
-            (0..count.min(MAX_IMPLEMENTATIONS)).for_each(|each| _ = state.predict(arch, each, work));
-        }
-        let choice = match state.is_paused {
-            true => state.model.fastest(arch, count, work).unwrap_or(0),
-            false => state.model.choose(arch, count, work),
-        };
-        let may_warn = state.model.is_frozen() && !self.0.has_warned_of_guess.load(Ordering::Relaxed);
-        if may_warn && is_guess(&mut state.model, arch, count, work, choice) {
-            // Printing may block.
-            drop(state);
-            self.warn_of_guess(work);
-        }
-        choice
-    }
-
-    /// Which of the implementations `0..count` is expected to be fastest, if anything is known of any.
-    #[inline]
-    pub fn fastest(&self, arch: Arch, count: usize, work: &Work) -> Option<usize> {
-        self.ask_function(|model| model.fastest(arch, count, work))
-            .unwrap_or_else(|| self.state().model.fastest(arch, count, work))
     }
 
     /// How many samples calibrate a task: 10 unless set.
@@ -255,18 +231,24 @@ impl SharedModel {
 /// What Granule's own crates need to make and use a [`SharedModel`].
 pub trait RawSharedModel {
     /// A model that a pool saves. With `is_paused`, it records nothing until it is asked something that it cannot
-    /// answer. With a `log`, every sample is also appended to a file in that folder.
-    fn saved(symbol: &str, model: HeapModel, is_paused: bool, log: Option<&Folder>) -> Self;
+    /// answer. With a `log`, every sample is also appended to a file in that folder. A `cost` replaces the model's kind.
+    fn saved(
+        symbol: &str,
+        model: HeapModel,
+        cost: Option<CostFunction>,
+        is_paused: bool,
+        log: Option<&Folder>,
+    ) -> Self;
 
-    /// Like [`SharedModel::time`], but it records the time multiplied by `scale`.
-    fn time_scaled<R>(
+    /// Like [`SharedModel::time`], but it records the time multiplied by `scale`, and nothing if `op` fails.
+    fn time_scaled<R, E>(
         &self,
         arch: Arch,
         implementation: usize,
         work: &Work,
         scale: f64,
-        op: impl FnOnce() -> R,
-    ) -> R;
+        op: impl FnOnce() -> Result<R, E>,
+    ) -> Result<R, E>;
 
     /// Warns that a frozen run must choose an implementation for `work` without having measured it. Each model warns once.
     fn warn_of_guess(&self, work: &Work);
@@ -283,8 +265,22 @@ pub trait RawSharedModel {
 }
 
 impl RawSharedModel for SharedModel {
-    fn saved(symbol: &str, model: HeapModel, is_paused: bool, log: Option<&Folder>) -> Self {
-        let function = Some(*model.kind()).filter(|kind| matches!(kind, Kind::Common(_) | Kind::PerArch(_)));
+    fn saved(
+        symbol: &str,
+        mut model: HeapModel,
+        cost: Option<CostFunction>,
+        is_paused: bool,
+        log: Option<&Folder>,
+    ) -> Self {
+        if cost.is_some() {
+            // The model under the lock is never asked for a time, but it must ignore samples.
+            model.set_kind(Kind::PerArch(|_, _, _| f64::NAN));
+        }
+        let function = cost.or_else(|| match *model.kind() {
+            Kind::Common(cost) => Some(Box::new(move |arch, _, work| cost(work) / arch.speed())),
+            Kind::PerArch(cost) => Some(Box::new(cost)),
+            _ => None,
+        });
         let state = State {
             model,
             is_paused,
@@ -301,22 +297,22 @@ impl RawSharedModel for SharedModel {
         }))
     }
 
-    fn time_scaled<R>(
+    fn time_scaled<R, E>(
         &self,
         arch: Arch,
         implementation: usize,
         work: &Work,
         scale: f64,
-        op: impl FnOnce() -> R,
-    ) -> R {
+        op: impl FnOnce() -> Result<R, E>,
+    ) -> Result<R, E> {
         // On some other targets, reading the clock panics.
         let started = cfg!(any(unix, windows)).then(Instant::now);
-        let result = op();
+        let result = op()?;
         if let Some(started) = started {
             // A model that is full only stops learning.
             let _ = self.record(arch, implementation, work, micros_since(started) * scale);
         }
-        result
+        Ok(result)
     }
 
     fn with_model<R>(&self, op: impl FnOnce(&mut HeapModel) -> R) -> Option<R> {
