@@ -83,6 +83,67 @@
 #define GRANULE_REPORT_JSON 1
 
 /**
+ * The host's cores. Each backend is a bit.
+ */
+#define GRANULE_CPU 1
+
+/**
+ * OpenCL devices.
+ */
+#define GRANULE_OPENCL 2
+
+/**
+ * CUDA devices.
+ */
+#define GRANULE_CUDA 4
+
+/**
+ * The most parameters that a task has.
+ */
+#define GRANULE_MAX_PARAMETERS 8
+
+/**
+ * A model that fits a constant plus a multiple of each term. It needs `granule_model_define`, as do the next two.
+ */
+#define GRANULE_MODEL_MULTIPLE 3
+
+/**
+ * A model whose cost function gives the time on one CPU core. That is divided by the cores, or by 13.33 for CUDA and 12.22
+ * for OpenCL. It learns nothing.
+ */
+#define GRANULE_MODEL_COMMON 4
+
+/**
+ * A model whose cost function gives the time on each architecture. It learns nothing.
+ */
+#define GRANULE_MODEL_PER_ARCH 5
+
+/**
+ * The most terms that a multiple regression has, besides its constant.
+ */
+#define GRANULE_MAX_TERMS 16
+
+/**
+ * Samples that are times.
+ */
+#define GRANULE_UNIT_MICROSECONDS 0
+
+/**
+ * Samples that are energies. Whatever this header calls microseconds is then joules.
+ */
+#define GRANULE_UNIT_JOULES 1
+
+/**
+ * The fit that predicts from sizes.
+ */
+#define GRANULE_AXIS_SIZE 0
+
+/**
+ * The fit that predicts from flops.
+ */
+#define GRANULE_AXIS_FLOPS 1
+
+/**
  * A static schedule for subtasks that cost little: up to 64 for each thread, so that skewed work balances.
  *
  * Under any static schedule, a loop of n items calls its body exactly once for each of the k subtasks, even on
@@ -162,6 +223,11 @@
 #define GRANULE_BASIS_EXTRAPOLATED 3
 
 /**
+ * A prediction from your cost function.
+ */
+#define GRANULE_BASIS_GIVEN 4
+
+/**
  * The access mode of data that is only read.
  */
 #define GRANULE_READ 1
@@ -180,12 +246,6 @@
  * The node that is main memory, with the context's threads. Devices follow from 1.
  */
 #define GRANULE_HOST 0
-
-#define GRANULE_CPU 1
-
-#define GRANULE_OPENCL 2
-
-#define GRANULE_CUDA 4
 
 /**
  * The most operands that a kernel may have.
@@ -251,6 +311,211 @@ typedef struct granule_site granule_site;
 typedef int (*granule_call_fn)(void *data);
 
 /**
+ * Where work runs: some CPU cores, or one device. All zeros is one CPU core, and so is a null pointer to one.
+ */
+typedef struct {
+  /**
+   * `GRANULE_CPU`, `GRANULE_OPENCL` or `GRANULE_CUDA`. 0 is the CPU.
+   */
+  int backend;
+  /**
+   * The device's number within its backend, up to 4,095. The CPU's is 0.
+   */
+  int device;
+  /**
+   * How many CPU cores work together, up to 65,535. 0 is 1, which is all that a device may have.
+   */
+  int cores;
+  /**
+   * Room for a later release's field. It must be zero.
+   */
+  uint32_t reserved;
+} granule_arch;
+
+/**
+ * The shape of one of a task's buffers.
+ */
+typedef struct {
+  /**
+   * The bytes of one element: at least 1.
+   */
+  size_t element_size;
+  /**
+   * The number of axes, up to `GRANULE_MAX_RANK`. With 0 there is one element, and `lengths` may be null.
+   */
+  size_t rank;
+  /**
+   * The length of each axis, the one that varies fastest first.
+   */
+  const size_t *lengths;
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[2];
+} granule_shape;
+
+/**
+ * Describes a task to a model. Set the fields that apply, and leave the rest zero. Tasks with the same description share
+ * their samples.
+ */
+typedef struct {
+  /**
+   * Its size, in any unit that you keep to. 0 is the bytes of its buffers.
+   */
+  uint64_t size;
+  /**
+   * Its count of operations, which predicts better than a size.
+   */
+  double flops;
+  /**
+   * The shapes of its buffers, which give it its footprint unless it has a `size`.
+   */
+  const granule_shape *buffers;
+  /**
+   * How many `buffers` there are.
+   */
+  size_t buffer_count;
+  /**
+   * The finite values from which a multiple regression forms its terms.
+   */
+  const double *parameters;
+  /**
+   * How many `parameters` there are: up to `GRANULE_MAX_PARAMETERS`.
+   */
+  size_t parameter_count;
+  /**
+   * Keeps its samples apart from those of tasks that are otherwise alike.
+   */
+  uint64_t tag;
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[4];
+} granule_work;
+
+/**
+ * Returns the size of `work` for an implementation on an architecture, and no code.
+ */
+typedef uint64_t (*granule_size_fn)(void *data,
+                                    const granule_arch *arch,
+                                    int implementation,
+                                    const granule_work *work);
+
+/**
+ * Returns the microseconds of an implementation, or a negative number if they are unknown, and no code. `work` has the task's
+ * size, its flops and all `GRANULE_MAX_PARAMETERS` parameters, but no buffers or tag.
+ */
+typedef double (*granule_cost_fn)(void *data,
+                                  const granule_arch *arch,
+                                  int implementation,
+                                  const granule_work *work);
+
+/**
+ * How a model predicts. Set the fields that apply, and leave the rest zero.
+ */
+typedef struct {
+  /**
+   * A `GRANULE_MODEL_` constant.
+   */
+  int kind;
+  /**
+   * For `GRANULE_MODEL_MULTIPLE`: for each term in turn, the exponent of each parameter in it.
+   */
+  const uint8_t *exponents;
+  /**
+   * How many terms there are: up to `GRANULE_MAX_TERMS`. With 0, each parameter is a term.
+   */
+  size_t term_count;
+  /**
+   * How many exponents each term has: 1 to `GRANULE_MAX_PARAMETERS`, or 0 with no terms.
+   */
+  size_t parameter_count;
+  /**
+   * Replaces the size of each `granule_work`.
+   */
+  granule_size_fn size;
+  /**
+   * Required by `GRANULE_MODEL_COMMON` and `GRANULE_MODEL_PER_ARCH`, and refused by other kinds.
+   */
+  granule_cost_fn cost;
+  /**
+   * Passed to `size` and `cost` for as long as the context lasts. They may call the library.
+   */
+  void *data;
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[8];
+} granule_model_definition;
+
+/**
+ * Runs an implementation once, on the calling thread.
+ */
+typedef int (*granule_implementation_fn)(void *data, int implementation);
+
+/**
+ * How long an operation is expected to take.
+ */
+typedef struct {
+  /**
+   * What it rests on: a `GRANULE_BASIS_` constant.
+   */
+  int basis;
+  /**
+   * The mean in microseconds, or 0 if unknown.
+   */
+  double micros;
+  /**
+   * One standard deviation in microseconds, or 0 if unknown.
+   */
+  double spread;
+  /**
+   * The samples of this very size, even if too few. Ten calibrate it.
+   */
+  uint64_t samples;
+  /**
+   * Room for later releases' fields. It is set to zero.
+   */
+  uint64_t reserved[4];
+} granule_prediction;
+
+/**
+ * Runs an implementation once on the task at `index`, on the calling thread, and sets `micros` to what it took.
+ */
+typedef int (*granule_measure_fn)(void *data, int implementation, size_t index, double *micros);
+
+/**
+ * Makes an input of `size` for the next run, on the calling thread.
+ */
+typedef int (*granule_input_fn)(void *data, size_t size);
+
+/**
+ * The least work worth sharing, and the measurements behind it, in nanoseconds. 0 is "not measured".
+ */
+typedef struct {
+  /**
+   * The least work worth sharing with threads that are awake.
+   */
+  uint64_t awake_ns;
+  /**
+   * The least work worth waking a thread for. It follows from the others, or from guesses at them, and cannot be set.
+   */
+  uint64_t asleep_ns;
+  /**
+   * From waking a thread to its running.
+   */
+  uint64_t wake_latency_ns;
+  /**
+   * What waking a thread costs the waker.
+   */
+  uint64_t wake_cost_ns;
+  /**
+   * Room for later releases' fields. It must be zero.
+   */
+  uint64_t reserved[4];
+} granule_kappas;
+
+/**
  * Runs the items from `start` up to `end`, of which there is at least one.
  */
 typedef int (*granule_range_fn)(void *data, size_t start, size_t end);
@@ -304,32 +569,6 @@ typedef struct {
 } granule_tensor;
 
 /**
- * How long an operation is expected to take.
- */
-typedef struct {
-  /**
-   * What it rests on: a `GRANULE_BASIS_` constant.
-   */
-  int basis;
-  /**
-   * The mean in microseconds, or 0 if unknown.
-   */
-  double micros;
-  /**
-   * One standard deviation in microseconds, or 0 if unknown.
-   */
-  double spread;
-  /**
-   * The samples of this very size, even if too few. Ten calibrate it.
-   */
-  uint64_t samples;
-  /**
-   * Room for later releases' fields. It is set to zero.
-   */
-  uint64_t reserved[4];
-} granule_prediction;
-
-/**
  * Settings for a new runtime. Zero is each field's default.
  */
 typedef struct {
@@ -356,6 +595,10 @@ typedef struct {
  * A memory, with the processor that works on it.
  */
 typedef struct {
+  /**
+   * What models know it as.
+   */
+  granule_arch arch;
   /**
    * How messages call it: `cpu`, `opencl0`, `cuda1` and so on. Both texts last as long as the runtime.
    */
@@ -688,6 +931,195 @@ int granule_model_get(const granule_context *context,
                       granule_model **model);
 
 /**
+ * Like `granule_model_get`, for every kind of model. It is refused if the context has used `symbol` already, so call it
+ * once, and `granule_model_get` afterwards. The definition is copied. Not freestanding.
+ */
+int granule_model_define(const granule_context *context,
+                         const char *symbol,
+                         const granule_model_definition *definition,
+                         granule_model **model);
+
+/**
+ * Names an implementation on an architecture, for tables and plots. The name is UTF-8, and is copied and saved.
+ * Not freestanding.
+ */
+int granule_model_set_name(const granule_model *model,
+                           const granule_arch *arch,
+                           int implementation,
+                           const char *name);
+
+/**
+ * Says what sizes count, such as "keys", for tables and plots. The name is UTF-8, and is copied and saved. Not freestanding.
+ */
+int granule_model_set_size_unit(const granule_model *model,
+                                const char *name);
+
+/**
+ * Says what samples measure, with a `GRANULE_UNIT_` constant. That is saved, and no number is converted. Not freestanding.
+ */
+int granule_model_set_unit(const granule_model *model,
+                           int unit);
+
+/**
+ * Sets how many samples calibrate a task: at least 1, and 10 unless set. Not freestanding.
+ */
+int granule_model_set_min_samples(const granule_model *model, int samples);
+
+/**
+ * A frozen model ignores samples, so every prediction and choice stays the same. Not freestanding.
+ */
+int granule_model_set_frozen(const granule_model *model, bool frozen);
+
+/**
+ * Describes all that the model holds, in the JSON of its file. Free the text with `granule_report_free`. Not freestanding.
+ */
+int granule_model_report(const granule_model *model,
+                         char **report);
+
+/**
+ * Like `granule_model_record`, for any architecture and task. Implementations are numbered from 0 to 255 on each
+ * architecture. Not freestanding.
+ */
+int granule_model_record_work(const granule_model *model,
+                              const granule_arch *arch,
+                              int implementation,
+                              const granule_work *work,
+                              double micros);
+
+/**
+ * Calls `run`, and records how long it took unless it returns a code. Not freestanding.
+ */
+int granule_model_time(const granule_model *model,
+                       const granule_arch *arch,
+                       int implementation,
+                       const granule_work *work,
+                       granule_implementation_fn run,
+                       void *data);
+
+/**
+ * Like `granule_model_predict`, for any architecture and task. Not freestanding.
+ */
+int granule_model_predict_work(const granule_model *model,
+                               const granule_arch *arch,
+                               int implementation,
+                               const granule_work *work,
+                               granule_prediction *prediction);
+
+/**
+ * Gives the hash by which StarPU knows the task: that of its size if it has one or the model has a size function, and
+ * otherwise that of its buffers. Not freestanding.
+ */
+int granule_model_footprint(const granule_model *model,
+                            const granule_arch *arch,
+                            int implementation,
+                            const granule_work *work,
+                            uint32_t *footprint);
+
+/**
+ * Predicts the measured task that has `footprint`, or of several the one with the most samples. A cost function does not
+ * answer this. Not freestanding.
+ */
+int granule_model_predict_footprint(const granule_model *model,
+                                    const granule_arch *arch,
+                                    int implementation,
+                                    uint32_t footprint,
+                                    granule_prediction *prediction);
+
+/**
+ * Writes the coefficients of the fit along a `GRANULE_AXIS_`, and their `count`, which is 0 if there is no fit. A curve has
+ * a, b and c of `a * n^b + c`, and a multiple regression its constant and each term's factor. A `capacity` of
+ * `GRANULE_MAX_TERMS + 1` holds any; too little is refused. Not freestanding.
+ */
+int granule_model_coefficients(const granule_model *model,
+                               const granule_arch *arch,
+                               int implementation,
+                               int axis,
+                               double *coefficients,
+                               size_t capacity,
+                               size_t *count);
+
+/**
+ * Says which of `count` implementations to run and record next. Each is tried until it is calibrated or clearly slow. From
+ * then on the answer is the fastest, but for a rare recheck. Not freestanding.
+ */
+int granule_model_choose(const granule_model *model,
+                         const granule_arch *arch,
+                         int count,
+                         const granule_work *work,
+                         int *implementation);
+
+/**
+ * Says which of `count` implementations is expected to be fastest, or -1 if nothing is known of any. A tie goes to the
+ * lowest. Not freestanding.
+ */
+int granule_model_fastest(const granule_model *model,
+                          const granule_arch *arch,
+                          int count,
+                          const granule_work *work,
+                          int *implementation);
+
+/**
+ * Has `measure` take the samples that each of `count` implementations lacks for each of `works`. A frozen model, or one with
+ * a cost function, measures nothing. A code or a refused sample stops it, and the samples until then are kept. If standard
+ * error is a terminal, it shows a progress bar. Not freestanding.
+ */
+int granule_model_calibrate(const granule_model *model,
+                            const granule_arch *arch,
+                            int count,
+                            const granule_work *works,
+                            size_t work_count,
+                            granule_measure_fn measure,
+                            void *data);
+
+/**
+ * Chooses one of `count` implementations on the CPU, calls `run` with it, and records the time unless that returns a code.
+ * Sizes within about a tenth of each other share their samples. The model must have no size function. Not freestanding.
+ */
+int granule_variants_run(const granule_model *model,
+                         int count,
+                         size_t size,
+                         granule_implementation_fn run,
+                         void *data);
+
+/**
+ * Says which implementation is expected to be fastest in `granule_variants_run` at `size`, or 0 if nothing is known.
+ * Not freestanding.
+ */
+int granule_variants_choice(const granule_model *model,
+                            int count,
+                            size_t size,
+                            int *implementation);
+
+/**
+ * Like `granule_model_calibrate`, for `granule_variants_run` at each of `sizes`. It calls `input` before each `run`, and
+ * times only `run`. Not freestanding.
+ */
+int granule_variants_calibrate(const granule_model *model,
+                               int count,
+                               const size_t *sizes,
+                               size_t size_count,
+                               granule_input_fn input,
+                               granule_implementation_fn run,
+                               void *data);
+
+/**
+ * Reads the kappas, which the context goes on measuring as it runs loops. Not freestanding.
+ */
+int granule_context_kappas(const granule_context *context, granule_kappas *kappas);
+
+/**
+ * Has the context go on from each measurement that is not 0, and save it as its own. `asleep_ns` is ignored. One that is
+ * outside the range which the context keeps its measurements in is refused. Not freestanding.
+ */
+int granule_context_set_kappas(const granule_context *context,
+                               const granule_kappas *kappas);
+
+/**
+ * Measures the kappas now, in under a second and on threads of its own, and goes on from the result. Not freestanding.
+ */
+int granule_context_calibrate(const granule_context *context);
+
+/**
  * How many threads can take part in one loop, its caller included; or a negative status. Worker ids are below
  * this.
  */
@@ -722,7 +1154,7 @@ int granule_reduce(const granule_site *site,
 
 /**
  * Calls `first` and `second`, on two threads if that pays. It suits recursions, however fine. Both are always called,
- * and if both return codes, the status is the first's.
+ * and if both return codes, the status is the first's. Not freestanding.
  */
 int granule_join(const granule_site *site,
                  granule_call_fn first,

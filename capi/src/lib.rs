@@ -21,6 +21,9 @@ mod context;
 
 mod loops;
 
+#[cfg(not(freestanding))]
+mod join;
+
 mod operation;
 
 mod tensor;

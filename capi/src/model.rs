@@ -3,7 +3,7 @@
 use core::ffi::c_int;
 use core::mem::MaybeUninit;
 
-use granule_core::model::{Basis, Kind, Refused, Work};
+use granule_core::model::{self, Basis, Kind, Refused, Work};
 
 use crate::backend::ModelState;
 use crate::status::{Failure, GRANULE_OUT_OF_MEMORY, Outcome, enter, given};
@@ -23,6 +23,9 @@ pub const GRANULE_BASIS_MEASURED: c_int = 1;
 pub const GRANULE_BASIS_INTERPOLATED: c_int = 2;
 /// A prediction from samples of only smaller or only larger sizes.
 pub const GRANULE_BASIS_EXTRAPOLATED: c_int = 3;
+/// A prediction from your cost function.
+#[cfg(not(freestanding))]
+pub const GRANULE_BASIS_GIVEN: c_int = 4;
 
 /// How long some operation of yours takes, by its size and implementation. Any thread may use it, but no interrupt.
 pub struct Model(pub(crate) ModelState);
@@ -42,6 +45,34 @@ pub struct Prediction {
     pub reserved: [u64; 4],
 }
 
+impl From<model::Prediction> for Prediction {
+    #[inline]
+    fn from(prediction: model::Prediction) -> Self {
+        Self {
+            basis: match prediction.basis() {
+                Basis::Measured => GRANULE_BASIS_MEASURED,
+                Basis::Interpolated => GRANULE_BASIS_INTERPOLATED,
+                Basis::Extrapolated => GRANULE_BASIS_EXTRAPOLATED,
+                #[cfg(not(freestanding))]
+                Basis::Given => GRANULE_BASIS_GIVEN,
+                _ => GRANULE_BASIS_UNKNOWN,
+            },
+            micros: prediction.micros().unwrap_or(0.0),
+            spread: prediction.spread().unwrap_or(0.0),
+            samples: prediction.samples(),
+            reserved: [0; _],
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn checked_flops(flops: f64) -> Outcome<f64> {
+    if !(flops >= 0.0 && flops.is_finite()) {
+        return Err(Failure::refused(cause!("the flops are negative or not finite"), flops));
+    }
+    Ok(flops)
+}
+
 pub(crate) fn kind_of(kind: c_int) -> Outcome<Kind> {
     match kind {
         GRANULE_MODEL_HISTORY => Ok(Kind::History),
@@ -58,9 +89,7 @@ fn task(
     flops: f64,
 ) -> Outcome<(&ModelState, usize, Work)> {
     let implementation = given(implementation.try_into().ok(), cause!("the implementation is negative"))?;
-    if !(flops >= 0.0 && flops.is_finite()) {
-        return Err(Failure::refused(cause!("the flops are negative or not finite"), flops));
-    }
+    let flops = checked_flops(flops)?;
     Ok((&given(model, cause!("the model is null"))?.0, implementation, Work::sized(size).with_flops(flops)))
 }
 
@@ -100,19 +129,7 @@ pub extern "C" fn granule_model_predict(
     enter(|| {
         let (model, implementation, work) = task(model, implementation, size, flops)?;
         let place = given(prediction, cause!("the place for the result is null"))?;
-        let prediction = model.predict(implementation, &work)?;
-        place.write(Prediction {
-            basis: match prediction.basis() {
-                Basis::Measured => GRANULE_BASIS_MEASURED,
-                Basis::Interpolated => GRANULE_BASIS_INTERPOLATED,
-                Basis::Extrapolated => GRANULE_BASIS_EXTRAPOLATED,
-                _ => GRANULE_BASIS_UNKNOWN,
-            },
-            micros: prediction.micros().unwrap_or(0.0),
-            spread: prediction.spread().unwrap_or(0.0),
-            samples: prediction.samples(),
-            reserved: [0; _],
-        });
+        place.write(model.predict(implementation, &work)?.into());
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 /* Tasks, on the host and on every device that there is. Usage: tasks FOLDER [DEVICES], where it fails with fewer. */
 #include "check.h"
 
-_Static_assert(sizeof(granule_runtime_options) == 64 && sizeof(granule_node_info) == 96 &&
+_Static_assert(sizeof(granule_runtime_options) == 64 && sizeof(granule_node_info) == 112 &&
                    sizeof(granule_node_tensor) == 80 && sizeof(granule_grid) == 48,
                "a public struct has changed its size on 64-bit targets");
 

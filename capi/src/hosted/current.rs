@@ -11,7 +11,7 @@ use granule_platform_std::fork::{self, ForkMutex, Rank};
 
 use super::{Config, lifecycle, locator};
 use crate::context::{self, Context, Site, cleared};
-use crate::loops::CallFn;
+use crate::join::CallFn;
 use crate::status::{self, Failure, Outcome, enter, given};
 
 static DEFAULT: OnceLock<&'static Context> = OnceLock::new();

@@ -1,6 +1,7 @@
 //! The back end on an operating system: a context owns a thread pool and its sites.
 
 // In the order of the header.
+pub(crate) mod arguments;
 mod errors;
 mod named;
 
@@ -14,6 +15,8 @@ mod profile;
 
 mod model;
 
+mod models;
+
 use std::fmt::{self, Display};
 use std::sync::atomic::AtomicUsize;
 
@@ -25,6 +28,7 @@ use self::config::Config;
 pub(crate) use self::current::context_of;
 pub(crate) use self::errors::{last_error, record_error, without_panic};
 pub(crate) use self::model::ModelState;
+pub(crate) use self::models::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL};
 use self::named::Named;
 use crate::context::{Context, Site};
 use crate::model::Model;

@@ -53,7 +53,7 @@ pub extern "C" fn granule_context_report(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_report_free(report: *mut c_char) {
     if !report.is_null() {
-        // SAFETY: the header requires an unchanged report from `granule_context_report`, which came from `into_raw`.
+        // SAFETY: the header requires an unchanged report of a context or a model, which came from `into_raw`.
         drop(unsafe { CString::from_raw(report) });
     }
 }

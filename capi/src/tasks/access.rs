@@ -10,7 +10,8 @@ use granule_devices::raw::Mode;
 use super::handle::{Handle, locked};
 use super::operands::Lists;
 use super::{failed, mode_of};
-use crate::status::{Failure, Outcome, enter, given};
+use crate::hosted::arguments::place;
+use crate::status::{Failure, Outcome, enter};
 use crate::tensor::{self, Checked, Tensor};
 
 /// Has the data copied to `node` once the earlier tasks have written it, and returns at once.
@@ -39,7 +40,7 @@ pub extern "C" fn granule_handle_is_on(
     is_on: Option<&mut MaybeUninit<bool>>,
 ) -> c_int {
     enter(|| {
-        let (place, (handle, _state)) = (given(is_on, c"the place for the result is null")?, locked(handle)?);
+        let (place, (handle, _state)) = (place(is_on)?, locked(handle)?);
         place.write(handle.raw.state(handle.runtime.node(node)?) != ReplicaState::Invalid);
         Ok(())
     })
@@ -59,8 +60,7 @@ pub extern "C" fn granule_handle_acquire(
     tensor: Option<&mut MaybeUninit<Tensor>>,
 ) -> c_int {
     enter(|| {
-        let (place, (handle, _state)) =
-            (given(tensor, c"the place for the result is null")?, locked(handle)?);
+        let (place, (handle, _state)) = (place(tensor)?, locked(handle)?);
         place.write(acquire(handle, mode_of(mode)?)?);
         Ok(())
     })

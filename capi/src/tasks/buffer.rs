@@ -10,7 +10,8 @@ use super::failed;
 use super::handle::{self, Handle, is_read_only, unfit};
 use super::runtime::{self, Runtime};
 use crate::context::cleared;
-use crate::status::{Failure, Outcome, enter, given};
+use crate::hosted::arguments::expect_unset;
+use crate::status::{Outcome, enter, given};
 use crate::tensor::{Checked, Tensor};
 
 /// Describes strided data in a buffer of yours on any node. No two of its elements may overlap.
@@ -42,9 +43,7 @@ pub struct NodeTensor {
 unsafe fn checked(runtime: &Runtime, tensor: Option<&NodeTensor>) -> Outcome<UserTensor> {
     let &NodeTensor { node, buffer, bytes, offset, element_size, rank, shape, strides, reserved } =
         given(tensor, c"the tensor is null")?;
-    if reserved != [0; _] {
-        return Err(Failure::invalid(c"the tensor's reserved words are not zero"));
-    }
+    expect_unset(&reserved)?;
     // SAFETY: the contract is the same.
     let lists = unsafe { Checked::new(Some(&Tensor { data: buffer, element_size, rank, shape, strides })) }?;
     let layout = Layout::new(lists.shape(), lists.strides()).and_then(|layout| layout.with_offset(offset));

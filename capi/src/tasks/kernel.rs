@@ -9,9 +9,11 @@ use granule::devices::{self, Backend, Error};
 use granule_devices::raw::{Mode, RawKernel, Region, kernel_error};
 use smallvec::{SmallVec, smallvec};
 
+use super::mode_of;
 use super::operands::{with_outlines, with_tensors};
-use super::{GRANULE_CUDA, GRANULE_OPENCL, mode_of};
 use crate::context::cleared;
+use crate::hosted::arguments::list;
+use crate::hosted::{GRANULE_CUDA, GRANULE_OPENCL};
 use crate::model::kind_of;
 use crate::status::{self, Data, Failure, Outcome, enter, given};
 use crate::tensor::Tensor;
@@ -125,12 +127,9 @@ pub unsafe extern "C" fn granule_kernel_new(
         if value_size > GRANULE_MAX_VALUE_SIZE {
             return Err(Failure::refused(c"the value's size is over GRANULE_MAX_VALUE_SIZE", value_size));
         }
-        if operands > 0 && modes.is_null() {
-            return Err(Failure::invalid(c"the modes are null"));
-        }
         // SAFETY: the header requires a mode for each operand.
-        let modes =
-            (0..operands).map(|operand| mode_of(unsafe { *modes.add(operand) })).collect::<Outcome<_>>()?;
+        let modes = unsafe { list(modes, operands, c"the modes are null") }?;
+        let modes = modes.iter().copied().map(mode_of).collect::<Outcome<_>>()?;
         *place =
             Box::into_raw(Box::new(Kernel { raw: RawKernel::new(name), modes, value_size, flops: None }));
         Ok(())
@@ -157,8 +156,8 @@ unsafe fn add_cpu(
     // SAFETY: the header requires text to be null or a C string that lasts for the call.
     let (name, run) = (unsafe { status::name(name) }?, given(run, c"the function is null")?);
     kernel.raw.add_cpu(is_parallel, move |regions: &[Arc<Region>], value: &[u8], cores| {
-        // SAFETY: the header's contract. The task holds its operands.
         let run = |operands| {
+            // SAFETY: the header's contract. The task holds its operands.
             with_aligned(value, |value| unsafe { run(data.get(), operands, value, cores as c_int) })
         };
         outcome_of("function", with_tensors(regions, run))
@@ -213,8 +212,8 @@ pub unsafe extern "C" fn granule_kernel_add_source(
         let grid = move |regions: &[Arc<Region>], value: &[u8]| {
             let mut grid = Grid { size: [1; 3], group: [0; 3] };
             let operands = regions.iter().map(|region| (region.layout().shape(), region.element_size()));
-            // SAFETY: the header's contract.
             let set = |operands| {
+                // SAFETY: the header's contract.
                 with_aligned(value, |value| unsafe { set_grid(data.get(), operands, value, &mut grid) })
             };
             outcome_of("grid's function", with_outlines(operands, set))?;

@@ -33,10 +33,6 @@ pub const GRANULE_READ_WRITE: c_int = 3;
 #[expect(dead_code, reason = "it is for the header")]
 pub const GRANULE_HOST: c_int = 0;
 
-pub const GRANULE_CPU: c_int = 1;
-pub const GRANULE_OPENCL: c_int = 2;
-pub const GRANULE_CUDA: c_int = 4;
-
 fn mode_of(mode: c_int) -> Outcome<Mode> {
     match mode {
         GRANULE_READ => Ok(Mode::Read),

@@ -7,6 +7,7 @@ use granule::tensor::Layout;
 use granule_devices::raw::Region;
 use smallvec::SmallVec;
 
+use crate::hosted::arguments::list;
 use crate::status::{Failure, Outcome, given};
 use crate::tensor::Tensor;
 
@@ -70,15 +71,12 @@ pub(super) fn with_tensors<R>(regions: &[Arc<Region>], op: impl FnOnce(*const Te
 ///
 /// # Safety
 ///
-/// `list` is null, or holds `rank` numbers.
-pub(super) unsafe fn lengths(list: *const i64, rank: usize) -> Outcome<Vec<usize>> {
+/// `numbers` is null, or holds `rank` of them.
+pub(super) unsafe fn lengths(numbers: *const i64, rank: usize) -> Outcome<Vec<usize>> {
     if rank > Layout::MAX_RANK {
         return Err(Failure::refused(c"a handle has at most 8 axes", rank));
     }
-    if rank > 0 && list.is_null() {
-        return Err(Failure::invalid(c"the list of lengths or indices is null"));
-    }
-    // SAFETY: the list is not null here, so by this function's contract it holds `rank` numbers.
-    let number = |axis| unsafe { *list.add(axis) };
-    (0..rank).map(|axis| given(number(axis).try_into().ok(), c"a length or an index is negative")).collect()
+    // SAFETY: the contract is the same.
+    let numbers = unsafe { list(numbers, rank, c"the list of lengths or indices is null") }?;
+    numbers.iter().map(|&number| given(number.try_into().ok(), c"a length or an index is negative")).collect()
 }

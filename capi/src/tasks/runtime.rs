@@ -13,10 +13,12 @@ use granule_core::raw::PoolLocator;
 use granule_devices::raw::{self, OpenScope};
 use granule_platform_std::fork;
 
+use super::failed;
 use super::handle::Handle;
-use super::{GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL, failed};
 use crate::backend;
 use crate::context::{self, Context, cleared};
+use crate::hosted::arguments::{expect_unset, place};
+use crate::hosted::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL};
 use crate::status::{Failure, Outcome, enter, given};
 
 /// The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but no
@@ -54,6 +56,8 @@ pub struct RuntimeOptions {
 /// A memory, with the processor that works on it.
 #[repr(C)]
 pub struct NodeInfo {
+    /// What models know it as.
+    pub arch: Architecture,
     /// How messages call it: `cpu`, `opencl0`, `cuda1` and so on. Both texts last as long as the runtime.
     pub label: *const c_char,
     /// What its driver calls it.
@@ -111,9 +115,7 @@ fn builder(options: &RuntimeOptions) -> Outcome<RuntimeBuilder> {
     if backends & !(GRANULE_CPU | GRANULE_OPENCL | GRANULE_CUDA) != 0 {
         return Err(Failure::refused(c"a backend is unknown", backends));
     }
-    if reserved != [0; _] {
-        return Err(Failure::invalid(c"the options' reserved words are not zero"));
-    }
+    expect_unset(&reserved)?;
     let mut builder = match backends {
         0 => RuntimeBuilder::new().available_devices(),
         _ => RuntimeBuilder::new().cpu_tasks(backends & GRANULE_CPU != 0),
@@ -187,11 +189,12 @@ pub extern "C" fn granule_runtime_node(
     info: Option<&mut MaybeUninit<NodeInfo>>,
 ) -> c_int {
     enter(|| {
-        let (runtime, place) = (self::runtime(runtime)?, given(info, c"the place for the result is null")?);
+        let (runtime, place) = (self::runtime(runtime)?, place(info)?);
         let (node, state) = (runtime.node(node)?, runtime.lock()?);
         let (info, native) = state.scope.nodes().nth(node.index()).expect("the node has been checked");
         let ([label, name], stats) = (&runtime.texts[node.index()], state.scope.stats());
         place.write(NodeInfo {
+            arch: info.arch().into(),
             label: label.as_ptr(),
             name: name.as_ptr(),
             context: native.map_or(ptr::null_mut(), |native| native.context),

@@ -1,7 +1,7 @@
 //! Submitting tasks, and waiting for them.
 
 use std::ffi::{c_int, c_void};
-use std::{ptr, slice};
+use std::ptr;
 
 use granule_devices::raw::{OpenScope, Request};
 use smallvec::SmallVec;
@@ -11,6 +11,7 @@ use super::handle::Handle;
 use super::kernel::Kernel;
 use super::operands::with_outlines;
 use super::runtime::{self, Runtime};
+use crate::hosted::arguments::list;
 use crate::status::{Failure, Outcome, enter, given};
 
 /// # Safety
@@ -26,24 +27,20 @@ unsafe fn submit(
 ) -> Outcome {
     let (runtime, kernel) = (runtime::runtime(runtime)?, given(kernel, c"the kernel is null")?);
     let node = node.map(|node| runtime.node(node)).transpose()?;
-    if operands.is_null() && !kernel.modes.is_empty() {
-        return Err(Failure::invalid(c"the operands are null"));
-    }
-    let mut handles = SmallVec::<[_; 8]>::new();
-    for number in 0..kernel.modes.len() {
-        // SAFETY: the header requires a pointer for each of the kernel's operands, to a live handle unless it is null.
-        let handle = unsafe { (*operands.add(number)).as_ref() }.filter(|it| ptr::eq(it.runtime, runtime));
-        let refusal = || {
-            Failure::refused(c"a handle is null or is another runtime's", format_args!("operand {number}"))
-        };
-        handles.push(&handle.ok_or_else(refusal)?.raw);
-    }
-    let bytes = match kernel.value_size {
-        0 => &[][..],
-        _ if value.is_null() => return Err(Failure::invalid(c"the value is null")),
-        // SAFETY: the header requires so many bytes.
-        size => unsafe { slice::from_raw_parts(value.cast(), size) },
+    // SAFETY: the header requires a pointer for each of the kernel's operands, and a value of its size.
+    let (operands, bytes) = unsafe {
+        let operands = list(operands, kernel.modes.len(), c"the operands are null")?;
+        (operands, list(value.cast(), kernel.value_size, c"the value is null")?)
     };
+    let mut handles = SmallVec::<[_; 8]>::new();
+    for (number, handle) in operands.iter().enumerate() {
+        // SAFETY: the header requires each pointer to be null or a live handle.
+        let Some(handle) = unsafe { handle.as_ref() }.filter(|it| ptr::eq(it.runtime, runtime)) else {
+            let operand = format_args!("operand {number}");
+            return Err(Failure::refused(c"a handle is null or is another runtime's", operand));
+        };
+        handles.push(&handle.raw);
+    }
     let flops = kernel.flops.map_or(0.0, |(count, data)| {
         let operands = handles.iter().map(|handle| (handle.shape(), handle.element_size()));
         // SAFETY: the header's contract.

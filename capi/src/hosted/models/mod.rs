@@ -1,0 +1,80 @@
+//! What only the hosted library has of performance models. `docs/c-models.md` is the manual.
+
+// In the order of the header.
+mod arch;
+
+mod work;
+
+mod define;
+
+mod settings;
+
+mod samples;
+
+mod choice;
+
+mod kappas;
+
+use std::ffi::c_int;
+
+use granule::model::{Arch, MAX_IMPLEMENTATIONS, Refused, SharedModel, Work};
+
+pub(crate) use self::arch::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL};
+pub(super) use self::define::{GRANULE_MODEL_MULTIPLE, GRANULE_MODEL_PER_ARCH, SizeFunction};
+use self::work::WorkDescription;
+use super::ModelState;
+use super::arguments::{expect_unset, list, place};
+use crate::model::Model;
+use crate::status::{Failure, Outcome, given};
+
+/// A model on one architecture, which is what most calls are about.
+struct OnArch<'a> {
+    shared: &'a SharedModel,
+    size: Option<&'a SizeFunction>,
+    arch: Arch,
+}
+
+impl<'a> OnArch<'a> {
+    fn new(model: Option<&'a Model>, arch: Option<&Architecture>) -> Outcome<Self> {
+        let ModelState { shared, size } = state(model)?;
+        Ok(Self { shared, size: size.get(), arch: arch.map_or(Ok(Arch::CPU), Architecture::checked)? })
+    }
+
+    /// The number of `implementation`, and the task as that sees it.
+    fn task(&self, implementation: c_int, work: Option<&WorkDescription>) -> Outcome<(usize, Work)> {
+        let (number, work) = (number(implementation)?, given(work, c"the work is null")?);
+        let size = self.size.map(|size| move || size.call(self.arch, implementation, work));
+        Ok((number, work.checked(size)?))
+    }
+
+    /// The task as each of the implementations `0..count` sees it.
+    fn tasks(&self, count: usize, work: Option<&WorkDescription>) -> Outcome<PerImplementation> {
+        let distinct = if self.size.is_some() { count } else { 1 };
+        let tasks = (0..distinct as c_int).map(|implementation| Ok(self.task(implementation, work)?.1));
+        tasks.collect::<Outcome<_>>().map(PerImplementation)
+    }
+}
+
+/// A task for each implementation, or one that they all share.
+struct PerImplementation(Vec<Work>);
+
+impl PerImplementation {
+    fn of(&self, implementation: usize) -> &Work {
+        self.0.get(implementation).unwrap_or(&self.0[0])
+    }
+}
+
+fn state(model: Option<&Model>) -> Outcome<&ModelState> {
+    Ok(&given(model, c"the model is null")?.0)
+}
+
+fn number(implementation: c_int) -> Outcome<usize> {
+    let number = implementation.try_into().ok().filter(|&number| number < MAX_IMPLEMENTATIONS);
+    number.ok_or_else(|| Failure::refused(c"the implementation is not from 0 to 255", implementation))
+}
+
+impl From<Refused> for Failure {
+    fn from(refusal: Refused) -> Self {
+        Self::refused(c"the sample is refused", refusal)
+    }
+}
