@@ -4,15 +4,15 @@
 //!
 //! A name selects the cases that contain it: `empty`, `cholesky`, `million`, `cores`, `transfers`, `grids`, `waits`
 //! or `placement`. Each sample of the first three is a process of its own, as StarPU's idle workers spin, and the
-//! two runtimes take turns.
+//! runtimes take turns. Empty tasks are also timed through the C library.
 
 mod cores;
 mod devices;
 #[path = "../../examples/cholesky/factor.rs"]
 mod factor;
+mod foreign;
 #[path = "../../examples/cholesky/matrix.rs"]
 mod matrix;
-mod starpu;
 mod tasks;
 #[path = "../../examples/cholesky/tiles.rs"]
 mod tiles;
@@ -44,8 +44,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     {
         let (.., case) = CASES.iter().find(|(name, ..)| name == case).ok_or("there is no such case")?;
         let figure = match &**peer {
-            "starpu" => case.measure(&mut starpu::StarPu::start(folder.as_ref(), pool.current_num_threads())),
-            _ => case.measure(&mut Granule::new(RuntimeBuilder::new().build(pool)?)),
+            "granule" => case.measure(&mut Granule::new(RuntimeBuilder::new().build(pool)?)),
+            _ => case.measure(&mut foreign::Foreign::start(folder.as_ref(), peer, pool.current_num_threads())),
         };
         println!("{figure}");
         return Ok(());
@@ -89,18 +89,26 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn compare(is_selected: &dyn Fn(&str) -> bool) -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     let has_starpu =
-        starpu::build(folder.path()).inspect_err(|why| println!("StarPU is left out: {why}")).is_ok();
-    println!("{:<14} {:<10} {:>9} {:>9} {:>7} {:>7}", "case", "unit", "Granule", "StarPU", "ratio", "target");
+        foreign::build_starpu(folder.path()).inspect_err(|why| println!("StarPU is left out: {why}")).is_ok();
+    let has_c = foreign::build_granule_c(folder.path()).inspect_err(|why| println!("C is left out: {why}")).is_ok();
+    println!(
+        "{:<14} {:<10} {:>9} {:>9} {:>9} {:>7} {:>7} {:>7}",
+        "case", "unit", "Granule", "from C", "StarPU", "ratio", "from C", "target"
+    );
     for (name, unit, target, case) in CASES.iter().filter(|(name, ..)| is_selected(name)) {
+        let sample = |peer, is_there| if is_there { sample(peer, name, folder.path()) } else { Ok(f64::NAN) };
         let mut rounds = Vec::new();
         for _ in 0..if matches!(case, Case::Memory) { 1 } else { ROUNDS } {
-            let theirs = if has_starpu { sample("starpu", name, folder.path())? } else { f64::NAN };
-            let ours = sample("granule", name, folder.path())?;
-            rounds.push([ours, theirs, ours / theirs]);
+            let (theirs, ours) = (sample("starpu", has_starpu)?, sample("granule", true)?);
+            let from_c = sample("granule-c", has_c && matches!(case, Case::Empty { .. }))?;
+            rounds.push([ours, from_c, theirs, ours / theirs, from_c / theirs]);
         }
-        let [ours, theirs, ratio] = [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
+        let [ours, from_c, theirs, ratio, c_ratio] = std::array::from_fn(|column| {
+            let figure = median(rounds.iter().map(|round| round[column]));
+            if figure.is_nan() { String::new() } else { format!("{figure:.3}") }
+        });
         let target = target.map_or(String::new(), |most| format!("{most:.3}"));
-        println!("{name:<14} {unit:<10} {ours:>9.2} {theirs:>9.2} {ratio:>7.3} {target:>7}");
+        println!("{name:<14} {unit:<10} {ours:>9} {from_c:>9} {theirs:>9} {ratio:>7} {c_ratio:>7} {target:>7}");
     }
     Ok(())
 }

@@ -1,8 +1,8 @@
-//! Builds and calls `starpu.c`.
+//! Builds and calls the peers that are written in C: `starpu.c` and `granule.c`.
 
 use std::error::Error;
 use std::ffi::c_int;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::ptr;
 
@@ -12,22 +12,37 @@ use ndarray::{ArrayView2, ArrayViewMut2, ShapeBuilder};
 use crate::tasks::{LINK_MICROS, Peer};
 use crate::tiles;
 
-pub const LIBRARY: &str = "starpu-peer.so";
+fn library_path(folder: &Path, peer: &str) -> PathBuf {
+    folder.join(format!("{peer}-peer.so"))
+}
 
-pub fn build(folder: &Path) -> Result<(), Box<dyn Error>> {
+/// The compiler's command for a peer, which lacks only that peer's own flags.
+fn compiler(folder: &Path, peer: &str, source: &str) -> std::io::Result<Command> {
+    let file = folder.join(format!("{peer}.c"));
+    std::fs::write(&file, source)?;
+    let mut compiler = Command::new("cc");
+    compiler.args(["-O2", "-shared", "-fPIC", "-o"]).arg(library_path(folder, peer)).arg(file);
+    Ok(compiler)
+}
+
+fn run(command: &mut Command) -> Result<(), Box<dyn Error>> {
+    if command.status()?.success() { Ok(()) } else { Err(format!("{:?} failed", command.get_program()).into()) }
+}
+
+pub fn build_starpu(folder: &Path) -> Result<(), Box<dyn Error>> {
     let flags = |package| Command::new("pkg-config").args(["--cflags", "--libs", package]).output().ok();
     let found =
         ["starpu-1.4", "starpu-1.3"].into_iter().filter_map(flags).find(|output| output.status.success());
     let flags = String::from_utf8(found.ok_or("pkg-config finds no StarPU; install libstarpu-dev")?.stdout)?;
-    let source = folder.join("starpu.c");
-    std::fs::write(&source, include_str!("starpu.c"))?;
-    let mut compiler = Command::new("cc");
-    compiler
-        .args(["-O2", "-shared", "-fPIC", "-o"])
-        .arg(folder.join(LIBRARY))
-        .arg(source)
-        .args(flags.split_whitespace());
-    if compiler.status()?.success() { Ok(()) } else { Err("starpu.c did not compile".into()) }
+    run(compiler(folder, "starpu", include_str!("starpu.c"))?.args(flags.split_whitespace()))
+}
+
+/// It needs Granule's source, and Cargo.
+pub fn build_granule_c(folder: &Path) -> Result<(), Box<dyn Error>> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    run(Command::new(env!("CARGO")).args(["build", "-q", "--release", "-p", "granule-capi"]).current_dir(root))?;
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/libgranule_c.a");
+    run(compiler(folder, "granule-c", include_str!("granule.c"))?.arg("-I").arg(root.join("capi/include")).arg(library))
 }
 
 /// # Safety
@@ -51,22 +66,22 @@ unsafe extern "C" fn operate(operation: usize, tiles: *const [usize; 4], count: 
     }
 }
 
-pub struct StarPu(Library);
+pub struct Foreign(Library);
 
-impl StarPu {
-    pub fn start(folder: &Path, threads: usize) -> Self {
+impl Foreign {
+    pub fn start(folder: &Path, peer: &str, threads: usize) -> Self {
         type Start =
             unsafe extern "C" fn(c_int, unsafe extern "C" fn(usize, *const [usize; 4], usize)) -> c_int;
-        // SAFETY: `build` made the library, whose function has this type.
+        // SAFETY: we have built the library, whose function has this type.
         unsafe {
-            let library = Library::new(folder.join(LIBRARY)).unwrap();
+            let library = Library::new(library_path(folder, peer)).unwrap();
             assert_eq!(library.get::<Start>("peer_start").unwrap()(threads as c_int, operate), 0);
             Self(library)
         }
     }
 }
 
-impl Peer for StarPu {
+impl Peer for Foreign {
     fn empty(&mut self, count: usize, waits: bool, chained: bool) {
         type Empty = unsafe extern "C" fn(usize, c_int, c_int);
         // SAFETY: the function has this type.
@@ -86,7 +101,7 @@ impl Peer for StarPu {
     }
 }
 
-impl Drop for StarPu {
+impl Drop for Foreign {
     fn drop(&mut self) {
         // SAFETY: the function has this type.
         unsafe { self.0.get::<unsafe extern "C" fn()>("peer_stop").unwrap()() }
