@@ -13,6 +13,17 @@ unset GRANULE_MODEL_DIR GRANULE_PROFILE GRANULE_REPRODUCIBLE
 # The command that runs a program of the target system. It is empty for this one.
 runner=()
 
+SANITIZERS=('-fsanitize=address,undefined' -fno-sanitize-recover=all)
+
+# install_sanitized PREFIX: installs a library whose Rust is instrumented too, and uses the C compiler's sanitizer.
+install_sanitized() {
+  local host built=${CARGO_TARGET_DIR:-$PWD/target}/capi-asan
+  host=$(rustc --print host-tuple)
+  RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=address -Zexternal-clangrt' \
+    cargo build --locked -p granule-capi --target "$host" --target-dir "$built"
+  capi/install "$1" "$built/$host/debug"
+}
+
 # run_capi_tests FOLDER PREFIX CC CXX FLAG...: builds each program in the new FOLDER with the headers in PREFIX, and
 # runs it. The caller defines `libraries_for NAME`, which sets the array `libraries`, or fails to leave a program out.
 run_capi_tests() {

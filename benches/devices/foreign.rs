@@ -26,7 +26,11 @@ fn compiler(folder: &Path, peer: &str, source: &str) -> std::io::Result<Command>
 }
 
 fn run(command: &mut Command) -> Result<(), Box<dyn Error>> {
-    if command.status()?.success() { Ok(()) } else { Err(format!("{:?} failed", command.get_program()).into()) }
+    if command.status()?.success() {
+        Ok(())
+    } else {
+        Err(format!("{:?} failed", command.get_program()).into())
+    }
 }
 
 pub fn build_starpu(folder: &Path) -> Result<(), Box<dyn Error>> {
@@ -40,9 +44,14 @@ pub fn build_starpu(folder: &Path) -> Result<(), Box<dyn Error>> {
 /// It needs Granule's source, and Cargo.
 pub fn build_granule_c(folder: &Path) -> Result<(), Box<dyn Error>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    run(Command::new(env!("CARGO")).args(["build", "-q", "--release", "-p", "granule-capi"]).current_dir(root))?;
+    run(Command::new(env!("CARGO"))
+        .args(["build", "-q", "--release", "-p", "granule-capi"])
+        .current_dir(root))?;
     let library = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("release/libgranule_c.a");
-    run(compiler(folder, "granule-c", include_str!("granule.c"))?.arg("-I").arg(root.join("capi/include")).arg(library))
+    run(compiler(folder, "granule-c", include_str!("granule.c"))?
+        .arg("-I")
+        .arg(root.join("capi/include"))
+        .arg(library))
 }
 
 /// # Safety

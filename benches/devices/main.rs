@@ -45,7 +45,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let (.., case) = CASES.iter().find(|(name, ..)| name == case).ok_or("there is no such case")?;
         let figure = match &**peer {
             "granule" => case.measure(&mut Granule::new(RuntimeBuilder::new().build(pool)?)),
-            _ => case.measure(&mut foreign::Foreign::start(folder.as_ref(), peer, pool.current_num_threads())),
+            _ => {
+                case.measure(&mut foreign::Foreign::start(folder.as_ref(), peer, pool.current_num_threads()))
+            }
         };
         println!("{figure}");
         return Ok(());
@@ -90,7 +92,8 @@ fn compare(is_selected: &dyn Fn(&str) -> bool) -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
     let has_starpu =
         foreign::build_starpu(folder.path()).inspect_err(|why| println!("StarPU is left out: {why}")).is_ok();
-    let has_c = foreign::build_granule_c(folder.path()).inspect_err(|why| println!("C is left out: {why}")).is_ok();
+    let has_c =
+        foreign::build_granule_c(folder.path()).inspect_err(|why| println!("C is left out: {why}")).is_ok();
     println!(
         "{:<14} {:<10} {:>9} {:>9} {:>9} {:>7} {:>7} {:>7}",
         "case", "unit", "Granule", "from C", "StarPU", "ratio", "from C", "target"
@@ -108,7 +111,9 @@ fn compare(is_selected: &dyn Fn(&str) -> bool) -> Result<(), Box<dyn Error>> {
             if figure.is_nan() { String::new() } else { format!("{figure:.3}") }
         });
         let target = target.map_or(String::new(), |most| format!("{most:.3}"));
-        println!("{name:<14} {unit:<10} {ours:>9} {from_c:>9} {theirs:>9} {ratio:>7} {c_ratio:>7} {target:>7}");
+        println!(
+            "{name:<14} {unit:<10} {ours:>9} {from_c:>9} {theirs:>9} {ratio:>7} {c_ratio:>7} {target:>7}"
+        );
     }
     Ok(())
 }

@@ -8,11 +8,14 @@
 
 static void a_signal_that_is_blocked_after_the_start_can_be_waited_for(void) {
   granule_context *context = context_with_threads(3);
+  granule_runtime *runtime;
+  OK(granule_runtime_new(context, &(granule_runtime_options){.backends = GRANULE_CPU}, &runtime));
   sigset_t set;
   int received;
   CHECK(sigemptyset(&set) == 0 && sigaddset(&set, SIGTERM) == 0 && pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
   CHECK(kill(getpid(), SIGTERM) == 0 && sigwait(&set, &received) == 0 && received == SIGTERM);
   CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
+  OK(granule_runtime_free(runtime));
   OK(granule_context_free(context));
 }
 
@@ -50,7 +53,25 @@ static void a_child_can_look_up_names_while_another_thread_was(void) {
   OK(granule_context_free(context));
 }
 
+static void a_child_is_refused_its_parents_runtime_and_can_start_its_own(void) {
+  const granule_runtime_options options = {.backends = GRANULE_CPU};
+  granule_context *context = context_with_threads(3);
+  granule_runtime *runtime;
+  int status;
+  OK(granule_runtime_new(context, &options, &runtime));
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    REFUSED(granule_runtime_free(runtime), "fork");
+    _exit(granule_runtime_new(context, &options, &runtime) || granule_wait(runtime) || granule_runtime_free(runtime));
+  }
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  OK(granule_runtime_free(runtime));
+  OK(granule_context_free(context));
+}
+
 int main(void) {
+  a_child_is_refused_its_parents_runtime_and_can_start_its_own();
   a_signal_that_is_blocked_after_the_start_can_be_waited_for();
   a_child_can_look_up_names_while_another_thread_was();
   return puts("guest: ok") < 0;

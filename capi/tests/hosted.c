@@ -270,6 +270,27 @@ static int free_own_context(void *context, size_t start, size_t end) {
   return 0;
 }
 
+static int count_and_answer(void *data) {
+  int *pair = data;
+  pair[0]++;
+  return pair[1];
+}
+
+static void a_join_calls_both_and_gives_the_first_code(void) {
+  granule_site *site;
+  int good[] = {0, 0}, bad[] = {0, 3}, worse[] = {0, 4};
+  OK(granule_site_new("join", &site));
+  CHECK(granule_join(site, count_and_answer, bad, count_and_answer, worse) == 3);
+  CHECK(granule_join(site, count_and_answer, good, count_and_answer, worse) == 4);
+  CHECK(strstr(granule_last_error(), "4, at site \"join\"") != NULL);
+  REFUSED(granule_join(site, count_and_answer, good, NULL, NULL), "function is null");
+  REFUSED(granule_join(NULL, count_and_answer, good, count_and_answer, bad), "site is null");
+  CHECK(good[0] == 1 && bad[0] == 1 && worse[0] == 2);
+  REFUSED(granule_site_new("", &site), "name");
+  REFUSED(granule_context_current(NULL), "result is null");
+  REFUSED(granule_context_run(NULL, count_and_answer, good), "context is null");
+}
+
 static void bad_arguments_are_refused(void) {
   granule_config *config = granule_config_new();
   granule_context *context;
@@ -307,6 +328,7 @@ int main(int count, char **arguments) {
   a_folder_that_cannot_be_written_fails_only_the_calls_that_save();
   the_profile_pauses_and_resumes();
   debugging_logs_each_call();
+  a_join_calls_both_and_gives_the_first_code();
   bad_arguments_are_refused();
   return puts("hosted: ok") < 0;
 }

@@ -304,5 +304,5 @@ int main() {
   each_call_has_a_site();
   objects_of_the_c_library_are_freed();
   threads_take_turns_with_a_runtime();
-  std::puts("hpp passed");
+  std::puts("hpp: ok");
 }

@@ -1,4 +1,4 @@
-/* Tasks, on the host and on every device that there is. Usage: tasks FOLDER [DEVICES], where it fails with fewer. */
+/* Tasks. `tasks FOLDER` uses the host alone. `tasks FOLDER N` uses every device too, and fails with fewer than N. */
 #include "check.h"
 
 _Static_assert(sizeof(granule_runtime_options) == 64 && sizeof(granule_node_info) == 112 &&
@@ -444,6 +444,6 @@ int main(int count, char **arguments) {
   FAILS(granule_runtime_free(runtime), 6, "`late`");
   CHECK(values[ROWS - 1][1] == filled(3, ROWS - 1, 1));
   OK(granule_context_free(context));
-  printf("tasks passed on %d nodes\n", nodes);
+  printf("tasks: ok on %d nodes\n", nodes);
   return 0;
 }

@@ -22,3 +22,4 @@ mod placement;
 mod routes;
 mod sources;
 mod tasks;
+mod tiny;

@@ -119,9 +119,15 @@ impl Shared<'_> {
 
     #[inline]
     fn lock(&self) -> Locked<'_> {
-        let mut engine = self.engine.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut engine = self.lock_without_clock();
         self.set_clock(&mut engine);
         engine
+    }
+
+    /// For a change that places no task.
+    #[inline]
+    fn lock_without_clock(&self) -> Locked<'_> {
+        self.engine.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     #[inline]
@@ -295,7 +301,7 @@ impl Driver for Executor<'_, '_> {
             kernel.implementations[number].run_on_cpu((&regions, value, 1), context)
         };
         let outcome = self.shared.run_in_pool(run);
-        self.shared.lock().end_direct(class, operands, outcome);
+        self.shared.lock_without_clock().end_direct(class, operands, outcome);
         None
     }
 

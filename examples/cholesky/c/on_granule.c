@@ -19,10 +19,10 @@ static struct description {
   size_t operands;
   int modes[3];
 } descriptions[OPERATIONS] = {
-    {POTRF, "cholesky.potrf", "potrf", 1, {GRANULE_READ_WRITE}},
-    {TRSM, "cholesky.trsm", "trsm", 2, {GRANULE_READ, GRANULE_READ_WRITE}},
-    {SYRK, "cholesky.syrk", "syrk", 2, {GRANULE_READ, GRANULE_READ_WRITE}},
-    {GEMM, "cholesky.gemm", "gemm", 3, {GRANULE_READ, GRANULE_READ, GRANULE_READ_WRITE}},
+    {POTRF, "c-cholesky.potrf", "potrf", 1, {GRANULE_READ_WRITE}},
+    {TRSM, "c-cholesky.trsm", "trsm", 2, {GRANULE_READ, GRANULE_READ_WRITE}},
+    {SYRK, "c-cholesky.syrk", "syrk", 2, {GRANULE_READ, GRANULE_READ_WRITE}},
+    {GEMM, "c-cholesky.gemm", "gemm", 3, {GRANULE_READ, GRANULE_READ, GRANULE_READ_WRITE}},
 };
 
 static granule_context *context;
