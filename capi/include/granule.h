@@ -294,8 +294,9 @@ typedef struct granule_model granule_model;
 typedef struct granule_plan granule_plan;
 
 /**
- * The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but no
- * callback may. Calls take turns, so one that waits holds up the others. Not freestanding.
+ * The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but not
+ * from a task, a loop's body, or a function of a kernel or a model. Calls take turns, so one that waits holds up the others.
+ * Not freestanding.
  */
 typedef struct granule_runtime granule_runtime;
 
@@ -431,7 +432,7 @@ typedef struct {
    */
   size_t parameter_count;
   /**
-   * Replaces the size of each `granule_work`.
+   * Replaces the size of each `granule_work`, and of each task of a kernel whose name is the model's symbol.
    */
   granule_size_fn size;
   /**
@@ -439,7 +440,7 @@ typedef struct {
    */
   granule_cost_fn cost;
   /**
-   * Passed to `size` and `cost` for as long as the context lasts. They may call the library.
+   * Passed to `size` and `cost` for as long as the context lasts. They may call the library, but no runtime.
    */
   void *data;
   /**
@@ -702,7 +703,7 @@ typedef struct {
 } granule_grid;
 
 /**
- * Sets a task's `grid`. Its operands have only their shapes and element sizes. It must not call the runtime.
+ * Sets a task's `grid`. Its operands have only their shapes and element sizes.
  */
 typedef int (*granule_grid_fn)(void *data,
                                const granule_tensor *operands,
@@ -713,6 +714,14 @@ typedef int (*granule_grid_fn)(void *data,
  * Gives a task's count of operations, as it is submitted. Its operands have only their shapes and element sizes.
  */
 typedef double (*granule_flops_fn)(void *data, const granule_tensor *operands, const void *value);
+
+/**
+ * Sets a task's `parameters`, as it is submitted. Its operands have only their shapes and element sizes.
+ */
+typedef void (*granule_parameters_fn)(void *data,
+                                      const granule_tensor *operands,
+                                      const void *value,
+                                      double *parameters);
 
 /**
  * Memory that outlasts a reset, in two banks of one size, numbered 0 and 1. A bank is erased, and then its blocks are written
@@ -865,7 +874,7 @@ int granule_context_new(const granule_config *config,
 
 /**
  * Joins the context's threads, saves to its model folder, and frees it with its sites; or ignores null. No other
- * call on it may be running. If saving fails, the context is freed all the same, and the status is
+ * call on it may be running, and it is refused until its runtimes have been freed. If saving fails, the context is freed all the same, and the status is
  * `GRANULE_FILE_ERROR`. Not freestanding.
  */
 int granule_context_free(granule_context *context);
@@ -1073,7 +1082,7 @@ int granule_model_calibrate(const granule_model *model,
 
 /**
  * Chooses one of `count` implementations on the CPU, calls `run` with it, and records the time unless that returns a code.
- * Sizes within about a tenth of each other share their samples. The model must have no size function. Not freestanding.
+ * Sizes share their samples in four classes for each doubling. The model must have no size function. Not freestanding.
  */
 int granule_variants_run(const granule_model *model,
                          int count,
@@ -1085,10 +1094,10 @@ int granule_variants_run(const granule_model *model,
  * Says which implementation is expected to be fastest in `granule_variants_run` at `size`, or 0 if nothing is known.
  * Not freestanding.
  */
-int granule_variants_choice(const granule_model *model,
-                            int count,
-                            size_t size,
-                            int *implementation);
+int granule_variants_fastest(const granule_model *model,
+                             int count,
+                             size_t size,
+                             int *implementation);
 
 /**
  * Like `granule_model_calibrate`, for `granule_variants_run` at each of `sizes`. It calls `input` before each `run`, and
@@ -1258,7 +1267,7 @@ int granule_runtime_new(const granule_context *context,
 /**
  * Waits for every task, frees the handles as `granule_handle_free` does, and frees the runtime; or ignores null. No
  * other call on it may be running. If a task has failed, the status is as from `granule_wait`, and the runtime is freed
- * all the same.
+ * all the same. In the child of a `fork`, an inherited runtime is only given up, and nothing is written back.
  */
 int granule_runtime_free(granule_runtime *runtime);
 
@@ -1275,7 +1284,7 @@ int granule_runtime_node(const granule_runtime *runtime, int node, granule_node_
 /**
  * Registers a tensor in the host's memory. `mode` is `GRANULE_READ` or `GRANULE_READ_WRITE`, and is the most that
  * tasks may do. Until the handle is freed its elements are the runtime's, and `granule_handle_acquire` lends them.
- * The lists are copied.
+ * No other handle may have any of them, unless both are read-only. The lists are copied.
  */
 int granule_handle_register(const granule_runtime *runtime,
                             const granule_tensor *tensor,
@@ -1283,7 +1292,7 @@ int granule_handle_register(const granule_runtime *runtime,
                             granule_handle **handle);
 
 /**
- * Makes a handle that has no memory anywhere until it is first written. Its replicas are dense, in `order`.
+ * Makes a handle that has no memory anywhere until it is first written. Its elements are then dense, in `order`.
  */
 int granule_handle_new(const granule_runtime *runtime,
                        size_t element_size,
@@ -1299,14 +1308,14 @@ int granule_handle_new(const granule_runtime *runtime,
 int granule_handle_free(granule_handle *handle);
 
 /**
- * Cuts a handle into tiles of the shape `tile`, which has a length for each axis. The last tile on an axis may be
- * smaller. The whole cannot be used until `granule_handle_join`. Neither call waits, and both go through the host.
+ * Cuts a handle into up to 2^24 tiles of the shape `tile`, which has a length for each axis. The last tile on an axis may be
+ * smaller. The whole cannot be used until `granule_handle_unpartition`. Neither call waits, and both go through the host.
  */
 int granule_handle_partition(const granule_handle *handle,
                              const int64_t *tile);
 
 /**
- * Finds the tile at `index`, which has a number for each axis. It is a handle that lasts until its parent is joined.
+ * Finds the tile at `index`, which has a number for each axis. It is a handle that lasts until its parent is unpartitioned.
  */
 int granule_handle_tile(const granule_handle *handle,
                         const int64_t *index,
@@ -1315,7 +1324,7 @@ int granule_handle_tile(const granule_handle *handle,
 /**
  * Ends a handle's tiles, and makes the whole usable again. Tiles that were never written hold zeros.
  */
-int granule_handle_join(const granule_handle *handle);
+int granule_handle_unpartition(const granule_handle *handle);
 
 /**
  * Has the data copied to `node` once the earlier tasks have written it, and returns at once.
@@ -1341,7 +1350,7 @@ int granule_handle_acquire(const granule_handle *handle,
                            granule_tensor *tensor);
 
 /**
- * Undoes one `granule_handle_acquire`. Freeing a handle, or joining a tile's parent, undoes them all.
+ * Undoes one `granule_handle_acquire`. Freeing a handle, or unpartitioning a tile's parent, undoes them all.
  */
 int granule_handle_release(const granule_handle *handle);
 
@@ -1450,9 +1459,20 @@ int granule_kernel_set_flops(granule_kernel *kernel,
                              void *data);
 
 /**
- * Chooses how the kernel's model predicts tasks that it has not measured: `GRANULE_MODEL_HISTORY` by default.
+ * Has `parameters` give each task so many, from 1 to `GRANULE_MAX_PARAMETERS`. A multiple regression or a cost function
+ * that is defined under the kernel's name predicts from them.
  */
-int granule_kernel_set_model_kind(granule_kernel *kernel, int kind);
+int granule_kernel_set_parameters(granule_kernel *kernel,
+                                  size_t count,
+                                  granule_parameters_fn parameters,
+                                  void *data);
+
+/**
+ * Chooses the kind of the kernel's model, as `granule_model_get` does: `GRANULE_MODEL_HISTORY` by default. It counts only
+ * if the context has no model of that name yet.
+ */
+int granule_kernel_set_model_kind(granule_kernel *kernel,
+                                  int kind);
 
 /**
  * Submits a task, to run wherever it should end soonest. `operands` has a handle for each of the kernel's, and `value`

@@ -62,8 +62,10 @@ static void a_child_is_refused_its_parents_runtime_and_can_start_its_own(void) {
   pid_t child = fork();
   if (child == 0) {
     alarm(30);
-    REFUSED(granule_runtime_free(runtime), "fork");
-    _exit(granule_runtime_new(context, &options, &runtime) || granule_wait(runtime) || granule_runtime_free(runtime));
+    REFUSED(granule_wait(runtime), "fork");
+    OK(granule_runtime_free(runtime));
+    _exit(granule_runtime_new(context, &options, &runtime) || granule_wait(runtime) || granule_runtime_free(runtime) ||
+          granule_context_free(context));
   }
   CHECK(waitpid(child, &status, 0) == child && status == 0);
   OK(granule_runtime_free(runtime));

@@ -169,6 +169,13 @@ static void a_multiple_regression_finds_each_factor(void) {
   mn[0] = 20, mn[1] = 10;
   CHECK(predict(products, NULL, 0, &work).basis == GRANULE_BASIS_INTERPOLATED);
   NEAR(predict(products, NULL, 0, &work).micros, 257);
+
+  granule_model *found;
+  OK(granule_model_get(context, "products", GRANULE_MODEL_MULTIPLE, &found));
+  work.parameter_count = 1;
+  REFUSED(granule_model_record_work(found, NULL, 0, &work, 1), "it has 1, and the model takes 2");
+  REFUSED(granule_model_record(plain, 0, 1, 0, 1), "it has 0, and the model takes 1 to 8");
+  expect_fit(products, GRANULE_AXIS_SIZE, (double[]){7, 0.25, 2}, 3);
 }
 
 /* Implementation 0 is quadratic, 1 is linear and costs `*data` to start, and 2 runs only on CUDA device 1. */
@@ -196,7 +203,7 @@ static void cost_functions_predict_and_choose(void) {
   CHECK(fastest(model, &cuda1, 3, SIZED(10)) == 2 && fastest(model, &cuda1, 3, SIZED(1)) == 0);
   OK(granule_model_choose(model, NULL, 3, SIZED(100), &choice));
   CHECK(choice == 1);
-  OK(granule_variants_choice(model, 3, 128, &choice));
+  OK(granule_variants_fastest(model, 3, 128, &choice));
   CHECK(choice == 1);
 
   definition.kind = GRANULE_MODEL_COMMON;
@@ -245,7 +252,7 @@ static void each_implementation_has_its_own_size(void) {
   OK(granule_model_choose(model, NULL, 2, &works[1], &choice));
   CHECK(choice == 1);
   CHECK(footprint_of(model, 1, &tall) == footprint_of(history("footprints"), 0, SIZED(100)));
-  REFUSED(granule_variants_choice(model, 2, 100, &choice), "size function");
+  REFUSED(granule_variants_fastest(model, 2, 100, &choice), "size function");
 
   /* A cost function gets the size function's result. */
   definition.kind = GRANULE_MODEL_PER_ARCH, definition.cost = cost;
@@ -359,7 +366,7 @@ static void bad_definitions_leave_the_symbol_free(void) {
   granule_model *first = define("new", two_terms);
   REFUSED(granule_model_define(context, "new", &(granule_model_definition){.size = elements_read}, &model),
           "symbol already: new");
-  CHECK(reports(first, "\"multiple\"") && predict(first, NULL, 0, SIZED(1)).samples == 0);
+  CHECK(reports(first, "\"multiple\"") && predict(first, NULL, 0, &(granule_work){.parameters = (double[]){1, 1}, .parameter_count = 2}).samples == 0);
 }
 
 /* Each call that takes these arguments refuses them, runs nothing, and leaves its result alone. */
@@ -435,7 +442,7 @@ static void bad_arguments_change_nothing(void) {
   REFUSED(granule_model_predict_footprint(model, NULL, -1, 0, &prediction), "not from 0 to 255: -1");
   REFUSED(granule_model_choose(model, NULL, 1, SIZED(1), NULL), "result is null");
   REFUSED(granule_model_fastest(model, NULL, 1, SIZED(1), NULL), "result is null");
-  REFUSED(granule_variants_choice(model, 1, 1, NULL), "result is null");
+  REFUSED(granule_variants_fastest(model, 1, 1, NULL), "result is null");
   REFUSED(granule_variants_run(model, 257, 1, run, NULL), "not from 1 to 256: 257");
   REFUSED(granule_variants_run(model, 1, 1, NULL, NULL), "implementation is null");
   REFUSED(granule_variants_calibrate(model, 1, NULL, 1, make_input, run, NULL), "sizes are null");

@@ -188,7 +188,7 @@ static void test_element_sizes(int node) {
 static void test_tiles(void) {
   static int32_t values[ROWS][PITCH];
   granule_handle *whole = matrix_of(values, GRANULE_READ_WRITE), *tile, *part;
-  REFUSED(granule_handle_join(whole), "not partitioned");
+  REFUSED(granule_handle_unpartition(whole), "not partitioned");
   REFUSED(granule_handle_tile(whole, (int64_t[]){0, 0}, &tile), "not partitioned");
   REFUSED(granule_handle_partition(whole, (int64_t[]){16, 0}), "has no tiles");
   REFUSED(granule_handle_partition(whole, (int64_t[]){16, -1}), "negative");
@@ -201,12 +201,12 @@ static void test_tiles(void) {
       OK(granule_handle_tile(whole, (int64_t[]){number / 3, number % 3}, &tile));
       OK(granule_submit_on(runtime, number % nodes, fill, &tile, &(int32_t){filled(round, number / 3 * 16, number % 3 * 8)}));
     }
-    REFUSED(granule_handle_free(tile), "join its parent");
+    REFUSED(granule_handle_free(tile), "unpartition its parent");
     OK(granule_handle_partition(tile, (int64_t[]){2, 2}));
     OK(granule_handle_tile(tile, (int64_t[]){0, 0}, &part));
     OK(granule_submit_on(runtime, nodes - 1, fill, &part, &(int32_t){filled(round, 32, 16)}));
     /* Freeing joins too. */
-    if (round == 0) OK(granule_handle_join(whole)), OK(granule_handle_fetch(whole, GRANULE_HOST));
+    if (round == 0) OK(granule_handle_unpartition(whole)), OK(granule_handle_fetch(whole, GRANULE_HOST));
     else OK(granule_handle_free(whole));
     for (int i = 0; i < ROWS; i++)
       for (int j = 0; j < PITCH; j++) CHECK(values[i][j] == (j < COLUMNS ? filled(round, i, j) : 0));
@@ -231,6 +231,9 @@ static void test_acquiring(void) {
   REFUSED(granule_submit(runtime, fill, &x, &(int32_t){0}), "acquired");
   OK(granule_handle_release(x));
   REFUSED(granule_handle_release(x), "not acquired");
+  /* An unpack may read the handle's own memory. */
+  OK(granule_handle_unpack(x, &values[0][1], 4 * ROWS * COLUMNS, GRANULE_ORDER_C));
+  CHECK(values[0][0] == filled(1, 0, 1) && values[1][3] == filled(1, 1, 1));
   OK(granule_handle_acquire(y, GRANULE_READ_WRITE, &seen));
   CHECK(AT(seen, 2, 3) == filled(1, 2, 3));
   OK(granule_handle_free(x));
@@ -239,6 +242,7 @@ static void test_acquiring(void) {
 
 static int refuse_grid(void *data, const granule_tensor *operands, const void *value, granule_grid *grid) {
   (void)data, (void)operands, (void)value, (void)grid;
+  REFUSED(granule_wait(runtime), "function of a kernel");
   return 9;
 }
 
@@ -312,6 +316,10 @@ static void test_refusals(void) {
   REFUSED(granule_handle_new(runtime, 4, 9, ones, GRANULE_ORDER_C, &refused), "at most 8 axes");
   REFUSED(granule_handle_new(runtime, 4, 1, (int64_t[]){INT64_MAX / 2}, GRANULE_ORDER_C, &refused), "exceeds");
   REFUSED(granule_handle_new(runtime, 4, 1, ones, 2, &refused), "order");
+  granule_handle *vast;
+  OK(granule_handle_new(runtime, 1, 1, (int64_t[]){(int64_t)1 << 40}, GRANULE_ORDER_C, &vast));
+  REFUSED(granule_handle_partition(vast, ones), "at most 16777216 tiles");
+  OK(granule_handle_free(vast));
   REFUSED(granule_handle_prefetch(x, -1), "no such node");
   REFUSED(granule_handle_fetch(NULL, 0), "handle is null");
   CHECK(refused == NULL && other == NULL);
@@ -327,6 +335,8 @@ static void test_refusals(void) {
   REFUSED(granule_kernel_add_source(kernel, DEVICES, "\xff", "fill", each_element, NULL), "UTF-8");
   REFUSED(granule_kernel_add_source(kernel, DEVICES, SOURCE, "fill", NULL, NULL), "grid");
   REFUSED(granule_kernel_set_model_kind(kernel, 99), "kind");
+  REFUSED(granule_kernel_set_model_kind(kernel, GRANULE_MODEL_COMMON), "granule_model_define");
+  REFUSED(granule_kernel_set_parameters(kernel, 9, NULL, NULL), "1 to 8");
   FAILS(granule_submit(runtime, kernel, NULL, NULL), GRANULE_NO_DEVICE, "cannot run on any node");
   OK(granule_kernel_add_cpu(kernel, "plain", call_back_in, NULL));
 
@@ -411,6 +421,56 @@ static void test_implementations(void) {
   OK(granule_handle_free(x));
 }
 
+static void rows_and_two(void *data, const granule_tensor *operands, const void *value, double *parameters) {
+  (void)data, (void)value;
+  parameters[0] = (double)operands->shape[0], parameters[1] = 2;
+}
+
+/* Buffers list their fastest axis first. */
+static uint64_t size_by_implementation(void *data, const granule_arch *arch, int implementation, const granule_work *work) {
+  (void)data, (void)arch;
+  return work->buffers[0].lengths[implementation];
+}
+
+/* Implementation 1 is the faster, as long as it is told the task's own size and parameters. */
+static double cost_of(void *data, const granule_arch *arch, int implementation, const granule_work *work) {
+  (void)data, (void)arch;
+  REFUSED(granule_wait(runtime), "or a model");
+  CHECK(work->size == (implementation == 0 ? COLUMNS : ROWS) && work->parameters[0] == ROWS && work->parameters[1] == 2);
+  return implementation == 0 ? 1e6 : 1e3;
+}
+
+/* A model that is defined under a kernel's name describes and places its tasks. */
+static void test_defined_models(void) {
+  int calls[2] = {0, 0};
+  granule_model *model;
+  granule_prediction guess;
+  granule_handle *x = unwritten(GRANULE_ORDER_C);
+  granule_model_definition given = {.kind = GRANULE_MODEL_PER_ARCH, .size = size_by_implementation, .cost = cost_of};
+  OK(granule_model_define(context, "given", &given, &model));
+  granule_kernel *kernel = kernel_of("given", 1, (int[]){GRANULE_WRITE}, 0, answer, &calls[0]);
+  OK(granule_kernel_add_cpu(kernel, "other", answer, &calls[1]));
+  OK(granule_kernel_set_parameters(kernel, 2, rows_and_two, NULL));
+  for (int task = 0; task < 20; task++) OK(granule_submit(runtime, kernel, &x, NULL));
+  OK(granule_wait(runtime));
+  CHECK(calls[0] == 0 && calls[1] == 20);
+  granule_kernel_free(kernel);
+
+  OK(granule_model_define(context, "fitted", &(granule_model_definition){.kind = GRANULE_MODEL_MULTIPLE}, &model));
+  kernel = kernel_of("fitted", 1, (int[]){GRANULE_WRITE}, 0, answer, NULL);
+  REFUSED(granule_submit(runtime, kernel, &x, NULL), "wrong number of parameters");
+  OK(granule_kernel_set_parameters(kernel, 2, rows_and_two, NULL));
+  OK(granule_submit(runtime, kernel, &x, NULL));
+  OK(granule_wait(runtime));
+  granule_shape shape = {.element_size = 4, .rank = 2, .lengths = (size_t[]){COLUMNS, ROWS}};
+  granule_work work = {.buffers = &shape, .buffer_count = 1, .parameters = (double[]){ROWS, 2}, .parameter_count = 2};
+  granule_arch arch = info_of(GRANULE_HOST).arch;
+  OK(granule_model_predict_work(model, &arch, 0, &work, &guess));
+  CHECK(guess.samples == 1);
+  granule_kernel_free(kernel);
+  OK(granule_handle_free(x));
+}
+
 int main(int count, char **arguments) {
   CHECK(count == 2 || count == 3);
   granule_config *config = granule_config_new();
@@ -434,6 +494,7 @@ int main(int count, char **arguments) {
   test_refusals();
   test_the_largest_task();
   test_implementations();
+  test_defined_models();
 
   /* Freeing the runtime brings data home, frees its handles, and reports a failure that nobody has asked about. */
   static int32_t values[ROWS][PITCH];

@@ -116,7 +116,8 @@ impl<T: Pod> AcquiredMut<'_, '_, T> {
 
 impl<T> Drop for Acquired<'_, '_, T> {
     fn drop(&mut self) {
-        self.handle.raw.release();
+        // SAFETY: this guard stands for one `acquire`, and its views have ended.
+        unsafe { self.handle.raw.release() };
     }
 }
 
@@ -137,7 +138,11 @@ impl RawHandle<'_> {
     }
 
     /// Undoes one `acquire`, and returns whether there was one.
-    pub fn release(&self) -> bool {
+    ///
+    /// # Safety
+    ///
+    /// That acquisition is the caller's own, and its elements are not used again.
+    pub unsafe fn release(&self) -> bool {
         let guards = match self.borrow_state.get() {
             BorrowState::Shared(0) | BorrowState::Partitioned => return false,
             BorrowState::Shared(guards) => guards,

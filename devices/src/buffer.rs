@@ -38,9 +38,21 @@ pub struct Buffer {
 
 impl Buffer {
     /// The user's own `len` bytes on `device`.
-    pub(crate) fn borrowed(device: Arc<dyn Device>, raw: *mut c_void, len: usize) -> Self {
+    ///
+    /// # Safety
+    ///
+    /// `raw` is a buffer of the device's driver, unless `len` is 0.
+    pub(crate) unsafe fn borrowed(
+        device: Arc<dyn Device>,
+        raw: *mut c_void,
+        len: usize,
+    ) -> Result<Self, Error> {
+        if len > 0 {
+            // SAFETY: the contract is the same.
+            unsafe { device.check_buffer(raw, len) }?;
+        }
         let context = device.native().map_or(ptr::null_mut(), |native| native.context.cast());
-        Self { memory: Arc::new(Memory { address: raw.cast(), len, context, owner: None }), device }
+        Ok(Self { memory: Arc::new(Memory { address: raw.cast(), len, context, owner: None }), device })
     }
 
     pub(crate) fn with_contents<T: Pod>(device: Arc<dyn Device>, contents: &[T]) -> Result<Self, Error> {

@@ -5,7 +5,6 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use granule_core::model::Work;
 use granule_core::tensor::Layout;
 
 use crate::context::ScopeContext;
@@ -241,12 +240,9 @@ impl<'scope> RawHandle<'scope> {
         Ok(())
     }
 
-    /// Adds this buffer to a model's description of a task.
-    pub(crate) fn describe(&self, work: Work) -> Work {
-        let dense = &self.shape.dense;
-        let fastest_first: Vec<_> =
-            transfer::slowest_first(dense).iter().rev().map(|&axis| dense.shape()[axis]).collect();
-        work.untyped_buffer(&fastest_first, self.shape.element_size)
+    /// Its lengths as models take them: that of the axis which varies fastest comes first.
+    pub fn fastest_first(&self) -> Vec<usize> {
+        transfer::slowest_first(&self.shape.dense).iter().rev().map(|&axis| self.shape()[axis]).collect()
     }
 }
 

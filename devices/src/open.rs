@@ -118,9 +118,13 @@ impl OpenScope {
         self.scope().wait()
     }
 
-    /// As [`Scope::submit`]. The request's handles are this scope's.
+    /// As [`Scope::submit`].
+    ///
+    /// # Safety
+    ///
+    /// The request's handles are this scope's. They, their modes and the value are as the kernel's code expects.
     #[inline]
-    pub fn submit(&self, request: &Request<'_, 'static>) -> Result<(), Error> {
+    pub unsafe fn submit(&self, request: &Request<'_, 'static>) -> Result<(), Error> {
         request.submit(self.scope().context)
     }
 
@@ -167,7 +171,9 @@ impl OpenScope {
         tensor: UserTensor,
         is_read_only: bool,
     ) -> Result<RawHandle<'static>, Error> {
-        Ok(self.add(checked_shape(&tensor.layout, tensor.element_size)?, self.region(tensor)?, is_read_only))
+        // SAFETY: our own contract says more.
+        let origin = unsafe { self.region(tensor) }?;
+        Ok(self.add(checked_shape(&tensor.layout, tensor.element_size)?, origin, is_read_only))
     }
 
     /// As [`Scope::register_unwritten`].
@@ -189,13 +195,18 @@ impl OpenScope {
         RawHandle::register(self.scope().context, shape, Some(origin), ending)
     }
 
-    fn region(
+    /// # Safety
+    ///
+    /// As `Buffer::borrowed`.
+    unsafe fn region(
         &self,
         UserTensor { node, buffer, bytes, layout, element_size }: UserTensor,
     ) -> Result<(usize, Region), Error> {
         let (machine, shape) = (self.scope().context.machine, checked_shape(&layout, element_size)?);
         let element = alloc::Layout::from_size_align(shape.element_size, 1).expect("an element is small");
-        Buffer::borrowed(machine.device(node)?.clone(), buffer, bytes).region(machine, layout, element)
+        // SAFETY: the contract is the same.
+        unsafe { Buffer::borrowed(machine.device(node)?.clone(), buffer, bytes) }?
+            .region(machine, layout, element)
     }
 
     /// Copies a tensor after the commands that are on `queue`, and before those that are added later. `queue` is a
@@ -220,7 +231,8 @@ impl OpenScope {
             let text = format!("the tensors differ in shape or element size: from {source:?} to {target:?}");
             return Err(Error::new(ErrorKind::Layout, text));
         }
-        let ((source, from), (target, to)) = (self.region(from)?, self.region(to)?);
+        // SAFETY: by our own contract, both buffers are live.
+        let ((source, from), (target, to)) = unsafe { (self.region(from)?, self.region(to)?) };
         let node = match (source, target) {
             (HOST, node) | (node, HOST) => node,
             _ if source == target => source,

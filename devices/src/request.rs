@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use granule_core::model::{MAX_IMPLEMENTATIONS, Work};
+use granule_core::model::{Arch, MAX_IMPLEMENTATIONS, Work};
 use smallvec::SmallVec;
 
 use crate::context::ScopeContext;
@@ -22,8 +22,11 @@ pub struct Request<'a, 'scope> {
     pub modes: &'a [Mode],
     /// The bytes of its value.
     pub value: &'a [u8],
-    /// Its count of operations, or 0.
-    pub flops: f64,
+    /// The numbers beside its shapes that its cost depends on, such as its count of operations.
+    pub quantities: &'a [f64],
+    /// What the model is told of it, for an architecture and an implementation there. This is asked only of the first task
+    /// that has its shapes and quantities.
+    pub work: &'a dyn Fn(Arch, usize) -> Result<Work, Error>,
     /// Where it must run, if it is not free to be placed.
     pub node: Option<Node>,
 }
@@ -39,7 +42,7 @@ impl Request<'_, '_> {
     fn check_and_submit(&self, context: ScopeContext<'_>) -> Result<(), Error> {
         let (_call, bound) = (context.enter()?, self.node.map(Node::index));
         let operands = || self.handles.iter().zip(self.modes.iter().copied());
-        let mut hash = self.flops.to_bits();
+        let mut hash = self.quantities.iter().fold(0, |hash, quantity| mix(hash, quantity.to_bits()));
         for (number, (handle, mode)) in operands().enumerate() {
             handle.check(mode).map_err(|error| error.during(format_args!("operand {number}")))?;
             let clashes = |(other, its): (&&RawHandle<'_>, Mode)| {
@@ -57,7 +60,7 @@ impl Request<'_, '_> {
             None => {
                 context.driver.proceed(engine);
                 let class;
-                (engine, class) = self.add_class(context, key);
+                (engine, class) = self.add_class(context, key)?;
                 class
             }
         };
@@ -89,12 +92,7 @@ impl Request<'_, '_> {
         &self,
         ScopeContext { driver, machine, .. }: ScopeContext<'a>,
         key: ClassKey,
-    ) -> (Locked<'a>, usize) {
-        let work = self
-            .handles
-            .iter()
-            .fold(Work::new(), |work, handle| handle.describe(work))
-            .with_flops(self.flops);
+    ) -> Result<(Locked<'a>, usize), Error> {
         let kernel = &self.kernel.erased;
         // Getting the model may read a file, so the lock is not held.
         let (model, mut sites) = (machine.pool.model(&kernel.name, kernel.kind), Vec::new());
@@ -106,11 +104,12 @@ impl Request<'_, '_> {
             };
             let suited = kernel.implementations.iter().enumerate().filter(|(_, it)| it.backend == backend);
             for (number, (implementation, _)) in suited.take(most).enumerate() {
-                sites.push((Site { node, implementation }, (device.info().arch(), number)));
+                let arch = device.info().arch();
+                sites.push((Site { node, implementation }, (arch, number), (self.work)(arch, number)?));
             }
         }
         let threads = driver.lock().nodes[HOST].width;
-        let class = Class::new(Arc::clone(kernel), model, work, &sites, threads);
+        let class = Class::new(Arc::clone(kernel), model, &sites, threads);
 
         if driver.lock().classes.is_full() {
             let mut engine = driver.wait(driver.lock(), Until::TasksLeft(0));
@@ -121,6 +120,6 @@ impl Request<'_, '_> {
         }
         let mut engine = driver.lock();
         let number = engine.classes.add(key, class);
-        (engine, number)
+        Ok((engine, number))
     }
 }

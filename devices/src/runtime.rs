@@ -178,7 +178,7 @@ impl Runtime<'_> {
     ///
     /// # Errors
     ///
-    /// If `node` is not an OpenCL or CUDA device.
+    /// If `node` is not an OpenCL or CUDA device, or a `cl_mem` is too short or is in another context.
     ///
     /// # Safety
     ///
@@ -189,7 +189,8 @@ impl Runtime<'_> {
         let device = Arc::clone(self.machine.device(node)?);
         let not_driven = || Error::new(ErrorKind::NoDevice, format_args!("{} has no driver", device.info()));
         device.native().ok_or_else(not_driven)?;
-        Ok(Buffer::borrowed(device, raw, len))
+        // SAFETY: our own contract says more.
+        unsafe { Buffer::borrowed(device, raw, len) }
     }
 }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::{alloc, fmt};
 
 use bytemuck::Pod;
+use granule_core::model::Work;
 use granule_core::tensor::{Layout, Order, Tensor, View, ViewMut};
 
 use crate::context::ScopeContext;
 use crate::engine::{HOST, Until};
-use crate::handle::Ending;
+use crate::handle::{Ending, RawHandle};
 use crate::node::{Memory, Region};
 use crate::request::Request;
 use crate::{Buffer, Error, Handle, Kernel, Node, Operands, Stats};
@@ -138,11 +139,17 @@ impl<'scope, 'env> Scope<'scope, 'env> {
         operands: A::Handles<'_, 'scope>,
         value: V,
     ) -> Result<(), Error> {
-        A::with_raw(operands, |handles| {
+        let submit = |handles: &[&RawHandle<'scope>]| {
             let flops = kernel.count_flops(&|operand| handles[operand].shape.dense.shape(), value);
             let (kernel, value) = (&kernel.raw, bytemuck::bytes_of(&value));
-            Request { kernel, handles, modes: A::MODES, value, flops, node }.submit(self.context)
-        })
+            let add =
+                |work: Work, it: &&RawHandle<'_>| work.untyped_buffer(&it.fastest_first(), it.element_size());
+            let work = &|_, _| Ok(handles.iter().fold(Work::new(), add).with_flops(flops));
+            Request { kernel, handles, modes: A::MODES, value, quantities: &[flops], work, node }
+                .submit(self.context)
+        };
+        // SAFETY: it only submits a task whose operands have the kernel's types.
+        unsafe { A::with_raw(operands, submit) }
     }
 
     /// Waits for every task that has been submitted, running CPU tasks meanwhile.

@@ -9,6 +9,9 @@ use crate::engine::{HOST, Mode, Shape};
 use crate::handle::{BorrowState, RawHandle};
 use crate::{Error, ErrorKind, Handle};
 
+/// Each tile takes about a kilobyte, so more would exhaust most machines' memory.
+const MOST_TILES: usize = 1 << 24;
+
 /// The tiles of a handle, each a handle of its own. Dropping this joins them.
 #[derive(Debug)]
 #[must_use]
@@ -42,7 +45,8 @@ impl<'scope, T: Pod> Handle<'scope, T> {
     ///
     /// # Errors
     ///
-    /// If `tile` has another rank or a length of 0, the data is acquired or partitioned, or there is no memory.
+    /// If `tile` has another rank or a length of 0, or gives over 2²⁴ tiles; if the data is acquired or partitioned; or if
+    /// there is no memory for it on the host.
     pub fn partition(&self, tile: &[usize]) -> Result<Tiles<'_, 'scope, T>, Error> {
         let (grid, tiles) = self.raw.partition(tile)?;
         Ok(Tiles { parent: self, grid, tiles: tiles.into_iter().map(Self::new).collect() })
@@ -82,7 +86,8 @@ impl<'scope, T, const RANK: usize> Index<[usize; RANK]> for Tiles<'_, 'scope, T>
 
 impl<T> Drop for Tiles<'_, '_, T> {
     fn drop(&mut self) {
-        self.parent.raw.join(self.tiles.iter().map(|tile| &tile.raw));
+        // SAFETY: these are the tiles of our partition, and they are dropped next.
+        unsafe { self.parent.raw.join(self.tiles.iter().map(|tile| &tile.raw)) };
     }
 }
 
@@ -100,6 +105,10 @@ impl RawHandle<'_> {
         }
         let grid =
             Layout::c(&shape.iter().zip(tile).map(|(len, tile)| len.div_ceil(*tile)).collect::<Vec<_>>())?;
+        if grid.len() > MOST_TILES {
+            let text = format_args!("a partition has at most {MOST_TILES} tiles, not {}", grid.len());
+            return Err(Error::new(ErrorKind::Layout, text));
+        }
         let whole = {
             let mut engine = driver.lock();
             engine.allocate_on_host(self.id)?;
@@ -118,7 +127,7 @@ impl RawHandle<'_> {
 
         self.borrow_state.set(BorrowState::Partitioned);
         let mut engine = self.context.lock_for_task();
-        let ids = engine.partition(self.id, parts);
+        let ids = engine.partition(self.id, parts, self.is_read_only);
         driver.proceed(engine);
         let handle = |(id, shape)| {
             let mut tile = Self::new(self.context, id, shape, self.is_written.get());
@@ -128,8 +137,12 @@ impl RawHandle<'_> {
         Ok((grid, ids.into_iter().zip(shapes).map(handle).collect()))
     }
 
-    /// Ends the partition that has these `tiles`, which must not be used again.
-    pub fn join<'a>(&'a self, mut tiles: impl ExactSizeIterator<Item = &'a Self>) {
+    /// Ends the handle's partition.
+    ///
+    /// # Safety
+    ///
+    /// It has one, whose `tiles` these are. Neither they nor their own tiles are used again.
+    pub unsafe fn join<'a>(&'a self, mut tiles: impl ExactSizeIterator<Item = &'a Self>) {
         let is_written = tiles.len() == 0 || tiles.any(|tile| tile.is_written.get());
         self.is_written.set(self.is_written.get() || is_written);
         let mut engine = self.context.driver.lock();

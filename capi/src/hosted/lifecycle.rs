@@ -54,7 +54,7 @@ pub(super) fn start(config: Config) -> Outcome<NonNull<Context>> {
 }
 
 /// Joins the context's threads, saves to its model folder, and frees it with its sites; or ignores null. No other
-/// call on it may be running. If saving fails, the context is freed all the same, and the status is
+/// call on it may be running, and it is refused until its runtimes have been freed. If saving fails, the context is freed all the same, and the status is
 /// `GRANULE_FILE_ERROR`. Not freestanding.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_context_free(context: *mut Context) -> c_int {

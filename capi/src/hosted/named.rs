@@ -14,11 +14,15 @@ impl<T: Send + Sync + 'static> Named<T> {
         Self(ForkMutex::new(Rank::Inner, BTreeMap::new()))
     }
 
+    pub(super) fn find(&self, name: &str) -> Option<&T> {
+        // SAFETY: the map keeps the value until `self` is dropped.
+        self.0.lock().get(name).map(|value| unsafe { &*Arc::as_ptr(value) })
+    }
+
     /// The value called `name`. A new one is made from a copy of the name that lasts as long as that value. If two
     /// threads each make one, the later is dropped.
     pub(super) fn get<'a>(&'a self, name: &str, make: impl FnOnce(&'a str) -> T) -> &'a T {
-        let found = self.0.lock().get(name).map(Arc::as_ptr);
-        let value = found.unwrap_or_else(|| {
+        let value = self.find(name).map(std::ptr::from_ref).unwrap_or_else(|| {
             let name = Arc::<str>::from(name);
             // The value is made outside the lock, since making a model takes locks of an earlier rank.
             // SAFETY: the text lasts until the value is about to be dropped, and no value reads it as it drops.

@@ -3,6 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
+use std::slice;
 
 use granule::devices::ReplicaState;
 use granule_devices::raw::Mode;
@@ -66,12 +67,17 @@ pub extern "C" fn granule_handle_acquire(
     })
 }
 
-/// Undoes one `granule_handle_acquire`. Freeing a handle, or joining a tile's parent, undoes them all.
+/// Undoes one `granule_handle_acquire`. Freeing a handle, or unpartitioning a tile's parent, undoes them all.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_handle_release(handle: Option<&Handle>) -> c_int {
     enter(|| {
         let (handle, _state) = locked(handle)?;
-        if handle.raw.release() { Ok(()) } else { Err(Failure::invalid(c"the data is not acquired")) }
+        // SAFETY: only the user acquires between calls, and the header forbids using the elements from here on.
+        if unsafe { handle.raw.release() } {
+            Ok(())
+        } else {
+            Err(Failure::invalid(c"the data is not acquired"))
+        }
     })
 }
 
@@ -97,7 +103,15 @@ unsafe fn copy_packed(
         let (acquired, context) = (acquire(handle, mode)?, Some(handle.runtime.context));
         let outcome = Checked::new(Some(&acquired)).and_then(|acquired| match mode {
             Mode::Read => tensor::copy::<true>(context, &packed, &acquired),
-            _ => tensor::copy::<false>(context, &acquired, &packed),
+            // The old value is gone, so a buffer that overlaps the handle's memory cannot be refused any more.
+            _ => tensor::copy::<false>(context, &acquired, &packed).or_else(|_| {
+                let apart = slice::from_raw_parts(buffer.cast::<MaybeUninit<u8>>(), bytes).to_vec();
+                tensor::copy::<false>(
+                    context,
+                    &acquired,
+                    &packed.packed(order, apart.as_ptr().cast(), bytes)?,
+                )
+            }),
         });
         handle.raw.release();
         outcome

@@ -39,7 +39,8 @@ impl Handle {
     fn join(&self) -> bool {
         let Some((_, tiles)) = self.tiles.take() else { return false };
         tiles.iter().for_each(|tile| _ = tile.join());
-        self.raw.join(tiles.iter().map(|tile| &tile.raw));
+        // SAFETY: these are its tiles, which are dropped next. The header forbids their use from here on.
+        unsafe { self.raw.join(tiles.iter().map(|tile| &tile.raw)) };
         true
     }
 }
@@ -77,7 +78,7 @@ pub(super) fn unfit(error: granule::tensor::Error) -> Failure {
 
 /// Registers a tensor in the host's memory. `mode` is `GRANULE_READ` or `GRANULE_READ_WRITE`, and is the most that
 /// tasks may do. Until the handle is freed its elements are the runtime's, and `granule_handle_acquire` lends them.
-/// The lists are copied.
+/// No other handle may have any of them, unless both are read-only. The lists are copied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_handle_register(
     runtime: Option<&'static Runtime>,
@@ -101,7 +102,7 @@ pub unsafe extern "C" fn granule_handle_register(
     })
 }
 
-/// Makes a handle that has no memory anywhere until it is first written. Its replicas are dense, in `order`.
+/// Makes a handle that has no memory anywhere until it is first written. Its elements are then dense, in `order`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_handle_new(
     runtime: Option<&'static Runtime>,
@@ -134,7 +135,7 @@ pub unsafe extern "C" fn granule_handle_free(handle: *mut Handle) -> c_int {
         // SAFETY: the header requires the pointer to be null or a live handle.
         let mut state = unsafe { handle.as_ref() }.runtime.lock()?;
         if !state.handles.remove(&handle) {
-            return Err(Failure::invalid(c"a tile cannot be freed; join its parent"));
+            return Err(Failure::invalid(c"a tile cannot be freed; unpartition its parent"));
         }
         // SAFETY: `add` made the pointer from a box, and the header forbids its use from here on.
         let handle = unsafe { Box::from_raw(handle.as_ptr()) };
@@ -146,8 +147,8 @@ pub unsafe extern "C" fn granule_handle_free(handle: *mut Handle) -> c_int {
     })
 }
 
-/// Cuts a handle into tiles of the shape `tile`, which has a length for each axis. The last tile on an axis may be
-/// smaller. The whole cannot be used until `granule_handle_join`. Neither call waits, and both go through the host.
+/// Cuts a handle into up to 2^24 tiles of the shape `tile`, which has a length for each axis. The last tile on an axis may be
+/// smaller. The whole cannot be used until `granule_handle_unpartition`. Neither call waits, and both go through the host.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_handle_partition(handle: Option<&Handle>, tile: *const i64) -> c_int {
     enter(|| {
@@ -161,7 +162,7 @@ pub unsafe extern "C" fn granule_handle_partition(handle: Option<&Handle>, tile:
     })
 }
 
-/// Finds the tile at `index`, which has a number for each axis. It is a handle that lasts until its parent is joined.
+/// Finds the tile at `index`, which has a number for each axis. It is a handle that lasts until its parent is unpartitioned.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_handle_tile(
     handle: Option<&Handle>,
@@ -183,7 +184,7 @@ pub unsafe extern "C" fn granule_handle_tile(
 
 /// Ends a handle's tiles, and makes the whole usable again. Tiles that were never written hold zeros.
 #[unsafe(no_mangle)]
-pub extern "C" fn granule_handle_join(handle: Option<&Handle>) -> c_int {
+pub extern "C" fn granule_handle_unpartition(handle: Option<&Handle>) -> c_int {
     enter(|| {
         let (handle, _state) = locked(handle)?;
         if handle.join() { Ok(()) } else { Err(Failure::invalid(c"the data is not partitioned")) }

@@ -6,15 +6,15 @@ use std::ptr;
 use std::sync::Arc;
 
 use granule::devices::{self, Backend, Error};
+use granule::model::MAX_PARAMETERS;
 use granule_devices::raw::{Mode, RawKernel, Region, kernel_error};
 use smallvec::{SmallVec, smallvec};
 
-use super::mode_of;
 use super::operands::{with_outlines, with_tensors};
+use super::{describing, mode_of};
 use crate::context::cleared;
 use crate::hosted::arguments::list;
-use crate::hosted::{GRANULE_CUDA, GRANULE_OPENCL};
-use crate::model::kind_of;
+use crate::hosted::{GRANULE_CUDA, GRANULE_OPENCL, plain_kind};
 use crate::status::{self, Data, Failure, Outcome, enter, given};
 use crate::tensor::Tensor;
 
@@ -30,6 +30,9 @@ pub struct Kernel {
     pub(super) modes: Vec<Mode>,
     pub(super) value_size: usize,
     pub(super) flops: Option<(unsafe extern "C" fn(*mut c_void, *const Tensor, *const c_void) -> f64, Data)>,
+    /// The function that gives a task's parameters, and their count.
+    pub(super) parameters:
+        Option<(unsafe extern "C" fn(*mut c_void, *const Tensor, *const c_void, *mut f64), Data, usize)>,
 }
 
 /// Runs a task on the host. It gets a tensor for each operand, a copy of the value that is aligned for any type, and the
@@ -53,7 +56,7 @@ pub struct Grid {
     pub group: [usize; 3],
 }
 
-/// Sets a task's `grid`. Its operands have only their shapes and element sizes. It must not call the runtime.
+/// Sets a task's `grid`. Its operands have only their shapes and element sizes.
 pub type GridFn = Option<
     unsafe extern "C" fn(
         data: *mut c_void,
@@ -66,6 +69,16 @@ pub type GridFn = Option<
 /// Gives a task's count of operations, as it is submitted. Its operands have only their shapes and element sizes.
 pub type FlopsFn =
     Option<unsafe extern "C" fn(data: *mut c_void, operands: *const Tensor, value: *const c_void) -> f64>;
+
+/// Sets a task's `parameters`, as it is submitted. Its operands have only their shapes and element sizes.
+pub type ParametersFn = Option<
+    unsafe extern "C" fn(
+        data: *mut c_void,
+        operands: *const Tensor,
+        value: *const c_void,
+        parameters: *mut f64,
+    ),
+>;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -130,8 +143,13 @@ pub unsafe extern "C" fn granule_kernel_new(
         // SAFETY: the header requires a mode for each operand.
         let modes = unsafe { list(modes, operands, c"the modes are null") }?;
         let modes = modes.iter().copied().map(mode_of).collect::<Outcome<_>>()?;
-        *place =
-            Box::into_raw(Box::new(Kernel { raw: RawKernel::new(name), modes, value_size, flops: None }));
+        *place = Box::into_raw(Box::new(Kernel {
+            raw: RawKernel::new(name),
+            modes,
+            value_size,
+            flops: None,
+            parameters: None,
+        }));
         Ok(())
     })
 }
@@ -216,7 +234,7 @@ pub unsafe extern "C" fn granule_kernel_add_source(
                 // SAFETY: the header's contract.
                 with_aligned(value, |value| unsafe { set_grid(data.get(), operands, value, &mut grid) })
             };
-            outcome_of("grid's function", with_outlines(operands, set))?;
+            outcome_of("grid's function", describing(|| with_outlines(operands, set)))?;
             Ok(match grid.group {
                 [0, 0, 0] => devices::Grid::new(grid.size),
                 group => devices::Grid::grouped(grid.size, group.map(|len| len.max(1))),
@@ -274,8 +292,27 @@ pub extern "C" fn granule_kernel_set_flops(
     })
 }
 
-/// Chooses how the kernel's model predicts tasks that it has not measured: `GRANULE_MODEL_HISTORY` by default.
+/// Has `parameters` give each task so many, from 1 to `GRANULE_MAX_PARAMETERS`. A multiple regression or a cost function
+/// that is defined under the kernel's name predicts from them.
+#[unsafe(no_mangle)]
+pub extern "C" fn granule_kernel_set_parameters(
+    kernel: Option<&mut Kernel>,
+    count: usize,
+    parameters: ParametersFn,
+    data: *mut c_void,
+) -> c_int {
+    change(kernel, |kernel| {
+        if !(1..=MAX_PARAMETERS).contains(&count) {
+            return Err(Failure::refused(c"a task has 1 to 8 parameters", count));
+        }
+        kernel.parameters = Some((given(parameters, c"the function is null")?, Data(data), count));
+        Ok(())
+    })
+}
+
+/// Chooses the kind of the kernel's model, as `granule_model_get` does: `GRANULE_MODEL_HISTORY` by default. It counts only
+/// if the context has no model of that name yet.
 #[unsafe(no_mangle)]
 pub extern "C" fn granule_kernel_set_model_kind(kernel: Option<&mut Kernel>, kind: c_int) -> c_int {
-    change(kernel, |kernel| kind_of(kind).map(|kind| kernel.raw.set_model_kind(kind)))
+    change(kernel, |kernel| plain_kind(kind).map(|kind| kernel.raw.set_model_kind(kind)))
 }

@@ -20,6 +20,7 @@ use std::ffi::c_int;
 use granule::devices::{Error, ErrorKind};
 use granule_devices::raw::{self, Mode};
 
+pub(crate) use self::runtime::describing;
 use crate::status::{self, Failure, Outcome};
 
 /// The access mode of data that is only read.

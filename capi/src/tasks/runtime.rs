@@ -1,5 +1,6 @@
 //! A runtime's start and end, its nodes, and the lock under which threads take turns with it.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
@@ -21,8 +22,9 @@ use crate::hosted::arguments::{expect_unset, place};
 use crate::hosted::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL};
 use crate::status::{Failure, Outcome, enter, given};
 
-/// The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but no
-/// callback may. Calls take turns, so one that waits holds up the others. Not freestanding.
+/// The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but not
+/// from a task, a loop's body, or a function of a kernel or a model. Calls take turns, so one that waits holds up the others.
+/// Not freestanding.
 pub struct Runtime {
     pub(super) context: &'static Context,
     /// Each node's label and name.
@@ -79,13 +81,23 @@ pub struct NodeInfo {
     pub reserved: [u64; 4],
 }
 
+thread_local!(static IS_DESCRIBING: Cell<bool> = const { Cell::new(false) });
+
+/// Calls a function of the user's that describes a task to a runtime, and which may therefore run under its lock.
+pub(crate) fn describing<R>(function: impl FnOnce() -> R) -> R {
+    let outer = IS_DESCRIBING.replace(true);
+    let result = function();
+    IS_DESCRIBING.set(outer);
+    result
+}
+
 impl Runtime {
     /// The right to use the scope and every handle's `raw`.
     #[inline]
     pub(super) fn lock(&self) -> Outcome<MutexGuard<'_, State>> {
         // The thread that holds the lock may be waiting for this very callback.
-        if self.context.pool.is_in_parallel_region() {
-            return Err(Failure::invalid(c"a runtime cannot be called from a task or a loop's body"));
+        if self.context.pool.is_in_parallel_region() || IS_DESCRIBING.get() {
+            return Err(Failure::invalid(c"a runtime cannot be called from a task, a loop's body, or a function of a kernel or a model"));
         }
         if self.forks != fork::count() {
             return Err(Failure::invalid(c"the runtime's threads did not survive a fork; start another"));
@@ -157,12 +169,17 @@ pub extern "C" fn granule_runtime_new(
 
 /// Waits for every task, frees the handles as `granule_handle_free` does, and frees the runtime; or ignores null. No
 /// other call on it may be running. If a task has failed, the status is as from `granule_wait`, and the runtime is freed
-/// all the same.
+/// all the same. In the child of a `fork`, an inherited runtime is only given up, and nothing is written back.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_runtime_free(runtime: *mut Runtime) -> c_int {
     enter(|| {
         // SAFETY: the header requires the pointer to be null or a live runtime.
         let Some(live) = (unsafe { runtime.as_ref() }) else { return Ok(()) };
+        if live.forks != fork::count() {
+            // Its threads are gone, and may have left anything half changed.
+            live.context.state.runtimes.fetch_sub(1, Ordering::Relaxed);
+            return Ok(());
+        }
         for handle in live.lock()?.handles.drain() {
             // SAFETY: it came from a box, and the header forbids its use from here on.
             drop(unsafe { Box::from_raw(handle.as_ptr()) });

@@ -1,18 +1,21 @@
 //! Submitting tasks, and waiting for them.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use granule_devices::raw::{OpenScope, Request};
+use granule::model::MAX_PARAMETERS;
+use granule_devices::raw::{OpenScope, Request, kernel_error};
 use smallvec::SmallVec;
 
-use super::failed;
 use super::handle::Handle;
 use super::kernel::Kernel;
 use super::operands::with_outlines;
 use super::runtime::{self, Runtime};
+use super::{describing, failed};
 use crate::hosted::arguments::list;
-use crate::status::{Failure, Outcome, enter, given};
+use crate::hosted::work_of_task;
+use crate::status::{Failure, GRANULE_INVALID_ARGUMENT, Outcome, enter, given};
 
 /// # Safety
 ///
@@ -27,7 +30,8 @@ unsafe fn submit(
 ) -> Outcome {
     let (runtime, kernel) = (runtime::runtime(runtime)?, given(kernel, c"the kernel is null")?);
     let node = node.map(|node| runtime.node(node)).transpose()?;
-    // SAFETY: the header requires a pointer for each of the kernel's operands, and a value of its size.
+    // SAFETY: the header requires a pointer for each of the kernel's operands, and a value of its size. Its
+    // bytes, which may be padding, are only ever copied.
     let (operands, bytes) = unsafe {
         let operands = list(operands, kernel.modes.len(), c"the operands are null")?;
         (operands, list(value.cast(), kernel.value_size, c"the value is null")?)
@@ -41,17 +45,41 @@ unsafe fn submit(
         };
         handles.push(&handle.raw);
     }
-    let flops = kernel.flops.map_or(0.0, |(count, data)| {
+    let mut quantities = [0.0; 1 + MAX_PARAMETERS];
+    let count = kernel.parameters.map_or(0, |(.., count)| count);
+    if kernel.flops.is_some() || count > 0 {
+        let [flops, parameters @ ..] = &mut quantities;
         let operands = handles.iter().map(|handle| (handle.shape(), handle.element_size()));
-        // SAFETY: the header's contract.
-        with_outlines(operands, |operands| unsafe { count(data.get(), operands, value) })
-    });
-    if !(flops >= 0.0 && flops.is_finite()) {
-        return Err(Failure::refused(c"the flops are negative or not finite", flops));
+        // SAFETY: the header's contract. There is room for any count of parameters.
+        let ask = |operands| unsafe {
+            *flops = kernel.flops.map_or(0.0, |(flops, data)| flops(data.get(), operands, value));
+            kernel
+                .parameters
+                .inspect(|(set, data, _)| set(data.get(), operands, value, parameters.as_mut_ptr()));
+        };
+        describing(|| with_outlines(operands, ask));
     }
-    let request =
-        Request { kernel: &kernel.raw, handles: &handles, modes: &kernel.modes, value: bytes, flops, node };
-    runtime.with_pool_current(|scope| scope.submit(&request))?.map_err(failed(c"cannot submit"))
+    let (quantities, refusal) = (&quantities[..=count], Cell::new(None));
+    let work = &|arch, implementation| {
+        let task = (&handles[..], quantities[0], &quantities[1..]);
+        work_of_task((runtime.context, kernel.raw.name()), task, arch, implementation).map_err(|failure| {
+            // The failure's text has been recorded, so the runtime's error only stands in for it.
+            refusal.set(Some(failure));
+            kernel_error("its description was refused", GRANULE_INVALID_ARGUMENT)
+        })
+    };
+    let request = Request {
+        kernel: &kernel.raw,
+        handles: &handles,
+        modes: &kernel.modes,
+        value: bytes,
+        quantities,
+        work,
+        node,
+    };
+    // SAFETY: the handles are this runtime's, and the header makes the user answer for what the kernel's code does.
+    let outcome = runtime.with_pool_current(|scope| unsafe { scope.submit(&request) })?;
+    outcome.map_err(|error| refusal.take().unwrap_or_else(|| failed(c"cannot submit")(error)))
 }
 
 /// Submits a task, to run wherever it should end soonest. `operands` has a handle for each of the kernel's, and `value`

@@ -113,6 +113,22 @@ static void test_handle(const struct layout *layout) {
   CHECK(memcmp(target, expected, BYTES) == 0);
 }
 
+/* Partitioning goes through the host, but must not make the runtime write a read-only buffer afterwards. */
+static void test_read_only_handle(void) {
+  granule_node_tensor tensor = tensor_of(DEVICE, buffers[0], LAYOUTS);
+  granule_handle *handle, *tile;
+  granule_node_info before, after;
+  int32_t row[70];
+  put(buffers[0], source), finish();
+  OK(granule_runtime_node(runtime, DEVICE, &before));
+  OK(granule_handle_register_on(runtime, &tensor, GRANULE_READ, &handle));
+  OK(granule_handle_partition(handle, (int64_t[]){1, 70}) || granule_handle_tile(handle, (int64_t[]){2, 0}, &tile));
+  OK(granule_handle_pack(tile, row, sizeof row, GRANULE_ORDER_C));
+  OK(granule_handle_unpartition(handle) || granule_handle_fetch(handle, DEVICE) || granule_handle_free(handle));
+  OK(granule_runtime_node(runtime, DEVICE, &after));
+  CHECK(memcmp(row, source + 140, sizeof row) == 0 && after.bytes_received == before.bytes_received);
+}
+
 static void test_refusals(void) {
   const granule_node_tensor host = tensor_of(GRANULE_HOST, target, LAYOUTS), good = tensor_of(DEVICE, buffers[0], LAYOUTS);
   granule_node_tensor bad;
@@ -130,6 +146,10 @@ static void test_refusals(void) {
   bad = good, bad.bytes = 8;
   REFUSED(granule_handle_register_on(runtime, &bad, GRANULE_READ, &handle), "buffer");
   if (is_cuda) return;
+  REFUSED_WITH(bytes = BYTES + 1, "the buffer has 65536 bytes, not 65537");
+  cl_context elsewhere = clCreateContext(NULL, 1, (cl_device_id *)&device.device, NULL, NULL, NULL);
+  REFUSED_WITH(buffer = clCreateBuffer(elsewhere, CL_MEM_READ_WRITE, BYTES, NULL, NULL), "not in the context of opencl0");
+  OK(clReleaseMemObject(bad.buffer) || clReleaseContext(elsewhere));
   granule_node_info other;
   OK(granule_runtime_node(runtime, 2, &other));
   cl_command_queue foreign = clCreateCommandQueue(other.context, other.device, 0, NULL);
@@ -160,6 +180,7 @@ static void test_backend(int backend) {
     test_handle(&LAYOUTS[to]);
   }
   test_that_rectangles_do_not_wait();
+  test_read_only_handle();
   test_refusals();
 
   for (int number = 0; number < 2; number++) OK(is_cuda ? cuMemFree_v2(buffers[number]) : clReleaseMemObject(buffers[number]));

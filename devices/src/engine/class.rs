@@ -1,4 +1,4 @@
-//! What is known of a *class* of tasks: those with one kernel, the same shapes and the same flop count.
+//! What is known of a *class* of tasks: those with one kernel, the same shapes, and the same flop count and parameters.
 
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
@@ -80,7 +80,6 @@ pub(crate) struct Class {
     pub(super) kernel: Arc<ErasedKernel>,
     pub(super) model: SharedModel,
     pub(super) is_frozen: bool,
-    work: Work,
     /// Each site's variant of one core comes first. Those of more cores follow, once a site is known to use them.
     pub(super) variants: Vec<Variant>,
     /// How many sites there are.
@@ -93,22 +92,22 @@ pub(crate) struct Class {
 }
 
 impl Class {
-    /// Each of `sites` comes with the model's architecture and number for it.
+    /// Each of `sites` comes with the model's architecture and number for it, and the task as it sees that.
     pub(crate) fn new(
         kernel: Arc<ErasedKernel>,
         model: SharedModel,
-        work: Work,
-        sites: &[(Site, (Arch, usize))],
+        sites: &[(Site, (Arch, usize), Work)],
         threads: usize,
     ) -> Self {
         let (is_frozen, variants) = (model.is_frozen(), Vec::new());
-        let mut class =
-            Self { kernel, model, is_frozen, work, variants, sites: sites.len(), threads, spent: 0.0 };
-        let mut runs: u64 = sites.iter().map(|&(site, series)| class.add_variant(site, 1, series)).sum();
-        for (number, &(site, (_, series))) in sites.iter().enumerate().filter(|(_, it)| it.0.node == HOST) {
+        let mut class = Self { kernel, model, is_frozen, variants, sites: sites.len(), threads, spent: 0.0 };
+        let mut runs: u64 =
+            sites.iter().map(|(site, series, work)| class.add_variant(*site, 1, *series, work)).sum();
+        for (number, &(site, (_, series), work)) in
+            sites.iter().enumerate().filter(|(_, it)| it.0.node == HOST)
+        {
             let was_parallel = |cores| {
-                let saved =
-                    class.model.with_model(|model| model.predict(Arch::cores(cores), series, &class.work));
+                let saved = class.model.with_model(|model| model.predict(Arch::cores(cores), series, &work));
                 saved.is_some_and(|saved| saved.samples() > 0 || saved.micros().is_some())
             };
             if class.kernel.implementations[site.implementation].is_parallel
@@ -120,25 +119,25 @@ impl Class {
         let best = class.best().unwrap_or(0.0);
         class.spent = best * runs as f64;
         for variant in &mut class.variants {
-            variant.plan_early_retry(best, &class.model, &class.work);
+            variant.plan_early_retry(best, &class.model);
             variant.resume(class.spent);
         }
         if is_frozen
             && sites.len() > 1
             && class.variants[..sites.len()].iter().any(|variant| variant.is_in_doubt(best))
         {
-            class.model.warn_of_guess(&class.work);
+            class.model.warn_of_guess(&sites[0].2);
         }
         class
     }
 
     /// Returns how many samples the model has of it.
-    fn add_variant(&mut self, site: Site, cores: usize, series: (Arch, usize)) -> u64 {
+    fn add_variant(&mut self, site: Site, cores: usize, series: (Arch, usize), work: &Work) -> u64 {
         let implementation = &self.kernel.implementations[site.implementation];
         if let Some(name) = &implementation.name {
             self.model.set_name(series.0, series.1, name);
         }
-        let (mut variant, samples) = Variant::new(site, cores, series, &self.model, &self.work);
+        let (mut variant, samples) = Variant::new(site, cores, series, &self.model, work);
         variant.reserved = if implementation.is_parallel { cores } else { 1 };
         variant.resume(self.spent);
         self.variants.push(variant);
@@ -153,9 +152,11 @@ impl Class {
 
     /// Adds the variants of several cores for a site on the host. Returns how many samples the model has of them.
     fn add_wide_variants(&mut self, site: usize) -> u64 {
-        let Variant { site, series: (_, number), .. } = self.variants[site];
-        let samples =
-            self.core_counts().map(|cores| self.add_variant(site, cores, (Arch::cores(cores), number))).sum();
+        let Variant { site, series: (_, number), work, .. } = self.variants[site];
+        let samples = self
+            .core_counts()
+            .map(|cores| self.add_variant(site, cores, (Arch::cores(cores), number), &work))
+            .sum();
         self.infer_estimates(site);
         samples
     }
@@ -215,13 +216,7 @@ impl Class {
         let it = &mut self.variants[variant];
         let (site, before) = (it.site, it.load());
         // Idle threads help with any task's loops. The model is told what the task's own cores would have needed.
-        it.learn(
-            sample.micros.max(sample.work / it.cores as f64),
-            is_trial,
-            self.spent,
-            &self.model,
-            &self.work,
-        );
+        it.learn(sample.micros.max(sample.work / it.cores as f64), is_trial, self.spent, &self.model);
         let change = (it.load() - before) * it.placed as f64;
         if self.variants[self.sites..].iter().any(|wide| wide.site == site) {
             return change + self.infer_estimates(site);

@@ -136,8 +136,8 @@ pub(crate) struct Data {
     /// The tasks that wait for access, in the order of submission.
     pub(super) queue: VecDeque<(TaskId, Mode)>,
 
-    /// The tiles that the data is partitioned into, once the submitted tasks have run.
-    pub(super) tiles: Option<Vec<DataId>>,
+    /// The tiles that the data is partitioned into, once the submitted tasks have run, and how their join uses it.
+    pub(super) tiles: Option<(Vec<DataId>, Mode)>,
     /// Whether its parent's join, or a task that has been submitted, will unregister the data.
     pub(super) will_be_unregistered: bool,
 }

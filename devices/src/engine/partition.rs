@@ -16,8 +16,16 @@ impl Engine {
         self.data.insert(Data::new(name, shape, self.nodes.len(), origin, writes_back))
     }
 
-    /// Makes each of `tiles` a part of the parent's replica on the host, once that is valid.
-    pub(crate) fn partition(&mut self, parent: DataId, tiles: Vec<(Shape, Region)>) -> Vec<DataId> {
+    /// Makes each of `tiles` a part of the parent's replica on the host, once that is valid. If the data `is_read_only`, its
+    /// other replicas stay valid, as one may be in a buffer that must not be written.
+    pub(crate) fn partition(
+        &mut self,
+        parent: DataId,
+        tiles: Vec<(Shape, Region)>,
+        is_read_only: bool,
+    ) -> Vec<DataId> {
+        let (mode, join_mode) =
+            if is_read_only { (Mode::Read, Mode::Read) } else { (Mode::ReadWrite, Mode::Write) };
         let (nodes, name) = (self.nodes.len(), self.data[parent].name.clone());
         let register = |(number, (shape, region))| {
             let name = Name { tensor: name.tensor, tiles: [&name.tiles[..], &[number]].concat() };
@@ -27,22 +35,18 @@ impl Engine {
         };
         let tiles: Vec<_> =
             tiles.into_iter().enumerate().map(|tile| self.data.insert(register(tile))).collect();
-        self.data[parent].tiles = Some(tiles.clone());
+        self.data[parent].tiles = Some((tiles.clone(), join_mode));
         let operands = tiles.iter().map(|&tile| (tile, Mode::Write));
-        self.submit(Task::on(
-            HOST,
-            Action::Partition,
-            [(parent, Mode::ReadWrite)].into_iter().chain(operands),
-        ));
+        self.submit(Task::on(HOST, Action::Partition, [(parent, mode)].into_iter().chain(operands)));
         tiles
     }
 
     /// Unregisters the tiles, if there are any, and theirs too, which `mem::forget` may have left.
     pub(crate) fn join(&mut self, parent: DataId) {
-        let Some(tiles) = self.data[parent].tiles.take() else { return };
+        let Some((tiles, mode)) = self.data[parent].tiles.take() else { return };
         tiles.iter().for_each(|&tile| self.join(tile));
         let operands = tiles.into_iter().map(|tile| (tile, Mode::ReadWrite));
-        self.submit(Task::on(HOST, Action::Join, [(parent, Mode::Write)].into_iter().chain(operands)));
+        self.submit(Task::on(HOST, Action::Join, [(parent, mode)].into_iter().chain(operands)));
     }
 
     /// After the tasks that have been submitted, brings the data home and frees its replicas.

@@ -41,6 +41,8 @@ pub(super) struct Variant {
     pub(super) reserved: usize,
     /// The architecture and the implementation's number, under which the model knows this variant.
     pub(super) series: (Arch, usize),
+    /// What the model is told of its tasks.
+    pub(super) work: Work,
     pub(super) estimate: Option<f64>,
     /// Its tasks that are placed and unfinished.
     pub(super) placed: usize,
@@ -80,6 +82,7 @@ impl Variant {
             cores,
             reserved: 1,
             series,
+            work: *work,
             estimate,
             placed: 0,
             missing: match prediction.basis() {
@@ -99,8 +102,8 @@ impl Variant {
     }
 
     /// Brings the first retry forward, if the model allows that for a saved estimate. `best` is the class's least.
-    pub(super) fn plan_early_retry(&mut self, best: f64, model: &SharedModel, work: &Work) {
-        let early = model.with_model(|model| early_retry(model, self.series.0, self.series.1, work));
+    pub(super) fn plan_early_retry(&mut self, best: f64, model: &SharedModel) {
+        let early = model.with_model(|model| early_retry(model, self.series.0, self.series.1, &self.work));
         // A paused model would not save the count.
         let early = early.flatten().filter(|_| !model.is_paused());
         if let (Some((factor, least_tasks)), Some(estimate)) = (early, self.estimate) {
@@ -150,14 +153,7 @@ impl Variant {
 
     /// Records a sample. `spent` is the class's, with this task.
     #[inline]
-    pub(super) fn learn(
-        &mut self,
-        micros: f64,
-        is_trial: bool,
-        spent: f64,
-        model: &SharedModel,
-        work: &Work,
-    ) {
+    pub(super) fn learn(&mut self, micros: f64, is_trial: bool, spent: f64, model: &SharedModel) {
         let (before, last) = (self.estimate.unwrap_or(0.0), std::mem::replace(&mut self.last, micros));
         (self.samples, self.least, self.spent_at_last_run) =
             (self.samples + 1, self.least.min(micros), spent);
@@ -170,16 +166,16 @@ impl Variant {
             return;
         }
         if std::mem::take(&mut self.is_retry_early) {
-            model.with_model(|model| count_retry(model, self.series.0, self.series.1, work));
+            model.with_model(|model| count_retry(model, self.series.0, self.series.1, &self.work));
             self.retry_factor = RETRY_FACTORS[1];
         } else if is_trial && self.samples > 2 {
             self.retry_factor = RETRY_FACTORS[1].min(2.0 * self.retry_factor);
         }
 
         // The only error is a full model, which then just stops learning.
-        _ = model.record(self.series.0, self.series.1, work, micros);
+        _ = model.record(self.series.0, self.series.1, &self.work, micros);
         self.missing = self.missing.saturating_sub(1);
-        let modelled = model.predict(self.series.0, self.series.1, work).micros();
+        let modelled = model.predict(self.series.0, self.series.1, &self.work).micros();
         self.is_modelled = modelled.is_some();
         self.is_provisional = (is_trial || self.is_provisional)
             && modelled.is_some_and(|modelled| CLEARLY_FASTER * micros < modelled);

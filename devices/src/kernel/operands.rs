@@ -96,7 +96,11 @@ pub trait RawOperands {
         Self: Operands;
 
     /// Calls `op` with the handles, without the types of their elements.
-    fn with_raw<'a, 'scope: 'a, R>(
+    ///
+    /// # Safety
+    ///
+    /// `op` does nothing with them that a `Handle` would not allow.
+    unsafe fn with_raw<'a, 'scope: 'a, R>(
         handles: Self::Handles<'a, 'scope>,
         op: impl FnOnce(&[&RawHandle<'scope>]) -> R,
     ) -> R
@@ -129,7 +133,7 @@ macro_rules! operands {
             }
 
             #[inline]
-            fn with_raw<'a, 'scope: 'a, R>(
+            unsafe fn with_raw<'a, 'scope: 'a, R>(
                 handles: <Self as Operands>::Handles<'a, 'scope>,
                 op: impl FnOnce(&[&RawHandle<'scope>]) -> R,
             ) -> R {

@@ -25,6 +25,11 @@ impl RawKernel {
         Self { erased: Arc::new(erased), headers: BTreeMap::new(), options: Vec::new() }
     }
 
+    /// Its name, which is also that of its model.
+    pub fn name(&self) -> &str {
+        &self.erased.name
+    }
+
     /// Adds a function of a task's operands, the bytes of its value, and its number of cores.
     pub fn add_cpu(
         &mut self,

@@ -66,6 +66,15 @@ pub(crate) trait Device: Any + Send + Sync {
         None
     }
 
+    /// Fails if the driver tells that the user's `buffer` is not this device's, or has under `len` bytes.
+    ///
+    /// # Safety
+    ///
+    /// The buffer is one of this device's driver.
+    unsafe fn check_buffer(&self, _buffer: *mut c_void, _len: usize) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// A stream on the user's own `cl_command_queue` or `CUstream`. Dropping it does not wait.
     ///
     /// # Safety

@@ -95,14 +95,15 @@ pub unsafe extern "C" fn granule_model_calibrate(
 
 fn variants(model: Option<&Model>, count: c_int) -> Outcome<Variants> {
     let model = OnArch::new(model, None)?;
-    if model.size.is_some() {
+    model.demands.map_or(Ok(()), |demands| demands.expect_parameters(0))?;
+    if model.has_size_function() {
         return Err(Failure::invalid(c"variants share one size, so their model cannot have a size function"));
     }
     Ok(Variants::new(model.shared.clone(), checked_count(count)?))
 }
 
 /// Chooses one of `count` implementations on the CPU, calls `run` with it, and records the time unless that returns a code.
-/// Sizes within about a tenth of each other share their samples. The model must have no size function. Not freestanding.
+/// Sizes share their samples in four classes for each doubling. The model must have no size function. Not freestanding.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_variants_run(
     model: Option<&Model>,
@@ -118,7 +119,7 @@ pub unsafe extern "C" fn granule_variants_run(
 /// Says which implementation is expected to be fastest in `granule_variants_run` at `size`, or 0 if nothing is known.
 /// Not freestanding.
 #[unsafe(no_mangle)]
-pub extern "C" fn granule_variants_choice(
+pub extern "C" fn granule_variants_fastest(
     model: Option<&Model>,
     count: c_int,
     size: usize,

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
+use std::ops::RangeInclusive;
 use std::ptr;
 
 use granule::model::{Arch, Kind, MAX_PARAMETERS, MAX_TERMS, Terms};
@@ -14,6 +15,7 @@ use crate::context::{self, Context, cleared};
 use crate::hosted::ModelState;
 use crate::model::{Model, kind_of};
 use crate::status::{self, Data, Failure, Outcome, enter, given};
+use crate::tasks::describing;
 
 /// A model that fits a constant plus a multiple of each term. It needs `granule_model_define`, as do the next two.
 pub const GRANULE_MODEL_MULTIPLE: c_int = 3;
@@ -59,31 +61,49 @@ pub struct ModelDefinition {
     term_count: usize,
     /// How many exponents each term has: 1 to `GRANULE_MAX_PARAMETERS`, or 0 with no terms.
     parameter_count: usize,
-    /// Replaces the size of each `granule_work`.
+    /// Replaces the size of each `granule_work`, and of each task of a kernel whose name is the model's symbol.
     size: SizeFn,
     /// Required by `GRANULE_MODEL_COMMON` and `GRANULE_MODEL_PER_ARCH`, and refused by other kinds.
     cost: CostFn,
-    /// Passed to `size` and `cost` for as long as the context lasts. They may call the library.
+    /// Passed to `size` and `cost` for as long as the context lasts. They may call the library, but no runtime.
     data: *mut c_void,
     /// Room for later releases' fields. It must be zero.
     reserved: [u64; 8],
 }
 
 /// A size or cost function, with its data.
-pub(in crate::hosted) struct Function<R> {
+pub(super) struct Function<R> {
     function: unsafe extern "C" fn(*mut c_void, *const Architecture, c_int, *const WorkDescription) -> R,
     data: Data,
 }
 
-pub(in crate::hosted) type SizeFunction = Function<u64>;
+/// What a model's definition asks of the tasks that it is told about.
+pub(in crate::hosted) struct Demands {
+    pub(super) size: Option<Function<u64>>,
+    /// How many parameters each must have.
+    parameters: Option<RangeInclusive<usize>>,
+}
 
-// SAFETY: we only hand the data back, to a callback that the header says is called from any thread.
-unsafe impl<R> Send for Function<R> {}
+impl Demands {
+    /// Refuses a task whose missing parameters would count as zeros, and spoil the fit.
+    pub(in crate::hosted) fn expect_parameters(&self, count: usize) -> Outcome {
+        match &self.parameters {
+            Some(wanted) if !wanted.contains(&count) => {
+                let detail = match (wanted.start(), wanted.end()) {
+                    (least, most) if least == most => format!("it has {count}, and the model takes {most}"),
+                    (least, most) => format!("it has {count}, and the model takes {least} to {most}"),
+                };
+                Err(Failure::refused(c"the task has the wrong number of parameters", detail))
+            }
+            _ => Ok(()),
+        }
+    }
+}
 
 impl<R> Function<R> {
     pub(super) fn call(&self, arch: Arch, implementation: c_int, work: &WorkDescription) -> R {
         // SAFETY: the header requires the function and its data to last as long as the context, which owns `self`.
-        unsafe { (self.function)(self.data.get(), &arch.into(), implementation, work) }
+        describing(|| unsafe { (self.function)(self.data.get(), &arch.into(), implementation, work) })
     }
 }
 
@@ -159,9 +179,15 @@ pub unsafe extern "C" fn granule_model_define(
         let shared = new_model(&state.threads, symbol, kind, cost)
             .ok_or_else(|| Failure::refused(c"the context has a model with this symbol already", symbol))?;
         let model = state.models.get(symbol, |_| Model(ModelState::new(shared)));
-        if let Some(function) = definition.size {
-            model.0.size.get_or_init(|| Function { function, data: Data(definition.data) });
-        }
+        let count = definition.parameter_count;
+        model.0.demands.get_or_init(|| Demands {
+            size: definition.size.map(|function| Function { function, data: Data(definition.data) }),
+            parameters: matches!(kind, Kind::Multiple(_)).then_some(if count == 0 {
+                1..=MAX_PARAMETERS
+            } else {
+                count..=count
+            }),
+        });
         *place = ptr::from_ref(model).cast_mut();
         Ok(())
     })

@@ -20,8 +20,9 @@ use std::ffi::c_int;
 use granule::model::{Arch, MAX_IMPLEMENTATIONS, Refused, SharedModel, Work};
 
 pub(crate) use self::arch::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL};
-pub(super) use self::define::{GRANULE_MODEL_MULTIPLE, GRANULE_MODEL_PER_ARCH, SizeFunction};
+pub(super) use self::define::{Demands, GRANULE_MODEL_MULTIPLE, GRANULE_MODEL_PER_ARCH};
 use self::work::WorkDescription;
+pub(crate) use self::work::work_of_task;
 use super::ModelState;
 use super::arguments::{expect_unset, list, place};
 use crate::model::Model;
@@ -30,26 +31,29 @@ use crate::status::{Failure, Outcome, given};
 /// A model on one architecture, which is what most calls are about.
 struct OnArch<'a> {
     shared: &'a SharedModel,
-    size: Option<&'a SizeFunction>,
+    demands: Option<&'a Demands>,
     arch: Arch,
 }
 
 impl<'a> OnArch<'a> {
     fn new(model: Option<&'a Model>, arch: Option<&Architecture>) -> Outcome<Self> {
-        let ModelState { shared, size } = state(model)?;
-        Ok(Self { shared, size: size.get(), arch: arch.map_or(Ok(Arch::CPU), Architecture::checked)? })
+        let ModelState { shared, demands } = state(model)?;
+        Ok(Self { shared, demands: demands.get(), arch: arch.map_or(Ok(Arch::CPU), Architecture::checked)? })
+    }
+
+    fn has_size_function(&self) -> bool {
+        self.demands.is_some_and(|demands| demands.size.is_some())
     }
 
     /// The number of `implementation`, and the task as that sees it.
     fn task(&self, implementation: c_int, work: Option<&WorkDescription>) -> Outcome<(usize, Work)> {
         let (number, work) = (number(implementation)?, given(work, c"the work is null")?);
-        let size = self.size.map(|size| move || size.call(self.arch, implementation, work));
-        Ok((number, work.checked(size)?))
+        Ok((number, work.checked(self.demands, self.arch, implementation)?))
     }
 
     /// The task as each of the implementations `0..count` sees it.
     fn tasks(&self, count: usize, work: Option<&WorkDescription>) -> Outcome<PerImplementation> {
-        let distinct = if self.size.is_some() { count } else { 1 };
+        let distinct = if self.has_size_function() { count } else { 1 };
         let tasks = (0..distinct as c_int).map(|implementation| Ok(self.task(implementation, work)?.1));
         tasks.collect::<Outcome<_>>().map(PerImplementation)
     }

@@ -1,12 +1,15 @@
 //! What a model is told about a task.
 //!
-//! The structs' fields are private, so each value comes from C or from `show`. Either way its lists are null or valid.
+//! The structs' fields are private, so each value comes from C or from this module. Either way its lists are null or valid.
 
+use std::ffi::c_int;
 use std::ptr;
 
-use granule::model::{MAX_PARAMETERS, Work};
+use granule::model::{Arch, MAX_PARAMETERS, Work};
+use granule_devices::raw::RawHandle;
 
-use super::{expect_unset, list};
+use super::{Demands, expect_unset, list};
+use crate::context::Context;
 use crate::model::checked_flops;
 use crate::status::{Failure, Outcome};
 use crate::tensor::GRANULE_MAX_RANK;
@@ -51,8 +54,13 @@ pub struct WorkDescription {
 }
 
 impl WorkDescription {
-    /// The task. A `size_function` is called once the description has been checked, and replaces its size.
-    pub(super) fn checked(&self, size_function: Option<impl FnOnce() -> u64>) -> Outcome<Work> {
+    /// The task, as an implementation sees it. A size function is called once the description has been checked.
+    pub(super) fn checked(
+        &self,
+        demands: Option<&Demands>,
+        arch: Arch,
+        implementation: c_int,
+    ) -> Outcome<Work> {
         expect_unset(&self.reserved)?;
         let flops = checked_flops(self.flops)?;
         if self.parameter_count > MAX_PARAMETERS {
@@ -69,8 +77,12 @@ impl WorkDescription {
             return Err(Failure::refused(c"a parameter is not finite", parameter));
         }
         let work = buffers.iter().try_fold(Work::new(), |work, buffer| buffer.add_to(work))?;
-        // Files hold a hash that depends on the order of these steps. Tasks on devices take the same order.
-        let size = size_function.map(|size| size()).or((self.size != 0).then_some(self.size));
+        demands.map_or(Ok(()), |demands| demands.expect_parameters(parameters.len()))?;
+        let size = demands
+            .and_then(|demands| demands.size.as_ref())
+            .map(|size| size.call(arch, implementation, self));
+        // Files hold a hash that depends on the order of these steps. Tasks in Rust take the same order.
+        let size = size.or((self.size != 0).then_some(self.size));
         let work =
             size.map_or(work, |size| work.with_size(size)).with_flops(flops).with_parameters(parameters);
         Ok(if self.tag == 0 { work } else { work.with_tag(self.tag) })
@@ -89,6 +101,35 @@ impl WorkDescription {
             reserved: [0; _],
         })
     }
+}
+
+/// A task of the kernel called `symbol`, as one of its implementations sees it.
+pub(crate) fn work_of_task(
+    (context, symbol): (&Context, &str),
+    (operands, flops, parameters): (&[&RawHandle<'_>], f64, &[f64]),
+    arch: Arch,
+    implementation: usize,
+) -> Outcome<Work> {
+    let lengths: Vec<_> = operands.iter().map(|operand| operand.fastest_first()).collect();
+    let shape = |(operand, lengths): (&&RawHandle<'_>, &Vec<usize>)| BufferShape {
+        element_size: operand.element_size(),
+        rank: lengths.len(),
+        lengths: lengths.as_ptr(),
+        reserved: [0; _],
+    };
+    let buffers: Vec<_> = operands.iter().zip(&lengths).map(shape).collect();
+    let description = WorkDescription {
+        size: 0,
+        flops,
+        buffers: buffers.as_ptr(),
+        buffer_count: buffers.len(),
+        parameters: parameters.as_ptr(),
+        parameter_count: parameters.len(),
+        tag: 0,
+        reserved: [0; _],
+    };
+    let demands = context.state.models.find(symbol).and_then(|model| model.0.demands.get());
+    description.checked(demands, arch, implementation as c_int)
 }
 
 impl BufferShape {
@@ -116,7 +157,7 @@ mod tests {
         let shape = BufferShape { element_size: 4, rank: 2, lengths: lengths.as_ptr(), reserved: [0; _] };
         let described = WorkDescription::show(&Work::new().with_flops(1e6), |work| {
             let work = WorkDescription { buffers: &shape, buffer_count: 1, parameter_count: 0, ..*work };
-            work.checked(None::<fn() -> u64>).ok()
+            work.checked(None, Arch::CPU, 0).ok()
         });
         assert_eq!(described, Some(Work::new().buffer::<f32>(&lengths).with_flops(1e6)));
     }

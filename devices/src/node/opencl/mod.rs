@@ -17,7 +17,10 @@ use opencl3::command_queue::{
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CommandQueue, retain_command_queue,
 };
 use opencl3::context::Context;
-use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_CONTEXT, CL_MEM_READ_WRITE, CL_MEM_SIZE,
+    ClMem, get_mem_object_info,
+};
 use opencl3::types::{CL_BLOCKING, cl_device_id, cl_mem_flags};
 
 use self::compile::Compiler;
@@ -169,6 +172,22 @@ impl Device for OpenCl {
 
     fn native(&self) -> Option<Native> {
         Some(Native { context: self.context().cast(), device: self.compiler.id.id() })
+    }
+
+    unsafe fn check_buffer(&self, buffer: *mut c_void, len: usize) -> Result<(), Error> {
+        let ask = |name| get_mem_object_info(buffer, name).map_err(failed("clGetMemObjectInfo"));
+        if ask(CL_MEM_CONTEXT)?.to_ptr().cast_unsigned() != self.context().addr() {
+            return Err(Error::new(
+                ErrorKind::Access,
+                format_args!("the buffer is not in the context of {}", self.info),
+            ));
+        }
+        match ask(CL_MEM_SIZE)?.to_size() {
+            size if size < len => {
+                Err(Error::new(ErrorKind::Layout, format_args!("the buffer has {size} bytes, not {len}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     unsafe fn borrow_stream(&self, queue: *mut c_void) -> Result<Box<dyn Stream>, Error> {
