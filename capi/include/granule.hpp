@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <iterator>
 #include <memory>
@@ -20,8 +21,16 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "granule.h"
+
+// A loop converts its index to whichever integer its body takes.
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#endif
 
 namespace granule {
 
@@ -34,6 +43,13 @@ class error : public std::runtime_error {
  private:
   int status_;
 };
+
+// What follows differs with and without exceptions, so a program that has files of both kinds needs two sets of symbols.
+#ifdef __cpp_exceptions
+inline namespace throwing {
+#else
+inline namespace aborting {
+#endif
 
 /// Throws an `error` unless a C function has succeeded. Without exceptions, it prints the cause and aborts.
 inline void check(int status) {
@@ -93,7 +109,9 @@ class sites {
   granule_site *at(location where) { return is_at(where) ? site_ : find_or_add(where); }
 
  private:
-  bool is_at(location where) const { return where.line == where_.line && where.file == where_.file; }
+  bool is_at(location where) const {
+    return where.line == where_.line && (where.file == where_.file || std::strcmp(where.file, where_.file) == 0);
+  }
 
   granule_site *find_or_add(location where) {
     sites *last = this;
@@ -157,17 +175,29 @@ using held = std::conditional_t<std::is_trivially_copy_constructible_v<Copy> && 
 /// Keeps a call with one bound and a location from matching the form with two bounds.
 template <class Last> using unless_location = std::enable_if_t<!std::is_same_v<Last, location>>;
 
+/// A bound as an integer, if it is an enumerator.
+template <class Bound> using integer = std::conditional_t<std::is_enum_v<Bound>, decltype(+Bound()), Bound>;
+
+/// The type of the integers between two bounds. It is signed if the first is, as they may then be negative.
+template <class First, class Last>
+using index = std::conditional_t<std::is_signed_v<integer<First>> && std::is_unsigned_v<integer<Last>>,
+                                 std::make_signed_t<std::common_type_t<integer<First>, integer<Last>, std::int64_t>>,
+                                 std::common_type_t<integer<First>, integer<Last>>>;
+
 /// The integers from `first` up to `last`, as the library's items from 0.
-template <class Index> class indices {
-  static_assert(std::is_integral_v<Index>, "a loop's bounds are integers; parallel_for_each takes iterators");
+template <class First, class Last> class indices {
+  static_assert(std::is_integral_v<integer<First>> && std::is_integral_v<integer<Last>>,
+                "a loop's bounds are integers; parallel_for_each takes iterators");
+  using Index = index<First, Last>;
   using Unsigned = std::make_unsigned_t<std::common_type_t<Index, std::size_t>>;
 
  public:
-  indices(Index first, Index last)
-      : first_(static_cast<Unsigned>(first)), length_(first < last ? static_cast<Unsigned>(last) - first_ : 0) {
-    if constexpr (sizeof(Unsigned) > sizeof(std::size_t)) {
-      if (length_ > SIZE_MAX) too_long();
-    }
+  indices(integer<First> first, integer<Last> last) : first_(static_cast<Unsigned>(first)), length_(0) {
+    const Index start = first, end = last;
+    // Only the last bound can change its sign as it becomes an index.
+    const bool is_kept = (last > 0) == (end > 0);
+    if (is_kept && start < end) length_ = static_cast<Unsigned>(end) - first_;
+    if ((!is_kept && last > 0) || length_ != length()) too_long();
   }
 
   std::size_t length() const { return static_cast<std::size_t>(length_); }
@@ -175,9 +205,11 @@ template <class Index> class indices {
 
  private:
   [[noreturn]] static void too_long() {
+    constexpr const char *CAUSE = "a loop has over SIZE_MAX items, or a signed first bound and a last one over INT64_MAX";
 #ifdef __cpp_exceptions
-    throw std::length_error("a loop has over SIZE_MAX items");
+    throw std::length_error(CAUSE);
 #else
+    std::fprintf(stderr, "granule: %s\n", CAUSE);
     std::abort();
 #endif
   }
@@ -293,41 +325,52 @@ class context {
 
   explicit context(const granule_config &config) : raw_(make<granule_context>(granule_context_new, &config)) {}
 
-  /// Calls `work` on this thread. Its loops run on this context.
-  template <class Work> void run(Work &&work) const {
-    detail::first_exception thrown;
-    auto guarded = [&] { return thrown.guard(work); };
-    auto callback = [](void *data) noexcept { return (*static_cast<decltype(guarded) *>(data))(); };
-    thrown.finish(granule_context_run(get(), callback, &guarded));
+  /// Calls `work` on this thread, and returns its result by value. Its loops run on this context.
+  template <class Work> auto run(Work &&work) const {
+    if constexpr (std::is_void_v<std::invoke_result_t<Work &>>) {
+      run_inside(work);
+    } else {
+      std::optional<std::decay_t<std::invoke_result_t<Work &>>> result;
+      run_inside([&] { result.emplace(work()); });
+      return std::move(*result);
+    }
   }
 
   /// The context, for the C functions.
   granule_context *get() const noexcept { return raw_.get(); }
 
  private:
+  template <class Work> void run_inside(Work &&work) const {
+    detail::first_exception thrown;
+    auto guarded = [&] { return thrown.guard(work); };
+    auto callback = [](void *data) noexcept { return (*static_cast<decltype(guarded) *>(data))(); };
+    thrown.finish(granule_context_run(get(), callback, &guarded));
+  }
+
   unique<granule_context> raw_;
 };
 
-/// Calls `body(i)` for each integer from `first` up to `last`. If the body takes two parameters, it calls
+/// Calls `body(i)` for each integer from `first` up to `last`. If the body needs two arguments, it calls
 /// `body(start, end)` on ranges that are not empty, and that cover those integers once.
 template <class First, class Last, class Body, class = detail::unless_location<Body>>
 void parallel_for(First first, Last last, const Body &body, location where = location::current()) {
-  using Index = decltype(first + last);
+  using Index = detail::index<First, Last>;
   struct state {
-    detail::indices<Index> items;
+    detail::indices<First, Last> items;
     const Body &body;
     detail::first_exception thrown;
-  } loop{{static_cast<Index>(first), static_cast<Index>(last)}, body, {}};
+  } loop{{first, last}, body, {}};
 
   auto run_range = [](void *data, std::size_t from, std::size_t to) noexcept {
     state &shared = *static_cast<state *>(data);
     return shared.thrown.guard([&] {
       detail::held<Body> own = shared.body;
       const Index start = shared.items[from], end = shared.items[to];
-      if constexpr (std::is_invocable_v<const Body &, Index, Index>) {
-        own(Index(start), Index(end));
-      } else {
+      if constexpr (std::is_invocable_v<const Body &, Index>) {
         for (Index i = start; i < end; i++) own(Index(i));
+      } else {
+        static_assert(std::is_invocable_v<const Body &, Index, Index>, "a body takes (i) or (start, end), and is not mutable");
+        own(Index(start), Index(end));
       }
     });
   };
@@ -337,13 +380,18 @@ void parallel_for(First first, Last last, const Body &body, location where = loc
 /// The same, from 0 up to `length`.
 template <class Index, class Body>
 void parallel_for(Index length, const Body &body, location where = location::current()) {
-  granule::parallel_for(0, +length, body, where);
+  granule::parallel_for(detail::integer<Index>(0), length, body, where);
 }
 
 /// Calls `body(element)` for each element between two random-access iterators.
 template <class Iterator, class Body>
 void parallel_for_each(Iterator first, Iterator last, const Body &body, location where = location::current()) {
-  using Index = typename std::iterator_traits<Iterator>::difference_type;
+  using Traits = std::iterator_traits<Iterator>;
+  static_assert(std::is_base_of_v<std::random_access_iterator_tag, typename Traits::iterator_category>,
+                "parallel_for_each needs random access");
+  static_assert(!std::is_same_v<typename Traits::reference, std::vector<bool>::reference>,
+                "threads cannot write a std::vector<bool>, whose elements share words; use chars, or pass it as const");
+  using Index = typename Traits::difference_type;
   auto run_range = [first, &body](Index start, Index end) {
     detail::held<Body> own = body;
     for (Iterator at = first + start, stop = first + end; at != stop; ++at) own(*at);
@@ -361,20 +409,20 @@ void parallel_for_each(Elements &&elements, const Body &body, location where = l
 /// Combines `body(i)` for each integer from `first` up to `last`, in that order, by `combine(left, right)`. That must be
 /// associative, but need not commute. Each partial result starts as a copy of `identity`.
 ///
-/// If the body takes three parameters, `body(start, end, partial)` adds a range to a partial result. It either changes
+/// If the body needs three arguments, `body(start, end, partial)` adds a range to a partial result. It either changes
 /// that through a reference, or returns the new one.
 template <class First, class Last, class T, class Body, class Combine, class = detail::unless_location<Combine>>
 T parallel_reduce(First first, Last last, T identity, const Body &body, const Combine &combine,
                   location where = location::current()) {
-  using Index = decltype(first + last);
+  using Index = detail::index<First, Last>;
   using Cell = typename detail::accumulators<T>::cell;
   struct state {
-    detail::indices<Index> items;
+    detail::indices<First, Last> items;
     const Body &body;
     const Combine &combine;
     detail::accumulators<T> partials;
     detail::first_exception thrown;
-  } loop{{static_cast<Index>(first), static_cast<Index>(last)}, body, combine, detail::accumulators<T>(std::move(identity)), {}};
+  } loop{{first, last}, body, combine, detail::accumulators<T>(std::move(identity)), {}};
 
   auto fold = [](void *data, void *cell, std::size_t from, std::size_t to) noexcept {
     state &shared = *static_cast<state *>(data);
@@ -382,18 +430,26 @@ T parallel_reduce(First first, Last last, T identity, const Body &body, const Co
       detail::held<Body> own = shared.body;
       const Index start = shared.items[from], end = shared.items[to];
       T &partial = shared.partials.open(*static_cast<Cell *>(cell));
-      if constexpr (!std::is_invocable_v<const Body &, Index, Index, T &>) {
+      if constexpr (std::is_invocable_v<const Body &, Index>) {
         T total = std::move(partial);
         for (Index i = start; i < end; i++) {
           T next = shared.combine(std::move(total), own(Index(i)));
           total = std::move(next);
         }
         partial = std::move(total);
-      } else if constexpr (std::is_void_v<std::invoke_result_t<const Body &, Index, Index, T &>>) {
-        own(Index(start), Index(end), partial);
-      } else {
+      } else if constexpr (std::is_invocable_v<const Body &, Index, Index, T>) {
+        static_assert(!std::is_void_v<std::invoke_result_t<const Body &, Index, Index, T>>,
+                      "a body that returns nothing must take its partial result as `T &`");
         T next = own(Index(start), Index(end), std::move(partial));
         partial = std::move(next);
+      } else {
+        static_assert(std::is_invocable_v<const Body &, Index, Index, T &>,
+                      "a body takes (i) or (start, end, partial), and is not mutable");
+        if constexpr (std::is_void_v<std::invoke_result_t<const Body &, Index, Index, T &>>) {
+          own(Index(start), Index(end), partial);
+        } else {
+          partial = T(own(Index(start), Index(end), partial));
+        }
       }
     });
   };
@@ -412,7 +468,7 @@ T parallel_reduce(First first, Last last, T identity, const Body &body, const Co
 /// The same, from 0 up to `length`.
 template <class Index, class T, class Body, class Combine>
 T parallel_reduce(Index length, T identity, const Body &body, const Combine &combine, location where = location::current()) {
-  return granule::parallel_reduce(0, +length, std::move(identity), body, combine, where);
+  return granule::parallel_reduce(detail::integer<Index>(0), length, std::move(identity), body, combine, where);
 }
 
 /// Calls each function once, on several threads if that pays. It suits recursions, however fine. All are called even if
@@ -424,6 +480,11 @@ template <class... Rest> void parallel_invoke(detail::call first, Rest &&...rest
   thrown.finish(detail::calls::run(&whole));
 }
 
+}  // inline namespace
 }  // namespace granule
+
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
 
 #endif

@@ -93,7 +93,27 @@ static void bounds_may_be_any_integers() {
   CHECK(count(INT32_MIN, INT32_MAX) == UINT32_MAX && count(UINT64_MAX - 3, UINT64_MAX) == 3);
   CHECK(count(int8_t{-128}, int8_t{127}) == 255 && count(5, 2) == 0 && count(0, SEVEN) == 7);
   CHECK(parallel_reduce(SEVEN, 0, [](int i) { return i; }, std::plus<>()) == 21);
+  CHECK(count(-2, size_t{10}) == 12 && count(-2, 0u) == 2 && count(size_t{1}, -1) == 0 && count(1u, -1) == 0);
+  CHECK(count(uint8_t{3}, int64_t{-1}) == 0 && count(5u, 9) == 4 && count(-1, UINT32_MAX) == uint64_t{1} << 32);
+  CHECK(parallel_reduce(-3, 2u, 0L, [](long i) { return i; }, std::plus<>()) == -5);
+  CHECK(std::strstr(thrown_by<std::length_error>([&] { count(0, UINT64_MAX); }).what(), "INT64_MAX"));
   parallel_for(-3, [](int) { CHECK(!"a negative length has no items"); });
+}
+
+// `std::bind` ignores further arguments, so these bodies could be called with a range too.
+static void a_body_that_takes_one_index_gets_each() {
+  using namespace std::placeholders;
+  struct Counter {
+    std::atomic<int> calls{0};
+    int count(int i) { return calls++, i; }
+    void count_range(int start, int end) { calls += end - start; }
+  } counter;
+  parallel_for(1000, std::bind(&Counter::count, &counter, _1));
+  parallel_for(1000, std::bind(&Counter::count_range, &counter, _1, _2));
+  parallel_for(1000, [&](int, int step = 1) { counter.calls += step; });
+  CHECK(parallel_reduce(1000, 0, std::bind(&Counter::count, &counter, _1), std::plus<>()) == 499500);
+  CHECK(parallel_reduce(1000, 0, [](int start, int end, int &sum) { return sum + end - start; }, std::plus<>()) == 1000);
+  CHECK(counter.calls == 4000);
 }
 
 static void reductions_keep_their_order() {
@@ -188,6 +208,7 @@ static void invoke_calls_everything_once() {
 static void everything() {
   each_form_covers_each_item_once();
   bounds_may_be_any_integers();
+  a_body_that_takes_one_index_gets_each();
   reductions_keep_their_order();
   accumulators_are_aligned<32>(), accumulators_are_aligned<64>(), accumulators_are_aligned<256>();
   an_exception_stops_its_loop_and_reaches_the_caller();
@@ -208,6 +229,7 @@ static void loops_run_on_the_context_that_they_are_in() {
     });
   });
   CHECK(thrown_by<int>([&] { outer.run([] { throw 5; }); }) == 5 && current() == outside);
+  CHECK(outer.run(current) == outer.get() && *inner.run([] { return std::make_unique<int>(6); }) == 6);
   CHECK(granule_context_threads(outer.get()) == 3 && granule_context_free(outside) == GRANULE_INVALID_ARGUMENT);
   const auto refusal = thrown_by<granule::error>([] { granule::context(-1); });
   CHECK(refusal.status() == GRANULE_INVALID_ARGUMENT && std::strstr(refusal.what(), "0 to 4096"));
