@@ -96,7 +96,10 @@ unsafe fn copy_packed(
     let (handle, _state) = locked(handle)?;
     // The buffer is checked first, as acquiring for writing discards the value.
     let lists = Lists::of_shape(handle.raw.shape());
-    let outline = Tensor { data: NonNull::dangling().as_ptr(), ..lists.outline(handle.raw.element_size()) };
+    let outline = Tensor {
+        data: NonNull::dangling().as_ptr(),
+        ..lists.outline(handle.raw.shape().len(), handle.raw.element_size())
+    };
     // SAFETY: both tensors point to whole lists. The handle's elements are acquired, and distinct if they may be written.
     unsafe {
         let packed = Checked::new(Some(&outline))?.packed(order, buffer, bytes)?;

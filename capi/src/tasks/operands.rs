@@ -13,7 +13,6 @@ use crate::tensor::Tensor;
 
 /// The lists that a `Tensor` points to.
 pub(super) struct Lists {
-    rank: usize,
     shape: [i64; Layout::MAX_RANK],
     strides: [i64; Layout::MAX_RANK],
 }
@@ -22,7 +21,7 @@ impl Lists {
     /// Its strides are zero.
     #[inline]
     pub(super) fn of_shape(shape: &[usize]) -> Self {
-        let mut lists = Self { rank: shape.len(), shape: [0; _], strides: [0; _] };
+        let mut lists = Self { shape: [0; _], strides: [0; _] };
         lists.shape.iter_mut().zip(shape).for_each(|(to, &len)| *to = len as i64);
         lists
     }
@@ -36,15 +35,15 @@ impl Lists {
 
     /// A tensor without data.
     #[inline]
-    pub(super) fn outline(&self, element_size: usize) -> Tensor {
+    pub(super) fn outline(&self, rank: usize, element_size: usize) -> Tensor {
         let (shape, strides) = (self.shape.as_ptr(), self.strides.as_ptr());
-        Tensor { data: ptr::null_mut(), element_size, rank: self.rank, shape, strides }
+        Tensor { data: ptr::null_mut(), element_size, rank, shape, strides }
     }
 
     /// The region that these lists were made of.
     #[inline]
     pub(super) fn tensor(&self, region: &Region) -> Tensor {
-        Tensor { data: region.first().cast(), ..self.outline(region.element_size()) }
+        Tensor { data: region.first().cast(), ..self.outline(region.layout().rank(), region.element_size()) }
     }
 }
 
@@ -53,8 +52,10 @@ pub(super) fn with_outlines<'a, R>(
     operands: impl Iterator<Item = (&'a [usize], usize)>,
     op: impl FnOnce(*const Tensor) -> R,
 ) -> R {
-    let lists: SmallVec<[_; 4]> = operands.map(|(shape, size)| (Lists::of_shape(shape), size)).collect();
-    let outlines: SmallVec<[_; 4]> = lists.iter().map(|(lists, size)| lists.outline(*size)).collect();
+    let lists: SmallVec<[_; 4]> =
+        operands.map(|(shape, size)| (Lists::of_shape(shape), shape.len(), size)).collect();
+    let outlines: SmallVec<[_; 4]> =
+        lists.iter().map(|(lists, rank, size)| lists.outline(*rank, *size)).collect();
     op(outlines.as_ptr())
 }
 

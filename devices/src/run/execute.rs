@@ -5,7 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
+use granule_core::platform::{Platform, Stamp};
 use granule_core::raw::{RawPool, ThreadContext};
+use granule_platform_std::StdPlatform;
 use smallvec::SmallVec;
 
 use crate::engine::{
@@ -64,9 +66,11 @@ impl Implementation {
     ) -> Result<Sample, Error> {
         let Body::Cpu(run) = &self.body else { unreachable!("device code runs on a device") };
         let nested_work = || context.map_or(0, ThreadContext::nested_work);
-        let (before, start) = (nested_work(), Instant::now());
+        // Reading `Instant` twice would take a quarter of a tiny task's time.
+        let clock = StdPlatform::new();
+        let (before, start) = (nested_work(), Stamp(clock.now()));
         let outcome = caught(ErrorKind::Kernel, || run(regions, value, cores));
-        let micros = micros_since(start);
+        let micros = clock.timing().between(start, Stamp(clock.now())).max(1) as f64 / 1e3;
         let work = micros + nested_work().wrapping_sub(before).cast_signed() as f64 / 1e3;
         outcome.map(|()| Sample { micros, work })
     }
