@@ -64,7 +64,7 @@ pub(crate) fn context(context: Option<&Context>) -> Outcome<&Context> {
 
 /// Clears a pointer that the caller wants set, so that it is null after a failure.
 pub(crate) fn cleared<T>(place: Option<&mut MaybeUninit<*mut T>>) -> Outcome<&mut *mut T> {
-    Ok(given(place, cause!("the place for the result is null"))?.write(ptr::null_mut()))
+    Ok(status::place(place)?.write(ptr::null_mut()))
 }
 
 /// How many threads can take part in one loop, its caller included; or a negative status. Worker ids are below

@@ -1,7 +1,7 @@
 //! Granule's C library. `include/granule.h` is generated from these sources, and `docs/c-api.md` is the manual.
 //!
-//! The entry points check their arguments and call `driver`. They stand on one of two
-//! back ends with the same internal interface: `hosted`, or `freestanding` when `freestanding/` builds them.
+//! The entry points check their arguments, and call `driver` for loops and `granule_devices` for tasks. They stand on one
+//! of two back ends with the same internal interface: `hosted`, or `freestanding` when `freestanding/` builds them.
 
 #![cfg_attr(freestanding, no_std)]
 #![allow(clippy::missing_safety_doc, reason = "the header states one contract for every function")]

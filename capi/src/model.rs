@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use granule_core::model::{self, Basis, Kind, Refused, Work};
 
 use crate::backend::ModelState;
-use crate::status::{Failure, GRANULE_OUT_OF_MEMORY, Outcome, enter, given};
+use crate::status::{Failure, GRANULE_OUT_OF_MEMORY, Outcome, enter, given, place};
 
 /// A model that predicts from the measured sizes on either side. It assumes the least.
 pub const GRANULE_MODEL_HISTORY: c_int = 0;
@@ -128,7 +128,7 @@ pub extern "C" fn granule_model_predict(
 ) -> c_int {
     enter(|| {
         let (model, implementation, work) = task(model, implementation, size, flops)?;
-        let place = given(prediction, cause!("the place for the result is null"))?;
+        let place = place(prediction)?;
         place.write(model.predict(implementation, &work)?.into());
         Ok(())
     })

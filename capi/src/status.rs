@@ -2,6 +2,7 @@
 
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::fmt::Display;
+use core::mem::MaybeUninit;
 
 use crate::backend;
 
@@ -91,6 +92,12 @@ pub(crate) fn enter(entry: impl FnOnce() -> Outcome) -> c_int {
 #[inline]
 pub(crate) fn given<T>(argument: Option<T>, cause: &'static CStr) -> Outcome<T> {
     argument.ok_or_else(|| Failure::invalid(cause))
+}
+
+/// The place for a result, which must not be null.
+#[inline]
+pub(crate) fn place<T>(place: Option<&mut MaybeUninit<T>>) -> Outcome<&mut MaybeUninit<T>> {
+    given(place, cause!("the place for the result is null"))
 }
 
 /// A name: text that is not null or empty.

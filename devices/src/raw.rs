@@ -17,7 +17,7 @@ pub fn node(index: usize) -> Node {
     Node(index)
 }
 
-/// The failure of a kernel's function in C, which has returned `code`.
+/// A failure that comes from a kernel's functions in C, and whose status there is `code`.
 pub fn kernel_error(text: impl std::fmt::Display, code: i32) -> Error {
     Error::with_code(ErrorKind::Kernel, text, Some(code))
 }

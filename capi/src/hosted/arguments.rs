@@ -1,14 +1,14 @@
-//! Checks of the arguments that only the hosted library takes.
+//! Checks of arguments, and of callbacks' codes, that only the hosted library needs.
 
 use std::alloc::Layout;
-use std::ffi::CStr;
-use std::mem::MaybeUninit;
+use std::ffi::{CStr, c_int};
 use std::slice;
 
 use crate::status::{Failure, Outcome, given};
 
-pub(crate) fn place<T>(place: Option<&mut MaybeUninit<T>>) -> Outcome<&mut MaybeUninit<T>> {
-    given(place, c"the place for the result is null")
+/// The outcome of a callback that returned `code`, outside any site.
+pub(crate) fn outcome(code: c_int) -> Outcome {
+    if code == 0 { Ok(()) } else { Err(Failure::new(code, c"a callback returned a code", Some(&code))) }
 }
 
 /// Refuses a struct that a later release's field has been set in.

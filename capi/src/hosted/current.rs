@@ -9,10 +9,11 @@ use std::sync::OnceLock;
 use granule_core::raw::PoolLocator;
 use granule_platform_std::fork::{self, ForkMutex, Rank};
 
+use super::arguments::outcome;
 use super::{Config, lifecycle, locator};
 use crate::context::{self, Context, Site, cleared};
 use crate::join::CallFn;
-use crate::status::{self, Failure, Outcome, enter, given};
+use crate::status::{self, Outcome, enter, given};
 
 static DEFAULT: OnceLock<&'static Context> = OnceLock::new();
 
@@ -66,10 +67,7 @@ pub unsafe extern "C" fn granule_context_run(
     enter(|| {
         let (context, run) = (context::context(context)?, given(run, c"the function is null")?);
         // SAFETY: the header's contract.
-        match locator(context).with_context(|_| unsafe { run(data) }) {
-            0 => Ok(()),
-            code => Err(Failure::new(code, c"a callback returned a code", Some(&code))),
-        }
+        outcome(locator(context).with_context(|_| unsafe { run(data) }))
     })
 }
 

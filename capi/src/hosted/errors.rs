@@ -19,6 +19,11 @@ pub(crate) fn last_error() -> *const c_char {
     LAST.with(|last| last.as_ptr().cast_const().cast())
 }
 
+pub(crate) fn last_error_text() -> String {
+    // SAFETY: the buffer always ends in a NUL.
+    unsafe { CStr::from_ptr(last_error()) }.to_str().expect("it is cut between characters").to_owned()
+}
+
 pub(crate) fn record_error(cause: &CStr, detail: Option<&dyn Display>) {
     let cause = cause.to_string_lossy();
     let text = detail.map_or_else(|| cause.to_string(), |detail| format!("{cause}: {detail}"));
@@ -43,20 +48,15 @@ mod tests {
     use super::*;
     use crate::status::enter;
 
-    fn last() -> String {
-        // SAFETY: the buffer always ends in a NUL.
-        unsafe { CStr::from_ptr(last_error()) }.to_str().expect("UTF-8").to_owned()
-    }
-
     #[test]
     fn a_panic_becomes_a_status_and_a_text() {
         assert_eq!(enter(|| panic!("at {}", 7)), GRANULE_INTERNAL_ERROR);
-        assert_eq!(last(), "internal error: at 7");
+        assert_eq!(last_error_text(), "internal error: at 7");
     }
 
     #[test]
     fn a_long_text_is_cut_between_characters() {
         record_error(c"ab", Some(&"é".repeat(CAPACITY)));
-        assert_eq!(last(), format!("ab: {}", "é".repeat(CAPACITY / 2 - 3)));
+        assert_eq!(last_error_text(), format!("ab: {}", "é".repeat(CAPACITY / 2 - 3)));
     }
 }

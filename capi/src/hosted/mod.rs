@@ -26,7 +26,7 @@ use granule_platform_std::{OsHooks, StdPlatform};
 
 use self::config::Config;
 pub(crate) use self::current::context_of;
-pub(crate) use self::errors::{last_error, record_error, without_panic};
+pub(crate) use self::errors::{last_error, last_error_text, record_error, without_panic};
 pub(crate) use self::model::{ModelState, plain_kind};
 pub(crate) use self::models::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL, work_of_task};
 use self::named::Named;

@@ -11,8 +11,7 @@ use granule_devices::raw::Mode;
 use super::handle::{Handle, locked};
 use super::operands::Lists;
 use super::{failed, mode_of};
-use crate::hosted::arguments::place;
-use crate::status::{Failure, Outcome, enter};
+use crate::status::{Failure, Outcome, enter, place};
 use crate::tensor::{self, Checked, Tensor};
 
 /// Has the data copied to `node` once the earlier tasks have written it, and returns at once.

@@ -9,7 +9,6 @@ use granule_devices::raw::UserTensor;
 use super::failed;
 use super::handle::{self, Handle, is_read_only, unfit};
 use super::runtime::{self, Runtime};
-use crate::context::cleared;
 use crate::hosted::arguments::expect_unset;
 use crate::status::{Outcome, enter, given};
 use crate::tensor::{Checked, Tensor};
@@ -59,15 +58,9 @@ pub unsafe extern "C" fn granule_handle_register_on(
     mode: c_int,
     handle: Option<&mut MaybeUninit<*mut Handle>>,
 ) -> c_int {
-    enter(|| {
-        let (place, runtime, is_read_only) =
-            (cleared(handle)?, runtime::runtime(runtime)?, is_read_only(mode)?);
-        // SAFETY: the header requires the lists to hold `rank` numbers, and gives us the elements.
-        *place = unsafe {
-            let tensor = checked(runtime, tensor)?;
-            handle::add(runtime, true, |scope| scope.register_buffer(tensor, is_read_only))
-        }?;
-        Ok(())
+    // SAFETY: the header requires the lists to hold `rank` numbers, and gives us the elements.
+    handle::add(runtime, handle, true, |runtime, scope| unsafe {
+        Ok(scope.register_buffer(checked(runtime, tensor)?, is_read_only(mode)?))
     })
 }
 

@@ -51,17 +51,22 @@ pub(super) fn locked(handle: Option<&Handle>) -> Outcome<(&Handle, MutexGuard<'s
     Ok((handle, handle.runtime.lock()?))
 }
 
-/// Gives the user the handle that `register` makes.
+/// The body of each function that makes a handle. `register` checks the other arguments, and makes it.
 pub(super) fn add(
-    runtime: &'static Runtime,
+    runtime: Option<&'static Runtime>,
+    place: Option<&mut MaybeUninit<*mut Handle>>,
     is_borrowed: bool,
-    register: impl FnOnce(&OpenScope) -> Result<RawHandle<'static>, Error>,
-) -> Outcome<*mut Handle> {
-    let mut state = runtime.lock()?;
-    let raw = register(&state.scope).map_err(failed(c"the data cannot be registered"))?;
-    let handle = NonNull::from(Box::leak(Box::new(Handle::new(runtime, raw, is_borrowed))));
-    state.handles.insert(handle);
-    Ok(handle.as_ptr())
+    register: impl FnOnce(&Runtime, &OpenScope) -> Outcome<Result<RawHandle<'static>, Error>>,
+) -> c_int {
+    enter(|| {
+        let (place, runtime) = (cleared(place)?, runtime::runtime(runtime)?);
+        let mut state = runtime.lock()?;
+        let raw = register(runtime, &state.scope)?.map_err(failed(c"the data cannot be registered"))?;
+        let handle = NonNull::from(Box::leak(Box::new(Handle::new(runtime, raw, is_borrowed))));
+        state.handles.insert(handle);
+        *place = handle.as_ptr();
+        Ok(())
+    })
 }
 
 /// Whether data that is registered in `mode` is read-only.
@@ -86,9 +91,8 @@ pub unsafe extern "C" fn granule_handle_register(
     mode: c_int,
     handle: Option<&mut MaybeUninit<*mut Handle>>,
 ) -> c_int {
-    enter(|| {
-        let (place, runtime, is_read_only) =
-            (cleared(handle)?, runtime::runtime(runtime)?, is_read_only(mode)?);
+    add(runtime, handle, true, |_, scope| {
+        let is_read_only = is_read_only(mode)?;
         // SAFETY: the header requires a tensor's lists to hold `rank` numbers.
         let tensor = unsafe { Checked::new(tensor) }?;
         let layout = Layout::new(tensor.shape(), tensor.strides()).map_err(unfit)?;
@@ -97,8 +101,7 @@ pub unsafe extern "C" fn granule_handle_register(
         }
         let elements = (tensor.data.cast_const(), layout, tensor.element_size);
         // SAFETY: the header gives us the elements, and they are distinct if they may be written.
-        *place = add(runtime, true, |scope| unsafe { scope.register(elements, is_read_only) })?;
-        Ok(())
+        Ok(unsafe { scope.register(elements, is_read_only) })
     })
 }
 
@@ -112,8 +115,7 @@ pub unsafe extern "C" fn granule_handle_new(
     order: c_int,
     handle: Option<&mut MaybeUninit<*mut Handle>>,
 ) -> c_int {
-    enter(|| {
-        let (place, runtime) = (cleared(handle)?, runtime::runtime(runtime)?);
+    add(runtime, handle, false, |_, scope| {
         let order = match order {
             GRANULE_ORDER_C => Order::C,
             GRANULE_ORDER_FORTRAN => Order::Fortran,
@@ -121,8 +123,7 @@ pub unsafe extern "C" fn granule_handle_new(
         };
         // SAFETY: the header requires the shape to hold `rank` numbers.
         let layout = Layout::dense(&unsafe { lengths(shape, rank) }?, order).map_err(unfit)?;
-        *place = add(runtime, false, |scope| scope.register_unwritten(layout, element_size))?;
-        Ok(())
+        Ok(scope.register_unwritten(layout, element_size))
     })
 }
 

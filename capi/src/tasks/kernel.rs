@@ -1,17 +1,14 @@
-//! Kernels, and the calls from the runtime to their functions in C.
+//! Making a kernel, and adding to it.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
-use std::ptr;
-use std::sync::Arc;
 
-use granule::devices::{self, Backend, Error};
+use granule::devices::Backend;
 use granule::model::MAX_PARAMETERS;
-use granule_devices::raw::{Mode, RawKernel, Region, kernel_error};
-use smallvec::{SmallVec, smallvec};
+use granule_devices::raw::{Mode, RawKernel};
 
-use super::operands::{with_outlines, with_tensors};
-use super::{describing, mode_of};
+use super::callbacks::{CpuFn, FlopsFn, GridFn, ParametersFn, cpu_body, grid_of};
+use super::mode_of;
 use crate::context::cleared;
 use crate::hosted::arguments::list;
 use crate::hosted::{GRANULE_CUDA, GRANULE_OPENCL, plain_kind};
@@ -33,72 +30,6 @@ pub struct Kernel {
     /// The function that gives a task's parameters, and their count.
     pub(super) parameters:
         Option<(unsafe extern "C" fn(*mut c_void, *const Tensor, *const c_void, *mut f64), Data, usize)>,
-}
-
-/// Runs a task on the host. It gets a tensor for each operand, a copy of the value that is aligned for any type, and the
-/// number of cores that the task has. A code other than 0 fails the task, and is the status of whatever reports that.
-pub type CpuFn = Option<
-    unsafe extern "C" fn(
-        data: *mut c_void,
-        operands: *const Tensor,
-        value: *const c_void,
-        cores: c_int,
-    ) -> c_int,
->;
-
-/// How many times a device runs a kernel's function. That is rounded up to whole groups, so the function must ignore
-/// indices beyond the size.
-#[repr(C)]
-pub struct Grid {
-    /// The length along each axis. All start as 1. Put the longest first.
-    pub size: [usize; 3],
-    /// The size of a group, whose members share memory and barriers; 0 counts as 1. All start as 0, which leaves it open.
-    pub group: [usize; 3],
-}
-
-/// Sets a task's `grid`. Its operands have only their shapes and element sizes.
-pub type GridFn = Option<
-    unsafe extern "C" fn(
-        data: *mut c_void,
-        operands: *const Tensor,
-        value: *const c_void,
-        grid: *mut Grid,
-    ) -> c_int,
->;
-
-/// Gives a task's count of operations, as it is submitted. Its operands have only their shapes and element sizes.
-pub type FlopsFn =
-    Option<unsafe extern "C" fn(data: *mut c_void, operands: *const Tensor, value: *const c_void) -> f64>;
-
-/// Sets a task's `parameters`, as it is submitted. Its operands have only their shapes and element sizes.
-pub type ParametersFn = Option<
-    unsafe extern "C" fn(
-        data: *mut c_void,
-        operands: *const Tensor,
-        value: *const c_void,
-        parameters: *mut f64,
-    ),
->;
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Aligned(#[expect(dead_code, reason = "it is used as bytes")] [MaybeUninit<u8>; 64]);
-
-/// Calls `op` with an aligned copy of a task's value, or with null if that has no bytes.
-#[inline]
-fn with_aligned<R>(value: &[u8], op: impl FnOnce(*const c_void) -> R) -> R {
-    if value.is_empty() {
-        return op(ptr::null());
-    }
-    let mut copy: SmallVec<[_; 2]> = smallvec![Aligned([MaybeUninit::uninit(); _]); value.len().div_ceil(64)];
-    // SAFETY: the copy has room for the bytes.
-    unsafe { ptr::copy_nonoverlapping(value.as_ptr(), copy.as_mut_ptr().cast(), value.len()) };
-    op(copy.as_ptr().cast())
-}
-
-#[inline]
-fn outcome_of(function: &str, code: c_int) -> Result<(), Error> {
-    if code == 0 { Ok(()) } else { Err(kernel_error(format_args!("its {function} returned {code}"), code)) }
 }
 
 /// # Safety
@@ -172,14 +103,9 @@ unsafe fn add_cpu(
     is_parallel: bool,
 ) -> Outcome {
     // SAFETY: the header requires text to be null or a C string that lasts for the call.
-    let (name, run) = (unsafe { status::name(name) }?, given(run, c"the function is null")?);
-    kernel.raw.add_cpu(is_parallel, move |regions: &[Arc<Region>], value: &[u8], cores| {
-        let run = |operands| {
-            // SAFETY: the header's contract. The task holds its operands.
-            with_aligned(value, |value| unsafe { run(data.get(), operands, value, cores as c_int) })
-        };
-        outcome_of("function", with_tensors(regions, run))
-    });
+    let name = unsafe { status::name(name) }?;
+    // SAFETY: the header's contract.
+    kernel.raw.add_cpu(is_parallel, unsafe { cpu_body(run, data) }?);
     kernel.raw.name_last(name);
     Ok(())
 }
@@ -226,20 +152,8 @@ pub unsafe extern "C" fn granule_kernel_add_source(
         // SAFETY: the header requires text to be null or a C string that lasts for the call.
         let (source, function) =
             unsafe { (text(source, c"the source is null or is not UTF-8")?, status::name(function)?) };
-        let (set_grid, data) = (given(grid, c"the grid's function is null")?, Data(data));
-        let grid = move |regions: &[Arc<Region>], value: &[u8]| {
-            let mut grid = Grid { size: [1; 3], group: [0; 3] };
-            let operands = regions.iter().map(|region| (region.layout().shape(), region.element_size()));
-            let set = |operands| {
-                // SAFETY: the header's contract.
-                with_aligned(value, |value| unsafe { set_grid(data.get(), operands, value, &mut grid) })
-            };
-            outcome_of("grid's function", describing(|| with_outlines(operands, set)))?;
-            Ok(match grid.group {
-                [0, 0, 0] => devices::Grid::new(grid.size),
-                group => devices::Grid::grouped(grid.size, group.map(|len| len.max(1))),
-            })
-        };
+        // SAFETY: the header's contract.
+        let grid = unsafe { grid_of(grid, Data(data)) }?;
         for backend in device_backends(backends)? {
             // SAFETY: the header makes the user answer for the code.
             unsafe { kernel.raw.add_source(backend, source, function, grid) };

@@ -9,6 +9,8 @@ mod access;
 
 mod buffer;
 
+mod callbacks;
+
 mod kernel;
 
 mod submit;

@@ -18,9 +18,9 @@ use super::failed;
 use super::handle::Handle;
 use crate::backend;
 use crate::context::{self, Context, cleared};
-use crate::hosted::arguments::{expect_unset, place};
+use crate::hosted::arguments::expect_unset;
 use crate::hosted::{Architecture, GRANULE_CPU, GRANULE_CUDA, GRANULE_OPENCL};
-use crate::status::{Failure, Outcome, enter, given};
+use crate::status::{Failure, Outcome, enter, given, place};
 
 /// The host and some devices, which run tasks on handles. Any thread may call a runtime and its handles, but not
 /// from a task, a loop's body, or a function of a kernel or a model. Calls take turns, so one that waits holds up the others.

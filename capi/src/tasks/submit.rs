@@ -1,6 +1,5 @@
 //! Submitting tasks, and waiting for them.
 
-use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
@@ -14,8 +13,8 @@ use super::operands::with_outlines;
 use super::runtime::{self, Runtime};
 use super::{describing, failed};
 use crate::hosted::arguments::list;
-use crate::hosted::work_of_task;
-use crate::status::{Failure, GRANULE_INVALID_ARGUMENT, Outcome, enter, given};
+use crate::hosted::{last_error_text, work_of_task};
+use crate::status::{Failure, Outcome, enter, given};
 
 /// # Safety
 ///
@@ -59,14 +58,11 @@ unsafe fn submit(
         };
         describing(|| with_outlines(operands, ask));
     }
-    let (quantities, refusal) = (&quantities[..=count], Cell::new(None));
+    let quantities = &quantities[..=count];
     let work = &|arch, implementation| {
         let task = (&handles[..], quantities[0], &quantities[1..]);
-        work_of_task((runtime.context, kernel.raw.name()), task, arch, implementation).map_err(|failure| {
-            // The failure's text has been recorded, so the runtime's error only stands in for it.
-            refusal.set(Some(failure));
-            kernel_error("its description was refused", GRANULE_INVALID_ARGUMENT)
-        })
+        work_of_task((runtime.context, kernel.raw.name()), task, arch, implementation)
+            .map_err(|failure| kernel_error(last_error_text(), failure.status()))
     };
     let request = Request {
         kernel: &kernel.raw,
@@ -78,8 +74,7 @@ unsafe fn submit(
         node,
     };
     // SAFETY: the handles are this runtime's, and the header makes the user answer for what the kernel's code does.
-    let outcome = runtime.with_pool_current(|scope| unsafe { scope.submit(&request) })?;
-    outcome.map_err(|error| refusal.take().unwrap_or_else(|| failed(c"cannot submit")(error)))
+    runtime.with_pool_current(|scope| unsafe { scope.submit(&request) })?.map_err(failed(c"cannot submit"))
 }
 
 /// Submits a task, to run wherever it should end soonest. `operands` has a handle for each of the kernel's, and `value`

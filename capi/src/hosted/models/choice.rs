@@ -7,9 +7,9 @@ use granule::model::{MAX_IMPLEMENTATIONS, Variants};
 use granule::raw::{RawChoice, RawVariants, try_calibrate};
 
 use super::arch::Architecture;
-use super::samples::{ImplementationFn, outcome, runner};
+use super::samples::{ImplementationFn, runner};
 use super::work::WorkDescription;
-use super::{OnArch, list, place};
+use super::{OnArch, PerImplementation, list, outcome, place};
 use crate::model::Model;
 use crate::status::{Failure, Outcome, enter, given};
 
@@ -26,6 +26,17 @@ fn checked_count(count: c_int) -> Outcome<usize> {
     checked.ok_or_else(|| Failure::refused(c"the count of implementations is not from 1 to 256", count))
 }
 
+/// The model, how many implementations there are to choose from, and the task as each sees it.
+fn candidates<'a>(
+    model: Option<&'a Model>,
+    arch: Option<&Architecture>,
+    count: c_int,
+    work: Option<&WorkDescription>,
+) -> Outcome<(OnArch<'a>, usize, PerImplementation)> {
+    let (model, count) = (OnArch::new(model, arch)?, checked_count(count)?);
+    model.tasks(count, work).map(|tasks| (model, count, tasks))
+}
+
 /// Says which of `count` implementations to run and record next. Each is tried until it is calibrated or clearly slow. From
 /// then on the answer is the fastest, but for a rare recheck. Not freestanding.
 #[unsafe(no_mangle)]
@@ -37,9 +48,7 @@ pub extern "C" fn granule_model_choose(
     implementation: Option<&mut MaybeUninit<c_int>>,
 ) -> c_int {
     enter(|| {
-        let (place, model, count) =
-            (place(implementation)?, OnArch::new(model, arch)?, checked_count(count)?);
-        let tasks = model.tasks(count, work)?;
+        let (place, (model, count, tasks)) = (place(implementation)?, candidates(model, arch, count, work)?);
         place.write(model.shared.choose_by(model.arch, count, |each| tasks.of(each)) as c_int);
         Ok(())
     })
@@ -56,8 +65,7 @@ pub extern "C" fn granule_model_fastest(
     implementation: Option<&mut MaybeUninit<c_int>>,
 ) -> c_int {
     enter(|| {
-        let (model, count) = (OnArch::new(model, arch)?, checked_count(count)?);
-        let (place, tasks) = (place(implementation)?, model.tasks(count, work)?);
+        let (place, (model, count, tasks)) = (place(implementation)?, candidates(model, arch, count, work)?);
         let fastest = model.shared.fastest_by(model.arch, count, |each| tasks.of(each));
         place.write(fastest.map_or(-1, |fastest| fastest as c_int));
         Ok(())

@@ -24,9 +24,9 @@ pub(super) use self::define::{Demands, GRANULE_MODEL_MULTIPLE, GRANULE_MODEL_PER
 use self::work::WorkDescription;
 pub(crate) use self::work::work_of_task;
 use super::ModelState;
-use super::arguments::{expect_unset, list, place};
+use super::arguments::{expect_unset, list, outcome};
 use crate::model::Model;
-use crate::status::{Failure, Outcome, given};
+use crate::status::{Failure, Outcome, given, place};
 
 /// A model on one architecture, which is what most calls are about.
 struct OnArch<'a> {

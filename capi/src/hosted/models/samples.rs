@@ -9,7 +9,7 @@ use granule::raw::RawSharedModel;
 
 use super::arch::Architecture;
 use super::work::WorkDescription;
-use super::{OnArch, number, place};
+use super::{OnArch, number, outcome, place};
 use crate::model::{Model, Prediction};
 use crate::status::{Failure, Outcome, enter, given};
 
@@ -30,11 +30,6 @@ pub(super) unsafe fn runner(run: ImplementationFn, data: *mut c_void) -> Outcome
     let run = given(run, c"the function that runs an implementation is null")?;
     // SAFETY: by this function's contract.
     Ok(move |implementation| outcome(unsafe { run(data, implementation as c_int) }))
-}
-
-/// The outcome of a callback that returned `code`.
-pub(super) fn outcome(code: c_int) -> Outcome {
-    if code == 0 { Ok(()) } else { Err(Failure::new(code, c"a callback returned a code", Some(&code))) }
 }
 
 /// Like `granule_model_record`, for any architecture and task. Implementations are numbered from 0 to 255 on each
