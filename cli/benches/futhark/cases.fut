@@ -1,4 +1,4 @@
--- Twelve of the test programs, and the cases on which Futhark's own scheduler does badly.
+-- Twelve of the test programs, those of `programs/`, and the cases on which Futhark's own scheduler does badly.
 
 module entries = import "../../tests/futhark/programs/entries_and_errors"
 module filtering = import "../../tests/futhark/programs/filter"
@@ -25,6 +25,32 @@ entry run_reduce_ordered digits = ordered.main digits
 entry run_scan xs = scanning.main xs
 entry run_scatter by xs = scattering.main by xs
 entry run_stencil steps cells = ring.main steps cells
+
+module breadth_first = import "programs/breadth_first"
+module gradient = import "programs/gradient"
+module heat = import "programs/heat"
+module kmeans = import "programs/kmeans"
+module matrix_product = import "programs/matrix_product"
+module radix_sort = import "programs/radix_sort"
+module segmented = import "programs/segmented"
+module sparse_product = import "programs/sparse_product"
+module summed_area = import "programs/summed_area"
+module three_levels = import "programs/three_levels"
+module histograms = import "programs/histograms"
+
+entry run_breadth_first m xs = breadth_first.main m xs
+entry run_gradient m xs = gradient.main m xs
+entry run_heat m xs = heat.main m xs
+entry run_kmeans m xs = kmeans.main m xs
+entry run_matrix_product m xs = matrix_product.main m xs
+entry run_radix_sort m xs = radix_sort.main m xs
+entry run_segmented m xs = segmented.main m xs
+entry run_sparse_product m xs = sparse_product.main m xs
+entry run_summed_area m xs = summed_area.main m xs
+entry run_three_levels m xs = three_levels.main m xs
+entry run_counts m xs = histograms.counts m xs
+entry run_maxima m xs = histograms.maxima m xs
+entry run_pairs m xs = histograms.pairs m xs
 
 -- A while loop makes a map's schedule dynamic.
 def shrink (x: i32) = loop x while x > 15 do x >> 4

@@ -1,4 +1,4 @@
-//! What is measured: three groups of cases, with their sizes.
+//! What is measured: the groups of cases, with their sizes.
 
 use std::fmt;
 
@@ -25,9 +25,9 @@ impl fmt::Display for Cell {
     }
 }
 
-/// Each program with its second number (bins, columns, depth or steps), a large length, and three lengths that
+/// Each program with its second number (such as bins, columns or steps), a large length, and three lengths that
 /// take about 3, 30 and 300 µs on one thread.
-const PROGRAMS: [(&str, u64, u64, [u64; 3]); 12] = [
+const PROGRAMS: [(&str, u64, u64, [u64; 3]); 22] = [
     ("filter", 0, 4_000_000, [500, 4_000, 15_000]),
     ("gather", 0, 2_000_000, [3_000, 25_000, 200_000]),
     ("hist_atomic", 16, 4_000_000, [400, 4_000, 40_000]),
@@ -40,18 +40,50 @@ const PROGRAMS: [(&str, u64, u64, [u64; 3]); 12] = [
     ("scan", 0, 10_000_000, [5_000, 50_000, 400_000]),
     ("scatter", 0, 8_000_000, [3_000, 30_000, 200_000]),
     ("stencil", 4, 300_000, [40, 400, 4_000]),
+    ("breadth_first", 4, 1_000_000, [200, 2_000, 12_000]),
+    ("gradient", 1_000, 1_000_000, [200, 3_000, 30_000]),
+    ("heat", 4, 2_000_000, [400, 4_000, 40_000]),
+    ("kmeans", 8, 2_000_000, [200, 2_000, 20_000]),
+    ("matrix_product", 20, 2_000_000, [200, 3_000, 30_000]),
+    ("radix_sort", 4, 2_000_000, [300, 3_000, 25_000]),
+    ("segmented", 20, 5_000_000, [600, 6_000, 50_000]),
+    ("sparse_product", 8, 4_000_000, [600, 6_000, 60_000]),
+    ("summed_area", 100, 4_000_000, [1_500, 15_000, 120_000]),
+    ("three_levels", 3, 10_000_000, [3_000, 30_000, 300_000]),
 ];
 
 pub fn large() -> Vec<Cell> {
     let programs = PROGRAMS.map(|(case, m, n, _)| Cell { case, n, m });
-    // The histograms' other branch, with more bins than keys; and the nested version.
-    let others =
-        [("hist_atomic", 500_000, 1_000_000), ("hist_locks", 300_000, 600_000), ("nested", 1, 10_000_000)];
+    // The histograms' other branch, with more bins than keys; and nested versions.
+    let others = [
+        ("hist_atomic", 500_000, 1_000_000),
+        ("hist_locks", 300_000, 600_000),
+        ("nested", 1, 10_000_000),
+        ("three_levels", 10_000_000, 1),
+    ];
     programs.into_iter().chain(others.map(|(case, n, m)| Cell { case, n, m })).collect()
 }
 
 pub fn small() -> Vec<Cell> {
     PROGRAMS.iter().flat_map(|&(case, m, _, lengths)| lengths.map(|n| Cell { case, n, m })).collect()
+}
+
+/// Each kind of histogram, from far fewer bins than items to far more.
+pub fn histograms() -> Vec<Cell> {
+    let items_and_bins = [
+        (4_000_000, 16),
+        (4_000_000, 4_000),
+        (4_000_000, 100_000),
+        (4_000_000, 1_500_000),
+        (100_000, 100_000),
+        (4_000_000, 4_000_000),
+        (100_000, 20_000_000),
+        (20_000_000, 20_000_000),
+    ];
+    ["counts", "maxima", "pairs"]
+        .into_iter()
+        .flat_map(|case| items_and_bins.map(|(n, m)| Cell { case, n, m }))
+        .collect()
 }
 
 /// A case on which Futhark's scheduler does badly.

@@ -132,14 +132,21 @@ static void one_long(void) {
   RESULT(out, u64_1d, uint64_t, n);
 }
 
-#define CASE(name) {#name, name}
+/* The programs of programs/ all take a number and a row of random ones, and give a row. */
+#define PROGRAMS(X)                                                                                        \
+  X(breadth_first) X(gradient) X(heat) X(kmeans) X(matrix_product) X(radix_sort) X(segmented)              \
+  X(sparse_product) X(summed_area) X(three_levels) X(counts) X(maxima) X(pairs)
+#define PROGRAM(name)                                                                                      \
+  static void name(void) { I32S(xs, INT32_MAX, n) TO_I32S(name, m, xs); }
+PROGRAMS(PROGRAM)
+
+#define CASE(name) {#name, name},
 static const struct {
   const char *name;
   void (*call)(void);
-} CASES[] = {CASE(gather),       CASE(filter),      CASE(hist_atomic), CASE(hist_locks),
-             CASE(mandelbrot),   CASE(map),         CASE(nested),      CASE(reduce),
-             CASE(reduce_ordered), CASE(scan),      CASE(scatter),     CASE(stencil),
-             CASE(tiny_dynamic), CASE(tiny_static), CASE(skewed),      CASE(one_long)};
+} CASES[] = {CASE(gather) CASE(filter) CASE(hist_atomic) CASE(hist_locks) CASE(mandelbrot) CASE(map) CASE(nested)
+             CASE(reduce) CASE(reduce_ordered) CASE(scan) CASE(scatter) CASE(stencil) CASE(tiny_dynamic)
+             CASE(tiny_static) CASE(skewed) CASE(one_long) PROGRAMS(CASE)};
 
 static double read_clock(clockid_t clock) {
   struct timespec time;

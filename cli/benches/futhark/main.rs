@@ -1,4 +1,4 @@
-//! The same generated C on Futhark's scheduler and on Granule's. It needs `futhark` 0.25.27 on the PATH, and
+//! The same generated C on Futhark's scheduler and on Granule's. It needs `futhark` on the PATH, and
 //! `docs/performance.md` gives the method.
 //!
 //!     cargo bench -p granule-cli --bench futhark -- [--build | --measure] [--group NAME] [--only TEXT]
@@ -26,7 +26,7 @@ struct Settings {
     #[arg(long)]
     measure: bool,
     /// Only these groups.
-    #[arg(long, value_delimiter = ',', default_value = "large,small,paused,stress")]
+    #[arg(long, value_delimiter = ',', default_value = "large,small,histograms,paused,stress")]
     group: Vec<Group>,
     /// Only the cells whose names contain this.
     #[arg(long, default_value = "")]
@@ -42,6 +42,7 @@ struct Settings {
 enum Group {
     Large,
     Small,
+    Histograms,
     Paused,
     Stress,
     /// The large cells again, with ten times the data. It needs 8 GB of memory.
@@ -56,10 +57,18 @@ fn main() -> Result<()> {
     }
     for group in settings.group.iter().filter(|_| !settings.build) {
         match group {
-            Group::Large => settings.compare("Large sizes", cells::large(), 0, Some(1.0))?,
-            Group::Small => settings.compare("Calls of 1 to 500 µs", cells::small(), 0, Some(0.85))?,
+            Group::Large => settings.compare("Large sizes", cells::large(), 0, [Some(0.95), Some(1.15)])?,
+            Group::Small => {
+                settings.compare("Calls of 1 to 500 µs", cells::small(), 0, [Some(0.80), Some(1.15)])?
+            }
+            Group::Histograms => settings.compare(
+                "Histograms, by items and bins",
+                cells::histograms(),
+                0,
+                [None, Some(1.1)],
+            )?,
             Group::Paused => {
-                settings.compare("The same, each after 1 ms asleep", cells::small(), 1_000, None)?
+                settings.compare("The same, each after 1 ms asleep", cells::small(), 1_000, [None, None])?
             }
             Group::Stress => settings.stress()?,
             Group::Tenfold => settings.tenfold()?,
@@ -112,8 +121,15 @@ impl Settings {
         Ok(Rounds((0..self.rounds as usize).map(&mut round).collect::<Result<_>>()?))
     }
 
-    fn compare(&self, title: &str, cells: Vec<Cell>, pause_micros: u32, target: Option<f64>) -> Result<()> {
-        let (mut logs, mut count) = (vec![0.0; COLUMNS.len()], 0.0);
+    /// The `targets` are for the geometric mean and for the slowest cell.
+    fn compare(
+        &self,
+        title: &str,
+        cells: Vec<Cell>,
+        pause_micros: u32,
+        targets: [Option<f64>; 2],
+    ) -> Result<()> {
+        let mut rows = vec![];
         print_header(title, "time over `multicore`'s", "`multicore`");
         for cell in cells.iter().filter(|cell| cell.to_string().contains(&self.only)) {
             // Futhark's scheduler never forgets a cost, so each cell has fresh processes.
@@ -121,12 +137,15 @@ impl Settings {
             let ratios: Vec<f64> = (0..COLUMNS.len()).map(|column| rounds.ratio(column, FUTHARK)).collect();
             let micros = rounds.median(|round| round[FUTHARK].wall) / 1e3;
             print_row(&cell.to_string(), &ratios, &format!("{micros:.1} µs"));
-            logs.iter_mut().zip(ratios).for_each(|(sum, ratio)| *sum += ratio.ln());
-            count += 1.0;
+            rows.push(ratios);
         }
-        if count > 0.0 {
-            let means: Vec<f64> = logs.iter().map(|sum| (sum / count).exp()).collect();
-            print_row("Geometric mean", &means, &verdict(&means, target));
+        if !rows.is_empty() {
+            let columns = || (0..COLUMNS.len()).map(|column| rows.iter().map(move |row| row[column]));
+            let mean_logs = columns().map(|ratios| ratios.map(f64::ln).sum::<f64>() / rows.len() as f64);
+            let means: Vec<f64> = mean_logs.map(f64::exp).collect();
+            let slowest: Vec<f64> = columns().map(|ratios| ratios.fold(0.0, f64::max)).collect();
+            print_row("Geometric mean", &means, &verdict(&means, targets[0]));
+            print_row("Slowest cell", &slowest, &verdict(&slowest, targets[1]));
         }
         Ok(())
     }
