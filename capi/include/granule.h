@@ -173,6 +173,11 @@
 #define GRANULE_STATIC_SINGLE 4
 
 /**
+ * The `subtask` of a call that no other call of its loop overlaps.
+ */
+#define GRANULE_ALONE -1
+
+/**
  * The most axes that a tensor may have.
  */
 #define GRANULE_MAX_RANK 32
@@ -1204,6 +1209,17 @@ int granule_execute(const granule_plan *plan,
                     int64_t length,
                     granule_subtask_fn body,
                     void *data);
+
+/**
+ * Like `granule_execute`, for a loop whose items update the same cells with atomics or locks. Each item is covered
+ * once, in any ranges, under every schedule. `subtask` is 0, or else `GRANULE_ALONE`, and that call may then update the
+ * cells plainly. The loop runs alone where that is measured to be faster, and in a reproducible context. A site should
+ * have only one such loop. Not freestanding.
+ */
+int granule_execute_atomic(const granule_plan *plan,
+                           int64_t length,
+                           granule_subtask_fn body,
+                           void *data);
 
 /**
  * Copies each element of `from` to the same index of `to`, on as many threads as pays. They must have one shape

@@ -142,21 +142,61 @@ pub unsafe extern "C" fn granule_execute(
     body: SubtaskFn,
     data: *mut c_void,
 ) -> c_int {
+    let data = Data(data);
+    run_loop(plan, length, body, |_, prepared, len, body| {
+        prepared.execute(len, move |range, subtask, worker| {
+            // SAFETY: the header's contract.
+            unsafe {
+                body(data.get(), range.start as i64, range.end as i64, subtask as c_int, worker as c_int)
+            }
+        })
+    })
+}
+
+/// The `subtask` of a call that no other call of its loop overlaps.
+#[cfg(not(freestanding))]
+pub const GRANULE_ALONE: c_int = -1;
+
+/// Like `granule_execute`, for a loop whose items update the same cells with atomics or locks. Each item is covered
+/// once, in any ranges, under every schedule. `subtask` is 0, or else `GRANULE_ALONE`, and that call may then update the
+/// cells plainly. The loop runs alone where that is measured to be faster, and in a reproducible context. A site should
+/// have only one such loop. Not freestanding.
+#[cfg(not(freestanding))]
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn granule_execute_atomic(
+    plan: Option<&Plan>,
+    length: i64,
+    body: SubtaskFn,
+    data: *mut c_void,
+) -> c_int {
+    let data = Data(data);
+    run_loop(plan, length, body, |site, prepared, len, body| {
+        let reproducible = backend::context_of(site).is_ok_and(|context| context.state.is_reproducible());
+        prepared.execute_atomic(&site.inner, len, reproducible, move |range, is_alone, worker| {
+            let subtask = if is_alone { GRANULE_ALONE } else { 0 };
+            // SAFETY: the header's contract.
+            unsafe { body(data.get(), range.start as i64, range.end as i64, subtask, worker as c_int) }
+        })
+    })
+}
+
+type Body = unsafe extern "C" fn(*mut c_void, i64, i64, c_int, c_int) -> c_int;
+
+/// Checks a loop's arguments, and has `run` carry it out while no other loop can use the plan.
+#[inline]
+fn run_loop(
+    plan: Option<&Plan>,
+    length: i64,
+    body: SubtaskFn,
+    run: impl FnOnce(&'static Site, &mut driver::Prepared<'_, '_, backend::Locator>, usize, Body) -> c_int,
+) -> c_int {
     enter(|| {
         let plan = given(plan, cause!("the plan is null"))?;
         // SAFETY: the cell is written only by its version's thread, while none of its loops runs.
         let is_idle = unsafe { &*plan.idle.as_ptr() }.is_some();
         let idle =
             given(is_idle.then(|| plan.idle.take()).flatten(), cause!("the plan is already running a loop"))?;
-        let data = Data(data);
-        let code = check_loop(length, body).map(|(len, body)| {
-            idle.execute(len, move |range, subtask, worker| {
-                // SAFETY: the header's contract.
-                unsafe {
-                    body(data.get(), range.start as i64, range.end as i64, subtask as c_int, worker as c_int)
-                }
-            })
-        });
+        let code = check_loop(length, body).map(|(len, body)| run(plan.site, idle, len, body));
         plan.last_loop.set(Some((length, body)));
         plan.idle.set(Some(idle));
         plan.site.outcome(code?)

@@ -152,6 +152,46 @@ static void a_reproducible_dynamic_loop_has_the_documented_ranges(void) {
   }
 }
 
+struct tally {
+  int running, ways[2];
+  int64_t sum, failing;
+};
+
+static int add_to_tally(void *data, int64_t start, int64_t end, int subtask, int worker) {
+  struct tally *tally = data;
+  bool is_alone = subtask == GRANULE_ALONE;
+  (void)worker;
+  CHECK((is_alone || subtask == 0) && (ADD(&tally->running, 1) == 0 || !is_alone));
+  ADD(&tally->ways[is_alone], 1);
+  for (int64_t item = start; item < end; item++) {
+    if (is_alone) tally->sum += item;
+    else ADD(&tally->sum, item);
+  }
+  CHECK(ADD(&tally->running, -1) == 1 || !is_alone);
+  return start <= tally->failing && tally->failing < end ? 2 : 0;
+}
+
+static int run_tally(void *tally, granule_plan *plan, int64_t length, int subtasks, int worker) {
+  (void)subtasks, (void)worker;
+  return granule_execute_atomic(plan, length, add_to_tally, tally);
+}
+
+static void a_loop_of_atomics_is_told_when_it_runs_alone(int schedule, bool reproducible) {
+  enum { LENGTH = 50000 };
+  granule_context *context = start((struct settings){.threads = 3, .reproducible = reproducible});
+  granule_site *site = site_of(context, "tally");
+  struct tally tally = {.failing = -1};
+  for (int round = 0; round < 40; round++) {
+    tally.sum = 0;
+    OK(granule_prepare(site, LENGTH, schedule, run_tally, NULL, &tally));
+    CHECK(tally.sum == (int64_t)LENGTH * (LENGTH - 1) / 2);
+  }
+  CHECK(tally.ways[true] > 0 && (tally.ways[false] == 0) == reproducible);
+  tally.failing = LENGTH - 1;
+  CHECK(granule_prepare(site, LENGTH, schedule, run_tally, NULL, &tally) == 2);
+  OK(granule_context_free(context));
+}
+
 struct trial {
   uint64_t rounds;
   int subtasks;
@@ -324,6 +364,10 @@ int main(int count, char **arguments) {
   a_worker_id_belongs_to_one_thread_at_a_time();
   a_reproducible_sum_has_the_documented_grouping();
   a_reproducible_dynamic_loop_has_the_documented_ranges();
+  for (int reproducible = 0; reproducible <= 1; reproducible++) {
+    a_loop_of_atomics_is_told_when_it_runs_alone(GRANULE_STATIC_PER_THREAD, reproducible);
+    a_loop_of_atomics_is_told_when_it_runs_alone(GRANULE_DYNAMIC, reproducible);
+  }
   costs_and_models_last_in_the_model_folder();
   a_folder_that_cannot_be_written_fails_only_the_calls_that_save();
   the_profile_pauses_and_resumes();

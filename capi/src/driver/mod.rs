@@ -4,6 +4,8 @@
 //! loops are over its subtasks.
 
 mod accumulators;
+#[cfg(not(freestanding))]
+mod contention;
 mod nesting;
 mod operation;
 mod ranges;

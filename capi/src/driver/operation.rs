@@ -166,6 +166,35 @@ impl<P: PoolLocator> Prepared<'_, '_, P> {
     }
 }
 
+#[cfg(not(freestanding))]
+impl<P: PoolLocator> Prepared<'_, '_, P> {
+    /// Runs a loop that updates cells with atomics, in any ranges. `body` is given a range, whether it runs alone, and
+    /// the index of the thread. Only running alone fixes the order of the updates, as a `reproducible` context must.
+    pub(crate) fn execute_atomic(
+        &mut self,
+        site: &SiteState,
+        len: usize,
+        reproducible: bool,
+        body: impl Fn(Range<usize>, bool, usize) -> Code + Sync,
+    ) -> Code {
+        use super::contention::{Contention, Way};
+
+        let threads = self.pool.with_context(|context| context.map_or(1, |context| context.pool().threads()));
+        if reproducible || threads == 1 || matches!(self.mode, Mode::Sequential) {
+            return body(0..len, true, self.worker);
+        }
+        let start = std::time::Instant::now();
+        let run = |part: Range<usize>, way| match way {
+            Way::Alone => body(part, true, self.worker),
+            Way::Shared => self.execute(part.len(), |range, _, worker| {
+                body(part.start + range.start..part.start + range.end, false, worker)
+            }),
+        };
+        let contention = site.contention.get_or_init(|| Box::new(Contention::new()));
+        contention.run(len, threads, || start.elapsed().as_secs_f32() * 1e9, run)
+    }
+}
+
 impl Metered<'_> {
     /// Runs a loop of `len` items, whose indices are its `subtasks`.
     fn run(&mut self, len: usize, subtasks: usize, body: impl Fn(Range<usize>) -> Code + Sync) -> Code {

@@ -3,6 +3,8 @@
 use granule_core::pool;
 use granule_core::raw::{CallSite, Options, PoolLocator, ScratchBuffer};
 
+#[cfg(not(freestanding))]
+use super::contention::Contention;
 use super::nesting::ItemHistory;
 
 pub(crate) struct SiteState {
@@ -11,11 +13,20 @@ pub(crate) struct SiteState {
     pub(super) history: ItemHistory,
     /// Memory for accumulators.
     pub(super) scratch: ScratchBuffer,
+    /// Made by the first loop that updates cells with atomics.
+    #[cfg(not(freestanding))]
+    pub(super) contention: std::sync::OnceLock<Box<Contention>>,
 }
 
 impl SiteState {
     pub(crate) fn new(name: &'static str) -> Self {
-        Self { name: pool::Site::new(name), history: ItemHistory::new(), scratch: ScratchBuffer::empty() }
+        Self {
+            name: pool::Site::new(name),
+            history: ItemHistory::new(),
+            scratch: ScratchBuffer::empty(),
+            #[cfg(not(freestanding))]
+            contention: std::sync::OnceLock::new(),
+        }
     }
 
     #[inline]
