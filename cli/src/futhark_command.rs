@@ -59,7 +59,7 @@ pub(crate) fn run(Args { command: Command::Patch { file, output } }: Args) -> Re
     writeln!(out, "{} {state} on Granule's scheduler.", Printable(target.display()))?;
     match Library::find() {
         Ok(library) => {
-            let flags = library.link_flags().join(" ".as_ref());
+            let flags = library.link_flags(std::env::consts::OS).join(" ".as_ref());
             writeln!(out, "Link it with granule-cc, or add: {}", Printable(flags.display()))?;
         }
         Err(_) => writeln!(out, "Link it with libgranule.")?,

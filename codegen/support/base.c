@@ -8,12 +8,22 @@
 #if RT_HOSTED
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+/* These leave out parts of windows.h, one of which has names that start with RT_. */
+#define WIN32_LEAN_AND_MEAN
+#define NOGDI
+#define NOUSER
+#include <fcntl.h>
+#include <io.h>
+#include <windows.h>
+#else
+#include <pthread.h>
+#include <sched.h>
 #include <time.h>
+#endif
 #endif
 
 /* A program uses only some of the support code. */

@@ -33,7 +33,7 @@ struct futhark_context {
   size_t spare_bytes;
 
   /* Held throughout each call of the API. */
-  pthread_mutex_t lock;
+  rt_mutex lock;
   FILE *log;
   bool debugging;
   /* Null unless profiling; `timing` is false while that is paused. */
@@ -49,14 +49,14 @@ struct futhark_context {
 /* Starts a call of the API. An error that nobody fetched stays until another replaces it. */
 RT_SUPPORT void rt_enter(struct futhark_context *ctx) {
 #if RT_HOSTED
-  pthread_mutex_lock(&ctx->lock);
+  rt_mutex_lock(&ctx->lock);
 #endif
   ctx->failed = 0;
 }
 
 RT_SUPPORT int rt_leave(struct futhark_context *ctx, int status) {
 #if RT_HOSTED
-  pthread_mutex_unlock(&ctx->lock);
+  rt_mutex_unlock(&ctx->lock);
 #else
   (void)ctx;
 #endif

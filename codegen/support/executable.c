@@ -147,10 +147,7 @@ int main(int count, char **words) {
   struct rt_leaf *values[RT_MAX_PORTS] = {NULL};
   bool succeeded = rt_read_arguments(&options, ctx, entry, values) && rt_run(&options, ctx, entry, values) &&
                    (options.silent || rt_print_results(&options, entry, values));
-  if (succeeded && ctx->profile) {
-    rt_print_report(stderr, ctx);
-    fputc('\n', stderr);
-  }
+  if (succeeded && ctx->profile) succeeded = rt_print_report(stderr, ctx);
   rt_free_ports(ctx, entry, values, 0, entry->argument_count + entry->result_count);
   futhark_context_free(ctx);
   return !succeeded;

@@ -1,9 +1,5 @@
 /* ---- Floating point. An f16 is computed as a float, and cut to 16 bits where it is stored. ---- */
 
-/* Plain lgamma writes a global. */
-float lgammaf_r(float x, int *sign);
-double lgamma_r(double x, int *sign);
-
 #define RT_BITS(N, T) \
   RT_INLINE int##N##_t to_bits_f##N(T x) { return ((union { T number; int##N##_t bits; }){x}).bits; } \
   RT_INLINE T from_bits_f##N(int##N##_t x) { return ((union { int##N##_t bits; T number; }){x}).number; }
@@ -47,6 +43,12 @@ RT_INLINE double nextafter_f64(double x, double towards) { return __builtin_next
 #define RT_MATHS_1(name, N, T, F) RT_INLINE T name##_f##N(T x) { return __builtin_##name##F(x); }
 #define RT_MATHS_2(name, N, T, F) RT_INLINE T name##_f##N(T x, T y) { return __builtin_##name##F(x, y); }
 
+/* A function of an angle in half turns, and its inverse. */
+#define RT_PI 3.14159265358979323846
+#define RT_HALF_TURNS(name, N, T) \
+  RT_INLINE T name##pi_f##N(T x) { return name##_f##N((T)RT_PI * x); } \
+  RT_INLINE T a##name##pi_f##N(T x) { return a##name##_f##N(x) / (T)RT_PI; }
+
 /* F is the suffix of the C library's functions on T. */
 #define RT_FLOATS(N, T, F) \
   RT_INLINE T fadd##N(T a, T b) { return a + b; } \
@@ -60,6 +62,7 @@ RT_INLINE double nextafter_f64(double x, double towards) { return __builtin_next
   RT_INLINE T fabs##N(T a) { return __builtin_fabs##F(a); } \
   RT_INLINE T fsignum##N(T a) { return __builtin_isnan(a) ? a : (T)((a > 0) - (a < 0)); } \
   RT_INLINE T neg_f##N(T a) { return -a; } \
+  RT_INLINE T cond_f##N(bool is_first, T a, T b) { return is_first ? a : b; } \
   RT_INLINE bool eq_f##N(T a, T b) { return a == b; } \
   RT_INLINE bool lt##N(T a, T b) { return a < b; } \
   RT_INLINE bool le##N(T a, T b) { return a <= b; } \
@@ -71,8 +74,11 @@ RT_INLINE double nextafter_f64(double x, double towards) { return __builtin_next
   RT_MATHS_1(asinh, N, T, F) RT_MATHS_1(acosh, N, T, F) RT_MATHS_1(atanh, N, T, F) \
   RT_MATHS_1(erf, N, T, F) RT_MATHS_1(erfc, N, T, F) RT_MATHS_1(ceil, N, T, F) RT_MATHS_1(floor, N, T, F) \
   RT_MATHS_2(atan2, N, T, F) RT_MATHS_2(hypot, N, T, F) RT_MATHS_2(copysign, N, T, F) \
+  RT_HALF_TURNS(sin, N, T) RT_HALF_TURNS(cos, N, T) RT_HALF_TURNS(tan, N, T) \
+  RT_INLINE T atan2pi_f##N(T y, T x) { return atan2_f##N(y, x) / (T)RT_PI; } \
+  RT_INLINE T rsqrt_f##N(T x) { return 1 / sqrt_f##N(x); } \
   RT_INLINE T gamma_f##N(T x) { return __builtin_tgamma##F(x); } \
-  RT_INLINE T lgamma_f##N(T x) { int sign; return lgamma##F##_r(x, &sign); } \
+  RT_INLINE T lgamma_f##N(T x) { return RT_LGAMMA(F, x); } \
   RT_INLINE T round_f##N(T x) { return __builtin_rint##F(x); } \
   RT_INLINE bool isnan_f##N(T x) { return __builtin_isnan(x); } \
   RT_INLINE bool isinf_f##N(T x) { return __builtin_isinf(x); } \

@@ -104,7 +104,7 @@ RT_SUPPORT int rt_api_index(struct futhark_context *ctx, const struct rt_type *a
     if (!ult64(indices[axis], array->shape[axis])) {
       rt_record_error(ctx, "Error: index %d is out of bounds for size %d.\n", indices[axis],
                       array->shape[axis]);
-      return rt_leave(ctx, RT_PROGRAM_ERROR);
+      return rt_leave(ctx, RT_OTHER_ERROR);
     }
     flat = add64(mul64(flat, array->shape[axis]), indices[axis]);
   }
@@ -147,7 +147,7 @@ RT_SUPPORT int rt_api_join(struct futhark_context *ctx, const struct rt_type *ty
   int status = RT_OK;
   for (int leaf = 1; leaf < type->leaf_count; leaf++) {
     if (__builtin_memcmp(whole->shape, whole[leaf].shape, 8 * (size_t)rank) != 0) {
-      status = RT_FAIL(ctx, RT_PROGRAM_ERROR, "Error: the arrays to zip differ in shape.\n");
+      status = RT_FAIL(ctx, RT_OTHER_ERROR, "Error: the arrays to zip differ in shape.\n");
     }
   }
   if (rt_finish_value(ctx, type, whole, status)) rt_export(ctx, type, whole, out);

@@ -67,7 +67,7 @@ static int rt_start_scheduler(struct futhark_context *ctx, const struct futhark_
 
 struct futhark_context *futhark_context_new(struct futhark_context_config *cfg) {
   struct futhark_context *ctx = cfg ? calloc(1, sizeof *ctx) : NULL;
-  if (!ctx || pthread_mutex_init(&ctx->lock, NULL) != 0) {
+  if (!ctx || !rt_mutex_init(&ctx->lock)) {
     free(ctx);
     return NULL;
   }
@@ -84,7 +84,7 @@ void futhark_context_free(struct futhark_context *ctx) {
 #ifndef GRANULE_SINGLE_CORE
   if (ctx->scheduler) granule_context_free(ctx->scheduler);
 #endif
-  pthread_mutex_destroy(&ctx->lock);
+  rt_mutex_destroy(&ctx->lock);
   free(ctx->profile);
   free(ctx);
 }
@@ -109,17 +109,11 @@ void futhark_context_set_logging_file(struct futhark_context *ctx, FILE *file) {
 }
 
 char *futhark_context_report(struct futhark_context *ctx) {
-  char *report = NULL;
-  size_t length;
-  FILE *out = open_memstream(&report, &length);
-  if (!out) return NULL;
+  struct rt_string report = {0};
   rt_enter(ctx);
-  rt_print_report(out, ctx);
+  rt_write_report(&report, ctx);
   rt_leave(ctx, RT_OK);
-  bool complete = !ferror(out);
-  if (fclose(out) == 0 && complete) return report;
-  free(report);
-  return NULL;
+  return report.data;
 }
 
 static void rt_set_timing(struct futhark_context *ctx, bool on) {

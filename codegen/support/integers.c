@@ -44,6 +44,7 @@
   RT_INLINE bool sle##N(S a, S b) { return a <= b; } \
   RT_INLINE bool ult##N(S a, S b) { return (U)a < (U)b; } \
   RT_INLINE bool ule##N(S a, S b) { return (U)a <= (U)b; } \
+  RT_INLINE S cond_i##N(bool is_first, S a, S b) { return is_first ? a : b; } \
   RT_INLINE S smin##N(S a, S b) { return a < b ? a : b; } \
   RT_INLINE S smax##N(S a, S b) { return a < b ? b : a; } \
   RT_INLINE S umin##N(S a, S b) { return (U)a < (U)b ? a : b; } \
@@ -98,6 +99,7 @@ RT_INLINE int64_t rt_size_product(int64_t a, int64_t b) {
 }
 
 RT_INLINE bool eq_bool(bool a, bool b) { return a == b; }
+RT_INLINE bool cond_bool(bool is_first, bool a, bool b) { return is_first ? a : b; }
 RT_INLINE bool llt(bool a, bool b) { return a < b; }
 RT_INLINE bool lle(bool a, bool b) { return a <= b; }
 RT_INLINE bool logand(bool a, bool b) { return a & b; }

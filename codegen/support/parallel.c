@@ -53,29 +53,33 @@ RT_SUPPORT int rt_timed_subtask(void *data, int64_t start, int64_t end, int subt
   return status;
 }
 
-RT_SUPPORT int rt_execute_timed(const struct rt_plan *plan, struct rt_timed_loop loop) {
+/* Runs a loop on the scheduler, and times it if there is a profile. */
+RT_INLINE int rt_execute_hosted(const struct rt_plan *plan, bool is_atomic, struct rt_timed_loop loop) {
+  int (*execute)(const granule_plan *, int64_t, granule_subtask_fn, void *) =
+      is_atomic ? granule_execute_atomic : granule_execute;
+  if (!RT_UNLIKELY(loop.ctx->timing)) return execute(plan->handle, plan->length, loop.body, loop.closure);
   int64_t started = rt_nanos();
-  int status = granule_execute(plan->handle, plan->length, rt_timed_subtask, &loop);
+  int status = execute(plan->handle, plan->length, rt_timed_subtask, &loop);
   rt_record_time(loop.ctx->profile, loop.site, -1, plan->length, started);
   return status;
 }
 #endif
 
 /* Runs one loop of an operation. */
-RT_SUPPORT int rt_execute(struct futhark_context *ctx, int site, const struct rt_plan *plan,
+RT_SUPPORT int rt_execute(struct futhark_context *ctx, int site, const struct rt_plan *plan, bool is_atomic,
                           granule_subtask_fn body, void *closure) {
 #ifndef GRANULE_SINGLE_CORE
   if (plan->handle) {
-    int status =
 #if RT_HOSTED
-        RT_UNLIKELY(ctx->timing) ? rt_execute_timed(plan, (struct rt_timed_loop){ctx, site, body, closure}) :
+    int status = rt_execute_hosted(plan, is_atomic, (struct rt_timed_loop){ctx, site, body, closure});
+#else
+    int status = granule_execute(plan->handle, plan->length, body, closure);
 #endif
-        granule_execute(plan->handle, plan->length, body, closure);
     return RT_UNLIKELY(status < 0) ? rt_scheduler_failed(ctx, status) : status;
   }
 #endif
   (void)ctx, (void)site;
-  return body(closure, 0, plan->length, 0, 0);
+  return body(closure, 0, plan->length, is_atomic ? GRANULE_ALONE : 0, 0);
 }
 
 /* Tells the scheduler of each operation. */

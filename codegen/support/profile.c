@@ -18,12 +18,6 @@ struct rt_profile {
   struct rt_totals totals[];
 };
 
-RT_SUPPORT int64_t rt_nanos(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 RT_SUPPORT size_t rt_totals_bytes(int workers) {
   return RT_SITES * ((size_t)workers + 1) * sizeof(struct rt_totals);
 }
@@ -44,52 +38,77 @@ RT_SUPPORT void rt_record_time(struct rt_profile *profile, int site, int worker,
   if (event < RT_MAX_EVENTS) profile->events[event] = (struct rt_event){site, iterations, nanos};
 }
 
+/* Text that grows. When memory runs out its data becomes null, and stays so. */
+struct rt_string {
+  char *data;
+  size_t length, room;
+};
+
+RT_SUPPORT void rt_append(struct rt_string *text, const char *format, ...) {
+  while (text->data || text->room == 0) {
+    va_list values;
+    va_start(values, format);
+    size_t left = text->room - text->length;
+    size_t added = (size_t)vsnprintf(left ? text->data + text->length : NULL, left, format, values);
+    va_end(values);
+    if (added < left) {
+      text->length += added;
+      return;
+    }
+    char *grown = realloc(text->data, text->room = 2 * (text->length + added + 1));
+    if (!grown) free(text->data);
+    text->data = grown;
+  }
+}
+
 /* Microseconds, whatever the locale. */
-RT_SUPPORT void rt_print_duration(FILE *out, int64_t nanos) {
-  fprintf(out, "\"duration\":%" PRId64 ".%03d", nanos / 1000, (int)(nanos % 1000));
+RT_SUPPORT void rt_write_duration(struct rt_string *out, int64_t nanos) {
+  rt_append(out, "\"duration\":%" PRId64 ".%03d", nanos / 1000, (int)(nanos % 1000));
 }
 
-RT_SUPPORT void rt_print_totals(FILE *out, const struct rt_totals *totals) {
-  fprintf(out, "\"runs\":%" PRId64 ",\"iterations\":%" PRId64 ",", totals->runs, totals->iterations);
-  rt_print_duration(out, totals->nanos);
+RT_SUPPORT void rt_write_totals(struct rt_string *out, const struct rt_totals *totals) {
+  rt_append(out, "\"runs\":%" PRId64 ",\"iterations\":%" PRId64 ",", totals->runs, totals->iterations);
+  rt_write_duration(out, totals->nanos);
 }
 
-RT_SUPPORT void rt_print_sites(FILE *out, struct rt_profile *profile) {
+RT_SUPPORT void rt_write_sites(struct rt_string *out, struct rt_profile *profile) {
   const char *separator = "";
   for (int site = 0; site < RT_SITES; site++) {
     if (rt_totals_of(profile, site, -1)->runs == 0) continue;
-    fprintf(out, "%s{\"name\":\"%s\",", separator, rt_sites[site].name);
-    rt_print_totals(out, rt_totals_of(profile, site, -1));
-    fputs(",\"workers\":[", out);
+    rt_append(out, "%s{\"name\":\"%s\",", separator, rt_sites[site].name);
+    rt_write_totals(out, rt_totals_of(profile, site, -1));
+    rt_append(out, ",\"workers\":[");
     separator = "";
     for (int worker = 0; worker < profile->workers; worker++) {
       if (rt_totals_of(profile, site, worker)->runs == 0) continue;
-      fprintf(out, "%s{\"worker\":%d,", separator, worker);
-      rt_print_totals(out, rt_totals_of(profile, site, worker));
-      fputc('}', out);
+      rt_append(out, "%s{\"worker\":%d,", separator, worker);
+      rt_write_totals(out, rt_totals_of(profile, site, worker));
+      rt_append(out, "}");
       separator = ",";
     }
-    fputs("]}", out);
+    rt_append(out, "]}");
     separator = ",";
   }
 }
 
-/* Prints what was timed since the last report, as JSON. Site names hold nothing that needs escaping. */
-RT_SUPPORT void rt_print_report(FILE *out, struct futhark_context *ctx) {
+/* Writes what was timed since the last report, as JSON. Site names hold nothing that needs escaping. */
+RT_SUPPORT void rt_write_report(struct rt_string *out, struct futhark_context *ctx) {
   struct rt_profile *profile = ctx->profile;
-  fprintf(out, "{\"memory\":{\"default space\":%zu},\"events\":[", ctx->peak_bytes);
+  rt_append(out, "{\"memory\":{\"default space\":%zu},\"events\":[", ctx->peak_bytes);
   for (int64_t index = 0; profile && index < smin64(profile->event_count, RT_MAX_EVENTS); index++) {
     const struct rt_event *event = &profile->events[index];
-    fprintf(out, "%s{\"name\":\"%s\",\"description\":\"%" PRId64 " iterations\",", index ? "," : "",
-            rt_sites[event->site].name, event->iterations);
-    rt_print_duration(out, event->nanos);
-    fputc('}', out);
+    rt_append(out, "%s{\"name\":\"%s\",\"description\":\"%" PRId64 " iterations\",", index ? "," : "",
+              rt_sites[event->site].name, event->iterations);
+    /* Newer releases of `futhark profile` need these in place of the description. */
+    rt_append(out, "\"provenance\":\"unknown\",\"details\":{\"iterations\":%" PRId64 "},", event->iterations);
+    rt_write_duration(out, event->nanos);
+    rt_append(out, "}");
   }
-  fputs("],\"sites\":[", out);
+  rt_append(out, "],\"sites\":[");
   if (profile) {
-    rt_print_sites(out, profile);
+    rt_write_sites(out, profile);
     profile->event_count = 0;
     memset(profile->totals, 0, rt_totals_bytes(profile->workers));
   }
-  fputs("]}", out);
+  rt_append(out, "]}");
 }

@@ -111,6 +111,7 @@ static struct rt_options rt_parse_options(int count, char **words) {
 
 /* Null, after printing why, if the context did not start. */
 static struct futhark_context *rt_start(struct rt_options *options) {
+  rt_use_binary_streams();
   struct futhark_context *ctx = futhark_context_new(&options->config);
   if (ctx && ctx->ready) return ctx;
   fprintf(stderr, "%s: %s", options->program, ctx ? ctx->error : "Out of memory.\n");
@@ -132,6 +133,13 @@ static int rt_timed_call(struct futhark_context *ctx, const struct rt_entry *ent
   int status = rt_call(ctx, entry, values + entry->argument_count, values);
   *micros = (rt_nanos() - started) / 1000;
   return status;
+}
+
+static bool rt_print_report(FILE *out, struct futhark_context *ctx) {
+  char *report = futhark_context_report(ctx);
+  bool fine = report && fprintf(out, "%s\n", report) > 0;
+  free(report);
+  return fine;
 }
 
 static bool rt_write_to_file(void *file, void *bytes, size_t count) {

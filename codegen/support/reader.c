@@ -20,22 +20,22 @@ static struct rt_reader rt_open_reader(struct futhark_context *ctx, FILE *file) 
   return (struct rt_reader){.ctx = ctx, .file = file, .line = 1};
 }
 
-static int rt_peek_file(struct rt_reader *in) { return ungetc(getc_unlocked(in->file), in->file); }
+static int rt_peek_file(struct rt_reader *in) { return ungetc(rt_getc(in->file), in->file); }
 
 /* Skips blanks, comments and a byte order mark, and returns what comes next without taking it. */
 static int rt_skip_blanks(struct rt_reader *in) {
   for (;;) {
-    int next = in->minus ? '-' : getc_unlocked(in->file);
+    int next = in->minus ? '-' : rt_getc(in->file);
     in->minus = false;
     if (next == '-') {
       if (rt_peek_file(in) != '-') {
         in->minus = true;
         return '-';
       }
-      while (next != '\n' && next != EOF) next = getc_unlocked(in->file);
+      while (next != '\n' && next != EOF) next = rt_getc(in->file);
     } else if (next == 0xef && in->line == 1 && rt_peek_file(in) == 0xbb) {
-      getc_unlocked(in->file);
-      if (rt_peek_file(in) == 0xbf) getc_unlocked(in->file);
+      rt_getc(in->file);
+      if (rt_peek_file(in) == 0xbf) rt_getc(in->file);
       continue;
     }
     if (next == '\n') in->line++;
@@ -57,10 +57,10 @@ static const char *rt_next_word(struct rt_reader *in) {
   }
   size_t length = 0;
   int next = rt_skip_blanks(in);
-  if (!in->minus) getc_unlocked(in->file);
+  if (!in->minus) rt_getc(in->file);
   in->minus = false;
   if (rt_is_in_word(next)) {
-    for (; rt_is_in_word(next); next = getc_unlocked(in->file)) {
+    for (; rt_is_in_word(next); next = rt_getc(in->file)) {
       if (next == '-' && length > 0 && (in->minus = rt_peek_file(in) == '-')) break;
       /* The mark makes a word that is too long an error. */
       if (length == RT_WORD_BYTES - 1) in->word[length - 1] = '?';

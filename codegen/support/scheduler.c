@@ -6,6 +6,7 @@
 #define GRANULE_STATIC_COARSE 1
 #define GRANULE_STATIC_PER_THREAD 2
 #define GRANULE_DYNAMIC 3
+#define GRANULE_ALONE -1
 typedef struct granule_config granule_config;
 typedef struct granule_context granule_context;
 typedef struct granule_site granule_site;
@@ -29,6 +30,7 @@ int granule_execute(const granule_plan *plan, int64_t length, granule_subtask_fn
 int granule_tensor_copy(const granule_context *context, const granule_tensor *to, const granule_tensor *from);
 
 #if RT_HOSTED
+int granule_execute_atomic(const granule_plan *plan, int64_t length, granule_subtask_fn body, void *data);
 granule_config *granule_config_new(void);
 void granule_config_free(granule_config *config);
 int granule_config_set_threads(granule_config *config, int threads);

@@ -132,7 +132,7 @@ static bool rt_command_call(struct rt_server *server) {
 static bool rt_command_restore(struct rt_server *server) {
   const char *path = server->words[0];
   if (server->count % 2 == 0) return RT_REFUSE(server, "Each variable needs a type\n");
-  FILE *file = fopen(path, "rb");
+  FILE *file = rt_open_utf8(path, false);
   if (!file) return RT_REFUSE(server, "Cannot read %s: %s\n", path, strerror(errno));
   struct rt_reader in = rt_open_reader(server->ctx, file);
   size_t added = 0;
@@ -166,7 +166,7 @@ static bool rt_all_exist(struct rt_server *server, size_t first) {
 
 static bool rt_command_store(struct rt_server *server) {
   if (!rt_all_exist(server, 1)) return false;
-  FILE *file = fopen(server->words[0], "wb");
+  FILE *file = rt_open_utf8(server->words[0], true);
   bool fine = file;
   for (size_t word = 1; fine && word < server->count; word++) {
     const struct rt_variable *variable = *rt_link_to(server, server->words[word]);
@@ -277,9 +277,7 @@ static bool rt_command_project(struct rt_server *server) {
 static bool rt_command_clear(struct rt_server *server) { return futhark_context_clear_caches(server->ctx) == 0; }
 
 static bool rt_command_report(struct rt_server *server) {
-  rt_print_report(stdout, server->ctx);
-  putchar('\n');
-  return true;
+  return rt_print_report(stdout, server->ctx) || RT_REFUSE(server, "Out of memory.\n");
 }
 
 static bool rt_command_pause(struct rt_server *server) {
@@ -347,26 +345,32 @@ static bool rt_run_line(struct rt_server *server, char *line, char **words) {
   return RT_REFUSE(server, "Usage: %s %s\n", command->name, command->usage);
 }
 
+/* Returns false at the end of the input, or if memory ran out. */
+static bool rt_read_line(struct rt_string *line) {
+  line->length = 0;
+  for (int next = 0; next != '\n' && (next = getchar()) != EOF;) rt_append(line, "%c", next);
+  return line->data && line->length > 0;
+}
+
 int main(int count, char **words) {
   struct rt_options options = rt_parse_options(count, words);
   struct rt_server server = {.ctx = rt_start(&options)};
   if (!server.ctx) return 1;
 
-  char *line = NULL;
-  size_t room = 0;
-  while (puts("%%% OK") != EOF && fflush(stdout) == 0 && getline(&line, &room, stdin) >= 0) {
+  struct rt_string line = {0};
+  while (puts("%%% OK") != EOF && fflush(stdout) == 0 && rt_read_line(&line)) {
     server.ctx->failed = 0;
-    words = malloc((strlen(line) / 2 + 1) * sizeof *words);
-    if (!(words ? rt_run_line(&server, line, words) : RT_REFUSE(&server, "Out of memory.\n"))) {
+    words = malloc((line.length / 2 + 1) * sizeof *words);
+    if (!(words ? rt_run_line(&server, line.data, words) : RT_REFUSE(&server, "Out of memory.\n"))) {
       puts("%%% FAILURE");
       rt_print_lines(server.ctx->error);
     }
     free(words);
   }
-  free(line);
+  free(line.data);
   for (int bucket = 0; bucket < RT_BUCKETS; bucket++) {
     while (server.buckets[bucket]) rt_remove_variable(&server, &server.buckets[bucket]);
   }
   futhark_context_free(server.ctx);
-  return ferror(stdin) || ferror(stdout);
+  return !feof(stdin) || ferror(stdout);
 }

@@ -18,8 +18,8 @@ pub(super) enum Kind {
     Header,
     Manifest,
     Ir,
-    /// An executable or a server.
-    Linked,
+    /// An executable or a server, with the extension that its system wants.
+    Linked(&'static str),
 }
 
 /// These three marks identify a generated file. Each release must recognise the files of earlier ones, so the
@@ -36,7 +36,7 @@ impl Kind {
             Self::Header => ".h",
             Self::Manifest => ".json",
             Self::Ir => ".imp",
-            Self::Linked => "",
+            Self::Linked(extension) => extension,
         }
     }
 
@@ -52,7 +52,7 @@ impl Kind {
             Self::Ir => {
                 text_is(|text| Program::parse(text).is_ok_and(|it| it.to_string().lines().eq(text.lines())))
             }
-            Self::Linked => File::open(path).is_ok_and(|file| {
+            Self::Linked(_) => File::open(path).is_ok_and(|file| {
                 BufReader::new(file)
                     .split(0)
                     .map_while(Result::ok)

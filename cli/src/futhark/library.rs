@@ -52,10 +52,10 @@ impl Library {
         Ok(Self { archive: archive.with_context(|| how_to_install(folder))? })
     }
 
-    /// What follows the objects on the linker's command line.
-    pub fn link_flags(&self) -> Vec<OsString> {
+    /// What follows the objects on the linker's command line, for an `os` as [`env::consts::OS`] names it.
+    pub fn link_flags(&self, os: &str) -> Vec<OsString> {
         // These are the libraries that Rust's standard library needs, and a flag that drops its unused code.
-        let system: &[&str] = match env::consts::OS {
+        let system: &[&str] = match os {
             "macos" => &["-Wl,-dead_strip"],
             "windows" => {
                 &["-lkernel32", "-lntdll", "-luserenv", "-lws2_32", "-ldbghelp", "-Wl,--gc-sections"]

@@ -25,7 +25,7 @@ static void arrays(void) {
   OK(futhark_values_i32_2d(ctx, out, doubled));
   OK(futhark_index_i32_2d(ctx, &element, out, 1, 0));
   assert(doubled[5] == 12 && element == 8 && futhark_shape_i32_2d(ctx, out)[1] == 3 && data[5] == 6);
-  assert(futhark_index_i32_2d(ctx, &element, out, 0, 3) == FUTHARK_PROGRAM_ERROR);
+  assert(futhark_index_i32_2d(ctx, &element, out, 0, 3) == 1);
   expect_error("out of bounds");
   OK(futhark_free_i32_2d(ctx, in));
   OK(futhark_free_i32_2d(ctx, out));
@@ -43,7 +43,7 @@ static void records(void) {
   struct futhark_f32_1d *xs = futhark_new_f32_1d(ctx, (float[]){1.5f, 2.5f}, 2);
   struct futhark_u8_1d *ys = futhark_new_u8_1d(ctx, (uint8_t[]){7, 200}, 2), *none = futhark_new_u8_1d(ctx, NULL, 0);
   struct futhark_opaque_arr1d_point *points, *restored;
-  assert(futhark_zip_opaque_arr1d_point(ctx, &points, xs, none) == FUTHARK_PROGRAM_ERROR);
+  assert(futhark_zip_opaque_arr1d_point(ctx, &points, xs, none) == 1);
   expect_error("differ in shape");
   OK(futhark_zip_opaque_arr1d_point(ctx, &points, xs, ys));
   OK(futhark_free_f32_1d(ctx, xs) | futhark_free_u8_1d(ctx, ys) | futhark_free_u8_1d(ctx, none));

@@ -59,5 +59,5 @@ fn a_missing_futhark_is_named() {
     shop.write("one.fut", "def main = 1i32");
     let outcome =
         run(shop.command(GRANULE).args(["compile", "--library", "one.fut"]).env("PATH", shop.path("")), "");
-    outcome.fails_with(1, "needs Futhark 0.25.27 on the PATH");
+    outcome.fails_with(1, "needs Futhark 0.25.27 or 0.25.32 on the PATH");
 }

@@ -3,6 +3,8 @@
 mod built;
 mod clients;
 mod commands;
+#[cfg(unix)]
+mod from_futhark;
 mod like_futhark;
 mod outputs;
 mod running;

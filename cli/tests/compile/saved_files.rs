@@ -41,7 +41,7 @@ fn the_extension_may_have_any_case() {
     shop.write("one.FUT", "def main = 1i32");
     let mut command = shop.command(GRANULE);
     command.args(["compile", "--library", "--sequential", "one.FUT"]).env("PATH", shop.path(""));
-    run(&mut command, "").fails_with(1, "needs Futhark 0.25.27 on the PATH");
+    run(&mut command, "").fails_with(1, "needs Futhark 0.25.27 or 0.25.32 on the PATH");
 }
 
 #[test]

@@ -80,7 +80,7 @@ impl Code<'_> {
             code.for_range(start, end, |code, index| body(code, &state, index));
             epilogue(code, &state);
         });
-        self.push(Action::Loop(Loop { name: name.into(), captures: None, body }));
+        self.push(Action::Loop(Loop { name: name.into(), captures: None, is_atomic: false, body }));
     }
 
     /// An operation of one loop, without prologue or epilogue.

@@ -282,6 +282,7 @@ impl<'a> Checker<'a> {
                 ensure!(self.within == Within::Loop, at, "`get_loop_bounds` must stand in a `parloop`");
                 [start, end].into_iter().try_for_each(|bound| self.target(*bound, INTEGER, at))?;
             }
+            Action::Lock(_, key) => self.expect(key, INTEGER)?,
             Action::SubtaskId(var) | Action::SubtaskCount(var) => self.target(*var, INTEGER, at)?,
             Action::Atomic { old, op, cell, value } => {
                 let fits = cell.element.is_integer() || *op == AtomicOp::Exchange;

@@ -70,6 +70,11 @@ impl<'a> Types<'a> {
         Ok(types)
     }
 
+    /// What the names in C of the opaque type `name` are made from.
+    pub fn spelling<'n>(&'n self, name: &'n str) -> &'n str {
+        self.definitions.get(name).and_then(|definition| definition.spelling.as_deref()).unwrap_or(name)
+    }
+
     /// The type of an entry point's value.
     pub fn of(&self, value: &Value) -> usize {
         self.by_name[&value.opaque.clone().unwrap_or_else(|| value.leaves[0].ty().to_string())]

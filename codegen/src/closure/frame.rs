@@ -37,6 +37,7 @@ pub(crate) enum Split {
     Fine,
     /// Each subtask needs an array, so there should be few.
     Coarse,
-    /// One subtask for each thread. With more, Futhark's histograms turn from private copies to atomics.
+    /// One subtask for each thread, and one in all in a reproducible context. With more, Futhark's histograms turn from
+    /// private copies to atomics.
     PerThread,
 }

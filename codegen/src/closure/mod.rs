@@ -161,7 +161,7 @@ impl<'a> Converter<'a> {
                 message.values().chain([condition]).for_each(|value| uses.need(value));
             }
             Action::Trace(message) => message.values().for_each(|value| uses.need(value)),
-            Action::Debug(_, Some(value)) => uses.need(value),
+            Action::Debug(_, Some(value)) | Action::Lock(_, value) => uses.need(value),
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ impl Split {
         let may_be_chunked = operation.max_subtasks.is_none() && versions.iter().all(is_plain_map);
         if operation.schedule == Schedule::Dynamic || may_be_chunked {
             Self::Chunks
-        } else if operation.name == "seghist" {
+        } else if operation.name == "seghist" || updates_in_any_order(&operation.outer) {
             Self::PerThread
         } else if versions.iter().any(|version| allocates_arrays(version.body)) {
             Self::Coarse
@@ -16,6 +16,16 @@ impl Split {
             Self::Fine
         }
     }
+}
+
+/// Whether results may depend on the order in which subtasks run. Integer atomics commute, and an atomic loop runs
+/// alone where that matters.
+fn updates_in_any_order(block: &[Statement]) -> bool {
+    block.iter().any(|statement| match &statement.action {
+        Action::CompareExchange { .. } | Action::Lock(..) => true,
+        Action::Loop(parallel) if parallel.is_atomic => false,
+        action => action.blocks().into_iter().any(|inner| updates_in_any_order(inner)),
+    })
 }
 
 fn is_plain_map(version: &Frame) -> bool {

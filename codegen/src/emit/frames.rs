@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::environment::Environment;
 use super::expr::{c_type, zero};
 use super::names::{Identifiers, comment, plain};
-use super::statements::{Body, Callees, LoopCallee, OperationCallee, Role};
+use super::statements::{Body, Callees, Emitted, LoopCallee, OperationCallee, Role};
 use crate::closure::{Closure, Converter, Frame};
 use crate::error::Result;
-use crate::ir::{Action, Function, Operation, Program, Statement, Var, visit};
+use crate::ir::{Action, Function, Loop, Operation, Program, Statement, Var, visit};
 use crate::lines::{Lines, commas, say};
 
 const BARE_ATOMIC: &str = "Futhark printed this atomic without its operator and operands, so its meaning is unknown; \
-                           compile the .fut file instead, or the text of `futhark dev --seq-mem --compile-imp-seq`";
+                           compile the .fut file instead";
 
 /// An operation or a loop, as the scheduler and the profile know it.
 pub(super) struct Site {
@@ -76,6 +76,9 @@ impl<'a> Functions<'a> {
         }
         self.constants.close("};");
         self.code.blank();
+        for table in 0..self.env.lock_tables.len() {
+            say!(self.code, "RT_SUPPORT int32_t locks{table}[RT_LOCKS];");
+        }
         for (index, function) in self.env.program.functions.iter().enumerate() {
             let name = self.identifiers.fresh(&format!("fn_{}", function.name), index);
             let outputs = function.outputs.iter().map(|output| format!("{} *", c_type(output.kind)));
@@ -226,8 +229,8 @@ impl<'a> Functions<'a> {
     }
 
     /// Defines a loop's closure and body.
-    fn parallel_loop(&mut self, owner: &str, name: &str, frame: &Frame) -> Result<LoopCallee> {
-        let (site, name) = self.add_site(owner, name, false);
+    fn parallel_loop(&mut self, owner: &str, parallel: &Loop, frame: &Frame) -> Result<LoopCallee> {
+        let (site, name) = self.add_site(owner, &parallel.name, false);
         let captures = frame.free.iter().copied().filter(|&var| !self.env.converter.is_global(var)).collect();
         self.closure_struct(site, &["int subtasks;"], &captures, &BTreeSet::new());
         let function = self.global(&format!("loop_{name}"));
@@ -235,7 +238,7 @@ impl<'a> Functions<'a> {
         let mut skeleton =
             self.unpacking(site, frame, &BTreeSet::new(), format!("static int {function}({parameters})"));
         skeleton.unused.extend(["start", "end", "subtask", "worker"].map(String::from));
-        self.define(frame, Role::Loop, owner, skeleton)?;
+        self.define(frame, if parallel.is_atomic { Role::AtomicLoop } else { Role::Loop }, owner, skeleton)?;
         Ok(LoopCallee { site, function, captures })
     }
 
@@ -256,7 +259,7 @@ impl<'a> Functions<'a> {
                 }
                 Action::Loop(parallel) => {
                     let body = &frame.loops[callees.loops.len()];
-                    callees.loops.push(self.parallel_loop(owner, &parallel.name, body)?);
+                    callees.loops.push(self.parallel_loop(owner, parallel, body)?);
                 }
                 action => {
                     for inner in action.blocks() {
@@ -273,7 +276,8 @@ impl<'a> Functions<'a> {
     fn define(&mut self, frame: &Frame, role: Role, owner: &str, skeleton: Skeleton) -> Result<()> {
         let mut callees = Callees::default();
         self.define_inner(frame, frame.body, owner, &mut callees)?;
-        let (statements, declared, can_fail) = Body::emit(&self.env, frame, role, &callees);
+        let Emitted { statements, references: declared, lock_tables, can_fail } =
+            Body::emit(&self.env, frame, role, &callees);
         let Self { code: out, env: Environment { names, converter, .. }, .. } = self;
         let name = |var: Var| &names[var.index()];
         out.open(format_args!("\n{} {{", skeleton.signature));
@@ -286,6 +290,7 @@ impl<'a> Functions<'a> {
             }
         }
         declared.iter().for_each(|&var| say!(out, "struct rt_mem {} = RT_NO_MEM;", name(var)));
+        lock_tables.iter().for_each(|table| say!(out, "int32_t *held{table} = NULL;"));
         out.line("int status = RT_OK;");
         say!(
             out,
@@ -302,6 +307,7 @@ impl<'a> Functions<'a> {
         if can_fail {
             out.reopen("done:");
         }
+        lock_tables.iter().for_each(|table| say!(out, "rt_unlock(held{table});"));
         skeleton.owned.iter().chain(&declared).for_each(|&var| say!(out, "rt_release(ctx, {});", name(var)));
         out.line("return status;");
         out.close("}");

@@ -14,7 +14,7 @@ pub(super) fn emit(program: &Program, symbols: &Symbols) -> String {
     let handles = symbols.types.all.iter().enumerate().filter(|&(index, _)| !symbols.is_scalar(index));
     let types: Map<_, _> =
         handles.map(|(index, ty)| (ty.name.clone(), describe_type(index, ty, symbols))).collect();
-    let version = format!("{} (Granule {})", futhark::VERSION, env!("CARGO_PKG_VERSION"));
+    let version = format!("{} (Granule {})", futhark::Release::ALL[0], env!("CARGO_PKG_VERSION"));
     let manifest =
         json!({"backend": "multicore", "version": version, "entry_points": entry_points, "types": types});
     format!("{manifest:#}\n")

@@ -91,7 +91,7 @@ impl Program {
         say!(out, "#define RT_PROGRAM \"{}\"\n#define RT_SITES {sites}\n{}", &digest[..8], tables.limits);
         let parts = [
             declarations.as_str(),
-            support!("base.c", "atomics.c", "scheduler.c", "integers.c", "floats.c"),
+            support!("base.c", "system.c", "atomics.c", "scheduler.c", "integers.c", "floats.c"),
             &functions.constants.text,
             support!("context.c", "messages.c", "blocks.c"),
             if hosted { support!("heap.c") } else { support!("arena.c") },

@@ -53,8 +53,8 @@ fn spelt_out(text: &str, depth: usize) -> Option<(String, &str)> {
     }
 }
 
-fn opaque_stem(name: &str) -> String {
-    match spelt_out(name, 0) {
+fn opaque_stem(name: &str, spelling: &str) -> String {
+    match spelt_out(spelling, 0) {
         _ if name == "()" => "opaque_unit".into(),
         Some((spelling, "")) => format!("opaque_{spelling}"),
         _ => format!("opaque_{:x}", md5::compute(name)),
@@ -80,7 +80,7 @@ impl<'a> Symbols<'a> {
     pub fn new(types: &'a Types<'a>) -> Self {
         let stems = types.all.iter().map(|ty| match ty.class {
             Class::Plain(leaf) => format!("{}_{}d", leaf.element_name(), leaf.rank),
-            _ => opaque_stem(&ty.name),
+            _ => opaque_stem(&ty.name, types.spelling(&ty.name)),
         });
         Self { types, stems: stems.collect() }
     }

@@ -1,54 +1,50 @@
-//! Removes Futhark's bare `AtomicOp` wherever the text around it leaves no doubt about the program's meaning.
+//! What Futhark's text shows of its atomics, though it prints each as a bare `AtomicOp`.
 
 use std::collections::HashSet;
 
-use super::{for_each_block, operands};
-use crate::ir::{Action, Cell, Expr, Op, Operation, Program, Schedule, Statement, Type, Var, visit};
+use super::{bodies, for_each_block, operands};
+use crate::ir::{Action, Cell, Op, Program, Statement, Type, Var, visit};
 
-/// What [`recover_atomics`] did.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Recovery {
-    /// Retry loops whose compare-exchange was restored.
-    pub retry_loops: usize,
-    /// Histograms that now always fill private copies.
-    pub histograms: usize,
-    /// Bare atomics that are left. With any, there is no C for this text; Futhark's sequential text has none.
-    pub left: usize,
+pub(super) fn has_unknown(block: &[Statement]) -> bool {
+    let mut found = false;
+    visit(block, &mut |statement| found |= matches!(statement.action, Action::UnknownAtomic));
+    found
 }
 
-/// Rewrites the two forms in which a bare `AtomicOp` has lost nothing that matters.
+/// Marks the loops that the scheduler may run alone, without atomics.
 ///
-/// - A retry loop prints its cell, the old value, the whole computation of the new one and its flag. Only the
-///   compare-exchange that joins them is missing.
-/// - A histogram also has a branch without atomics, which fills one private copy for each subtask. That branch
-///   is taken always, with no more subtasks than the input pays for. A histogram whose operator takes arrays keeps
-///   its atomics, because Futhark miscompiles that branch for it.
-///
-/// Nothing else is touched: an atomic whose operator is not printed is never inferred.
-pub fn recover_atomics(program: &mut Program) -> Recovery {
-    let mut recovery = Recovery::default();
+/// Futhark's atomics update a histogram or an accumulator, which belongs to one call of the function that it stands in.
+/// So only a loop's own subtasks use it, unless the loop is inside another operation. A map, and a histogram that updates
+/// in place, keep nothing by subtask and so take any ranges.
+pub(super) fn mark_loops(program: &mut Program) {
+    bodies(program).for_each(|body| mark_in(body, None));
+}
+
+/// `operation` names the outermost one, if `block` is in its outer version.
+fn mark_in(block: &mut [Statement], operation: Option<&str>) {
+    for statement in block {
+        match (&mut statement.action, operation) {
+            (Action::Operation(outermost), None) if !operands::uses_slots(outermost) => {
+                mark_in(&mut outermost.outer, Some(&outermost.name));
+            }
+            (Action::Operation(_), _) => {}
+            (Action::Loop(parallel), _) => {
+                let takes_any_ranges = operation == Some("segmap") || parallel.name == "atomic_seg_hist";
+                parallel.is_atomic |= takes_any_ranges && has_unknown(&parallel.body);
+            }
+            (action, _) => action.blocks_mut().into_iter().for_each(|inner| mark_in(inner, operation)),
+        }
+    }
+}
+
+/// A retry loop prints its cell, the old value, the whole computation of the new one and its flag. Only the
+/// compare-exchange that joins them is missing.
+pub(super) fn restore_retry_loops(program: &mut Program) {
     for_each_block(program, &mut |block| {
         for index in 0..block.len() {
-            recovery.retry_loops += usize::from(restore_retry_loop(&mut block[..=index]).is_some());
+            restore_retry_loop(&mut block[..=index]);
         }
     });
-    for_each_block(program, &mut |block| {
-        for statement in block {
-            if let Action::Operation(operation) = &mut statement.action {
-                recovery.histograms += usize::from(keep_private_copies(operation));
-            }
-        }
-    });
-    let bodies = program.functions.iter().map(|function| &function.body);
-    recovery.left = bodies.chain([&program.initialisation]).map(|body| count_unknown(body)).sum();
-    recovery
-}
-
-fn count_unknown(block: &[Statement]) -> usize {
-    let mut count = 0;
-    visit(block, &mut |statement| count += usize::from(matches!(statement.action, Action::UnknownAtomic)));
-    count
 }
 
 /// The target and the source of `x <- y`, or of `x <- op (y)`.
@@ -99,50 +95,4 @@ fn restore_retry_loop(statements: &mut [Statement]) -> Option<()> {
     body.push(Statement { at, action });
     encode.action = Action::Comment("retry until no other update comes between".into());
     Some(())
-}
-
-/// Makes a histogram always fill private copies. Returns whether the operation was changed.
-fn keep_private_copies(operation: &mut Operation) -> bool {
-    // That branch never loads an array as the right operand, and frees the operator's result before it reads it.
-    if operands::uses_slots(operation) {
-        return false;
-    }
-    let mut changed = false;
-    for version in [&mut operation.outer].into_iter().chain(&mut operation.nested) {
-        let declared: HashSet<Var> = version.iter().filter_map(declaration).collect();
-        for statement in version {
-            let Action::If { arms, otherwise } = &mut statement.action else { continue };
-            if arms.len() != 2 || count_unknown(otherwise) == 0 {
-                continue;
-            }
-            let Some((condition, private)) = arms.pop_if(|(_, body)| fills_private_copies(body)) else {
-                continue;
-            };
-            *otherwise = private;
-            let limit =
-                affordable_subtasks(&condition).filter(|limit| !limit.any_var(|var| declared.contains(&var)));
-            if operation.schedule == Schedule::Static {
-                operation.max_subtasks = operation.max_subtasks.take().or(limit);
-            }
-            changed = true;
-        }
-    }
-    changed
-}
-
-fn declaration(statement: &Statement) -> Option<Var> {
-    if let Action::Declare(var) | Action::Array(var, ..) = statement.action { Some(var) } else { None }
-}
-
-/// Whether this is the branch that fills private copies, by the label that Futhark gives it.
-fn fills_private_copies(branch: &[Statement]) -> bool {
-    let label = branch.first().map(|statement| &statement.action);
-    matches!(label, Some(Action::Debug(text, None)) if text == "subHistogram segHist")
-}
-
-/// Solves `subtasks * bins <= inputs`, the condition on which Futhark takes that branch.
-fn affordable_subtasks(condition: &Expr) -> Option<Expr> {
-    let [cost, inputs] = condition.operands_of(Op::SLe)? else { return None };
-    let [_, bins] = cost.operands_of(Op::MulNoWrap)? else { return None };
-    Some(Expr::binary(Op::SQuot, Type::I64, inputs.clone(), bins.clone()))
 }

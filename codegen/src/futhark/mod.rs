@@ -1,18 +1,53 @@
-//! Makes up for what Futhark 0.25.27 leaves out when it prints a program, or compiles wrongly.
+//! Reads Futhark's programs, and makes up for what it leaves out when it prints one, or compiles wrongly.
 
 mod atomics;
-mod locations;
+mod c_atomic;
+mod c_source;
+mod histograms;
 mod nested;
 pub(crate) mod operands;
+pub(crate) mod release;
 
-pub use atomics::{Recovery, recover_atomics};
-pub use locations::locate_assertions;
-pub use nested::drop_faulty_nested_versions;
+pub use release::Release;
 
+use crate::error::Error;
 use crate::ir::{Program, Statement};
 
-/// The release of Futhark whose text is understood.
-pub const VERSION: &str = "0.25.27";
+/// Reads a program from two outputs of one `release` of Futhark.
+///
+/// `text` is what `futhark dev --mc-mem --compile-imp-multicore` prints. It has a bare `AtomicOp` for each atomic, and
+/// no backtraces. Those are taken from `c`, which is what `futhark multicore --library` writes. The outputs of
+/// `futhark dev --seq-mem --compile-imp-seq` and `futhark c --library` go together too.
+///
+/// # Errors
+///
+/// Those of [`Program::parse`], or if `c` does not have the atomics and assertions of `text`.
+pub fn import(release: Release, text: &str, c: &str) -> Result<Program, Error> {
+    let mut program = Program::parse(text)?;
+    release.name_types(&mut program);
+    atomics::mark_loops(&mut program);
+    c_source::complete(&mut program, c)?;
+    nested::drop_faulty_versions(&mut program);
+    recover_atomics(&mut program);
+    crate::check::check(&program)?;
+    Ok(program)
+}
+
+/// Removes each bare `AtomicOp` whose meaning the text around it shows, for Futhark's text without its C.
+///
+/// A retry loop gets its compare-exchange back. A histogram whose atomics stay unknown always fills private copies.
+/// Nothing is guessed, and [`Program::generate`] refuses an `AtomicOp` that is left.
+pub fn recover_atomics(program: &mut Program) {
+    atomics::mark_loops(program);
+    atomics::restore_retry_loops(program);
+    histograms::choose_branches(program);
+}
+
+/// The initialisation, and each function's body.
+fn bodies(program: &mut Program) -> impl Iterator<Item = &mut Vec<Statement>> {
+    let functions = program.functions.iter_mut().map(|function| &mut function.body);
+    [&mut program.initialisation].into_iter().chain(functions)
+}
 
 /// Calls `each` on every block of the program, inner ones first.
 fn for_each_block(program: &mut Program, each: &mut impl FnMut(&mut Vec<Statement>)) {
@@ -21,6 +56,5 @@ fn for_each_block(program: &mut Program, each: &mut impl FnMut(&mut Vec<Statemen
         inner.for_each(|inner| walk(inner, each));
         each(block);
     }
-    walk(&mut program.initialisation, each);
-    program.functions.iter_mut().for_each(|function| walk(&mut function.body, each));
+    bodies(program).for_each(|body| walk(body, each));
 }

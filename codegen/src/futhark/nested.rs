@@ -7,9 +7,9 @@ use crate::ir::{Action, Expr, Kind, Program, Statement, Var, visit};
 
 /// Removes each nested version that writes outside memory which its outer version leaves alone.
 ///
-/// Futhark 0.25.27 may hoist an array that a map's body updates in place out of the nested version. All iterations
+/// Futhark may hoist an array that a map's body updates in place out of the nested version. All iterations
 /// then share it. The outer version computes the same result without it.
-pub fn drop_faulty_nested_versions(program: &mut Program) {
+pub(super) fn drop_faulty_versions(program: &mut Program) {
     for_each_block(program, &mut |block| {
         for statement in block {
             if let Action::Operation(operation) = &mut statement.action {

@@ -45,6 +45,8 @@ pub(crate) enum ValueType {
 pub(crate) struct Definition {
     pub at: Position,
     pub name: String,
+    /// What its names in C are made from, if not from `name`.
+    pub spelling: Option<String>,
     pub layout: Layout,
     /// For an array of opaque values: its rank, and their type.
     pub rows: Option<(usize, String)>,

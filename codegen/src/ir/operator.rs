@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use super::Type;
+use crate::futhark::release::operator_aliases;
 
 #[derive(Clone, Copy)]
 enum Domain {
@@ -35,6 +36,8 @@ enum Signature {
     Count,
     /// An operand and an `i32`.
     Scale,
+    /// A `bool` and two operands.
+    Choice,
     Encode,
     Decode,
     Convert(Domain),
@@ -97,11 +100,13 @@ operators! {
     Float Closed(1), Width: FAbs "fabs", FSignum "fsignum";
     Float Test(2), Width: FLt "lt", FLe "le";
     Float Closed(1), Function:
-        Sqrt "sqrt", Cbrt "cbrt", Exp "exp", Log "log", Log2 "log2_", Log10 "log10_", Log1p "log1p_",
+        Sqrt "sqrt", RSqrt "rsqrt", Cbrt "cbrt", Exp "exp", Log "log", Log2 "log2_", Log10 "log10_", Log1p "log1p_",
         Sin "sin", Cos "cos", Tan "tan", Asin "asin", Acos "acos", Atan "atan",
+        SinPi "sinpi", CosPi "cospi", TanPi "tanpi", AsinPi "asinpi", AcosPi "acospi", AtanPi "atanpi",
         Sinh "sinh", Cosh "cosh", Tanh "tanh", Asinh "asinh", Acosh "acosh", Atanh "atanh",
         Gamma "gamma", LGamma "lgamma", Erf "erf", Erfc "erfc", Ceil "ceil", Floor "floor", Round "round";
-    Float Closed(2), Function: Atan2 "atan2_", Hypot "hypot", CopySign "copysign", NextAfter "nextafter";
+    Float Closed(2), Function:
+        Atan2 "atan2_", Atan2Pi "atan2pi_", Hypot "hypot", CopySign "copysign", NextAfter "nextafter";
     Float Closed(3), Function: Lerp "lerp", Mad "mad", Fma "fma";
     Float Test(1), Function: IsNan "isnan", IsInf "isinf";
     Float Scale, Function: Ldexp "ldexp";
@@ -110,6 +115,7 @@ operators! {
 
     Any Test(2), Typed: Eq "eq";
     Any Closed(1), Typed: Neg "neg";
+    Any Choice, Typed: Cond "cond";
     Bool Closed(2), Bare: LogAnd "logand", LogOr "logor", LLt "llt", LLe "lle";
 
     Int Convert(Domain::Int), FromTo: ZExt "zext", SExt "sext";
@@ -134,7 +140,8 @@ static BY_NAME: LazyLock<HashMap<String, Operator>> = LazyLock::new(|| {
     let targets = || Type::ALL.into_iter().map(Some).chain([None]);
     let at_type = |op, ty| targets().map(move |target| Operator { op, ty, target });
     let all = Op::ALL.iter().flat_map(|&op| Type::ALL.into_iter().flat_map(move |ty| at_type(op, ty)));
-    all.filter(|operator| operator.exists()).map(|operator| (operator.to_string(), operator)).collect()
+    let named = all.filter(|operator| operator.exists()).map(|operator| (operator.to_string(), operator));
+    named.chain(operator_aliases()).collect()
 });
 
 impl Operator {
@@ -165,6 +172,7 @@ impl Operator {
         match self.op.describe().2 {
             Signature::Closed(count) | Signature::Test(count) => count,
             Signature::Scale => 2,
+            Signature::Choice => 3,
             _ => 1,
         }
     }
@@ -172,6 +180,7 @@ impl Operator {
     pub fn operand(self, index: usize) -> Type {
         match self.op.describe().2 {
             Signature::Scale if index == 1 => Type::I32,
+            Signature::Choice if index == 0 => Type::Bool,
             Signature::Decode => self.ty.as_bits(),
             _ => self.ty,
         }

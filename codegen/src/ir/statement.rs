@@ -62,6 +62,10 @@ pub(crate) enum Action {
         expected: Var,
         value: Expr,
     },
+    /// Takes the lock for a key in a named table.
+    Lock(String, Expr),
+    /// Releases the lock that this frame holds in a table.
+    Unlock(String),
     /// Futhark's bare `AtomicOp`. No C can be made of it.
     UnknownAtomic,
 }
@@ -284,5 +288,7 @@ pub(crate) struct Operation {
 pub(crate) struct Loop {
     pub name: String,
     pub captures: Option<Vec<Var>>,
+    /// Whether it takes any ranges, and its atomics and locks guard only against its own subtasks.
+    pub is_atomic: bool,
     pub body: Vec<Statement>,
 }

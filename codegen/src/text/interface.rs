@@ -9,6 +9,7 @@ impl Parser<'_> {
         while self.text.eat_word("type") {
             let at = self.text.position();
             let name = self.text.string()?;
+            let spelling = self.text.eat_word("as").then(|| self.text.string()).transpose()?;
             self.text.expect("=")?;
             let forms = ["opaque", "array", "record", "record_array", "sum"];
             let form = self.text.eat_mapped(|word| forms.contains(&word).then_some(word));
@@ -19,7 +20,7 @@ impl Parser<'_> {
                 "sum" => self.between("{", "}", Self::sum)?,
                 _ => Layout::Record(self.until_brace(|parser| Ok((parser.label()?, parser.value_type()?)))?),
             };
-            self.program.types.push(Definition { at, name, layout, rows });
+            self.program.types.push(Definition { at, name, spelling, layout, rows });
         }
         Ok(())
     }

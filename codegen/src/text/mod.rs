@@ -1,4 +1,4 @@
-//! The text form: Futhark 0.25.27's ImpCode, and a spelling for what its printer omits.
+//! The text form: Futhark's ImpCode, and a spelling for what its printer omits.
 
 mod expressions;
 mod interface;

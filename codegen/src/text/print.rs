@@ -56,7 +56,8 @@ impl Printer<'_> {
             (Layout::Record(_), Some((rank, element))) => format!("record_array {rank}d {}", Quoted(element)),
             (Layout::Sum(..), _) => "sum".into(),
         };
-        self.out.open(format_args!("type {} = {form} {{", Quoted(&definition.name)));
+        let names = [&definition.name].into_iter().chain(&definition.spelling).map(|name| Quoted(name));
+        self.out.open(format_args!("type {} = {form} {{", joined(names, " as ")));
         match &definition.layout {
             Layout::Leaves(leaves) => leaves.iter().for_each(|leaf| self.out.line(leaf)),
             Layout::Record(fields) => {
@@ -217,7 +218,7 @@ impl Printer<'_> {
             Action::Loop(parallel) => {
                 self.out.open(format_args!("parloop {} {{", label(&parallel.name)));
                 self.variables("params", &parallel.captures);
-                self.block("body", &parallel.body);
+                self.block(if parallel.is_atomic { "atomic body" } else { "body" }, &parallel.body);
                 self.out.close("}");
             }
             _ => self.out.line(self.simple(action)),
@@ -305,6 +306,8 @@ impl Printer<'_> {
                 let operands = commas([self.cell(cell), name(expected), self.expr(value)]);
                 format!("{} <- atomic_compare_exchange({operands})", name(succeeded))
             }
+            Action::Lock(table, key) => format!("lock({}, {})", Quoted(table), self.expr(key)),
+            Action::Unlock(table) => format!("unlock({})", Quoted(table)),
             Action::UnknownAtomic => "AtomicOp".into(),
             _ => unreachable!("statements with blocks take several lines"),
         }

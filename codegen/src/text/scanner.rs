@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::strings::unescape;
 use crate::error::{Error, Position, Result, ensure};
+use crate::futhark::release::PLACE_MARK;
 use crate::ir::{Literal, Type};
 use crate::limits::NAME_BYTES;
 
@@ -136,8 +137,13 @@ impl<'a> Scanner<'a> {
         taken
     }
 
+    /// Skips spaces, and the lines on which Futhark gives a statement's place.
     fn skip_spaces(&mut self) {
-        self.advance(self.rest.len() - self.rest.trim_start().len());
+        while self.advance(self.rest.len() - self.rest.trim_start().len()).contains('\n')
+            && self.rest.starts_with(PLACE_MARK)
+        {
+            self.advance(self.rest.find('\n').unwrap_or(self.rest.len()));
+        }
     }
 
     /// The next comment's text, if nothing else comes before it.

@@ -89,6 +89,13 @@ impl Parser<'_> {
             );
             return Ok(Action::Copy(Box::new(copy)));
         }
+        // These are no keywords, so that a variable may be called `lock`.
+        if let Some(word) = self.text.eat_callee(|word| matches!(word, "lock" | "unlock").then_some(word)) {
+            return self.between("(", ")", |parser| match word {
+                "lock" => Ok(Action::Lock(parser.text.string()?, parser.after_comma(Self::expr)?)),
+                _ => parser.text.string().map(Action::Unlock),
+            });
+        }
         if self.text.eat("(") {
             let start = self.var()?;
             self.text.expect(",")?;
@@ -343,9 +350,10 @@ impl Parser<'_> {
         let name = self.text.name()?.into();
         self.text.expect("{")?;
         let captures = self.section("params", Self::typed_variables)?;
+        let is_atomic = self.text.eat_word("atomic");
         self.text.expect_word("body")?;
         let body = self.block()?;
         self.text.expect("}")?;
-        Ok(Action::Loop(Loop { name, captures, body }))
+        Ok(Action::Loop(Loop { name, captures, is_atomic, body }))
     }
 }

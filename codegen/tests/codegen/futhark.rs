@@ -1,6 +1,6 @@
 //! What Futhark's printer omits is restored only where it is certain.
 
-use granule_codegen::futhark::{drop_faulty_nested_versions, locate_assertions, recover_atomics};
+use granule_codegen::futhark::{Release, import, recover_atomics};
 use granule_codegen::{Form, Program};
 
 use crate::function;
@@ -17,12 +17,25 @@ const RETRY_LOOP: &str = "var new: f32 var old: f32 var done: i32
       old <- from_bits32 (bits)
     }";
 
+fn recovered(text: &str) -> Program {
+    let mut program = Program::parse(text).unwrap();
+    recover_atomics(&mut program);
+    program
+}
+
+fn imported(body: &str, c: &str) -> Result<String, String> {
+    let program = import(Release::ALL[0], &function(body), &format!("\n{c}"));
+    program.map(|program| program.to_string()).map_err(|error| error.to_string())
+}
+
 #[test]
 fn a_retry_loop_gets_its_compare_exchange_back() {
-    let mut program = Program::parse(&function(RETRY_LOOP)).unwrap();
-    let recovery = recover_atomics(&mut program);
-    assert_eq!((recovery.retry_loops, recovery.left), (1, 0));
-    assert!(program.to_string().contains("done <- atomic_compare_exchange(m<f32>[n], old, new)\n    }"));
+    let newer =
+        RETRY_LOOP.replace("to_bits32", "fptobits_f32_i32").replace("from_bits32", "bitstofp_i32_f32");
+    for text in [RETRY_LOOP, &newer.replace("      new", "  @ a b.fut:1:2-3->c.fut:4:5-6\n new")] {
+        let program = recovered(&function(text)).to_string();
+        assert!(program.contains("done <- atomic_compare_exchange(m<f32>[n], old, new)\n    }"), "{program}");
+    }
 }
 
 #[test]
@@ -36,24 +49,73 @@ fn anything_that_only_resembles_one_is_left_and_refused() {
         ("old <- from_bits32", "new <- from_bits32"),
     ];
     for (old, new) in changes {
-        let mut program = Program::parse(&function(&RETRY_LOOP.replace(old, new))).unwrap();
-        assert_eq!(recover_atomics(&mut program).left, 1, "{new}");
-        assert!(program.generate(Form::Library).is_err());
+        assert!(
+            recovered(&function(&RETRY_LOOP.replace(old, new))).generate(Form::Library).is_err(),
+            "{new}"
+        );
+    }
+}
+
+fn failure(condition: &str, backtrace: &str) -> String {
+    format!(
+        "if (!{condition}) {{\nset_error(ctx, msgprintf(\"Error: %s\", \"a, \\\"-> #\", \"{backtrace}\"));\n"
+    )
+}
+
+#[test]
+fn assertions_get_their_backtraces_in_the_order_of_the_c() {
+    let body = "var ok_1: bool var ok_2: bool assert({}, ok_1)
+        SegOp s { iter { n } seq { parloop p { body { assert({}, ok_2) } } } }";
+    let (outer, inner) =
+        (failure("ok_1", r"-> #0  a #b.fut:1\n   #1  c.fut:2\n"), failure("ok_2", r"-> #0  d\n"));
+    let text = imported(body, &[&*inner, &outer].concat()).unwrap();
+    assert!(text.contains(r#"ok_1, "a #b.fut:1", "c.fut:2")"#) && text.contains(r#"ok_2, "d")"#), "{text}");
+    for c in [[&*outer, &inner].concat(), inner.clone(), [&*inner, &outer, &outer].concat()] {
+        assert!(imported(body, &c).unwrap_err().contains("Futhark's C has"), "{c}");
+    }
+}
+
+const VARIABLES: &str = "var mem_1: mem var i_2: i64 var x_3: i8 var old_4: i8 var continue_5: i32";
+
+#[test]
+fn an_atomic_gets_its_operator_and_operands() {
+    let cell =
+        "&((int8_t *) mem_1.mem)[sext_i64_i32((zpi_2 - (int64_t) -1) * i_2 + squot64(i_2, (int64_t) 3))]";
+    let index = "add_nw64 (mul_nw64 (sub_nw64 (i_2) (-1i64)) (i_2)) (squot64 (i_2) (3i64))";
+    let atomic = |c: &str| imported(&format!("{VARIABLES} AtomicOp"), c);
+    let xor = format!("old_4 = __atomic_fetch_xor({cell}, (int8_t) x_3, __ATOMIC_RELAXED);");
+    assert!(atomic(&xor).unwrap().contains(&format!("old_4 <- atomic_xor(mem_1<i8>[{index}], x_3)")));
+    for (value, statement) in [(1, format!(" lock(\"mem_1\", {index})")), (0, "unlock(\"mem_1\")".into())] {
+        let swap = format!("continue_5 = __atomic_compare_exchange_n({cell}, &old_4, {value}, 0, A, B);");
+        assert!(atomic(&swap).unwrap().contains(&statement), "{swap}");
+    }
+    for (old, new) in
+        [("xor", "nand"), ("x_3", "x_9"), (" * i_2", " / i_2"), ("squot64", "mystery"), ("mem_1", "i_2")]
+    {
+        assert!(atomic(&xor.replace(old, new)).is_err(), "{new}");
     }
 }
 
 #[test]
-fn an_assertion_gets_its_place_unless_that_is_ambiguous() {
-    let earlier =
-        |place| format!("let {{cert_2 : unit}} =\n  assert(ok_1, {{\"a}}, \\\"b\"}}, \"{place}\")\n");
-    let located = |earlier: String| {
-        let mut program =
-            Program::parse(&function("var ok_1: bool var cert_2: unit assert({}, ok_1)")).unwrap();
-        locate_assertions(&mut program, &earlier);
-        program.to_string()
+fn only_an_outermost_map_or_histogram_may_run_alone() {
+    let operation = |name, body: &str| {
+        format!("SegOp {name} {{ iter {{ n }} seq {{ parloop p {{ body {{ {body} }} }} }} }}")
     };
-    assert!(located(earlier("a.fut:1:2-3").repeat(2)).contains("assert({}, ok_1, \"a.fut:1:2-3\")"));
-    assert!(located(earlier("a.fut:1:2-3") + &earlier("a.fut:4:5-6")).contains("assert({}, ok_1)"));
+    let is_marked = |body: String| recovered(&function(&body)).to_string().matches("atomic body").count();
+    assert_eq!(is_marked(operation("segmap", RETRY_LOOP)), 1);
+    assert_eq!(is_marked(operation("segmap", "skip")), 0);
+    assert_eq!(is_marked(operation("segred", RETRY_LOOP)), 0);
+    assert_eq!(is_marked(operation("segred", &operation("segmap", RETRY_LOOP))), 0);
+}
+
+#[test]
+fn a_module_type_has_its_release_s_name_in_c() {
+    let header = |release| {
+        let program = import(release, "types { type \"(m.t, i32)\" = opaque { i32 } }", "").unwrap();
+        let again = Program::parse(&program.to_string()).unwrap();
+        again.generate(Form::Library).unwrap().header().unwrap().contains("futhark_opaque_tup2_m_t_i32")
+    };
+    assert_eq!(Release::ALL.map(header), [false, true]);
 }
 
 #[test]
@@ -92,17 +154,20 @@ fn only_an_operation_with_operand_slots_is_held_to_their_number() {
 }
 
 #[test]
-fn a_histogram_of_arrays_never_takes_its_private_copies() {
-    let branches = |copy: &str| {
-        format!(
-            "if eq_i64 (n) (0i64) then {{ skip }} else if sle64 (1i64) (n) then {{ debug (\"subHistogram segHist\") }}
-             else {{ parloop locked {{ body {{ {copy} AtomicOp }} }} }}"
-        )
+fn a_histogram_takes_its_private_copies_only_where_they_work_and_pay() {
+    let condition = |slot, update: &str| {
+        let branches = |copy: &str| {
+            format!(
+                "var k: i32 k <- get_num_tasks() if sle64 (k) (n) then {{ debug (\"subHistogram segHist\") }}
+                 else {{ parloop atomic_seg_hist {{ body {{ {copy} {update} }} }} }}"
+            )
+        };
+        let text = recovered(&operation("seghist", slot, branches)).to_string();
+        text.split_once("if ").unwrap().1.split_once(" then").unwrap().0.to_owned()
     };
-    for (slot, histograms, left) in [("0i64", 1, 0), (RIGHT_SLOT, 0, 1)] {
-        let recovery = recover_atomics(&mut Program::parse(&operation("seghist", slot, branches)).unwrap());
-        assert_eq!((recovery.histograms, recovery.left), (histograms, left), "{slot}");
-    }
+    assert_eq!(condition("0i64", RETRY_LOOP), "logand (slt64 (1i64) (k)) (sle64 (k) (n))");
+    assert_eq!(condition("0i64", "AtomicOp"), "true");
+    assert_eq!(condition(RIGHT_SLOT, RETRY_LOOP), "false");
 }
 
 #[test]
@@ -115,8 +180,7 @@ fn a_nested_version_may_write_only_the_outside_memory_that_the_outer_one_does() 
         ("var own: mem own <- malloc(n) own<i8>[0i64] <- 1i8", true),
     ] {
         let operation = format!("SegOp s {{ iter {{ n }} seq {{ m<i8>[0i64] <- 1i8 }} par {{ {nested} }} }}");
-        let mut program = Program::parse(&function(&format!("var hoisted: mem {operation}"))).unwrap();
-        drop_faulty_nested_versions(&mut program);
-        assert_eq!(program.to_string().contains("par {"), is_kept, "{nested}");
+        let text = imported(&format!("var hoisted: mem {operation}"), "").unwrap();
+        assert_eq!(text.contains("par {"), is_kept, "{nested}");
     }
 }

@@ -75,7 +75,7 @@ fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         if any_begins("-x") {
             arguments.extend(["-x".into(), "none".into()]);
         }
-        arguments.extend(Library::find()?.link_flags());
+        arguments.extend(Library::find()?.link_flags(env::consts::OS));
     }
 
     let status = compile(&arguments)?;

@@ -7,6 +7,7 @@
 -- case narrow: [0.3, 65519, 65520, 65536, 1e-7, 5.9e-8, 6.1e-5, 1e300, -1e-300, 2047.9]
 -- case every_half: 65536
 -- case literals: 0
+-- case power_derivatives: [0, 0.5, 2, 3]
 
 module edges (F: float) (Bits: {val widen : F.int_t -> u64}) = {
   def is_double = F.num_bits == 64
@@ -66,3 +67,8 @@ entry literals (i: i64) =
   , map f32.to_bits (rotate i [0.1, f32.highest, 1e-45, f32.epsilon, -0.0, 16777216, 2, 3, 4])
   , map f64.to_bits (rotate i [0.1, f64.lowest, 5e-324, 1.7976931348623157e308, f64.pi, 1e22, 2, 3, 4])
   , rotate i [i64.lowest, i64.highest, -2147483648, 2147483648, 0, 1, 2, 3, 4] )
+
+entry power_derivatives (xs: []f64) =
+  ( map (\x -> f64.to_bits (jvp (\e -> x ** e) 3 1)) xs
+  , map (\x -> f32.to_bits (vjp (\e -> f32.f64 x ** e) 3 1)) xs
+  , map (\x -> jvp (\e -> i32.f64 x ** e) 3 1) xs )

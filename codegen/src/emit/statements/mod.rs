@@ -1,5 +1,7 @@
 //! The statements of one frame, in C.
 
+mod atomics;
+
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::iter::Zip;
@@ -24,6 +26,8 @@ pub(super) enum Role {
     Function,
     Version,
     Loop,
+    /// A loop that the scheduler may run alone.
+    AtomicLoop,
 }
 
 /// The C functions that a frame's operations and loops became, each list in the order of the text.
@@ -61,17 +65,22 @@ pub(super) struct Body<'f> {
     /// A scalar whose declaration waits to be joined with its first assignment.
     undeclared: Option<Var>,
     loop_depth: usize,
+    /// The tables in which it takes a lock, by their numbers.
+    lock_tables: BTreeSet<usize>,
     can_fail: bool,
 }
 
+/// A frame's statements, and what they need around them.
+pub(super) struct Emitted {
+    pub statements: Lines,
+    pub references: Vec<Var>,
+    pub lock_tables: BTreeSet<usize>,
+    /// Whether they may jump to `done`.
+    pub can_fail: bool,
+}
+
 impl<'f> Body<'f> {
-    /// Gives the statements, the references that they need declared, and whether they may jump to `done`.
-    pub fn emit(
-        env: &'f Environment<'f>,
-        frame: &'f Frame<'f>,
-        role: Role,
-        callees: &'f Callees,
-    ) -> (Lines, Vec<Var>, bool) {
+    pub fn emit(env: &'f Environment<'f>, frame: &'f Frame<'f>, role: Role, callees: &'f Callees) -> Emitted {
         let mut body = Self {
             env,
             frame,
@@ -83,10 +92,12 @@ impl<'f> Body<'f> {
             in_scope: vec![],
             undeclared: None,
             loop_depth: 0,
+            lock_tables: BTreeSet::new(),
             can_fail: false,
         };
         body.statements(frame.body);
-        (body.out, body.references, body.can_fail)
+        let Self { out: statements, references, lock_tables, can_fail, .. } = body;
+        Emitted { statements, references, lock_tables, can_fail }
     }
 
     fn name(&self, var: Var) -> String {
@@ -144,7 +155,7 @@ impl<'f> Body<'f> {
             Action::While(condition, body) => self.repeat(format!("while ({})", self.expr(condition)), body),
             Action::If { arms, otherwise } => self.conditional(arms, otherwise),
             Action::Operation(operation) => self.operation(operation),
-            Action::Loop(_) => self.parallel_loop(),
+            Action::Loop(parallel) => self.parallel_loop(parallel.is_atomic),
             _ => self.simple(action),
         }
     }
@@ -187,7 +198,7 @@ impl<'f> Body<'f> {
             }
             Action::Read(target, cell) => self.set(*target, self.read(cell), Kind::Scalar(cell.element)),
             Action::Write(cell, value) if cell.element != Type::Unit => match cell.volatile {
-                true => say!(self.out, "{};", self.atomic("atomic_store", cell, &[], Some(value))),
+                true => self.store(cell, value),
                 false => {
                     let value = self.expr_as(value, Kind::Scalar(cell.element));
                     say!(
@@ -221,21 +232,17 @@ impl<'f> Body<'f> {
             Action::SubtaskCount(var) => {
                 let count = match self.role {
                     Role::Version => "plan.subtasks",
-                    Role::Loop => "closure->subtasks",
+                    Role::Loop | Role::AtomicLoop => "closure->subtasks",
                     Role::Initialisation | Role::Function => "1",
                 };
                 self.set(*var, count.into(), var.kind);
             }
-            Action::Atomic { old, op, cell, value } => {
-                let update = self.atomic(op.name(), cell, &[], Some(value));
-                match self.is_live(*old) {
-                    true => self.set(*old, decode_bits(cell, &update), Kind::Scalar(cell.element)),
-                    false => say!(self.out, "{update};"),
-                }
-            }
+            Action::Atomic { old, op, cell, value } => self.update(*old, *op, cell, value),
             Action::CompareExchange { succeeded, cell, expected, value } => {
                 self.compare_exchange(*succeeded, cell, *expected, value);
             }
+            Action::Lock(table, key) => self.lock(table, key),
+            Action::Unlock(table) => self.unlock(table),
             _ => {}
         }
     }
@@ -351,33 +358,9 @@ impl<'f> Body<'f> {
     fn read(&self, cell: &Cell) -> String {
         match cell.element {
             Type::Unit => "false".into(),
-            _ if cell.volatile => decode_bits(cell, &self.atomic("atomic_load", cell, &[], None)),
+            _ if cell.volatile => self.load(cell),
             element => decode(element, stored(element), &self.element(cell)),
         }
-    }
-
-    /// A call of an atomic function on the cell's bits.
-    fn atomic(&self, function: &str, cell: &Cell, between: &[&str], value: Option<&Expr>) -> String {
-        let (element, bits) = (cell.element, cell.element.bits());
-        let address =
-            format!("(rt_cell{bits} *){}.data + {}", self.name(cell.memory), self.expr(&cell.index));
-        let value = value
-            .map(|value| encode(element, element.as_bits(), &self.expr_as(value, Kind::Scalar(element))));
-        format!("{function}{bits}({})", commas([&*address].iter().chain(between).chain(&value.as_deref())))
-    }
-
-    fn compare_exchange(&mut self, succeeded: Var, cell: &Cell, expected: Var, value: &Expr) {
-        let (kind, bits) = (Kind::Scalar(cell.element), cell.element.as_bits());
-        self.out.open("{");
-        let found = encode(cell.element, bits, &self.expr_as(&expected.into(), kind));
-        say!(self.out, "{} found = {found};", stored_type(bits));
-        let exchange = self.atomic("atomic_compare_exchange", cell, &["&found"], Some(value));
-        match self.is_live(succeeded) {
-            true => self.set(succeeded, exchange, succeeded.kind),
-            false => say!(self.out, "{exchange};"),
-        }
-        self.set(expected, decode_bits(cell, "found"), kind);
-        self.out.close("}");
     }
 
     fn copy(&mut self, copy: &StridedCopy) {
@@ -444,8 +427,9 @@ impl<'f> Body<'f> {
     /// Writes an assertion, whose message has the form of Futhark's.
     fn assert(&mut self, condition: &Expr, message: &Message, locations: &[String]) {
         let mut ending = String::from(if locations.is_empty() { "\n" } else { "\n\nBacktrace:\n" });
+        let width = locations.len().to_string().len() + 1;
         for (depth, location) in locations.iter().enumerate() {
-            ending += &format!("{} #{depth}  {location}\n", if depth == 0 { "->" } else { "  " });
+            ending += &format!("{} #{depth:<width$} {location}\n", if depth == 0 { "->" } else { "  " });
         }
         let (opening, ending) = (Piece::Text("Error: ".into()), Piece::Text(ending));
         let message = self.message([&opening].into_iter().chain(&message.pieces).chain([&ending]));
@@ -493,7 +477,7 @@ impl<'f> Body<'f> {
         self.out.close("}");
     }
 
-    fn parallel_loop(&mut self) {
+    fn parallel_loop(&mut self, is_atomic: bool) {
         let LoopCallee { site, function, captures } = self.loops.next().expect("a function for each loop");
         let field = |var: &Var| match (self.name(*var), var.is_memory()) {
             (name, true) => format!(".free_{name} = rt_borrow({name})"),
@@ -502,11 +486,7 @@ impl<'f> Body<'f> {
         let fields =
             [".subtasks = plan.subtasks".into()].into_iter().chain(captures.iter().map(field)).collect();
         self.pack(*site, fields);
-        self.attempt(format_args!("rt_execute(ctx, {site}, &plan, {function}, &task)"));
+        self.attempt(format_args!("rt_execute(ctx, {site}, &plan, {is_atomic}, {function}, &task)"));
         self.out.close("}");
     }
-}
-
-fn decode_bits(cell: &Cell, bits: &str) -> String {
-    decode(cell.element, cell.element.as_bits(), bits)
 }
