@@ -155,6 +155,9 @@ static double read_clock(clockid_t clock) {
 }
 
 static void time_calls(void (*call)(void), long calls, long pause) {
+  /* While the process that asked, or the last build's workers, still hold the other CPU, the kernel wakes a worker on
+   * its caller's, and leaves it there for milliseconds. */
+  nanosleep(&(struct timespec){0, 2000000}, NULL);
   double cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID), wall = 0;
   for (long batch = 0; batch < (pause > 0 ? calls : 1); batch++) {
     if (pause > 0) nanosleep(&(struct timespec){0, pause * 1000}, NULL);

@@ -1,4 +1,4 @@
-/* Uses faults.fut as a library: in two contexts at once, and on after an error. It prints two float results. */
+/* Uses faults.fut as a library: in two contexts at once, and on after an error. It prints its float results. */
 #include <assert.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -7,13 +7,36 @@
 
 #include "generated.h"
 
+enum { RESULTS = 4, ITEMS = 100000 };
+
 static int threads;
+
+/* From look_back.c. */
+int futhark_entry_look_back(struct futhark_context *ctx, float *sums, int64_t length);
+
+/* An error whose message is not fetched harms no later call, and can still be fetched after them. */
+static void go_on_without_fetching(struct futhark_context *context, float *scanned) {
+  float *sums = calloc(ITEMS, sizeof *sums), largest;
+  int64_t sum;
+  assert(futhark_entry_gather_sum(context, &sum, 70000, -1) == FUTHARK_PROGRAM_ERROR);
+  assert(futhark_entry_gather_sum(context, &sum, 70000, -2) == FUTHARK_PROGRAM_ERROR);
+  struct futhark_f32_1d *bins = futhark_new_f32_1d(context, sums, ITEMS);
+  assert(bins != NULL && futhark_entry_largest(context, &largest, bins, 30000) == 0 && largest == 3 * 29998);
+  assert(futhark_free_f32_1d(context, bins) == 0);
+  assert(futhark_entry_look_back(context, sums, ITEMS) == 0);
+  *scanned = sums[ITEMS - 1];
+  assert(12.08 < *scanned && *scanned < 12.1);
+  char *error = futhark_context_get_error(context);
+  assert(strstr(error, "Index [-2] out of bounds") != NULL && futhark_context_get_error(context) == NULL);
+  free(error);
+  free(sums);
+}
 
 static void *use_a_context(void *results) {
   struct futhark_context_config *config = futhark_context_config_new();
   futhark_context_config_set_num_threads(config, threads);
   struct futhark_context *context = futhark_context_new(config);
-  float *first = results, next[2];
+  float *first = results, next[RESULTS];
   int64_t sum;
   for (int round = 0; round < 20; round++) {
     assert(futhark_entry_gather_sum(context, &sum, 70000, 70000) == FUTHARK_PROGRAM_ERROR);
@@ -28,6 +51,9 @@ static void *use_a_context(void *results) {
 
     assert(futhark_entry_harmonic(context, &next[0], 30000) == 0);
     assert(futhark_entry_float_bins(context, &next[1], 30000, 100000) == 0);
+    assert(futhark_entry_derivative(context, &next[2], 30000) == 0);
+    go_on_without_fetching(context, &next[3]);
+    assert(round % 8 != 0 || futhark_context_clear_caches(context) == 0);
     assert(round == 0 || memcmp(first, next, sizeof next) == 0 || getenv("GRANULE_REPRODUCIBLE") == NULL);
     memcpy(first, next, sizeof next);
   }
@@ -38,7 +64,7 @@ static void *use_a_context(void *results) {
 }
 
 int main(int count, char **arguments) {
-  float results[2][2];
+  float results[2][RESULTS];
   pthread_t other;
   assert(count == 2);
   /* A lock that is never released must fail the test rather than hang it. */
@@ -47,6 +73,6 @@ int main(int count, char **arguments) {
   assert(pthread_create(&other, NULL, use_a_context, results[0]) == 0);
   use_a_context(results[1]);
   pthread_join(other, NULL);
-  printf("%a %a\n", results[1][0], results[1][1]);
+  for (int index = 0; index < RESULTS; index++) printf("%a\n", results[1][index]);
   return 0;
 }

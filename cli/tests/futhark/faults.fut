@@ -21,3 +21,12 @@ entry root (x: f64) : f64 = f64.cbrt x
 entry checked_rows (n: i64) (bad: i64) : i64 =
   let add (a: [2]i64) (b: [2]i64) = assert (b[0] != bad) [a[0] + b[0], a[1] + b[1]]
   in (hist add [0, 0] (2 * n) (replicate n 0) (tabulate n (\i -> [i, 1])))[0, 1]
+
+-- Reverse-mode differentiation adds floats atomically, in a map.
+entry derivative (n: i64) : f32 =
+  let loss (xs: []f32) = f32.sum (tabulate n (\i -> xs[i % 3] / f32.i64 (i + 1)))
+  in f32.sum (vjp loss (opaque [1, 2, 3]) 1)
+
+-- Its bins are named as Futhark names its locks.
+entry largest (door_locks: *[]f32) (n: i64) : f32 =
+  f32.sum (reduce_by_index door_locks f32.max 0 (tabulate n (% 3)) (tabulate n f32.i64))

@@ -77,17 +77,19 @@ fn the_programs_pass_at_any_number_of_threads() {
 fn a_library_survives_errors_and_can_be_reproducible() {
     let folder = copy_of(".");
     succeed(&mut futhark(&folder, "multicore --library faults.fut -o generated"));
+    let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+    fs::write(folder.path().join("generated.c"), read("generated.c") + &read("look_back.c")).unwrap();
     succeed(command(GRANULE, folder.path()).args(["futhark", "patch", "generated.c"]));
-    let patched = fs::read_to_string(folder.path().join("generated.c")).unwrap();
-    // The two versions of `column_sums`, and a histogram each of scalars and of rows.
-    for (split, count) in [("COARSE, 256", 2), ("PER_THREAD, INT32_MAX", 1), ("PER_THREAD, 256", 1)] {
+    let patched = read("generated.c");
+    // The two versions of `column_sums`; two histograms of scalars and the look-back scan; and a histogram of rows.
+    for (split, count) in [("COARSE, 256", 2), ("PER_THREAD, INT32_MAX", 3), ("PER_THREAD, 256", 1)] {
         assert_eq!(patched.matches(&format!("\", GRANULE_STATIC_{split},")).count(), count, "{split}");
     }
     let options = "-O1 -std=c99 -fsanitize=address faults.c generated.c -o user -lm";
     succeed(command(GRANULE_CC, folder.path()).args(options.split(' ')));
 
     let user = || command(folder.path().join("user"), folder.path());
-    for threads in ["4", "8", "96"] {
+    for threads in ["2", "8", "96"] {
         succeed(user().arg(threads));
     }
     let results = ["1", "2", "8", "96"]

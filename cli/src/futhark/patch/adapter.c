@@ -1,11 +1,12 @@
-/* Futhark's scheduler interface, on granule.h. `granule_program` and `granule_splits` come just before. */
-
-#include <sched.h>
+/* ---- Futhark's scheduler interface, on granule.h. `granule_program` and `granule_splits` come before. ---- */
 
 enum scheduling { DYNAMIC, STATIC };
 
 struct scheduler {
   granule_context *context;
+  struct granule_spares spares;
+  /* The message of an earlier call, if nobody has fetched it. */
+  char *earlier_error;
   char workers[1]; /* The generated code stores its address in worker_local, and reads neither. */
 };
 
@@ -60,14 +61,29 @@ static inline int scheduler_init(struct scheduler *scheduler, int threads, doubl
 #ifdef GRANULE_REPRODUCIBLE
   granule_config_set_reproducible(config, true);
 #endif
-  scheduler->context = NULL;
+  memset(scheduler, 0, sizeof *scheduler);
+  pthread_mutex_init(&scheduler->spares.lock, NULL);
   if (status == GRANULE_OK) status = granule_context_new(config, &scheduler->context);
   granule_config_free(config);
   return granule_futhark_code(status);
 }
 
 static inline int scheduler_destroy(struct scheduler *scheduler) {
+  granule_free_spares(&scheduler->spares);
+  pthread_mutex_destroy(&scheduler->spares.lock);
+  free(scheduler->earlier_error);
   return granule_futhark_code(granule_context_free(scheduler->context));
+}
+
+/* Messages are fetched without the context's lock. Each exchange pairs with the next, publishing the text. */
+static inline void granule_set_error_aside(struct scheduler *scheduler, char **error) {
+  if (*error == NULL) return;
+  free(__atomic_exchange_n(&scheduler->earlier_error, *error, __ATOMIC_ACQ_REL));
+  *error = NULL;
+}
+
+static inline char *granule_take_earlier_error(struct scheduler *scheduler) {
+  return __atomic_exchange_n(&scheduler->earlier_error, NULL, __ATOMIC_ACQ_REL);
 }
 
 /* On an operation's first run. Threads that race here store the same values. */
@@ -101,9 +117,10 @@ static inline int scheduler_prepare_task(struct scheduler *scheduler, struct sch
   int status = site != NULL ? GRANULE_OK : granule_find_site(scheduler, op, &site);
   if (status == GRANULE_OK) {
     const struct granule_split *split = &granule_splits[__atomic_load_n(op->task_iter, __ATOMIC_RELAXED)];
-    int schedule = op->sched == DYNAMIC ? GRANULE_DYNAMIC : split->schedule;
+    bool is_dynamic = op->sched == DYNAMIC && split->schedule != GRANULE_STATIC_PER_THREAD;
     granule_version_fn nested = op->nested_fn != NULL && split->may_nest ? granule_run_nested : NULL;
-    status = granule_prepare_limited(site, op->iterations > 0 ? op->iterations : 0, schedule, split->max_subtasks,
+    status = granule_prepare_limited(site, op->iterations > 0 ? op->iterations : 0,
+                                     is_dynamic ? GRANULE_DYNAMIC : split->schedule, split->max_subtasks,
                                      granule_run_outer, nested, op);
   }
   return granule_futhark_code(status);
@@ -112,24 +129,4 @@ static inline int scheduler_prepare_task(struct scheduler *scheduler, struct sch
 static inline int scheduler_execute_task(struct scheduler *scheduler, struct scheduler_parloop *loop) {
   (void)scheduler;
   return granule_futhark_code(granule_execute(loop->info.plan, loop->iterations, loop->fn, loop->args));
-}
-
-/* Takes or releases the spin lock of a histogram's bin, and keeps in `held` the lock that the subtask then holds.
-   Each successful swap is sequentially consistent, and pairs with the next, publishing the bin. */
-static inline bool granule_swap_lock(int32_t **held, int32_t *lock, int32_t *old, int32_t locked) {
-  bool swapped = __atomic_compare_exchange_n(lock, old, locked, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
-  if (swapped) *held = locked ? lock : NULL;
-  /* The holder may need this CPU. Relaxed: the caller tries the swap again. */
-  for (int spins = 0; !swapped && __atomic_load_n(lock, __ATOMIC_RELAXED) != 0; spins++) {
-    if (spins >= 100) sched_yield();
-  }
-  return swapped;
-}
-
-/* Takes the arguments of the compare-exchange that it replaces. */
-#define GRANULE_SWAP_LOCK(held, lock, old, locked, ...) granule_swap_lock(held, lock, old, locked)
-
-/* Release: pairs with the swap that next takes the lock. */
-static inline void granule_unlock(int32_t *held) {
-  if (held != NULL) __atomic_store_n(held, 0, __ATOMIC_RELEASE);
 }

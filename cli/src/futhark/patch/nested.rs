@@ -1,7 +1,7 @@
 //! Finds the operations whose nested version must not run.
 //!
 //! A nested version that writes outside memory which the outer version leaves alone has scratch memory there, and
-//! Futhark 0.25.27 miscompiles two such cases. It hoists an array that a map's body updates in place, so that all
+//! Futhark miscompiles two such cases. It hoists an array that a map's body updates in place, so that all
 //! iterations share it. And a histogram of arrays loads only the first element of a bin into its operand's slot.
 
 use std::collections::{BTreeMap, BTreeSet};

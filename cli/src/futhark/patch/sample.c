@@ -10,6 +10,9 @@ static int scheduler_steal(void) {
   return 0;
 }
 // End of scheduler.h
+char *futhark_context_get_error(struct futhark_context *ctx) {
+  return ctx->error;
+}
 int backend_context_setup(struct futhark_context *ctx) {
   worker_local = &ctx->scheduler.workers[0];
   puts("scheduler_steal() \" info.mode, é"); // info.mode
@@ -31,19 +34,29 @@ static int32_t constants[2] = {1, 2};
 int futhark_mc_segred_task_3(void *args, int64_t iterations, int tid, struct scheduler_info info)
 {
     err = lexical_realloc(ctx, &parts_8, &parts_8_cached_sizze_9, (int64_t) 4 * (nsubtasks_7 * m_5));
+    free(parts_8);
+}
+static int futhark_mc_atomic_seg_hist_parloop_8(void *args, int64_t start, int64_t end, int subtask_id, int tid)
+{
+    old_1 = __atomic_fetch_add(&((int32_t *) mem_9.mem)[bin], 1, RELAXED);
 }
 int futhark_mc_seghist_task_4(void *args, int64_t iterations, int tid, struct scheduler_info info)
 {
     if (sle64(sext_i32_i64(nsubtasks_7) * bins, iterations)) return index_3 + (int64_t) 256;
     struct scheduler_segop inner;
     inner.sched = STATIC;
+    struct scheduler_parloop futhark_mc_atomic_seg_hist_parloop_8_task;
+    futhark_mc_atomic_seg_hist_parloop_8_task.fn = futhark_mc_atomic_seg_hist_parloop_8;
+    return scheduler_execute_task(&ctx->scheduler, &futhark_mc_atomic_seg_hist_parloop_8_task);
 }
 static int futhark_mc_atomic_seg_hist_parloop_5(void *args, int64_t start, int64_t end, int subtask_id, int tid)
 {
     int err = 0;
+    int64_t flat_tid_7;
+    flat_tid_7 = subtask_id;
     copy(operands_6, (flat_tid_7 + (int64_t) 256) * m_5);
-    taken = __atomic_compare_exchange_n(&((int32_t *) hist_locks_mem_8.mem)[bin], &old, 1, 0, SUCCESS, FAILURE);
-    done = __atomic_compare_exchange_n(&((int32_t *) mem_9.mem)[bin], &old, sum, 0, SUCCESS, FAILURE);
+    continue_9 = __atomic_compare_exchange_n(&((int32_t *) hist_locks_mem_8.mem)[bin], &old, 1, 0, SUCCESS, FAILURE);
+    run_loop_9 = __atomic_compare_exchange_n(&((int32_t *) my_locks_mem_9.mem)[bin], &old, sum, 0, SUCCESS, FAILURE);
   cleanup:
     return err;
 }
@@ -56,4 +69,17 @@ int futhark_mc_seghist_task_6(void *args, int64_t iterations, int tid, struct sc
 int futhark_mc_segscan_task_7(void *args, int64_t iterations, int tid, struct scheduler_info info)
 {
     operands_6[flat_tid_7 + (int64_t) 256] = 0;
+}
+int futhark_mc_segscan_task_9(void *args, int64_t iterations, int tid, struct scheduler_info info)
+{
+    struct scheduler_parloop looks_back;
+    looks_back.fn = futhark_mc_atomic_seg_hist_parloop_8;
+}
+int futhark_entry_main(struct futhark_context *ctx)
+{
+    lock_lock(&ctx->lock);
+    struct scheduler_segop outermost;
+    outermost.top_level_fn = futhark_mc_seghist_task_4;
+    outermost.top_level_fn = futhark_mc_seghist_task_6;
+    outermost.top_level_fn = futhark_mc_segscan_task_9;
 }

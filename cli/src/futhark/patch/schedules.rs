@@ -10,10 +10,11 @@ pub(super) const USUAL: &str = "GRANULE_STATIC";
 /// Scalars and tuples of them, each in an array of its own.
 const MOST_FINE_BYTES: u64 = 16;
 
-/// The schedule for a version of a static operation.
-pub(super) fn choose(version: &Function) -> &'static str {
-    if version.name.starts_with("futhark_mc_seghist_task") {
-        // Each subtask has its own bins, or all fall back to atomics if that would be too many.
+/// The schedule for a version, which `is_racing` if its results may depend on the order of its subtasks.
+pub(super) fn choose(version: &Function, is_racing: bool) -> &'static str {
+    if is_racing || version.name.starts_with("futhark_mc_seghist_task") {
+        // A reproducible context gives this schedule one subtask. Each subtask of a histogram has its own bins, or all
+        // fall back to atomics if that would be too many.
         "GRANULE_STATIC_PER_THREAD"
     } else if version.body.split([';', '{']).any(allocates_arrays) {
         "GRANULE_STATIC_COARSE"

@@ -24,7 +24,7 @@ fn the_scheduler_is_replaced_and_before_it_only_the_thread_option_changes() {
 }
 
 #[test]
-fn after_the_scheduler_only_faulty_histograms_change() {
+fn after_the_scheduler_only_errors_scratch_arrays_atomics_and_histograms_change() {
     let patched = patch(SAMPLE).unwrap();
     let (old, new) = (SAMPLE.split_once(END).unwrap().1, patched.split_once(OUR_END).unwrap().1);
     assert_eq!(old.lines().count(), new.lines().count());
@@ -32,11 +32,22 @@ fn after_the_scheduler_only_faulty_histograms_change() {
     assert_eq!(
         changed.collect::<Vec<_>>(),
         [
+            "char *futhark_context_get_error(struct futhark_context *ctx) { \
+             char *earlier = granule_take_earlier_error(&ctx->scheduler); \
+             if (ctx->error == NULL) return earlier; else free(earlier);",
+            "err = GRANULE_SCRATCH(ctx, &parts_8, &parts_8_cached_sizze_9, (int64_t) 8 * nsubtasks_7);",
+            "err = GRANULE_SCRATCH(ctx, &parts_8, &parts_8_cached_sizze_9, (int64_t) 4 * (nsubtasks_7 * m_5));",
+            "granule_free_scratch(&ctx->scheduler.spares, parts_8, parts_8_cached_sizze_9);",
+            "old_1 = GRANULE_FETCH(add, +, &((int32_t *) mem_9.mem)[bin], 1, RELAXED);",
+            "if (info.nsubtasks > 1 && sle64(sext_i32_i64(nsubtasks_7) * bins, iterations)) \
+             return index_3 + (int64_t) 256;",
+            "return granule_execute_atomic_task(&ctx->scheduler, &futhark_mc_atomic_seg_hist_parloop_8_task);",
             "int err = 0; int32_t *granule_held = NULL;",
-            "taken = GRANULE_SWAP_LOCK(&granule_held, &((int32_t *) hist_locks_mem_8.mem)[bin], &old, 1, 0, \
+            "continue_9 = GRANULE_SWAP_LOCK(false, &granule_held, &((int32_t *) hist_locks_mem_8.mem)[bin], &old, 1, 0, \
              SUCCESS, FAILURE);",
             "cleanup: granule_unlock(granule_held);",
-            "if (0 && sle64(sext_i32_i64(nsubtasks_8) * bins, iterations)) return 0;"
+            "if (0 && sle64(sext_i32_i64(nsubtasks_8) * bins, iterations)) return 0;",
+            "lock_lock(&ctx->lock); granule_set_error_aside(&ctx->scheduler, &ctx->error);"
         ]
     );
 }
@@ -52,9 +63,12 @@ fn operations_with_arrays_get_fewer_subtasks_and_never_more_than_their_slots() {
             r#"{"futhark_mc_seghist_task_4", GRANULE_STATIC_PER_THREAD, INT32_MAX, true},"#,
             r#"{"futhark_mc_seghist_task_6", GRANULE_STATIC_PER_THREAD, 256, true},"#,
             r#"{"futhark_mc_segscan_task_7", GRANULE_STATIC, 256, true},"#,
+            r#"{"futhark_mc_segscan_task_9", GRANULE_STATIC_PER_THREAD, INT32_MAX, true},"#,
             "{NULL, GRANULE_STATIC, INT32_MAX, true}"
         ]
     );
+    let unknown = patch(&SAMPLE.replace("0.25.27", "0.27.1")).unwrap();
+    assert!(unknown.contains("{NULL, GRANULE_STATIC, 256, true}") && !unknown.contains("INT32_MAX, true"));
 }
 
 #[test]
@@ -96,6 +110,8 @@ fn an_unknown_interface_is_named() {
         ("scheduler.workers[0]", "scheduler.num_threads", "it uses `scheduler.num_threads`"),
         ("loop.fn", "loop.priority", "it uses `loop.priority`"),
         ("inner.sched", "inner.fn", "it uses `inner.fn`"),
+        ("lock_lock(&ctx->lock)", "take(ctx)", "`futhark_entry_main` does not lock the context"),
+        ("context_get_error", "context_error", "it does not define `futhark_context_get_error`"),
         ("int subtask_id, int tid", "int tid", "`futhark_mc_segred_parloop_1` takes"),
     ] {
         let error = patch(&SAMPLE.replace(old, new)).unwrap_err();
@@ -132,7 +148,7 @@ fn sites_are_named_for_the_file_and_its_operations() {
     let odd = String::from_utf8(patch_bytes(SAMPLE.as_bytes(), "a\"\n.c", Lines::Original).unwrap()).unwrap();
     assert_eq!(program_line(&odd), program_line(&plain).replace("sample", "a__"));
     assert!(odd.starts_with(concat!(r#"#line 1 "\141\042\012\056\143""#, "\n// Generated")));
-    assert!(odd.contains("\n#line 13\nint backend_context_setup"));
+    assert!(odd.contains("\n#line 13\nchar *futhark_context_get_error"));
 }
 
 #[test]

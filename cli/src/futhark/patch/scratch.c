@@ -1,0 +1,58 @@
+/* ---- Scratch arrays, kept for reuse ---- */
+
+/* From this size on, malloc may return freed memory to the system, and the next call pays to fault it in again. */
+#define GRANULE_LARGE_BYTES ((int64_t)64 << 10)
+#define GRANULE_SPARES 32
+
+struct granule_spares {
+  pthread_mutex_t lock;
+  int count;
+  struct granule_spare {
+    unsigned char *data;
+    int64_t bytes;
+  } blocks[GRANULE_SPARES];
+};
+
+/* Exchanges an array's block, if it has one, for the smallest spare that holds `needed` bytes, and returns whether there
+   is one. If not, an array without a block gets the largest, for the caller to enlarge. So there are never more blocks
+   than were once in use together. */
+static inline bool granule_take_spare(struct granule_spares *spares, unsigned char **data, int64_t *bytes,
+                                      int64_t needed) {
+  struct granule_spare *best = NULL, old = {*data, *bytes};
+  pthread_mutex_lock(&spares->lock);
+  for (struct granule_spare *spare = spares->blocks; spare < spares->blocks + spares->count; spare++) {
+    bool holds = spare->bytes >= needed;
+    if (!best || (best->bytes < needed ? spare->bytes > best->bytes : holds && spare->bytes < best->bytes)) best = spare;
+  }
+  if (best && (best->bytes >= needed || !old.data)) {
+    *data = best->data;
+    *bytes = best->bytes;
+    *best = old.data ? old : spares->blocks[--spares->count];
+  }
+  pthread_mutex_unlock(&spares->lock);
+  return *bytes >= needed;
+}
+
+/* Takes the arguments of lexical_realloc, whose callers never need the old contents. */
+#define GRANULE_SCRATCH(ctx, data, bytes, needed) \
+  ((needed) >= GRANULE_LARGE_BYTES && granule_take_spare(&(ctx)->scheduler.spares, data, bytes, needed) \
+       ? FUTHARK_SUCCESS \
+       : lexical_realloc(ctx, data, bytes, needed))
+
+static inline void granule_free_scratch(struct granule_spares *spares, unsigned char *data, int64_t bytes) {
+  if (bytes >= GRANULE_LARGE_BYTES) {
+    pthread_mutex_lock(&spares->lock);
+    if (spares->count < GRANULE_SPARES) {
+      spares->blocks[spares->count++] = (struct granule_spare){data, bytes};
+      data = NULL;
+    }
+    pthread_mutex_unlock(&spares->lock);
+  }
+  free(data);
+}
+
+/* No call of the program may be running. */
+static inline void granule_free_spares(struct granule_spares *spares) {
+  while (spares->count > 0) free(spares->blocks[--spares->count].data);
+}
+
