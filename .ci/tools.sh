@@ -112,25 +112,50 @@ use_python_linters() {
   export PATH=$PATH:$home/bin
 }
 
-# Puts Futhark 0.25.27 and StarPU 1.4's tools on the PATH. They come from Debian 13, in a root of their own.
-use_reference_programs() {
-  local home=$TOOLS/reference
-  local root=$home/trixie
-  if [[ ! -e $home/ready ]]; then
-    need_packages debootstrap debian-archive-keyring patchelf
-    rm -rf "$home" && mkdir -p "$root" "$home/bin"
-    debootstrap --variant=minbase --include=futhark trixie "$root" >/dev/null
-    chroot "$root" apt-get install -qqy --no-install-recommends starpu-tools >/dev/null
-    local libraries=$root/usr/lib/x86_64-linux-gnu
+# from_debian SUITE HOME PACKAGE:PROGRAM...: installs Futhark and other programs of a later Debian release in a root of
+# their own, and leaves copies of those named in HOME/bin.
+from_debian() (
+  suite=$1 home=$2 root=$2/$1
+  exec {lock}>"$home.lock" && flock "$lock"
+  [[ ! -e $home/ready ]] || return 0
+  need_packages debootstrap debian-archive-keyring patchelf
+  rm -rf "$home" && mkdir -p "$root" "$home/bin"
+  # This debootstrap has no script for later releases, and sid's serves for all.
+  debootstrap --variant=minbase --include=futhark "$suite" "$root" "" sid >/dev/null
+  libraries=$root/usr/lib/x86_64-linux-gnu
+  for wanted in "${@:3}"; do
+    program=${wanted#*:}
+    [[ -e $root/usr/bin/$program ]] || chroot "$root" apt-get install -qqy --no-install-recommends "${wanted%:*}" >/dev/null
     # Patched copies rather than wrappers, since `futhark test` runs its own executable again.
-    for program in futhark starpu_perfmodel_display; do
-      cp "$root/usr/bin/$program" "$home/bin/"
-      patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" --force-rpath --set-rpath "$libraries" \
-        "$home/bin/$program"
-    done
-    touch "$home/ready"
-  fi
-  export PATH=$home/bin:$PATH
+    cp "$root/usr/bin/$program" "$home/bin/"
+    patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" --force-rpath --set-rpath "$libraries" "$home/bin/$program"
+  done
+  touch "$home/ready"
+)
+
+# Puts Futhark 0.25.27 and StarPU 1.4's tools on the PATH. They come from Debian 13.
+use_reference_programs() {
+  from_debian trixie "$TOOLS/reference" futhark:futhark starpu-tools:starpu_perfmodel_display
+  export PATH=$TOOLS/reference/bin:$PATH
+}
+
+# Puts Futhark 0.25.32, from Debian 14, first on the PATH.
+use_newer_futhark() {
+  from_debian forky "$TOOLS/newer" futhark:futhark
+  export PATH=$TOOLS/newer/bin:$PATH
+}
+
+# with_each_futhark COMMAND...: runs the command once with each release of Futhark that Granule supports.
+with_each_futhark() {
+  local release
+  for release in use_reference_programs:0.25.27 use_newer_futhark:0.25.32; do
+    (
+      "${release%:*}"
+      [[ $(futhark --version) == "Futhark ${release#*:}"* ]] || { echo "Debian's Futhark is not ${release#*:}" >&2; exit 1; }
+      echo "-- Futhark ${release#*:}"
+      "$@"
+    )
+  done
 }
 
 # Like `cargo test ARGUMENT... -- --ignored`, but it fails if that runs no test.

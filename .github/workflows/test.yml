@@ -45,4 +45,4 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: rustup component add clippy
-      - run: .ci/cross features budget firmware wasm windows windows-capi arm macos
+      - run: .ci/cross features budget firmware wasm windows windows-capi windows-codegen arm macos
