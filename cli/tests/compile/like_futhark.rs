@@ -40,11 +40,24 @@ fn futhark_release() -> String {
     banner.split_whitespace().nth(1).unwrap().trim_end_matches('.').into()
 }
 
-/// Futhark's own error is passed on, with its place.
-fn refuses(name: &str) {
+/// An older release lacks the functions. Its own error is passed on.
+fn compare_newer_functions() {
+    if futhark_release() != "0.25.27" {
+        return assert_eq!(compare("newer"), "");
+    }
     let shop = Workshop::new();
-    shop.fetch(&format!("tests/compile/programs/{name}.fut"));
-    shop.compile(&format!("{name}.fut")).fails_with(1, &format!("Error at {name}.fut:"));
+    shop.fetch("tests/compile/programs/newer.fut");
+    shop.compile("newer.fut").fails_with(1, "Unknown name \"F.rsqrt\"");
+}
+
+/// No atomic of the program keeps its other operations on one thread.
+fn share_work_beside_atomics() {
+    let shop = Workshop::new();
+    shop.fetch("tests/compile/programs/atomics.fut");
+    shop.compile("atomics.fut").succeeds();
+    let profile = || shop.run("./atomics -e fixed_size -P --num-threads 2", "5000000").succeeds().err;
+    // A busy machine may not run the second thread in time.
+    assert!((0..50).any(|_| shows_two_workers(&profile())));
 }
 
 /// Runs a program's test blocks under `futhark test`. Our compiler must have nothing to remark.
@@ -116,7 +129,8 @@ tests! {
     opaque => _ = compare("opaque");
     combinators => assert_eq!(compare("combinators"), "");
     atomics => assert_eq!(compare("atomics"), "");
-    newer => if futhark_release() != "0.25.27" { assert_eq!(compare("newer"), "") } else { refuses("newer") };
+    beside_atomics => share_work_beside_atomics();
+    newer => compare_newer_functions();
 
     hist_in_maps => _ = run_test_blocks("hist_in_maps");
     hist_rows => pass_its_own_tests("hist_rows", "main", "8i64 3i64 300000i64");

@@ -2,11 +2,10 @@
 -- case main: [0, 0.25, -0.5, 1, 3.7, f64.inf]
 
 module half_turns (F: float) = {
-  open F
-  def all (x: f64.t) =
-    let a = f64 x
-    let bits y = if isnan y then 0 else f64.to_bits (to_f64 y)
-    in map bits [rsqrt a, sinpi a, cospi a, tanpi a, asinpi a, acospi a, atanpi a, atan2pi a (f64 2)]
+  def all (x: f64) =
+    let (a, two) = (F.f64 x, F.f64 2)
+    let bits y = if F.isnan y then 0 else f64.to_bits (F.to_f64 y)
+    in map bits [F.rsqrt a, F.sinpi a, F.cospi a, F.tanpi a, F.asinpi a, F.acospi a, F.atanpi a, F.atan2pi a two]
 }
 
 module h = half_turns f16
