@@ -48,6 +48,9 @@ static int rt_start_scheduler(struct futhark_context *ctx, const struct futhark_
   granule_config *config = granule_config_new();
   int status = config ? granule_config_set_threads(config, cfg->threads) : GRANULE_OUT_OF_MEMORY;
   if (status == RT_OK) status = granule_config_set_logging(config, cfg->logging);
+#ifdef GRANULE_REPRODUCIBLE
+  if (status == RT_OK) status = granule_config_set_reproducible(config, true);
+#endif
   if (status == RT_OK) status = granule_context_new(config, &ctx->scheduler);
   if (status != RT_OK) status = rt_scheduler_failed(ctx, status);
   granule_config_free(config);

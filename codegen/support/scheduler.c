@@ -35,6 +35,7 @@ granule_config *granule_config_new(void);
 void granule_config_free(granule_config *config);
 int granule_config_set_threads(granule_config *config, int threads);
 int granule_config_set_logging(granule_config *config, bool on);
+int granule_config_set_reproducible(granule_config *config, bool on);
 int granule_context_new(const granule_config *config, granule_context **context);
 int granule_context_threads(const granule_context *context);
 int granule_context_free(granule_context *context);

@@ -24,6 +24,10 @@ fn one_c_client_suits_both_compilers_libraries_and_an_arena() {
             shop.run(&format!("./client {threads}"), "").succeeds();
         }
     }
+    // The manual's way to link. The sanitizers' libraries would hide a missing system library.
+    run(shop.command(env!("CARGO_BIN_EXE_granule-cc")).args(["client.c", "opaque.c", "-o", "client"]), "")
+        .succeeds();
+    shop.run("./client 2", "").succeeds();
 
     let [real, ours] = ["real.json", "opaque.json"].map(|name| shop.read(name).parse::<Value>().unwrap());
     ["backend", "entry_points", "types"].into_iter().for_each(|key| assert_eq!(ours[key], real[key]));

@@ -60,6 +60,23 @@ fn share_work_beside_atomics() {
     assert!((0..50).any(|_| shows_two_workers(&profile())));
 }
 
+/// A sum, a scan, a histogram and an accumulator of floats.
+const FLOAT_SUMS: &str = "def main (n: i64) =
+  let xs = tabulate n (\\i -> 1 / f32.i64 (1 + i))
+  let gathered (ys: []f32) = f32.sum (map2 (\\i x -> ys[i % 3] * x) (iota n) xs)
+  in (f32.sum xs, scan (+) 0 xs, hist (+) 0 3 (map (% 3) (iota n)) xs, vjp gathered [1, 2, 3] 1)";
+
+fn reproduce_float_results() {
+    let shop = Workshop::new();
+    shop.write("sums.fut", FLOAT_SUMS);
+    let mut granule = shop.command(GRANULE);
+    run(granule.args(["compile", "sums.fut"]).env("CFLAGS", "-O1 -DGRANULE_REPRODUCIBLE"), "").succeeds();
+    let bits =
+        |threads| shop.run(&format!("./sums -b -r 3 --num-threads {threads}"), "500000").succeeds().out;
+    let first = bits(1);
+    assert!([2, 8, 96].into_iter().all(|threads| bits(threads) == first));
+}
+
 /// Runs a program's test blocks under `futhark test`. Our compiler must have nothing to remark.
 fn run_test_blocks(name: &str) -> Workshop {
     let shop = Workshop::new();
@@ -130,6 +147,7 @@ tests! {
     combinators => assert_eq!(compare("combinators"), "");
     atomics => assert_eq!(compare("atomics"), "");
     beside_atomics => share_work_beside_atomics();
+    reproducible => reproduce_float_results();
     newer => compare_newer_functions();
 
     hist_in_maps => _ = run_test_blocks("hist_in_maps");

@@ -134,13 +134,12 @@ fn prepare(input: &mut OsString, links: bool, copies: &mut Vec<PatchedCopy>) -> 
     let path = Path::new(input);
     match path.extension().and_then(OsStr::to_str) {
         Some("c") => {}
-        Some("o" | "obj" | "a") if links => return Ok(was_patched(path)),
+        Some("o" | "obj" | "a") if links => return Ok(uses_our_scheduler(path)),
         _ => return Ok(false),
     }
     let program = match patch::read(path)? {
         Source::Multicore(program) => program,
-        Source::Patched(_) => return Ok(true),
-        Source::Other => return Ok(false),
+        Source::Patched(_) | Source::Other => return Ok(uses_our_scheduler(path)),
     };
     // The copy keeps its name, from which the compiler names what it writes.
     let folder =
@@ -153,8 +152,8 @@ fn prepare(input: &mut OsString, links: bool, copies: &mut Vec<PatchedCopy>) -> 
     Ok(true)
 }
 
-/// Whether an object or archive was compiled from a patched file, as its symbols show.
-fn was_patched(path: &Path) -> bool {
+/// Whether a source, object or archive holds a patched program or one from `granule compile`, as its symbols show.
+fn uses_our_scheduler(path: &Path) -> bool {
     let has = |bytes: &[u8], symbol: &[u8]| bytes.windows(symbol.len()).any(|window| window == symbol);
     fs::read(path)
         .is_ok_and(|bytes| has(&bytes, b"granule_context_new") && has(&bytes, b"futhark_context_new"))
