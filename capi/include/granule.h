@@ -1213,8 +1213,8 @@ int granule_execute(const granule_plan *plan,
 /**
  * Like `granule_execute`, for a loop whose items update the same cells with atomics or locks. Each item is covered
  * once, in any ranges, under every schedule. `subtask` is 0, or else `GRANULE_ALONE`, and that call may then update the
- * cells plainly. The loop runs alone where that is measured to be faster, and in a reproducible context. A site should
- * have only one such loop. Not freestanding.
+ * cells plainly, if nothing but this loop uses them. The loop runs alone where that is measured to be faster, and in a
+ * reproducible context. A site should have only one such loop. Not freestanding.
  */
 int granule_execute_atomic(const granule_plan *plan,
                            int64_t length,

@@ -159,8 +159,8 @@ pub const GRANULE_ALONE: c_int = -1;
 
 /// Like `granule_execute`, for a loop whose items update the same cells with atomics or locks. Each item is covered
 /// once, in any ranges, under every schedule. `subtask` is 0, or else `GRANULE_ALONE`, and that call may then update the
-/// cells plainly. The loop runs alone where that is measured to be faster, and in a reproducible context. A site should
-/// have only one such loop. Not freestanding.
+/// cells plainly, if nothing but this loop uses them. The loop runs alone where that is measured to be faster, and in a
+/// reproducible context. A site should have only one such loop. Not freestanding.
 #[cfg(not(freestanding))]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn granule_execute_atomic(

@@ -33,7 +33,10 @@ pub(super) fn compile(path: &Path, sequential: bool) -> Result<Program> {
         imports.lines().rev().skip(1).map(Path::new).try_for_each(check_line_ends)?;
     }
     warnings.lines().filter(|line| !line.is_empty()).for_each(note);
-    futhark::import(release, &text, &c).map_err(|error| refusal(path, &explain(&error, &text)))
+    futhark::import(release, &text, &c).map_err(|error| match error.cause() {
+        futhark::MISCOMPILED_HISTOGRAM => anyhow!("{}: {}", path.display(), explain(&error, &text)),
+        _ => refusal(path, &explain(&error, &text)),
+    })
 }
 
 /// Says why a program cannot be compiled, and how it can.

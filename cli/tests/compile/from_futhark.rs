@@ -60,6 +60,27 @@ fn a_backtrace_has_every_caller_and_the_files_name_as_it_is() {
     );
 }
 
+#[test]
+#[ignore = "needs Futhark, gcc and the C library"]
+fn a_histogram_that_futhark_miscompiles_is_refused_both_ways_and_the_remedy_works() {
+    let shop = Workshop::new();
+    let program = "def main (n: i64) (is: [n]i64) =
+        let add (a, b) (c, d) = (a + c, i64.max b d)
+        in unzip (flatten (hist (map2 add) [(0, 0), (0, 0)] 2 is (id (tabulate n (\\i -> [(i, 1), (2, i)])))))";
+    shop.write("p.fut", program);
+    let refusal = shop.compile("p.fut");
+    assert!(!refusal.err.contains("granule-cc"), "{refusal:?}");
+    refusal.fails_with(1, "Pass `opaque values`");
+    shop.run("futhark multicore --library p.fut -o theirs", "").succeeds();
+    run(shop.command(GRANULE).args(["futhark", "patch", "theirs.c"]), "")
+        .fails_with(1, "Pass `opaque values`");
+
+    shop.write("p.fut", program.replace("(id ", "(opaque "));
+    shop.compile("p.fut").succeeds();
+    let bins = shop.run("./p", "5 [0, 1, 0, 1, 0]").succeeds().text();
+    assert_eq!(bins, "[6i64, 6i64, 4i64, 4i64]\n[1i64, 4i64, 1i64, 3i64]\n");
+}
+
 /// Futhark's C defines a function or a macro for each operator that its text may hold.
 #[test]
 #[ignore = "needs Futhark"]

@@ -32,6 +32,34 @@ static void go_on_without_fetching(struct futhark_context *context, float *scann
   free(sums);
 }
 
+static void *succeed_often(void *context) {
+  double root;
+  for (int call = 0; call < 2000000; call++) assert(futhark_entry_root(context, &root, 8) == 0);
+  return NULL;
+}
+
+/* One thread may fetch a message while another starts a call. The message is neither lost nor owned by both. */
+static void fetch_beside_calls(struct futhark_context *context) {
+  pthread_t other;
+  int64_t sum;
+  assert(pthread_create(&other, NULL, succeed_often, context) == 0);
+  for (int call = 0; call < 50000; call++) {
+    assert(futhark_entry_gather_sum(context, &sum, 1, 1) == FUTHARK_PROGRAM_ERROR);
+    char *error = futhark_context_get_error(context);
+    assert(error != NULL);
+    free(error);
+  }
+  pthread_join(other, NULL);
+}
+
+/* Scratch arrays that grow from call to call must not pile up. */
+static void grow_scratch(struct futhark_context *context) {
+  extern size_t __sanitizer_get_current_allocated_bytes(void);
+  int64_t sum;
+  for (int64_t call = 0; call < 32; call++) assert(futhark_entry_scratch(context, &sum, 1000000 + call) == 0);
+  assert(__sanitizer_get_current_allocated_bytes() < 100000000);
+}
+
 static void *use_a_context(void *results) {
   struct futhark_context_config *config = futhark_context_config_new();
   futhark_context_config_set_num_threads(config, threads);
@@ -58,6 +86,8 @@ static void *use_a_context(void *results) {
     memcpy(first, next, sizeof next);
   }
   assert(futhark_entry_column_sums(context, &sum, 1000, 10) == 0 && sum == 5040000);
+  fetch_beside_calls(context);
+  grow_scratch(context);
   futhark_context_free(context);
   futhark_context_config_free(config);
   return NULL;

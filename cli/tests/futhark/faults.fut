@@ -30,3 +30,8 @@ entry derivative (n: i64) : f32 =
 -- Its bins are named as Futhark names its locks.
 entry largest (door_locks: *[]f32) (n: i64) : f32 =
   f32.sum (reduce_by_index door_locks f32.max 0 (tabulate n (% 3)) (tabulate n f32.i64))
+
+-- Its scratch array is small at first, and then has `n` elements.
+entry scratch (n: i64) : i64 =
+  loop sum = 0 for k in opaque [10, n] do
+    let xs = opaque (tabulate k (+ sum)) in xs[sum % k] + xs[k - 1]

@@ -1,4 +1,4 @@
-//! Chooses between the two branches of Futhark's histograms.
+//! Chooses between the two branches of Futhark's histograms, and finds those that it miscompiles.
 //!
 //! One branch fills a private copy of the bins for each subtask, and merges them. The other updates the bins in place,
 //! with atomics. Futhark takes the first if `subtasks * bins <= items`, so that the copies cost no more than the items.
@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use super::atomics::has_unknown;
 use super::{for_each_block, operands};
-use crate::ir::{Action, Expr, Op, Operation, Program, Schedule, Statement, Type, Var};
+use crate::ir::{Action, Expr, Op, Operation, Program, Schedule, Statement, Type, Var, visit};
 
 pub(super) fn choose_branches(program: &mut Program) {
     for_each_block(program, &mut |block| {
@@ -71,4 +71,33 @@ fn affordable_subtasks(condition: &Expr) -> Option<Expr> {
     let [cost, items] = condition.operands_of(Op::SLe)? else { return None };
     let [_, bins] = cost.operands_of(Op::MulNoWrap)? else { return None };
     Some(Expr::binary(Op::SQuot, Type::I64, items.clone(), bins.clone()))
+}
+
+/// Why a program with such a histogram is refused.
+pub const MISCOMPILED_HISTOGRAM: &str = "Futhark's multicore back end miscompiles a histogram whose values are \
+    arrays of tuples: it builds them in the memory of the bins. Pass `opaque values` to `hist` or `reduce_by_index`";
+
+/// The loop of a histogram that builds its values in the memory of its bins.
+pub(super) fn find_miscompiled(block: &[Statement]) -> Option<&Statement> {
+    let mut found = None;
+    visit(block, &mut |statement| match &statement.action {
+        Action::Loop(parallel) if parallel.name == "seghist_stage_1" && overwrites_bins(&parallel.body) => {
+            found = Some(statement);
+        }
+        _ => {}
+    });
+    found
+}
+
+/// The loop that fills private copies shows this best. It copies the bins before its items, and then has no use for them.
+fn overwrites_bins(body: &[Statement]) -> bool {
+    let (mut bins, mut is_in_items, mut overwrites) = (HashSet::new(), false, false);
+    visit(body, &mut |statement| match &statement.action {
+        Action::LoopBounds(..) => is_in_items = true,
+        Action::Copy(copy) if !is_in_items => _ = bins.insert(copy.from.memory),
+        Action::Copy(copy) => overwrites |= bins.contains(&copy.to.memory),
+        Action::Write(cell, _) => overwrites |= bins.contains(&cell.memory),
+        _ => {}
+    });
+    overwrites
 }

@@ -8,6 +8,7 @@ mod nested;
 pub(crate) mod operands;
 pub(crate) mod release;
 
+pub use histograms::MISCOMPILED_HISTOGRAM;
 pub use release::Release;
 
 use crate::error::Error;
@@ -21,13 +22,17 @@ use crate::ir::{Program, Statement};
 ///
 /// # Errors
 ///
-/// Those of [`Program::parse`], or if `c` does not have the atomics and assertions of `text`.
+/// Those of [`Program::parse`], [`MISCOMPILED_HISTOGRAM`], or that `c` does not have the atomics and assertions of `text`.
 pub fn import(release: Release, text: &str, c: &str) -> Result<Program, Error> {
     let mut program = Program::parse(text)?;
     release.name_types(&mut program);
+    // Loops are marked by their bare atomics, so this comes before those are completed.
     atomics::mark_loops(&mut program);
     c_source::complete(&mut program, c)?;
     nested::drop_faulty_versions(&mut program);
+    if let Some(histogram) = bodies(&mut program).find_map(|body| histograms::find_miscompiled(body)) {
+        return Err(histogram.at.error(MISCOMPILED_HISTOGRAM));
+    }
     recover_atomics(&mut program);
     crate::check::check(&program)?;
     Ok(program)

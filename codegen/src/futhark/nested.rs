@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use super::for_each_block;
+use super::histograms::find_miscompiled;
 use crate::ir::{Action, Expr, Kind, Program, Statement, Var, visit};
 
-/// Removes each nested version that writes outside memory which its outer version leaves alone.
+/// Removes each nested version that writes outside memory which its outer version leaves alone, or that holds a
+/// miscompiled histogram.
 ///
 /// Futhark may hoist an array that a map's body updates in place out of the nested version. All iterations
 /// then share it. The outer version computes the same result without it.
@@ -14,9 +16,10 @@ pub(super) fn drop_faulty_versions(program: &mut Program) {
         for statement in block {
             if let Action::Operation(operation) = &mut statement.action {
                 let outer = &operation.outer;
-                operation
-                    .nested
-                    .take_if(|nested| !written_outside(nested).is_subset(&written_outside(outer)));
+                operation.nested.take_if(|nested| {
+                    !written_outside(nested).is_subset(&written_outside(outer))
+                        || find_miscompiled(nested).is_some()
+                });
             }
         }
     });

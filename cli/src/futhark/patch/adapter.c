@@ -75,15 +75,27 @@ static inline int scheduler_destroy(struct scheduler *scheduler) {
   return granule_futhark_code(granule_context_free(scheduler->context));
 }
 
-/* Messages are fetched without the context's lock. Each exchange pairs with the next, publishing the text. */
-static inline void granule_set_error_aside(struct scheduler *scheduler, char **error) {
-  if (*error == NULL) return;
-  free(__atomic_exchange_n(&scheduler->earlier_error, *error, __ATOMIC_ACQ_REL));
-  *error = NULL;
+/* Another thread may fetch a message at any time, so `lock` guards both `error` and the earlier one. */
+static inline void granule_set_error_aside(struct scheduler *scheduler, lock_t *lock, char **error) {
+  /* Relaxed: a thread sees the messages of the calls that it made, or has waited for. */
+  if (__atomic_load_n(error, __ATOMIC_RELAXED) == NULL) return;
+  lock_lock(lock);
+  if (*error != NULL) {
+    free(scheduler->earlier_error);
+    scheduler->earlier_error = __atomic_exchange_n(error, NULL, __ATOMIC_RELAXED);
+  }
+  lock_unlock(lock);
 }
 
-static inline char *granule_take_earlier_error(struct scheduler *scheduler) {
-  return __atomic_exchange_n(&scheduler->earlier_error, NULL, __ATOMIC_ACQ_REL);
+/* Returns the latest message, and forgets any before it. */
+static inline char *granule_take_error(struct scheduler *scheduler, lock_t *lock, char **error) {
+  char *latest;
+  granule_set_error_aside(scheduler, lock, error);
+  lock_lock(lock);
+  latest = scheduler->earlier_error;
+  scheduler->earlier_error = NULL;
+  lock_unlock(lock);
+  return latest;
 }
 
 /* On an operation's first run. Threads that race here store the same values. */

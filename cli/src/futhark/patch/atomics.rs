@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::{self, Function, words};
+use super::code::{self, Function, assigned_to, words};
 
 const COMPARE_EXCHANGE: &str = "__atomic_compare_exchange_n(";
 
@@ -20,14 +20,11 @@ impl<'a> Atomics<'a> {
     /// Futhark's atomics update a histogram or an accumulator, which belongs to one call of the function that it stands
     /// in. So only a loop's own subtasks use it, unless the loop is inside another operation.
     pub(super) fn find(users: &'a str) -> Self {
-        let (mut with_atomics, mut outermost) = (BTreeMap::new(), BTreeSet::new());
-        for function in code::functions(users) {
-            if !function.name.starts_with("futhark_mc_") {
-                outermost.extend(assigned_to("top_level_fn", function.body));
-            } else if function.body.contains("__atomic_") {
-                with_atomics.insert(function.name, takes_any_ranges(&function));
-            }
-        }
+        let with_atomics: BTreeMap<_, _> = code::functions(users)
+            .filter(|function| function.body.contains("__atomic_"))
+            .map(|function| (function.name, takes_any_ranges(&function)))
+            .collect();
+        let outermost = code::outermost(users);
         let mut found = Self::default();
         for version in code::functions(users).filter(Function::is_version) {
             let is_map_or_histogram =
@@ -67,8 +64,13 @@ impl<'a> Atomics<'a> {
             }
             _ => UPDATES.iter().fold(line.to_string(), |line, (theirs, ours)| line.replace(theirs, ours)),
         };
-        text.split_inclusive('\n').map(rewrite_line).collect()
+        text.split_inclusive('\n').map(rewrite_line).map(keep_whole_index).collect()
     }
+}
+
+/// Futhark cuts an atomic's index to 32 bits, which is wrong for large arrays.
+fn keep_whole_index(line: String) -> String {
+    if line.contains("(&((") { line.replacen(")[sext_i64_i32(", ")[(", 1) } else { line }
 }
 
 /// The atomics that Futhark makes, each with what stands for it in a loop that may run alone.
@@ -80,12 +82,6 @@ const UPDATES: [(&str, &str); 6] = [
     ("__atomic_fetch_or(", "GRANULE_FETCH(or, |, "),
     ("__atomic_fetch_xor(", "GRANULE_FETCH(xor, ^, "),
 ];
-
-/// The functions that `body` puts in the `field` of a struct.
-fn assigned_to<'a>(field: &'a str, body: &'a str) -> impl Iterator<Item = &'a str> {
-    let assignments = words(body).filter(move |(word, _)| *word == field);
-    assignments.filter_map(|(_, rest)| Some(words(rest.strip_prefix(" = ")?).next()?.0))
-}
 
 /// Whether a loop keeps nothing by subtask. It then only declares and sets the variable for its subtask's id.
 fn takes_any_ranges(function: &Function) -> bool {

@@ -1,5 +1,7 @@
 //! Just enough reading of generated C to find its names and functions.
 
+use std::collections::BTreeSet;
+
 /// `source` without its comments and the insides of its literals, which hold the user's words.
 pub(super) fn without_text(source: &str) -> String {
     let (mut code, mut rest) = (String::with_capacity(source.len()), source);
@@ -54,6 +56,20 @@ pub(super) fn member(rest: &str) -> Option<&str> {
     words(rest.strip_prefix('.')?).next().map(|(member, _)| member)
 }
 
+/// The memory block that a line takes from a closure.
+pub(super) fn captured(line: &str) -> Option<&str> {
+    let declared =
+        line.trim_start().strip_prefix("struct memblock ").filter(|rest| rest.contains("->free_"))?;
+    words(declared).next().map(|(name, _)| name)
+}
+
+/// The memory block that a line writes, which is its first pointer.
+pub(super) fn stored_to(line: &str) -> Option<&str> {
+    let is_store =
+        line.trim_start().starts_with("((") || line.contains("lmad_copy") || line.contains("atomic_");
+    words(line.split_once("*) ").filter(|_| is_store)?.1).next().map(|(name, _)| name)
+}
+
 /// A function's definition.
 pub(super) struct Function<'a> {
     pub(super) name: &'a str,
@@ -78,4 +94,27 @@ pub(super) fn functions(code: &str) -> impl Iterator<Item = Function<'_>> {
         let (front, parameters) = head.rsplit_once('(')?;
         Some(Function { name: front.trim_end().rsplit(|c| !is_word(c)).next()?, parameters, body })
     })
+}
+
+/// The versions and loops that pass `test`, and those that run them. Futhark defines each before its user.
+pub(super) fn running(code: &str, test: impl Fn(&Function) -> bool) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    for function in functions(code).filter(|function| function.name.starts_with("futhark_mc_")) {
+        if test(&function) || words(function.body).any(|(word, _)| names.contains(word)) {
+            names.insert(function.name);
+        }
+    }
+    names
+}
+
+/// The outer versions of the operations that are inside no other.
+pub(super) fn outermost(code: &str) -> BTreeSet<&str> {
+    let callers = functions(code).filter(|function| !function.name.starts_with("futhark_mc_"));
+    callers.flat_map(|function| assigned_to("top_level_fn", function.body)).collect()
+}
+
+/// The functions that `body` puts in the `field` of a struct.
+pub(super) fn assigned_to<'a>(field: &'a str, body: &'a str) -> impl Iterator<Item = &'a str> {
+    let assignments = words(body).filter(move |(word, _)| *word == field);
+    assignments.filter_map(|(_, rest)| Some(words(rest.strip_prefix(" = ")?).next()?.0))
 }

@@ -8,9 +8,8 @@ use anyhow::{Result, ensure};
 use super::code;
 
 const START_OF_CALL: &str = "lock_lock(&ctx->lock);";
-const SET_ASIDE: &str = " granule_set_error_aside(&ctx->scheduler, &ctx->error);";
-const FETCH: &str = "{ char *earlier = granule_take_earlier_error(&ctx->scheduler); \
-    if (ctx->error == NULL) return earlier; else free(earlier);";
+const SET_ASIDE: &str = " granule_set_error_aside(&ctx->scheduler, &ctx->error_lock, &ctx->error);";
+const FETCH: &str = "{ return granule_take_error(&ctx->scheduler, &ctx->error_lock, &ctx->error);";
 
 /// Refuses code in which [`rewrite`] would miss a call or the message.
 pub(super) fn check(users: &str) -> Result<()> {

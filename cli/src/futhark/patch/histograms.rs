@@ -1,4 +1,8 @@
-//! Changes when a histogram fills a private copy of its bins for each subtask, rather than update them in place.
+//! Changes when a histogram fills a private copy of its bins for each subtask, and finds those that Futhark miscompiles.
+
+use std::collections::BTreeSet;
+
+use super::code::{self, Function, captured, words};
 
 /// The start of Futhark's condition, `subtasks * bins <= items`.
 const AFFORDS_COPIES: &str = "sle64(sext_i32_i64(nsubtasks_";
@@ -16,4 +20,21 @@ pub(super) fn rewrite(text: &str, takes_arrays: bool, may_run_alone: bool) -> St
         ""
     };
     text.replace(AFFORDS_COPIES, &format!("{condition}{AFFORDS_COPIES}"))
+}
+
+/// The functions that run a histogram which builds its values in the memory of its bins, themselves or through others.
+pub(super) fn miscompiled(users: &str) -> BTreeSet<&str> {
+    code::running(users, overwrites_bins)
+}
+
+/// The loop that fills private copies shows this best. It copies the bins before its items, and then has no use for them.
+fn overwrites_bins(function: &Function) -> bool {
+    let Some((before, items)) = function.body.split_once(" = start;") else { return false };
+    let is_copied = |memory| {
+        let copies = before.lines().filter(|line| line.contains("lmad_copy"));
+        copies.flat_map(words).any(|(word, _)| word == memory)
+    };
+    let is_written = |memory| items.lines().any(|line| code::stored_to(line) == Some(memory));
+    function.name.contains("_seghist_stage_1_")
+        && before.lines().filter_map(captured).any(|memory| is_copied(memory) && is_written(memory))
 }

@@ -20,7 +20,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use granule_c::HEADER;
-use granule_codegen::futhark::Release;
+use granule_codegen::futhark::{MISCOMPILED_HISTOGRAM, Release};
 
 use self::atomics::Atomics;
 
@@ -112,6 +112,9 @@ impl Program {
                 path.display()
             )
         })?;
+        let code = code::without_text(&self.text);
+        let is_right = histograms::miscompiled(&code).is_disjoint(&code::outermost(&code));
+        ensure!(is_right, "{}: {MISCOMPILED_HISTOGRAM}", path.display());
         Ok(text.chars().map(|byte| byte as u8).collect())
     }
 

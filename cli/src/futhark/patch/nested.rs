@@ -3,10 +3,12 @@
 //! A nested version that writes outside memory which the outer version leaves alone has scratch memory there, and
 //! Futhark miscompiles two such cases. It hoists an array that a map's body updates in place, so that all
 //! iterations share it. And a histogram of arrays loads only the first element of a bin into its operand's slot.
+//! A nested version may also hold a miscompiled histogram, where the outer version has a sequential loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code::{self, words};
+use super::code::{self, captured, words};
+use super::histograms;
 
 /// The names of those operations' outer versions.
 pub(super) fn outer_only(users: &str) -> BTreeSet<&str> {
@@ -20,6 +22,7 @@ pub(super) fn outer_only(users: &str) -> BTreeSet<&str> {
         captures.insert(function.name, function.body.lines().filter_map(captured).collect::<Vec<_>>());
     }
 
+    let miscompiled = histograms::miscompiled(users);
     let (mut outer, mut found) = ("", BTreeSet::new());
     for (field, rest) in words(users).filter(|(word, _)| matches!(*word, "top_level_fn" | "nested_fn")) {
         let version = words(rest).next().map_or("", |(name, _)| name);
@@ -27,29 +30,18 @@ pub(super) fn outer_only(users: &str) -> BTreeSet<&str> {
         let mut memories = captures.get(version).into_iter().flatten();
         if field == "top_level_fn" {
             outer = version;
-        } else if memories.any(|memory| writes_to(version, memory) && !writes_to(outer, memory)) {
+        } else if miscompiled.contains(version)
+            || memories.any(|memory| writes_to(version, memory) && !writes_to(outer, memory))
+        {
             found.insert(outer);
         }
     }
     found
 }
 
-/// The memory block that a line takes from a closure.
-fn captured(line: &str) -> Option<&str> {
-    let declared =
-        line.trim_start().strip_prefix("struct memblock ").filter(|rest| rest.contains("->free_"))?;
-    words(declared).next().map(|(name, _)| name)
-}
-
 /// Names that include every block which a line writes, or passes on under another name.
 fn may_write(line: &str) -> impl Iterator<Item = &str> {
-    let is_store =
-        line.trim_start().starts_with("((") || line.contains("lmad_copy") || line.contains("atomic_");
-    let (names, count) = match line.split_once("*) ") {
-        // The target is the first pointer.
-        Some((_, target)) if is_store => (target, 1),
-        _ if line.contains("memblock_set(") || line.contains("futrts_") => (line, usize::MAX),
-        _ => ("", 0),
-    };
-    words(names).take(count).map(|(name, _)| name)
+    let passed = if line.contains("memblock_set(") || line.contains("futrts_") { line } else { "" };
+    let stored = code::stored_to(line);
+    stored.into_iter().chain(words(passed).map(|(name, _)| name).filter(move |_| stored.is_none()))
 }

@@ -10,15 +10,9 @@ use super::code::{self, words};
 /// The slots for each operand, and so the most subtasks that such an operation can take.
 pub(super) const SLOTS: u32 = 256;
 
-/// The versions and loops that use slots, themselves or through what they run. Futhark defines each before its user.
+/// The versions and loops that use slots, themselves or through what they run.
 pub(super) fn functions_with_slots(users: &str) -> BTreeSet<&str> {
-    let mut names = BTreeSet::new();
-    for function in code::functions(users).filter(|function| function.name.starts_with("futhark_mc_")) {
-        if names_right_slot(function.body) || words(function.body).any(|(word, _)| names.contains(word)) {
-            names.insert(function.name);
-        }
-    }
-    names
+    code::running(users, |function| names_right_slot(function.body))
 }
 
 fn names_right_slot(body: &str) -> bool {

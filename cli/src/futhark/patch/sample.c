@@ -38,7 +38,7 @@ int futhark_mc_segred_task_3(void *args, int64_t iterations, int tid, struct sch
 }
 static int futhark_mc_atomic_seg_hist_parloop_8(void *args, int64_t start, int64_t end, int subtask_id, int tid)
 {
-    old_1 = __atomic_fetch_add(&((int32_t *) mem_9.mem)[bin], 1, RELAXED);
+    old_1 = __atomic_fetch_add(&((int32_t *) mem_9.mem)[sext_i64_i32(bin)], 1, RELAXED);
 }
 int futhark_mc_seghist_task_4(void *args, int64_t iterations, int tid, struct scheduler_info info)
 {

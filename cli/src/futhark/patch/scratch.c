@@ -13,32 +13,6 @@ struct granule_spares {
   } blocks[GRANULE_SPARES];
 };
 
-/* Exchanges an array's block, if it has one, for the smallest spare that holds `needed` bytes, and returns whether there
-   is one. If not, an array without a block gets the largest, for the caller to enlarge. So there are never more blocks
-   than were once in use together. */
-static inline bool granule_take_spare(struct granule_spares *spares, unsigned char **data, int64_t *bytes,
-                                      int64_t needed) {
-  struct granule_spare *best = NULL, old = {*data, *bytes};
-  pthread_mutex_lock(&spares->lock);
-  for (struct granule_spare *spare = spares->blocks; spare < spares->blocks + spares->count; spare++) {
-    bool holds = spare->bytes >= needed;
-    if (!best || (best->bytes < needed ? spare->bytes > best->bytes : holds && spare->bytes < best->bytes)) best = spare;
-  }
-  if (best && (best->bytes >= needed || !old.data)) {
-    *data = best->data;
-    *bytes = best->bytes;
-    *best = old.data ? old : spares->blocks[--spares->count];
-  }
-  pthread_mutex_unlock(&spares->lock);
-  return *bytes >= needed;
-}
-
-/* Takes the arguments of lexical_realloc, whose callers never need the old contents. */
-#define GRANULE_SCRATCH(ctx, data, bytes, needed) \
-  ((needed) >= GRANULE_LARGE_BYTES && granule_take_spare(&(ctx)->scheduler.spares, data, bytes, needed) \
-       ? FUTHARK_SUCCESS \
-       : lexical_realloc(ctx, data, bytes, needed))
-
 static inline void granule_free_scratch(struct granule_spares *spares, unsigned char *data, int64_t bytes) {
   if (bytes >= GRANULE_LARGE_BYTES) {
     pthread_mutex_lock(&spares->lock);
@@ -50,6 +24,30 @@ static inline void granule_free_scratch(struct granule_spares *spares, unsigned 
   }
   free(data);
 }
+
+/* Gives up an array's block, and takes the smallest spare that holds `needed` bytes, or else the largest for the caller
+   to enlarge. So there are never more blocks than were once in use together. Returns whether the block is large enough. */
+static inline bool granule_take_spare(struct granule_spares *spares, unsigned char **data, int64_t *bytes,
+                                      int64_t needed) {
+  struct granule_spare *best = NULL;
+  granule_free_scratch(spares, *data, *bytes);
+  pthread_mutex_lock(&spares->lock);
+  for (struct granule_spare *spare = spares->blocks; spare < spares->blocks + spares->count; spare++) {
+    bool holds = spare->bytes >= needed;
+    if (!best || (best->bytes < needed ? spare->bytes > best->bytes : holds && spare->bytes < best->bytes)) best = spare;
+  }
+  *data = best ? best->data : NULL;
+  *bytes = best ? best->bytes : 0;
+  if (best) *best = spares->blocks[--spares->count];
+  pthread_mutex_unlock(&spares->lock);
+  return *bytes >= needed;
+}
+
+/* Takes the arguments of lexical_realloc, whose callers never need the old contents. */
+#define GRANULE_SCRATCH(ctx, data, bytes, needed) \
+  ((needed) >= GRANULE_LARGE_BYTES && granule_take_spare(&(ctx)->scheduler.spares, data, bytes, needed) \
+       ? FUTHARK_SUCCESS \
+       : lexical_realloc(ctx, data, bytes, needed))
 
 /* No call of the program may be running. */
 static inline void granule_free_spares(struct granule_spares *spares) {

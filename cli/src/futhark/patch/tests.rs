@@ -33,12 +33,11 @@ fn after_the_scheduler_only_errors_scratch_arrays_atomics_and_histograms_change(
         changed.collect::<Vec<_>>(),
         [
             "char *futhark_context_get_error(struct futhark_context *ctx) { \
-             char *earlier = granule_take_earlier_error(&ctx->scheduler); \
-             if (ctx->error == NULL) return earlier; else free(earlier);",
+             return granule_take_error(&ctx->scheduler, &ctx->error_lock, &ctx->error);",
             "err = GRANULE_SCRATCH(ctx, &parts_8, &parts_8_cached_sizze_9, (int64_t) 8 * nsubtasks_7);",
             "err = GRANULE_SCRATCH(ctx, &parts_8, &parts_8_cached_sizze_9, (int64_t) 4 * (nsubtasks_7 * m_5));",
             "granule_free_scratch(&ctx->scheduler.spares, parts_8, parts_8_cached_sizze_9);",
-            "old_1 = GRANULE_FETCH(add, +, &((int32_t *) mem_9.mem)[bin], 1, RELAXED);",
+            "old_1 = GRANULE_FETCH(add, +, &((int32_t *) mem_9.mem)[(bin)], 1, RELAXED);",
             "if (info.nsubtasks > 1 && sle64(sext_i32_i64(nsubtasks_7) * bins, iterations)) \
              return index_3 + (int64_t) 256;",
             "return granule_execute_atomic_task(&ctx->scheduler, &futhark_mc_atomic_seg_hist_parloop_8_task);",
@@ -47,7 +46,7 @@ fn after_the_scheduler_only_errors_scratch_arrays_atomics_and_histograms_change(
              SUCCESS, FAILURE);",
             "cleanup: granule_unlock(granule_held);",
             "if (0 && sle64(sext_i32_i64(nsubtasks_8) * bins, iterations)) return 0;",
-            "lock_lock(&ctx->lock); granule_set_error_aside(&ctx->scheduler, &ctx->error);"
+            "lock_lock(&ctx->lock); granule_set_error_aside(&ctx->scheduler, &ctx->error_lock, &ctx->error);"
         ]
     );
 }
