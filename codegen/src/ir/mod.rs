@@ -46,7 +46,7 @@ impl Program {
 
     pub(crate) fn add_variable(&mut self, name: String, kind: Kind) -> Var {
         let var = Var::new(self.variables.len(), kind);
-        self.variables.push(Variable { name, kind, volatile: false, space: Space::Default });
+        self.variables.push(Variable { name, kind, space: Space::Default });
         var
     }
 

@@ -62,7 +62,6 @@ impl fmt::Display for Kind {
 pub(crate) struct Variable {
     pub name: String,
     pub kind: Kind,
-    pub volatile: bool,
     pub space: Space,
 }
 

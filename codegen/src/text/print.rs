@@ -262,8 +262,7 @@ impl Printer<'_> {
         match action {
             Action::Comment(text) => format!("-- {text}").trim_end().into(),
             Action::Declare(var) => {
-                let volatile = if self.program.variable(*var).volatile { "volatile " } else { "" };
-                format!("var {}: {volatile}{}", name(var), self.kind(*var))
+                format!("var {}: {}", name(var), self.kind(*var))
             }
             Action::Array(var, element, contents) => match contents {
                 Contents::Listed(values) => {

@@ -183,11 +183,11 @@ impl Parser<'_> {
     fn declaration(&mut self) -> Result<Action> {
         let name = self.text.name()?;
         self.text.expect(":")?;
-        let volatile = self.text.eat_word("volatile");
+        // No other thread sees a variable, so this would only slow it down.
+        self.text.eat_word("volatile");
         let (kind, space) = self.kind()?.ok_or_else(|| self.text.expected("a type"))?;
         let var = self.declare(&name, kind);
-        let variable = &mut self.program.variables[var.index()];
-        (variable.volatile, variable.space) = (volatile && !var.is_memory(), space);
+        self.program.variables[var.index()].space = space;
         Ok(Action::Declare(var))
     }
 

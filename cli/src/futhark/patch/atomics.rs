@@ -55,6 +55,8 @@ impl<'a> Atomics<'a> {
             // and later calls would spin for ever.
             "int err = 0;" if locks => line.replace(';', "; int32_t *granule_held = NULL;"),
             "cleanup:" if locks => line.replace(':', ": granule_unlock(granule_held);"),
+            // No other thread sees this flag, and keeping it in memory doubles the time of a loop that runs alone.
+            flag if flag.starts_with("volatile int32_t continue_") => line.replacen("volatile ", "", 1),
             _ if swaps_lock(line) => {
                 line.replace(COMPARE_EXCHANGE, &format!("GRANULE_SWAP_LOCK({alone}, &granule_held, "))
             }

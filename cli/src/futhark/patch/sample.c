@@ -55,6 +55,7 @@ static int futhark_mc_atomic_seg_hist_parloop_5(void *args, int64_t start, int64
     int64_t flat_tid_7;
     flat_tid_7 = subtask_id;
     copy(operands_6, (flat_tid_7 + (int64_t) 256) * m_5);
+    volatile int32_t continue_9 = 0;
     continue_9 = __atomic_compare_exchange_n(&((int32_t *) hist_locks_mem_8.mem)[bin], &old, 1, 0, SUCCESS, FAILURE);
     run_loop_9 = __atomic_compare_exchange_n(&((int32_t *) my_locks_mem_9.mem)[bin], &old, sum, 0, SUCCESS, FAILURE);
   cleanup:

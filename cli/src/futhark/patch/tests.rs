@@ -42,6 +42,7 @@ fn after_the_scheduler_only_errors_scratch_arrays_atomics_and_histograms_change(
              return index_3 + (int64_t) 256;",
             "return granule_execute_atomic_task(&ctx->scheduler, &futhark_mc_atomic_seg_hist_parloop_8_task);",
             "int err = 0; int32_t *granule_held = NULL;",
+            "int32_t continue_9 = 0;",
             "continue_9 = GRANULE_SWAP_LOCK(false, &granule_held, &((int32_t *) hist_locks_mem_8.mem)[bin], &old, 1, 0, \
              SUCCESS, FAILURE);",
             "cleanup: granule_unlock(granule_held);",

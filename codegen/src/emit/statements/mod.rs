@@ -272,8 +272,7 @@ impl<'f> Body<'f> {
     fn set(&mut self, target: Var, value: String, kind: Kind) {
         let (name, value) = (self.name(target), narrowed(value, kind, target.kind));
         if self.undeclared.take_if(|var| *var == target).is_some() {
-            let volatile = if self.env.program.variable(target).volatile { "volatile " } else { "" };
-            say!(self.out, "{volatile}{} {name} = {value};", c_type(target.kind));
+            say!(self.out, "{} {name} = {value};", c_type(target.kind));
         } else if self.is_live(target) {
             say!(self.out, "{name} = {value};");
         }
