@@ -4,22 +4,22 @@ use std::collections::BTreeSet;
 
 use super::code::{self, Function, captured, words};
 
-/// The start of Futhark's condition, `subtasks * bins <= items`.
-const AFFORDS_COPIES: &str = "sle64(sext_i32_i64(nsubtasks_";
+/// How Futhark's condition for private copies, `subtasks * bins <= items`, goes on after `sle64(`.
+const SUBTASKS: &str = "sext_i32_i64(nsubtasks_";
 
 /// Rewrites the definition `text` of a version. No line is added or removed.
 pub(super) fn rewrite(text: &str, takes_arrays: bool, may_run_alone: bool) -> String {
     let condition = if takes_arrays {
         // The branch with private copies never loads an array as the right operand. Its merge also puts every subtask
         // in one slot.
-        "0 && "
+        "0 && sle64("
     } else if may_run_alone {
-        // One subtask runs alone, so it needs neither a copy nor atomics.
-        "info.nsubtasks > 1 && "
+        // One subtask runs alone, without atomics. A copy saves it about 0.4 ns an item, and costs 3 ns a bin.
+        "sle64((info.nsubtasks > 1 ? 1 : 8) * "
     } else {
-        ""
+        "sle64("
     };
-    text.replace(AFFORDS_COPIES, &format!("{condition}{AFFORDS_COPIES}"))
+    text.replace(&format!("sle64({SUBTASKS}"), &format!("{condition}{SUBTASKS}"))
 }
 
 /// The functions that run a histogram which builds its values in the memory of its bins, themselves or through others.

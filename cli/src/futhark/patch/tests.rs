@@ -38,7 +38,7 @@ fn after_the_scheduler_only_errors_scratch_arrays_atomics_and_histograms_change(
             "err = GRANULE_SCRATCH(ctx, &parts_8, &parts_8_cached_sizze_9, (int64_t) 4 * (nsubtasks_7 * m_5));",
             "granule_free_scratch(&ctx->scheduler.spares, parts_8, parts_8_cached_sizze_9);",
             "old_1 = GRANULE_FETCH(add, +, &((int32_t *) mem_9.mem)[(bin)], 1, RELAXED);",
-            "if (info.nsubtasks > 1 && sle64(sext_i32_i64(nsubtasks_7) * bins, iterations)) \
+            "if (sle64((info.nsubtasks > 1 ? 1 : 8) * sext_i32_i64(nsubtasks_7) * bins, iterations)) \
              return index_3 + (int64_t) 256;",
             "return granule_execute_atomic_task(&ctx->scheduler, &futhark_mc_atomic_seg_hist_parloop_8_task);",
             "int err = 0; int32_t *granule_held = NULL;",
