@@ -10,6 +10,8 @@ struct granule_spares {
   struct granule_spare {
     unsigned char *data;
     int64_t bytes;
+    /* The thread that used it last, in whose cache it may be. */
+    pthread_t user;
   } blocks[GRANULE_SPARES];
 };
 
@@ -17,7 +19,7 @@ static inline void granule_free_scratch(struct granule_spares *spares, unsigned 
   if (bytes >= GRANULE_LARGE_BYTES) {
     pthread_mutex_lock(&spares->lock);
     if (spares->count < GRANULE_SPARES) {
-      spares->blocks[spares->count++] = (struct granule_spare){data, bytes};
+      spares->blocks[spares->count++] = (struct granule_spare){data, bytes, pthread_self()};
       data = NULL;
     }
     pthread_mutex_unlock(&spares->lock);
@@ -25,16 +27,22 @@ static inline void granule_free_scratch(struct granule_spares *spares, unsigned 
   free(data);
 }
 
-/* Gives up an array's block, and takes the smallest spare that holds `needed` bytes, or else the largest for the caller
-   to enlarge. So there are never more blocks than were once in use together. Returns whether the block is large enough. */
+/* The best spare is the smallest that holds `needed` bytes, or else the largest. */
+static inline bool granule_suits_better(const struct granule_spare *spare, const struct granule_spare *other,
+                                        int64_t needed) {
+  if (spare->bytes == other->bytes) return pthread_equal(spare->user, pthread_self());
+  return other->bytes < needed ? spare->bytes > other->bytes : needed <= spare->bytes && spare->bytes < other->bytes;
+}
+
+/* Gives up an array's block, takes the best spare, and returns whether that is large enough. If not, the caller enlarges
+   it. So there are never more blocks than were once in use together. */
 static inline bool granule_take_spare(struct granule_spares *spares, unsigned char **data, int64_t *bytes,
                                       int64_t needed) {
   struct granule_spare *best = NULL;
   granule_free_scratch(spares, *data, *bytes);
   pthread_mutex_lock(&spares->lock);
   for (struct granule_spare *spare = spares->blocks; spare < spares->blocks + spares->count; spare++) {
-    bool holds = spare->bytes >= needed;
-    if (!best || (best->bytes < needed ? spare->bytes > best->bytes : holds && spare->bytes < best->bytes)) best = spare;
+    if (!best || granule_suits_better(spare, best, needed)) best = spare;
   }
   *data = best ? best->data : NULL;
   *bytes = best ? best->bytes : 0;
