@@ -139,7 +139,8 @@ fn prepare(input: &mut OsString, links: bool, copies: &mut Vec<PatchedCopy>) -> 
     }
     let program = match patch::read(path)? {
         Source::Multicore(program) => program,
-        Source::Patched(_) | Source::Other => return Ok(uses_our_scheduler(path)),
+        Source::Patched(_) => return Ok(true),
+        Source::Other => return Ok(uses_our_scheduler(path)),
     };
     // The copy keeps its name, from which the compiler names what it writes.
     let folder =

@@ -44,6 +44,7 @@ impl<'a> Atomics<'a> {
 
     /// Rewrites the definition `text` of the function `name`. No line is added or removed.
     pub(super) fn rewrite(&self, name: &str, text: &str) -> String {
+        let text: String = text.split_inclusive('\n').map(keep_whole_index).collect();
         let (may_run_alone, locks) = (self.may_run_alone.contains(name), text.lines().any(swaps_lock));
         let runs_such_a_loop = |line| {
             words(line)
@@ -66,13 +67,13 @@ impl<'a> Atomics<'a> {
             }
             _ => UPDATES.iter().fold(line.to_string(), |line, (theirs, ours)| line.replace(theirs, ours)),
         };
-        text.split_inclusive('\n').map(rewrite_line).map(keep_whole_index).collect()
+        text.split_inclusive('\n').map(rewrite_line).collect()
     }
 }
 
 /// Futhark cuts an atomic's index to 32 bits, which is wrong for large arrays.
-fn keep_whole_index(line: String) -> String {
-    if line.contains("(&((") { line.replacen(")[sext_i64_i32(", ")[(", 1) } else { line }
+fn keep_whole_index(line: &str) -> String {
+    if line.contains(" = __atomic_") { line.replacen(")[sext_i64_i32(", ")[(", 1) } else { line.into() }
 }
 
 /// The atomics that Futhark makes, each with what stands for it in a loop that may run alone.
