@@ -42,8 +42,9 @@ fn bad_input_gets_file_line_column_and_cause_and_writes_nothing() {
 #[test]
 fn bad_usage_is_refused_and_the_input_is_never_overwritten() {
     let shop = Workshop::new();
+    let program = if cfg!(windows) { "twice.exe" } else { "twice" };
     for (name, arguments) in
-        [("twice", "twice"), ("twice.h", "--library twice.h"), ("twice.imp", "--ir twice.imp")]
+        [(program, program), ("twice.h", "--library twice.h"), ("twice.imp", "--ir twice.imp")]
     {
         shop.write(name, TWICE);
         shop.compile(arguments).fails_with(2, "is the input");

@@ -6,6 +6,8 @@ use std::fs;
 use crate::commands::TWICE;
 use crate::workshop::{GRANULE, Outcome, Workshop, run};
 
+const PROGRAM: &str = if cfg!(windows) { "out.exe" } else { "out" };
+
 fn with_twice() -> Workshop {
     let shop = Workshop::new();
     shop.write("twice.imp", TWICE);
@@ -31,8 +33,8 @@ fn a_users_file_is_named_and_nothing_is_written() {
     let forms = [
         ("--library", library),
         ("--freestanding", library),
-        ("--executable", &["out.c", "out"]),
-        ("--server", &["out.c", "out"]),
+        ("--executable", &["out.c", PROGRAM]),
+        ("--server", &["out.c", PROGRAM]),
         ("--ir", &["out.imp"]),
     ];
     let texts: [&[u8]; 5] = [
@@ -55,7 +57,7 @@ fn a_users_file_is_named_and_nothing_is_written() {
 
 #[test]
 fn a_folder_in_the_way_is_refused_before_anything_is_written() {
-    for (form, name) in [("--library", "out.c"), ("--executable", "out")] {
+    for (form, name) in [("--library", "out.c"), ("--executable", PROGRAM)] {
         let shop = with_twice();
         fs::create_dir(shop.path(name)).unwrap();
         compile_unlinked(&shop, form).fails_with(1, &format!("{name} is not from `granule compile`"));
