@@ -78,10 +78,11 @@ use_wine() {
   mkdir -p "$WINEPREFIX"
   # This fails only if the prefix has a server already, which then serves this run too.
   if "$WINESERVER" --persistent; then trap '"$WINESERVER" --kill' EXIT; fi
+  # The first program starts Wine's services. They keep its output open, which would hang a test that reads that.
+  "$CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER" wineboot --init >/dev/null 2>&1
   # Beside the system's libraries, so that it is found whatever a test does to the PATH.
   local shim=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
   [[ ! -e $shim ]] || return 0
-  "$CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER" wineboot --init >/dev/null 2>&1
   # Rust's standard library takes its random numbers from a library that Wine 8 lacks.
   x86_64-w64-mingw32-gcc -shared -o "$shim" -x c - -ladvapi32 <<'END'
 #include <windows.h>
