@@ -89,7 +89,8 @@ pub(super) fn find_miscompiled(block: &[Statement]) -> Option<&Statement> {
     found
 }
 
-/// The loop that fills private copies shows this best. It copies the bins before its items, and then has no use for them.
+/// Whether the loop that fills private copies writes to the original bins. A correct one only reads them, before its
+/// first item, to start its copy.
 fn overwrites_bins(body: &[Statement]) -> bool {
     let (mut bins, mut is_in_items, mut overwrites) = (HashSet::new(), false, false);
     visit(body, &mut |statement| match &statement.action {

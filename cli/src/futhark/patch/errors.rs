@@ -1,7 +1,7 @@
 //! Keeps an error whose message was not fetched from harming later calls.
 //!
-//! Futhark's code takes a message in the context for a failure of the running call. Its allocations then fail, and from
-//! 0.25.35 on its scans stop looking back and give wrong results. So each call first sets the message aside.
+//! Futhark's code assumes that the running call has failed if the context holds a message. Its allocations then fail,
+//! and from 0.25.35 on its scans stop looking back and give wrong results. So each call first sets the message aside.
 
 use anyhow::{Result, ensure};
 

@@ -27,7 +27,8 @@ pub(super) fn miscompiled(users: &str) -> BTreeSet<&str> {
     code::running(users, overwrites_bins)
 }
 
-/// The loop that fills private copies shows this best. It copies the bins before its items, and then has no use for them.
+/// Whether the loop that fills private copies writes to the original bins. A correct one only reads them, before its
+/// first item, to start its copy.
 fn overwrites_bins(function: &Function) -> bool {
     let Some((before, items)) = function.body.split_once(" = start;") else { return false };
     let is_copied = |memory| {
