@@ -4,7 +4,7 @@
 mod common;
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::mpsc;
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -64,6 +64,26 @@ fn the_halves_of_a_deep_join_meet_after_a_pause_in_a_fine_grained_recursion() {
         let meeting = Meeting::default();
         call(&|| thread::sleep(Duration::from_millis(1)), &|| meeting.wait_for(2));
     });
+}
+
+#[test]
+fn a_waiting_caller_takes_a_half_while_the_worker_that_it_displaces_is_the_watcher() {
+    let (pool, spawned) = (pool(2), Arc::new(Barrier::new(2)));
+    // While this task keeps one worker busy, the other runs its second half, parks and becomes the watcher.
+    let task = Arc::clone(&spawned);
+    pool.spawn(move || _ = join(|| (0..2).for_each(|_| _ = task.wait()), || ()));
+    spawned.wait();
+    thread::sleep(Duration::from_millis(20));
+    let stolen = Meeting::default();
+    let first_half = || {
+        spawned.wait();
+        stolen.wait_for(2);
+    };
+    let second_half = || {
+        stolen.wait_for(2);
+        now_and_then(2, |leaf| _ = join(leaf, leaf));
+    };
+    pool.install(|| join(first_half, second_half));
 }
 
 #[test]

@@ -12,7 +12,8 @@
 //!   watcher is seldom woken.
 //! - A watcher that is woken resigns. A worker that takes work, and finds no watcher, wakes a free worker. It has stopped
 //!   being free and issued the waker's fence by then, so the argument of `queue::parker` holds.
-//! - With no worker free, only callers that wait could take a job. Each of those watches for itself.
+//! - With no worker free, only callers that wait could take a job. Each of those watches for itself. It does so too while
+//!   the watcher is displaced, as that one can take no job, and wakes only workers.
 //!
 //! # Starting and stopping
 //!
@@ -124,8 +125,8 @@ pub(super) fn sleep_as_caller(
         signal,
         Duration::from_nanos(cycle.period(pool.platform.timing(), pool.is_full_of_callers())),
     );
-    let has_to_look =
-        pool.timed_park().is_some() && !signal.is_raised() && !matches!(pool.shared.watch.get(), KeptBy(_));
+    let is_watched_by_thief = matches!(pool.shared.watch.get(), KeptBy(index) if is_available(pool, index));
+    let has_to_look = pool.timed_park().is_some() && !signal.is_raised() && !is_watched_by_thief;
     *cycle = cycle.after(has_to_look && look(pool, timed, cycle.has_marked));
     has_to_look && thieves_wanted(pool) > 0
 }
