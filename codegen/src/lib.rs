@@ -1,7 +1,8 @@
 //! Turns a parallel loop IR into C that runs on Granule: a library, an executable, a server or firmware.
 //!
 //! A [`Program`] comes from a [`Builder`] or from text, which may be what Futhark prints. It goes through four
-//! stages: parse, check, convert closures, emit. `docs/codegen.md` is the reference for the IR and for the C.
+//! stages: parse, check, convert closures, emit. `docs/ir.md` is the reference for the IR, and
+//! `docs/codegen.md` for the C.
 //!
 //! ```
 //! use granule_codegen::{AtomicOp, Builder, Cell, Expr, Form, Op, Parallel, Program, Type};

@@ -60,7 +60,7 @@ pub(crate) enum Spelling {
 
 macro_rules! operators {
     ($($domain:ident $signature:expr, $spelling:ident: $($op:ident $name:literal),+;)+) => {
-        /// An operator, conversion or built-in function, apart from its type. `docs/codegen.md` says what each does.
+        /// An operator, conversion or built-in function, apart from its type. `docs/ir.md` says what each does.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Op {
