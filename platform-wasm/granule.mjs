@@ -30,7 +30,7 @@ export async function start(module, options = {}) {
   if (!Number.isInteger(stackBytes) || stackBytes < 1 << 16 || stackBytes > 1 << 30) throw new RangeError("a stack has 64 KiB to 1 GiB");
   const exported = WebAssembly.Module.exports(module).map(({ name }) => name);
   const missing = EXPORTS.find((name) => !exported.includes(name));
-  if (missing) throw new TypeError(`the module does not export ${missing}: see Granule's docs/platforms.md for how to link it`);
+  if (missing) throw new TypeError(`the module does not export ${missing}: see Granule's docs/wasm.md for how to link it`);
   const shared = {
     module,
     memory: new WebAssembly.Memory({ initial: 64, maximum: 16384, ...options.memory, shared: true }),

@@ -1,5 +1,5 @@
 /* Granule's port to FreeRTOS 10.4 or later. Compile granule_freertos.c with the kernel, for C and for Rust alike.
- * The manual is docs/platforms.md. Licensed under MIT or Apache-2.0.
+ * The manual is docs/freertos.md. Licensed under MIT or Apache-2.0.
  *
  * Each task that runs loops has a *number*, which it gets at its first call. These may be set in FreeRTOSConfig.h:
  * - GRANULE_FREERTOS_TASKS: how many numbers there are, by default 8. A task that gets none runs its loops inline.

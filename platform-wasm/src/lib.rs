@@ -1,7 +1,7 @@
 //! Granule's platform on WebAssembly with threads, in browsers and Node.js. Elsewhere this crate is empty.
 //!
 //! Link it into a `cdylib` with `use granule_platform_wasm as _;`, and load that with `granule.mjs`, which lies beside this
-//! crate's manifest. Loops then run on the loader's workers. `docs/platforms.md` has the compiler's flags.
+//! crate's manifest. Loops then run on the loader's workers. `docs/wasm.md` has the compiler's flags.
 
 #![cfg(target_arch = "wasm32")]
 
