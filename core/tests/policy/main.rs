@@ -84,6 +84,16 @@ fn a_few_unknown_items_are_shared_before_any_runs() {
 }
 
 #[test]
+fn a_loop_that_has_proved_tiny_is_reported_as_inline() {
+    with_pool::<2>(Clock::EXACT, Workers::Present, |pool| {
+        // The first call of so few items is shared at once.
+        let both = Barrier::new(2);
+        run(pool, 2, &|_| u64::from(both.wait().is_leader()));
+        assert_eq!(pool.learned().next().unwrap().threads(), 1);
+    });
+}
+
+#[test]
 fn a_tiny_loop_that_turns_expensive_is_shared_in_the_same_call() {
     for pause in [0, MILLISECOND] {
         with_pool::<2>(Clock::EXACT, Workers::Asleep, |pool| {

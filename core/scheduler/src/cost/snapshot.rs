@@ -38,7 +38,7 @@ impl LearnedLoop {
         Duration::from_nanos(crate::chunk::Rate::new(1 << self.prior.log2_len, self.prior.work).time_for(len))
     }
 
-    /// How many threads took part in the last call that was timed. 1 means that it ran inline.
+    /// How many threads took part in the last call that was timed, or 1 if the loop has since proved too small to share.
     pub fn threads(&self) -> usize {
         self.threads.max(1)
     }

@@ -214,7 +214,9 @@ impl CostEntry {
             threads: pool_threads as u32,
         };
         let origin = Origin { location: self.location.get()?, site: self.site.get()? };
-        Some(LearnedLoop { origin, prior, threads: cost.threads as usize })
+        // Calls on the fast path record nothing, so `cost.threads` may still be that of the site's first call.
+        let threads = if cost.budget.len_limit > 0 { 1 } else { cost.threads.into() };
+        Some(LearnedLoop { origin, prior, threads })
     }
 }
 
