@@ -1,21 +1,28 @@
-//! The algorithm of `loops.rs`, built on Granule and on plain loops.
+//! The algorithm of `loops.rs`, built on Granule, on rayon and on plain loops.
 
-pub mod parallel {
-    use granule::prelude::*;
+macro_rules! parallel {
+    ($module:ident, $library:ident) => {
+        pub mod $module {
+            use $library::prelude::*;
 
-    include!("loops.rs");
+            include!("loops.rs");
 
-    fn histogram(plane: &Plane) -> Vec<usize> {
-        let count = |mut counts: Vec<usize>, &value: &f32| {
-            counts[bin(value)] += 1;
-            counts
-        };
-        let add = |left: Vec<usize>, right: Vec<usize>| {
-            left.iter().zip(right).map(|(left, right)| left + right).collect()
-        };
-        plane.values.par_iter().fold(|| vec![0; BINS], count).reduce(|| vec![0; BINS], add)
-    }
+            fn histogram(plane: &Plane) -> Vec<usize> {
+                let count = |mut counts: Vec<usize>, &value: &f32| {
+                    counts[bin(value)] += 1;
+                    counts
+                };
+                let add = |left: Vec<usize>, right: Vec<usize>| {
+                    left.iter().zip(right).map(|(left, right)| left + right).collect()
+                };
+                plane.values.par_iter().fold(|| vec![0; BINS], count).reduce(|| vec![0; BINS], add)
+            }
+        }
+    };
 }
+
+parallel!(on_granule, granule);
+parallel!(on_rayon, rayon);
 
 pub mod plain {
     use std::slice::{ChunksMut, Iter, IterMut};

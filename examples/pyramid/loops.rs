@@ -1,5 +1,7 @@
-// The whole algorithm. `enhance.rs` includes this file twice: once with Granule's prelude, and once with a
+// The whole algorithm. `enhance.rs` includes this file three times: with Granule's prelude, with rayon's, and with a
 // stand-in whose `par_iter` is the plain iterator. No loop has a cutoff, from megapixels down to a few.
+//
+// It works in place where it can, because one thread alone zeroes and frees each new plane.
 
 use crate::picture::Plane;
 
@@ -14,36 +16,35 @@ const EQUALISATION: f32 = 0.4;
 const BINS: usize = 1024;
 
 /// Enhances the detail and contrast of RGB pixels, in rows of `width`.
-pub fn enhance(pixels: &[[u8; 3]], width: usize) -> Vec<[u8; 3]> {
-    let luma = pixels
-        .par_iter()
-        .map(|&[r, g, b]| (0.299 * f32::from(r) + 0.587 * f32::from(g) + 0.114 * f32::from(b)) / 255.0);
-    let luma = Plane { width, values: luma.collect() };
-    let detailed = boost_detail(&luma);
-    let curve = equalising_curve(&detailed);
-    let change = detailed.values.par_iter().zip(luma.values.par_iter());
-    let change = change.map(|(&new, &old)| 255.0 * (new + EQUALISATION * (curve[bin(new)] - new) - old));
-    pixels
-        .par_iter()
-        .zip(change)
-        .map(|(pixel, change)| pixel.map(|channel| (f32::from(channel) + change + 0.5) as u8))
-        .collect()
+pub fn enhance(pixels: &mut [[u8; 3]], width: usize) {
+    let mut plane = Plane { width, values: pixels.par_iter().map(|&pixel| brightness(pixel)).collect() };
+    boost_detail(&mut plane);
+    let curve = equalising_curve(&plane);
+    pixels.par_iter_mut().zip(plane.values.par_iter()).for_each(|(pixel, &new)| {
+        let change = 255.0 * (new + EQUALISATION * (curve[bin(new)] - new) - brightness(*pixel));
+        *pixel = pixel.map(|channel| (f32::from(channel) + change + 0.5) as u8);
+    });
 }
 
-/// Splits `plane` into a coarse picture and the detail that this lacks, and rejoins them with more detail.
-fn boost_detail(plane: &Plane) -> Plane {
+fn brightness([r, g, b]: [u8; 3]) -> f32 {
+    (0.299 * f32::from(r) + 0.587 * f32::from(g) + 0.114 * f32::from(b)) / 255.0
+}
+
+/// Splits `plane` into a coarse picture and the detail that this lacks, and rejoins them with more detail in both.
+fn boost_detail(plane: &mut Plane) {
     if plane.values.len() <= 4 {
-        return plane.clone();
+        return;
     }
     let coarse = shrink(plane);
-    let blurred = grow(&coarse, plane);
-    let mut result = grow(&boost_detail(&coarse), plane);
-    let detail =
-        plane.values.par_iter().zip(blurred.values.par_iter()).map(|(sharp, blurred)| sharp - blurred);
-    result.values.par_iter_mut().zip(detail).for_each(|(value, detail)| {
-        *value += detail * (1.0 + GAIN * KNEE / (KNEE + detail.abs()));
+    let mut boosted = Plane { width: coarse.width, values: coarse.values.par_iter().copied().collect() };
+    boost_detail(&mut boosted);
+    plane.values.par_chunks_mut(plane.width).enumerate().for_each(|(y, row)| {
+        let (blurred, base) = (grown_row(&coarse, y), grown_row(&boosted, y));
+        for (x, value) in row.iter_mut().enumerate() {
+            let detail = *value - blurred(x);
+            *value = base(x) + detail * (1.0 + GAIN * KNEE / (KNEE + detail.abs()));
+        }
     });
-    result
 }
 
 /// Blurs, and keeps every other row and column.
@@ -60,17 +61,13 @@ fn shrink(plane: &Plane) -> Plane {
     small
 }
 
-/// Interpolates `small` to the size of `like`.
-fn grow(small: &Plane, like: &Plane) -> Plane {
-    let mut large = Plane::black(like.width, like.height());
-    large.values.par_chunks_mut(large.width).enumerate().for_each(|(y, out)| {
-        let (above, below) = (small.row(y / 2), small.row(y.div_ceil(2)));
-        for (x, out) in out.iter_mut().enumerate() {
-            let (left, right) = (x / 2, x.div_ceil(2).min(small.width - 1));
-            *out = 0.25 * (above[left] + above[right] + below[left] + below[right]);
-        }
-    });
-    large
+/// Row `y` of `small` at twice its size, as a function of the column.
+fn grown_row(small: &Plane, y: usize) -> impl Fn(usize) -> f32 {
+    let (above, below) = (small.row(y / 2), small.row(y.div_ceil(2)));
+    move |x| {
+        let (left, right) = (x / 2, x.div_ceil(2).min(above.len() - 1));
+        0.25 * (above[left] + above[right] + below[left] + below[right])
+    }
 }
 
 fn bin(brightness: f32) -> usize {

@@ -16,6 +16,9 @@ use picture::Picture;
 
 const USAGE: &str = "usage: pyramid [PHOTO [OUT]]
 Enhances a PNG or JPEG, or else a generated picture, and writes OUT (.png or .jpg; default pyramid.png).";
+const RUNS: usize = 9;
+
+type Enhance<'a> = dyn Fn(&mut [[u8; 3]]) + 'a;
 
 fn main() -> ExitCode {
     let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
@@ -48,40 +51,41 @@ fn run(photo: Option<&Path>, out: &Path, report: &mut dyn Write) -> Result<(), B
     let format = picture::output_format(out, photo)?;
     let mut picture = photo.map_or_else(|| Ok(Picture::generate(2400, 1600)), Picture::open)?;
     let pool = ThreadPoolBuilder::new().build()?;
+    let (threads, width) = (pool.current_num_threads(), picture.width);
+    let rayon_pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    let ways: [(&str, &Enhance<'_>); 3] = [
+        ("plain loops", &|pixels| enhance::plain::enhance(pixels, width)),
+        ("rayon", &|pixels| rayon_pool.install(|| enhance::on_rayon::enhance(pixels, width))),
+        ("granule", &|pixels| pool.install(|| enhance::on_granule::enhance(pixels, width))),
+    ];
 
-    // The two take turns, so that both meet the same machine.
-    let (mut plain_times, mut parallel_times, mut enhanced) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..5 {
-        let expected = timed(&mut plain_times, || enhance::plain::enhance(&picture.pixels, picture.width));
-        enhanced = timed(&mut parallel_times, || {
-            pool.install(|| enhance::parallel::enhance(&picture.pixels, picture.width))
-        });
-        if enhanced != expected {
-            return Err("the parallel loops' result differs from the plain loops'".into());
+    // The ways take turns, so that all meet the same machine.
+    let (mut times, mut enhanced) = (ways.map(|_| Vec::new()), None);
+    for _ in 0..RUNS {
+        for ((name, enhance), times) in ways.iter().zip(&mut times) {
+            let mut pixels = picture.pixels.clone();
+            let start = Instant::now();
+            enhance(&mut pixels);
+            times.push(start.elapsed());
+            if pixels != *enhanced.get_or_insert_with(|| pixels.clone()) {
+                return Err(format!("the result on {name} differs from the plain loops' first").into());
+            }
         }
     }
-    picture.pixels = enhanced;
+    picture.pixels = enhanced.expect("there is at least one run");
     picture.save(out, format)?;
 
     print_loops(&pool, report)?;
-    let (plain, parallel) = (median(plain_times), median(parallel_times));
+    let height = picture.height();
     writeln!(
         report,
-        "\n{} x {} pixels, median of five runs; the results are identical.",
-        picture.width,
-        picture.height()
+        "\n{width} x {height} pixels; threads: {threads}; median of {RUNS} runs; the results are identical."
     )?;
-    writeln!(report, "plain loops  {plain:9.2?}")?;
-    let (speed_up, threads) = (plain.div_duration_f64(parallel), pool.current_num_threads());
-    writeln!(report, "granule      {parallel:9.2?}  ({speed_up:.2} times as fast; threads: {threads})")?;
+    let medians = times.map(median);
+    for ((name, _), time) in ways.iter().zip(medians) {
+        writeln!(report, "{name:<12} {time:9.2?}  speed-up {:.2}", medians[0].div_duration_f64(time))?;
+    }
     Ok(writeln!(report, "wrote {}", out.display())?)
-}
-
-fn timed<R>(times: &mut Vec<Duration>, work: impl FnOnce() -> R) -> R {
-    let start = Instant::now();
-    let result = work();
-    times.push(start.elapsed());
-    result
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {

@@ -41,7 +41,9 @@ fn widens_a_hazy_picture_s_contrast() {
         let greens = pixels.iter().map(|pixel| pixel[1]);
         greens.clone().max().unwrap() - greens.min().unwrap()
     };
-    assert!(spread(&enhance::parallel::enhance(&picture.pixels, 120)) > spread(&picture.pixels) / 2 * 3);
+    let mut enhanced = picture.pixels.clone();
+    enhance::on_granule::enhance(&mut enhanced, 120);
+    assert!(spread(&enhanced) > spread(&picture.pixels) / 2 * 3);
 }
 
 #[test]
