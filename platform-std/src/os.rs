@@ -21,6 +21,9 @@ pub trait OsHooks {
     /// If this code is in a shared library, keeps that loaded until the process ends.
     fn stay_loaded() {}
 
+    /// Has `callback` run when the process ends normally in a way that skips `atexit`. It may run after those too.
+    fn at_direct_exit(_callback: extern "C" fn()) {}
+
     /// Whether the process is ending and the system has killed its other threads, whatever locks they held.
     fn is_last_thread() -> bool {
         false

@@ -4,6 +4,7 @@
 #![cfg(windows)]
 
 mod cpus;
+mod exit;
 #[cfg(feature = "store")]
 mod machine;
 mod system;
@@ -93,7 +94,12 @@ impl OsHooks for WindowsPlatform {
         system::stay_loaded();
     }
 
-    /// `ExitProcess` kills the other threads before a DLL's `atexit` callbacks run.
+    /// Rust's `process::exit` is `ExitProcess`, which skips a program's `atexit` callbacks.
+    fn at_direct_exit(callback: extern "C" fn()) {
+        exit::on_process_detach(callback);
+    }
+
+    /// `ExitProcess` kills the other threads before it runs any callback.
     fn is_last_thread() -> bool {
         system::is_process_ending()
     }

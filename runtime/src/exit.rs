@@ -1,5 +1,6 @@
 //! Saves models and writes profiles when the process ends normally, for the pools that are still alive then.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::{ffi, mem};
 
@@ -19,8 +20,7 @@ pub trait ExitHook: Send + Sync {
 static HOOKS: Mutex<Vec<Weak<dyn ExitHook>>> = Mutex::new(Vec::new());
 
 unsafe extern "C" {
-    /// ISO C's `atexit`. It calls back on a return from `main` and on `exit`, or when this library is unloaded. On
-    /// Windows, Rust's `process::exit` is `ExitProcess`, which skips a program's callbacks.
+    /// ISO C's `atexit`. It calls back on a return from `main` and on `exit`, or when this library is unloaded.
     safe fn atexit(callback: extern "C" fn()) -> ffi::c_int;
 }
 
@@ -32,7 +32,10 @@ fn hooks() -> MutexGuard<'static, Vec<Weak<dyn ExitHook>>> {
 pub fn register(hook: Weak<dyn ExitHook>) {
     static REGISTRATION: OnceLock<ffi::c_int> = OnceLock::new();
     if cfg!(any(unix, windows)) {
-        fork::get_or_init(&REGISTRATION, || atexit(run_hooks));
+        fork::get_or_init(&REGISTRATION, || {
+            Native::at_direct_exit(run_hooks);
+            atexit(run_hooks)
+        });
     }
     without_forks(|| {
         let mut hooks = hooks();
@@ -42,6 +45,11 @@ pub fn register(hook: Weak<dyn ExitHook>) {
 }
 
 extern "C" fn run_hooks() {
+    // The process may call this twice as it ends. Relaxed: the flag publishes nothing.
+    static HAS_RUN: AtomicBool = AtomicBool::new(false);
+    if HAS_RUN.swap(true, Ordering::Relaxed) {
+        return;
+    }
     // A killed thread never releases its lock, and may have left what that lock guards half changed.
     if Native::is_last_thread() && fork::is_any_lock_held() {
         return warn(format_args!("the process ended in the middle of a call; no model or profile is saved"));

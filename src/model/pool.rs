@@ -16,8 +16,7 @@ impl ThreadPoolBuilder {
     /// Loads and saves models, loop costs and kappas in `dir`, whatever `GRANULE_MODEL_DIR` says.
     ///
     /// They are saved when the pool is dropped, when the process exits normally, and by
-    /// [`ThreadPool::save`](crate::ThreadPool::save). A file that cannot be read or written costs one warning. On
-    /// Windows, `std::process::exit` skips the saving at exit, so save before calling it.
+    /// [`ThreadPool::save`](crate::ThreadPool::save). A file that cannot be read or written costs one warning.
     pub fn model_dir(mut self, dir: impl Into<PathBuf>) -> Self {
         self.store.place = Place::Dir(dir.into());
         self

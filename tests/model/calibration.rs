@@ -52,7 +52,7 @@ mod output {
     use granule::model;
 
     use super::*;
-    use crate::processes::{assert_warns_once, child, is_child, warnings};
+    use crate::processes::{assert_warns_once, warnings};
 
     #[test]
     fn a_frozen_run_warns_once_and_only_if_it_must_guess() {

@@ -10,7 +10,7 @@ use granule::raw::{KAPPA_SYMBOL, KappaPrior, Saved, folder};
 use granule::{ThreadPool, ThreadPoolBuilder};
 use granule_runtime::{AsRawPool, global};
 
-use crate::processes::{assert_warns_once, child, is_child, warnings};
+use crate::processes::{assert_warns_once, warnings};
 use crate::support::*;
 
 fn start_in_other() {

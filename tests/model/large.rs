@@ -11,7 +11,7 @@ use granule::ThreadPool;
 use granule::model::{self, Kind, MAX_FILE_BYTES, MAX_ROWS, Store, Work};
 use granule::raw::folder;
 
-use crate::processes::{assert_warns_once, child, is_child};
+use crate::processes::assert_warns_once;
 use crate::support::*;
 
 /// Saves a model with a calibrated row for each size from 1 to `rows`, each of them followed by `padding` in the text, and a

@@ -12,22 +12,6 @@ use granule::{ThreadPool, ThreadPoolBuilder};
 
 use crate::support::*;
 
-pub fn is_child() -> bool {
-    env::var_os("GRANULE_TEST_CHILD").is_some()
-}
-
-pub fn child(dir: &Path) -> Command {
-    // Under an emulator, that has to start it.
-    let mut words =
-        env::var_os("GRANULE_TEST_RUNNER").into_iter().chain([env::current_exe().unwrap().into()]);
-    let mut command = Command::new(words.next().unwrap());
-    command.args(words);
-    command.args([thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
-    command.stdout(Stdio::piped());
-    command.envs([("GRANULE_TEST_CHILD", "1"), ("GRANULE_NUM_THREADS", "1")]).env("GRANULE_MODEL_DIR", dir);
-    command
-}
-
 /// Expects success, and gives the lines of standard error.
 #[track_caller]
 pub fn warnings(command: &mut Command) -> Vec<String> {

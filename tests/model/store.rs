@@ -201,6 +201,17 @@ fn a_save_adds_to_a_file_however_it_was_written() {
 }
 
 #[test]
+fn process_exit_saves() {
+    if is_child() {
+        record(granule::ThreadPool::global(), "op", 4, 1.0);
+        std::process::exit(3);
+    }
+    let dir = tempfile::tempdir().unwrap();
+    assert_eq!(child(dir.path()).output().unwrap().status.code(), Some(3));
+    assert_eq!(samples(dir.path(), "op"), 4);
+}
+
+#[test]
 fn a_lone_pool_saves_exactly_what_it_has_learned() {
     let (dir, random) = (tempfile::tempdir().unwrap(), &mut fastrand::Rng::with_seed(4));
     for _ in 0..20 {

@@ -1,7 +1,8 @@
 //! What these tests share.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, thread};
 
 use granule::model::{Arch, Format, HeapModel, Kind, ModelFile, Prediction, Store, Terms, Work};
 use granule::{ThreadPool, ThreadPoolBuilder};
@@ -132,4 +133,21 @@ pub fn samples(dir: &Path, symbol: &str) -> u64 {
 #[cfg(unix)]
 pub fn file_of(dir: &Path, symbol: &str) -> PathBuf {
     Store::new(dir).path().join(format!("{symbol}.json"))
+}
+
+pub fn is_child() -> bool {
+    env::var_os("GRANULE_TEST_CHILD").is_some()
+}
+
+/// Runs the current test again in another process, whose model folder is `dir`.
+pub fn child(dir: &Path) -> Command {
+    // Under an emulator, that has to start it.
+    let mut words =
+        env::var_os("GRANULE_TEST_RUNNER").into_iter().chain([env::current_exe().unwrap().into()]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command.args([thread::current().name().unwrap(), "--exact", "--include-ignored", "--nocapture"]);
+    command.stdout(Stdio::piped());
+    command.envs([("GRANULE_TEST_CHILD", "1"), ("GRANULE_NUM_THREADS", "1")]).env("GRANULE_MODEL_DIR", dir);
+    command
 }
