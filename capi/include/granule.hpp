@@ -431,6 +431,9 @@ T parallel_reduce(First first, Last last, T identity, const Body &body, const Co
       const Index start = shared.items[from], end = shared.items[to];
       T &partial = shared.partials.open(*static_cast<Cell *>(cell));
       if constexpr (std::is_invocable_v<const Body &, Index>) {
+        using Combined = std::decay_t<std::invoke_result_t<const Combine &, T, std::invoke_result_t<const Body &, Index>>>;
+        static_assert(!std::is_integral_v<T> || !std::is_floating_point_v<Combined>,
+                      "an integer identity would cut off each fraction: write 0.0, not 0");
         T total = std::move(partial);
         for (Index i = start; i < end; i++) {
           T next = shared.combine(std::move(total), own(Index(i)));
