@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use granule_cli::futhark::library::Library;
-use granule_codegen::futhark::recover_atomics;
+use granule_codegen::futhark::{avoid_miscompiled, recover_atomics};
 use granule_codegen::{Error, Form, Program};
 
 use self::c_compiler::CCompiler;
@@ -79,6 +79,7 @@ fn located(path: &Path, error: &Error) -> anyhow::Error {
 
 fn read_ir(path: &Path) -> Result<Program> {
     let mut program = Program::parse(&text::read(path)?).map_err(|error| located(path, &error))?;
+    avoid_miscompiled(&mut program).map_err(|error| located(path, &error))?;
     recover_atomics(&mut program);
     Ok(program)
 }

@@ -62,7 +62,7 @@ fn a_backtrace_has_every_caller_and_the_files_name_as_it_is() {
 
 #[test]
 #[ignore = "needs Futhark, gcc and the C library"]
-fn a_histogram_that_futhark_miscompiles_is_refused_both_ways_and_the_remedy_works() {
+fn a_histogram_that_futhark_miscompiles_is_refused_every_way_and_the_remedy_works() {
     let shop = Workshop::new();
     let program = "def main (n: i64) (is: [n]i64) =
         let add (a, b) (c, d) = (a + c, i64.max b d)
@@ -71,6 +71,9 @@ fn a_histogram_that_futhark_miscompiles_is_refused_both_ways_and_the_remedy_work
     let refusal = shop.compile("p.fut");
     assert!(!refusal.err.contains("granule-cc"), "{refusal:?}");
     refusal.fails_with(1, "Pass `opaque values`");
+    let text = shop.run("futhark dev --mc-mem --compile-imp-multicore p.fut", "").succeeds().text();
+    shop.write("printed.imp", text);
+    shop.compile("printed.imp").fails_with(1, "Pass `opaque values`");
     shop.run("futhark multicore --library p.fut -o theirs", "").succeeds();
     run(shop.command(GRANULE).args(["futhark", "patch", "theirs.c"]), "")
         .fails_with(1, "Pass `opaque values`");

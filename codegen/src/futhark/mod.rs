@@ -29,13 +29,22 @@ pub fn import(release: Release, text: &str, c: &str) -> Result<Program, Error> {
     // Loops are marked by their bare atomics, so this comes before those are completed.
     atomics::mark_loops(&mut program);
     c_source::complete(&mut program, c)?;
-    nested::drop_faulty_versions(&mut program);
-    if let Some(histogram) = bodies(&mut program).find_map(|body| histograms::find_miscompiled(body)) {
-        return Err(histogram.at.error(MISCOMPILED_HISTOGRAM));
-    }
+    avoid_miscompiled(&mut program)?;
     recover_atomics(&mut program);
     crate::check::check(&program)?;
     Ok(program)
+}
+
+/// Removes the nested versions that Futhark may have miscompiled, which leaves each result as it should be. [`import`]
+/// does this itself.
+///
+/// # Errors
+///
+/// [`MISCOMPILED_HISTOGRAM`], for one that has no other version.
+pub fn avoid_miscompiled(program: &mut Program) -> Result<(), Error> {
+    nested::drop_faulty_versions(program);
+    let histogram = bodies(program).find_map(|body| histograms::find_miscompiled(body));
+    histogram.map_or(Ok(()), |histogram| Err(histogram.at.error(MISCOMPILED_HISTOGRAM)))
 }
 
 /// Removes each bare `AtomicOp` whose meaning the text around it shows, for Futhark's text without its C.
