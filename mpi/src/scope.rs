@@ -71,7 +71,7 @@ impl Ranks {
     ///
     /// If `op` fails, receives that do not begin within a second are withdrawn: their views are not written, and
     /// what is sent later goes to the next receive with that tag. MPI cannot withdraw a send, so those are still
-    /// waited for, as in [`send`](Self::send).
+    /// waited for. If that takes over 30 seconds the whole job is aborted, since the peers may have failed too.
     ///
     /// # Panics
     ///

@@ -200,7 +200,7 @@ impl ActiveExchange<'_> {
 impl Drop for ActiveExchange<'_> {
     /// Finishes the exchange during a panic. Otherwise `run` forgets this value.
     fn drop(&mut self) {
-        let grace = GracePeriod::start();
+        let grace = GracePeriod::after_panic();
         // If MPI has ended, so has its use of the tensor.
         let _ = self.engine.advance_until(|| {
             grace.abort_if_over();

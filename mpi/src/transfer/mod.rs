@@ -63,18 +63,30 @@ const SPINS: u32 = 2048;
 /// then not left with a send that nobody takes.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// The time that a panic has to finish the messages that it cannot withdraw. MPI cannot be made to let go of
+/// The time that a panic or an error has to finish the messages that it cannot withdraw. MPI cannot be made to let go of
 /// their views, so the whole job is aborted if they do not end in time.
-struct GracePeriod(Instant);
+struct GracePeriod {
+    end: Instant,
+    cause: &'static str,
+}
 
 impl GracePeriod {
-    fn start() -> Self {
-        Self(Instant::now() + Duration::from_secs(5))
+    fn after_panic() -> Self {
+        Self { end: Instant::now() + Duration::from_secs(5), cause: "a panic" }
+    }
+
+    /// It is longer, as a program may go on after an error, and its peer may only be behind.
+    fn after_error() -> Self {
+        Self { end: Instant::now() + Duration::from_secs(30), cause: "an error" }
     }
 
     fn abort_if_over(&self) {
-        if Instant::now() > self.0 {
-            let _ = writeln!(io::stderr(), "granule: ending the job, as a panic left transfers unfinished");
+        if Instant::now() > self.end {
+            let _ = writeln!(
+                io::stderr(),
+                "granule: ending the job, as {} left transfers unfinished",
+                self.cause
+            );
             message::abort_job();
         }
     }
@@ -204,24 +216,20 @@ impl Engine {
     }
 
     /// Ends a scope after an error, when its peers may never do their part. Receives that do not begin within
-    /// [`LINGER`] are withdrawn, and the rest are finished.
+    /// [`LINGER`] are withdrawn, and the rest get their [`GracePeriod`].
     #[cold]
     pub(crate) fn give_up(&self, scope_id: ScopeId) {
-        let start = Instant::now();
-        self.wind_down(scope_id, || start.elapsed() > LINGER);
+        self.wind_down(scope_id, LINGER, GracePeriod::after_error());
     }
 
-    /// Like `give_up`, during a panic. Receives do not linger, and the rest get only their [`GracePeriod`].
+    /// Like `give_up`, during a panic. Receives do not linger.
     #[cold]
     pub(crate) fn abandon(&self, scope_id: ScopeId) {
-        let grace = GracePeriod::start();
-        self.wind_down(scope_id, || {
-            grace.abort_if_over();
-            true
-        });
+        self.wind_down(scope_id, Duration::ZERO, GracePeriod::after_panic());
     }
 
-    fn wind_down(&self, scope_id: ScopeId, may_withdraw: impl Fn() -> bool) {
+    fn wind_down(&self, scope_id: ScopeId, linger: Duration, grace: GracePeriod) {
+        let start = Instant::now();
         let mut table = self.table.borrow_mut();
         let is_underway = |state: &mut State| match state {
             State::Sending(_) => true,
@@ -230,9 +238,10 @@ impl Engine {
         };
         // If MPI has ended, so has its use of the views.
         let _ = table.advance_until(|table| {
+            grace.abort_if_over();
             // Receives stay open until our other transfers have ended, as the peer's sends may have to end before
             // it receives ours.
-            if may_withdraw() && !table.states(scope_id).any(is_underway) {
+            if start.elapsed() >= linger && !table.states(scope_id).any(is_underway) {
                 for state in table.states(scope_id) {
                     if let State::Receiving(incoming) = state {
                         incoming.withdraw();

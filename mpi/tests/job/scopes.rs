@@ -138,6 +138,23 @@ fn a_panic_that_cannot_get_its_view_back_ends_the_job() {
 }
 
 #[test]
+fn ranks_that_all_fail_between_sending_and_receiving_end_the_job() {
+    let output = Job::on(2).output(with_ranks(|ranks| {
+        let sent = Strided::laid_out(each_route()[1]);
+        let outcome = ranks.scope(|scope| {
+            scope.send(sent.view(), 1 - ranks.rank(), 0)?;
+            scope.send(sent.view(), 2, 0).map(drop)
+        });
+        println!("the borrow ended: {outcome:?}");
+    }));
+    let text = text(&output);
+    assert!(
+        text.contains("an error left transfers unfinished") && !text.contains("the borrow ended"),
+        "{text}"
+    );
+}
+
+#[test]
 fn an_error_withdraws_the_receives_that_nobody_answers() {
     on_ranks(&[2], |ranks| {
         let (peer, layout) = (1 - ranks.rank(), each_route()[1]);
