@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use crate::Settings;
 use crate::kernels::{ROUNDS, mix};
-use crate::measure::{compare, emit, emit_mean_and_p99, hot};
+use crate::measure::{emit, emit_mean_and_p99};
+use crate::timing::{compare, hot};
 
 /// One library's way with each case.
 pub struct Algorithms {

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use crate::Settings;
 use crate::kernels::mix;
-use crate::measure::{compare, emit, hot};
+use crate::measure::emit;
+use crate::programs::plain::join as in_turn;
+use crate::timing::{compare, hot};
 
 struct Node {
     value: u64,
@@ -75,11 +77,6 @@ joins!(ON_CHILI, chili::Scope::join, scope: &mut chili::Scope<'_>, enter_chili);
 joins!(ON_FORTE, forte::Worker::join, worker: &forte::Worker, enter_forte);
 
 static FORTE: forte::ThreadPool = forte::ThreadPool::new();
-
-#[inline(always)]
-pub fn in_turn<A, B>(a: impl FnOnce() -> A, b: impl FnOnce() -> B) -> (A, B) {
-    (a(), b())
-}
 
 fn enter_chili(op: impl FnOnce(&mut chili::Scope<'_>) -> u64) -> u64 {
     op(&mut chili::Scope::global())

@@ -13,10 +13,13 @@ mod extremes;
 mod joins;
 mod measure;
 mod peer;
+#[path = "../shared/programs/mod.rs"]
 mod programs;
 mod rayon_style;
 mod report;
 mod surprises;
+#[path = "../shared/timing.rs"]
+mod timing;
 mod workload;
 
 use std::hint::black_box;
@@ -67,7 +70,7 @@ impl Settings {
             black_box(kernels::mix(1, black_box(1_000_000)));
             start.elapsed().as_secs_f64()
         };
-        self.rounds_per_milli = (1e3 / measure::median((0..9).map(million_rounds).collect())) as u64;
+        self.rounds_per_milli = (1e3 / timing::median((0..9).map(million_rounds).collect())) as u64;
     }
 }
 
@@ -195,12 +198,12 @@ fn child(settings: Settings, arguments: &[String]) -> ExitCode {
     if job == "algorithms" {
         let library = if peer == "granule" { &algorithms::ON_GRANULE } else { &algorithms::ON_RAYON };
         let programs = match peer.as_str() {
-            "granule" => &programs::on_granule::source::PROGRAMS,
-            _ => &programs::on_rayon::source::PROGRAMS,
+            "granule" => &programs::on_granule::PROGRAMS,
+            _ => &programs::on_rayon::PROGRAMS,
         };
         let measure = || {
             algorithms::measure(library, &settings);
-            programs::measure(programs, &settings);
+            measure::programs(programs, &settings);
         };
         if peer == "rayon-in" {
             rayon::scope(|_| measure());

@@ -1,7 +1,6 @@
 //! Times one peer, in a process of its own, against the plain loop in its own language.
 //!
-//! Machine speed drifts, so each sample is paired with a baseline taken just before it, and the result is the
-//! median of the pairs' ratios. Results go to standard output as lines of `name`, ratio and plain nanoseconds.
+//! Results go to standard output as lines of `name`, ratio and plain nanoseconds.
 
 use std::process::{Command, Stdio};
 use std::thread::sleep;
@@ -12,44 +11,18 @@ use cpu_time::ProcessTime;
 use crate::Settings;
 use crate::kernels::KernelFn;
 use crate::peer::Loaded;
+use crate::programs::{Case, Programs};
+use crate::timing::{compare, hot, median, time_calls};
 use crate::workload::{Cell, Kernel, Workload};
 
 const PAUSE: Duration = Duration::from_millis(1);
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 pub fn emit(name: &str, ratio: f64, plain_nanos: f64) {
     println!("{name}\t{ratio}\t{plain_nanos}");
 }
 
-/// The mean nanoseconds of `calls` calls.
-#[inline(never)]
-fn time_calls(call: &mut impl FnMut(), calls: u32) -> f64 {
-    // The first reading after a sleep is slow.
-    let _ = std::hint::black_box(Instant::now());
-    let start = Instant::now();
-    for _ in 0..calls {
-        call();
-    }
-    start.elapsed().as_nanos() as f64 / f64::from(calls.max(1))
-}
-
 fn time(work: &mut Workload, kernel: KernelFn, calls: u32) -> f64 {
     time_calls(&mut move || work.run(kernel), calls)
-}
-
-/// Takes pairs of `sample`, the plain one first, for about `budget`. Returns the median ratio and plain time.
-pub fn compare(budget: Duration, mut sample: impl FnMut(bool) -> f64) -> (f64, f64) {
-    let (start, mut pairs) = (Instant::now(), Vec::new());
-    while pairs.len() < 3 || start.elapsed() < budget {
-        let plain = sample(true);
-        pairs.push((sample(false) / plain, plain));
-    }
-    let (ratios, plains) = pairs.into_iter().unzip();
-    (median(ratios), median(plains))
 }
 
 struct Pair {
@@ -67,20 +40,6 @@ impl Pair {
     fn compare(&mut self, budget: Duration, sample: impl Fn(&mut Workload, KernelFn) -> f64) -> (f64, f64) {
         compare(budget, |is_plain| sample(&mut self.work, if is_plain { self.plain } else { self.parallel }))
     }
-}
-
-/// Back to back: a batch to warm caches and threads, then a timed one. Calls of over 10 ms need no warming.
-pub fn hot(mut call: impl FnMut()) -> f64 {
-    let (start, mut calls) = (Instant::now(), 0);
-    while start.elapsed() < Duration::from_micros(500) {
-        let batch = calls / 4 + 1;
-        let nanos = time_calls(&mut call, batch);
-        if nanos > 1e7 {
-            return nanos;
-        }
-        calls += batch;
-    }
-    time_calls(&mut call, calls)
 }
 
 /// A pause before each call. The first call only sets the scene, unless it is long.
@@ -118,6 +77,16 @@ fn tune(pair: &mut Pair, cell: Cell, sample: fn(&mut Workload, KernelFn) -> f64)
         (median((0..repeats).map(|_| sample(&mut pair.work, pair.parallel)).collect()), cell.len / pieces)
     });
     pair.work.set_min_len(timed.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).map_or(1, |best| best.1));
+}
+
+pub fn programs(peer: &Programs, settings: &Settings) {
+    if settings.quick && settings.only.is_empty() {
+        return;
+    }
+    for case in Case::all().filter(|case| settings.selects(&format!("programs {}", case.name()))) {
+        let (ratio, plain) = case.measure(peer, settings.budget());
+        emit(&case.name(), ratio, plain);
+    }
 }
 
 /// The cases beyond the cells that one process on two threads can show.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::algorithms::{LENGTHS, SIZED};
 use crate::joins::JOINS;
-use crate::measure::median;
 use crate::peer;
+use crate::timing::median;
 use crate::workload::Cell;
 
 #[derive(Clone, Copy)]
@@ -161,7 +161,7 @@ impl<'a> Results<'a> {
             |name: &str| ["rayon", "rayon-in"].iter().filter_map(|peer| ratio(peer, name)).reduce(f64::min);
         self.header("Algorithms, hot", "target");
         let sized = SIZED.iter().flat_map(|name| LENGTHS.map(|len| format!("{name} {len}")));
-        for name in sized.chain(crate::programs::names()) {
+        for name in sized.chain(crate::programs::Case::all().map(|case| case.name())) {
             let like_plain = self.get("granule", &name).map(|ours| 1.10 + 40.0 / ours.plain_nanos);
             // A gap of under 20% in one cell is a tie.
             let target = like_plain.map(|most| best_rayon(&name).map_or(most, |rayon| most.min(1.2 * rayon)));

@@ -12,7 +12,7 @@ use crate::Settings;
 use crate::extremes::timing::{added_nanos, mean_micros, over_plain, time};
 use crate::extremes::{Case, Figure};
 use crate::kernels::{ROUNDS, mix};
-use crate::measure::median;
+use crate::timing::median;
 
 /// Each case is called inside a new pool, where rayon is fastest.
 macro_rules! cases {

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use crate::Settings;
-use crate::measure::{compare, hot};
+use crate::timing::{compare, hot};
 
 /// The time of `parallel` over that of `plain`, and the nanoseconds of `plain`.
 pub fn over_plain<T: PartialEq + Debug>(

@@ -1,8 +1,7 @@
-//! Three programs as a rayon user would write them, with no cutoff. Each library compiles this same file.
+// Three programs as a rayon user would write them, with no cutoff. Each library compiles this same file.
 
 use std::hash::{DefaultHasher, Hasher};
 
-use super::library::*;
 use crate::programs::{Layer, Programs, Sparse};
 
 pub static PROGRAMS: Programs = Programs { solve, hash, classify };

@@ -2,7 +2,10 @@
 
 use std::slice::{Chunks, Iter, IterMut, Windows};
 
-pub use crate::joins::in_turn as join;
+#[inline(always)]
+pub fn join<A, B>(a: impl FnOnce() -> A, b: impl FnOnce() -> B) -> (A, B) {
+    (a(), b())
+}
 
 pub trait Plain<T> {
     fn par_iter(&self) -> Iter<'_, T>;
