@@ -29,7 +29,7 @@ jobs:
     steps:
       # Tests compare files byte for byte.
       - run: git config --global core.autocrlf false
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update
       - run: cargo test --locked --workspace
       - run: cargo run --locked --release --example pyramid
@@ -43,6 +43,6 @@ jobs:
     container: rust:1.95.0-bookworm
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - run: rustup component add clippy
       - run: .ci/cross features budget firmware wasm windows windows-capi windows-codegen arm macos
