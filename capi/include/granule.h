@@ -544,7 +544,8 @@ typedef int (*granule_version_fn)(void *data, granule_plan *plan, int64_t length
 
 /**
  * Runs the items from `start` up to `end`. A `worker` id belongs to one thread at a time, across all of a hosted
- * context's callers, and nested calls keep it. Freestanding, every caller is worker 0.
+ * context's callers, and nested calls keep it. While one of those waits, another caller's work may run under the id.
+ * Freestanding, every caller is worker 0.
  */
 typedef int (*granule_subtask_fn)(void *data, int64_t start, int64_t end, int subtask, int worker);
 

@@ -47,7 +47,8 @@ pub type VersionFn = Option<
 >;
 
 /// Runs the items from `start` up to `end`. A `worker` id belongs to one thread at a time, across all of a hosted
-/// context's callers, and nested calls keep it. Freestanding, every caller is worker 0.
+/// context's callers, and nested calls keep it. While one of those waits, another caller's work may run under the id.
+/// Freestanding, every caller is worker 0.
 pub type SubtaskFn = Option<
     unsafe extern "C" fn(data: *mut c_void, start: i64, end: i64, subtask: c_int, worker: c_int) -> c_int,
 >;

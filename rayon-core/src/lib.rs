@@ -2,7 +2,7 @@
 //!
 //! ```toml
 //! [patch.crates-io]
-//! rayon-core = { git = "URL of Granule's repository" }
+//! rayon-core = { path = "../granule/rayon-core" }
 //! ```
 //!
 //! The names and their meaning are rayon's, so rayon's documentation applies. `docs/from-rayon.md` in Granule's repository

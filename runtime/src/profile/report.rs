@@ -13,7 +13,7 @@ use granule_text::{Printable, Time};
 pub struct Report {
     /// The call sites, that with the most work first.
     pub sites: Vec<SiteReport>,
-    /// The threads, by index. All callers from outside the pool count as thread 0.
+    /// The threads, by index. A caller from outside the pool counts under the index that it had for its call.
     pub workers: Vec<WorkerReport>,
 }
 
