@@ -2,7 +2,8 @@
 //!
 //!     cargo bench --features devices --bench scale [-- NAME...]
 //!
-//! It needs 4 GB of memory.
+//! Time should grow tenfold, 11.4-fold for a sort, and 32-fold for Cholesky. The samples are not paired, so they move by a
+//! third between runs. It needs 4 GB of memory.
 
 #[path = "../examples/cholesky/factor.rs"]
 mod factor;

@@ -1,4 +1,6 @@
 //! Leaves one size out of each series of at least four, and predicts its mean from the others.
+//!
+//! The baseline is our own implementation of StarPU's linear fit.
 
 use std::collections::BTreeSet;
 use std::fs;

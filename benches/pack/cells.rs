@@ -1,4 +1,10 @@
 //! What is measured, and the targets.
+//!
+//! A cell packs a strided `f32` tensor into a dense one, or unpacks it. Rows are padded by their own length, up to 16 elements.
+//!
+//! Memory bounds the short rows of a large tensor: their padding is fetched too, and unpacking must read each cache line that
+//! it writes. The rows of an odd transpose do not start on cache lines, so vectors straddle lines and cannot be written past the
+//! cache. In the halo face across x, every second element is on another page.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! Pack and unpack, against a `memcpy` for each row, ndarray and NumPy. `docs/performance.md` gives the method.
+//! Pack and unpack, against a `memcpy` for each row, ndarray and NumPy. The peers run on one thread.
 //!
 //!     cargo bench --bench pack -- [--quick] [--only TEXT,TEXT] [--alone]
 //!

@@ -1,4 +1,8 @@
 //! Sorts, `filter` with `collect`, scan and several callers: the cases that only rayon can be given too.
+//!
+//! Rayon has no scan, so it is given the usual one in two passes. Three cases vary between runs for reasons outside either
+//! library. A large `filter` depends on whether glibc maps its result afresh. The result of a short `scan` crosses between the
+//! cores' caches after the call, where the pool cannot see that cost. And a short sort depends on where the linker puts it.
 
 use std::hint::black_box;
 use std::sync::Barrier;

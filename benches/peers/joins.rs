@@ -1,4 +1,7 @@
 //! Recursions through `join`, which are all that chili and forte can be given.
+//!
+//! No tree has a cutoff. Those two libraries share work only at a heartbeat, so their joins cost less, and a comb gains
+//! nothing from them.
 
 use std::hint::black_box;
 use std::num::NonZero;

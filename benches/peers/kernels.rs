@@ -1,4 +1,6 @@
 //! The work that every peer is given, and its plain loops. `foreign/kernels.h` says the same in C.
+//!
+//! `sum` adds `u64`s, `saxpy` is on `f32`s, and `map` and `nested` have items of about 20 ns.
 
 use std::slice;
 

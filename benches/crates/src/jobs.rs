@@ -1,4 +1,6 @@
 //! The jobs, each written as a user of its crate would write it.
+//!
+//! On one thread, a small job takes 1 to 20 µs, a medium one 100 to 500 µs and a large one over 5 ms, where the crate allows.
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};

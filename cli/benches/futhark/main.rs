@@ -1,5 +1,6 @@
-//! The same generated C on Futhark's scheduler and on Granule's. It needs `futhark` on the PATH, and
-//! `docs/performance.md` gives the method.
+//! The same generated C on Futhark's scheduler and on Granule's. It needs `futhark` on the PATH.
+//!
+//! A cell is one program at one size, called as a library on two threads, and has fresh processes.
 //!
 //!     cargo bench -p granule-cli --bench futhark -- [--build | --measure] [--group NAME] [--only TEXT]
 

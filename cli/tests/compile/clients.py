@@ -1,12 +1,14 @@
 """Calls entries_and_errors.fut through futhark-server and futhark-ffi."""
 
+from collections.abc import Callable
+
 import _boxes
 import futhark_server
 import numpy as np
 from futhark_ffi import Futhark
 
 
-def fails(error, call, *arguments):
+def fails(error: type[Exception], call: Callable[..., object], *arguments: object) -> bool:
     try:
         call(*arguments)
     except error as raised:

@@ -2,6 +2,17 @@
 //!
 //! A row that scales badly is marked, but is no failure: the machine is only a model. A hang or a wrong result is.
 //!
+//! Memory bandwidth, NUMA, the loops' own data and overlapping cache misses are not modelled. Nor is a timed sleep, so the pool
+//! has no watcher. A harmless change, such as the order of two loads, can move a short case by 5%.
+//!
+//! These limit the speed-up on the most cores:
+//!
+//! - A row of a triangle or a picture cannot be split.
+//! - Threads enter and leave a loop by passing one cache line in turn, and some core is nearly always preempted at the end.
+//! - A few inner loops compete for threads, as each asks for all of them. Many run out of the 64 loop slots.
+//! - A waiting thread helps only with what it waits for, so a `join` tree steals often, and a preempted thread holds up all
+//!   that wait for it.
+//!
 //! Usage: `granule-simulation [WORD...]`, which runs the rows whose names contain every word.
 
 mod cache;

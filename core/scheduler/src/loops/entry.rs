@@ -1,4 +1,7 @@
 //! The start of every loop, and the whole of a tiny one. This is inlined into the user's code.
+//!
+//! What a tiny loop adds to a plain one is finding its site, reading the floating-point mode, and offering its rest before each
+//! of its parts. From outside the pool it also takes a thread index and a job queue, with three atomic operations.
 
 use super::adaptive;
 use super::body::{Flow, Folder, LoopBody, LoopCursor, Remaining};
