@@ -9,6 +9,7 @@ use granule_scheduler::raw::{self, Order, PoolLocator, Reach, ThreadContext};
 use granule_scheduler::{BroadcastContext, Scope, ScopeFifo};
 
 use crate::current::{Yield, here};
+use crate::tasks::mark_broadcast;
 
 /// A pool of threads, made by a [`ThreadPoolBuilder`](crate::ThreadPoolBuilder). Dropping it does not wait: its threads
 /// end once its detached tasks have.
@@ -104,6 +105,7 @@ impl ThreadPool {
         OP: Fn(BroadcastContext<'_>) -> R + Sync,
         R: Send,
     {
+        mark_broadcast();
         raw::broadcast(here().on(&self.inner.pool()), op)
     }
 
@@ -112,6 +114,7 @@ impl ThreadPool {
     where
         OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
     {
+        mark_broadcast();
         self.inner.spawn_broadcast(op);
     }
 

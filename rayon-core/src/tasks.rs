@@ -64,14 +64,15 @@ where
     CURRENT.owned().spawn(Order::Fifo, func);
 }
 
-/// Calls `op` once on each of the pool's own threads, and returns the results by thread index. From then on, only those
-/// threads run the pool's work.
+/// Calls `op` once on each of the pool's own threads, and returns the results by thread index. In a program that
+/// contains a call to this, only a pool's own threads run its work.
 #[track_caller]
 pub fn broadcast<OP, R>(op: OP) -> Vec<R>
 where
     OP: Fn(BroadcastContext<'_>) -> R + Sync,
     R: Send,
 {
+    mark_broadcast();
     raw::broadcast(here(), op)
 }
 
@@ -80,5 +81,12 @@ pub fn spawn_broadcast<OP>(op: OP)
 where
     OP: Fn(BroadcastContext<'_>) + Send + Sync + 'static,
 {
+    mark_broadcast();
     CURRENT.owned().spawn_broadcast(op);
+}
+
+/// Has the linker keep the mark. Only generic functions may call this, or every program would have it.
+#[inline(always)]
+pub(crate) fn mark_broadcast() {
+    std::hint::black_box(&granule_broadcast_mark::MARK);
 }

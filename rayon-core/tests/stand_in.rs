@@ -6,11 +6,16 @@ use std::{io, thread};
 
 use rayon_core::{
     ThreadPool, ThreadPoolBuilder, Yield, current_thread_has_pending_tasks, current_thread_index, join,
-    join_context, scope, spawn, spawn_broadcast, spawn_fifo, yield_local, yield_now,
+    join_context, scope, spawn, spawn_fifo, yield_local, yield_now,
 };
 
 fn pool(threads: usize) -> ThreadPool {
     ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+}
+
+#[test]
+fn callers_work_in_a_program_without_a_broadcast() {
+    assert_eq!(pool(2).install(|| thread::current().id()), thread::current().id());
 }
 
 #[test]
@@ -20,8 +25,6 @@ fn both_front_ends_share_one_pool() {
     for (ours, theirs) in [granule::join(index, || ()).0, join(index, || ()).0] {
         assert!(ours.is_some() && ours == theirs);
     }
-    let threads = |_: rayon_core::BroadcastContext<'_>| thread::current().id();
-    assert_eq!(rayon_core::broadcast(threads), granule::broadcast(threads));
     assert_eq!(pool(7).install(granule::current_num_threads), 7);
     assert!(ThreadPoolBuilder::new().build_global().is_err());
 }
@@ -57,8 +60,6 @@ fn a_thread_that_yields_runs_what_it_waits_for() {
             wait();
             scope(|scope| (scope.spawn(|_| finish()), wait()));
             join(wait, finish);
-            spawn_broadcast(move |_| finish());
-            wait();
         });
     }
 }
@@ -114,7 +115,6 @@ fn the_current_thread_can_be_worker_0() {
     let work = move || {
         let pool = adopt().unwrap();
         assert_eq!((pool.current_thread_index(), rayon_core::current_num_threads()), (Some(0), 3));
-        assert_eq!(rayon_core::broadcast(|_| thread::current().id())[0], thread::current().id());
         assert!(adopt().is_err());
     };
     thread::spawn(work).join().unwrap();

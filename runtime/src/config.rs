@@ -5,6 +5,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use granule_platform_std::{HostJob, System, system_of};
 use granule_scheduler::raw::MAX_THREADS;
@@ -90,8 +91,16 @@ impl Config {
             || self.start_handler.is_some()
             || self.exit_handler.is_some()
             || self.follows_rayon && env::var_os("RUST_MIN_STACK").is_some()
-            || VARIABLE.read_switch() == Some(true)
+            || VARIABLE.read_switch().unwrap_or(self.follows_rayon && HAS_BROADCAST.load(Ordering::Relaxed))
     }
+}
+
+/// `Relaxed`: it is written as the program is loaded, before any other code here can run.
+static HAS_BROADCAST: AtomicBool = AtomicBool::new(false);
+
+/// Has the callers of the pools that follow rayon hand over. `granule-broadcast-mark` says when it is called, and why.
+pub extern "C" fn expect_broadcast() {
+    HAS_BROADCAST.store(true, Ordering::Relaxed);
 }
 
 /// What rayon's variables ask for, or 0. As in rayon, a malformed value is ignored in silence.

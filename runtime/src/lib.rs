@@ -20,7 +20,7 @@ mod threads;
 
 pub use granule_platform_std::HostJob;
 
-pub use self::config::Config;
+pub use self::config::{Config, expect_broadcast};
 pub use self::current::{Current, StartGlobal, current_thread_index, join_sequentially, with_entered};
 pub use self::error::ThreadPoolBuildError;
 pub use self::growth::num_threads;
