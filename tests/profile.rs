@@ -80,6 +80,15 @@ fn a_shared_loop_is_broken_down_by_worker() {
 }
 
 #[test]
+fn a_shared_loop_that_no_thread_joins_has_no_steals() {
+    let pool = granule::ThreadPoolBuilder::new().num_threads(4).host(drop).build().unwrap();
+    pool.profiler().start();
+    pool.install(|| (0..100).into_par_iter().with_schedule(Schedule::Static).for_each(drop));
+    let report = pool.profiler().report();
+    assert_eq!((report.sites[0].inline_runs, report.sites[0].steals), (1, 0));
+}
+
+#[test]
 fn steals_joins_and_scopes_are_counted() {
     let pool = pool(2);
     pool.profiler().start();

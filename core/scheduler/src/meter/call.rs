@@ -229,7 +229,9 @@ impl<'a> Meter<'a> {
 
     pub(crate) fn counts(&self) -> Counts {
         let (items, steals) = self.counted.get();
-        Counts { steals, ..Counts::of_caller(items, self.call.threads > 1) }
+        // A caller that no thread came to help has taken the others' ranges, but from nobody.
+        let had_help = self.call.threads > 1;
+        Counts { steals: if had_help { steals } else { 0 }, ..Counts::of_caller(items, had_help) }
     }
 
     fn learn(&self) {
