@@ -10,6 +10,7 @@ pub use granule_core::raw::{KappaPrior, LoopKey};
 pub use granule_core::text;
 pub use granule_platform_std::clock_name;
 pub use granule_runtime::Native;
+pub use granule_runtime::profile::label_of_join_in_rayon;
 pub use granule_store::raw::*;
 
 pub use crate::model::pool::{close, new_model};

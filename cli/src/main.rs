@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Inspect and manage what Granule has learned.
+/// Inspect and manage what Granule has learned, and compile Futhark programs.
 #[derive(Parser)]
 #[command(name = "granule", version, after_help = AFTER_HELP)]
 struct Cli {

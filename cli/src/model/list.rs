@@ -41,6 +41,8 @@ pub(super) fn run(args: Args, store: &StoreArgs) -> anyhow::Result<()> {
         terminal::print_json(&summaries.iter().map(Summary::to_json).collect())?;
     } else if summaries.is_empty() && args.models.is_empty() {
         terminal::note(format_args!("no models in {}", store.open()?.path().display()));
+    } else if summaries.is_empty() && failures == 0 {
+        terminal::note(format_args!("no models there; to list a store, name its folder with --dir"));
     } else {
         let mut table = Table::new(["symbol", "kind", ">rows", ">samples", ">loops", "architectures"]);
         summaries.into_iter().for_each(|summary| table.row(summary.into_cells()));

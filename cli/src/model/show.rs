@@ -6,6 +6,7 @@ use anyhow::{Context, bail};
 use granule::model::{Bus, HeapModel, Kind, Row};
 use granule::raw::{
     ExportFits, KappaPrior, LoopKey, RawSeries, RawWork, Saved, SavedLoop, StarpuFits, kind_name,
+    label_of_join_in_rayon,
 };
 use granule::raw::{RawSaved, text::Printable};
 use serde_json::{Value, json};
@@ -139,8 +140,14 @@ fn series_text(model: &mut HeapModel, index: usize) -> Option<String> {
 pub(super) fn loop_name(key: LoopKey<'_>) -> String {
     match key {
         LoopKey::Name(name) => name.into(),
+        LoopKey::Source { body, .. } if is_in_rayon(key) => label_of_join_in_rayon(body),
         LoopKey::Source { file, line, column, .. } => format!("{file}:{line}:{column}"),
     }
+}
+
+/// All of rayon's loops are joins at a few places in its source, so neither their place nor their length says anything.
+fn is_in_rayon(key: LoopKey<'_>) -> bool {
+    matches!(key, LoopKey::Source { body, .. } if body.starts_with("rayon::"))
 }
 
 pub(super) fn in_source_order(loops: &[SavedLoop]) -> Vec<&SavedLoop> {
@@ -153,9 +160,12 @@ fn loops_table(loops: &[SavedLoop]) -> Table {
     let mut table = Table::new(["loop", ">items", ">one thread", ">an item", ">shared"]);
     for saved in in_source_order(loops) {
         let (prior, items) = (saved.prior, 1_u64 << saved.prior.log2_len);
-        let each = time(prior.work as f64 / 1e3 / items as f64);
+        let (items, each) = match is_in_rayon(saved.key()) {
+            true => Default::default(),
+            false => (items.to_string(), time(prior.work as f64 / 1e3 / items as f64)),
+        };
         let shared = if prior.wide == 0 { String::new() } else { nanos(prior.wide) };
-        table.row([loop_name(saved.key()), items.to_string(), nanos(prior.work), each, shared]);
+        table.row([loop_name(saved.key()), items, nanos(prior.work), each, shared]);
     }
     table
 }

@@ -61,6 +61,26 @@ fn show_prints_a_table_json_or_starpus_text() {
 }
 
 #[test]
+fn show_names_a_rayon_loop_by_the_users_function() {
+    let home = Home::new();
+    let body = "rayon::iter::plumbing::helper<rayon::iter::sum::SumConsumer, u64, app::steps, closure>";
+    let entry = serde_json::json!({"file": "mod.rs", "line": 410, "column": 47, "body": body, "log2_len": 1,
+        "work_ns": 5000, "wide_ns": 0, "halvings": 0, "threads": 2});
+    let file =
+        serde_json::json!({"format": "granule-model", "version": 1, "symbol": "app", "loops": [entry]});
+    fs::write(home.path("app.json"), file.to_string()).unwrap();
+    assert_has(&home.run(&["model", "show", "./app.json"]), &["app::steps (sum) 5.000 µs"]);
+}
+
+#[test]
+fn list_says_that_a_named_folder_has_no_models() {
+    let home = Home::new();
+    home.learn("op");
+    let output = home.command(&["model", "list", "./store"]).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["no models there", "--dir"]);
+}
+
+#[test]
 fn show_reads_what_firmware_printed_among_other_lines() {
     let (home, report) = (Home::new(), fs::read_to_string(data("v1/everything.json")).unwrap());
     let log = format!("booting\n{}hart 1 done\n{report}OK\n", report.replace("81000", "99000"));

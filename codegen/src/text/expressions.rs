@@ -19,7 +19,11 @@ impl Parser<'_> {
             Expr::apply(operator, self.operands(operator, depth + 1)?)
         } else {
             let name = self.text.name().map_err(|_| self.text.expected("an expression"))?;
-            ensure!(!self.text.line_goes_on_with("("), at, "`{name}` is no operator or built-in function");
+            ensure!(
+                !self.text.line_goes_on_with("("),
+                at,
+                "`{name}` is no operator or built-in function; an operator's name ends in its width, and your own function needs `call`"
+            );
             self.resolve(&name, at)?.into()
         };
         Ok(expr.placed(at))

@@ -25,8 +25,8 @@ pub(super) fn of(origin: Origin) -> Label {
 }
 
 /// The user's functions and the operation, as in `app::main (for_each)`; or, if there are none, the operation and the
-/// first type that is not rayon's, as in `rayon (sum of u32)`.
-fn of_join_in_rayon(mut type_name: &str) -> String {
+/// first type that is not rayon's, as in `rayon (sum of u32)`. It reads a saved key as well as a whole type name.
+pub fn of_join_in_rayon(mut type_name: &str) -> String {
     let (mut functions, mut operation, mut items) = (Vec::new(), "join", String::new());
     let (mut previous, mut method) = ("", "");
     while let Some(path) = take_path(&mut type_name) {

@@ -17,6 +17,7 @@ use std::{fmt, io};
 use granule_platform_std::System;
 use granule_scheduler::raw::{HeapPool, RawPool};
 
+pub use self::label::of_join_in_rayon as label_of_join_in_rayon;
 use self::recorder::Recorder;
 pub use self::report::{Report, SiteReport, SiteWorkerReport, WorkerReport};
 use crate::exit;
