@@ -25,6 +25,8 @@ export async function start(module, options = {}) {
   if (!node && !globalThis.crossOriginIsolated) {
     throw new Error("threads need the headers Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp");
   }
+  const unknown = Object.keys(options).find((name) => !["threads", "stackBytes", "memory", "imports"].includes(name));
+  if (unknown) throw new TypeError(`there is no option ${unknown}`);
   const { threads = node ? node.availableParallelism() : navigator.hardwareConcurrency, stackBytes = 1 << 20 } = options;
   if (!Number.isInteger(threads) || threads < 1 || threads > 4096) throw new RangeError("there are 1 to 4096 threads");
   if (!Number.isInteger(stackBytes) || stackBytes < 1 << 16 || stackBytes > 1 << 30) throw new RangeError("a stack has 64 KiB to 1 GiB");

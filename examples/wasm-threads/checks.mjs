@@ -2,6 +2,8 @@
 import { start } from "./granule.mjs";
 
 export async function check(module) {
+  const refusal = await start(module, { thread: 2 }).catch(String);
+  if (refusal !== "TypeError: there is no option thread") throw new Error("a misspelt option was accepted");
   const { exports, stop } = await start(module, { threads: 2 });
   exports.check_the_port();
   const millisAnItem = millisOf(exports.plain_sum, 100_000, 10) / 100_000;

@@ -154,10 +154,12 @@ static void run_task(void *parameter) {
 int granule_freertos_spawn(void (*run)(void *argument), const void *argument, size_t bytes, size_t numbers,
                            size_t stack_bytes, uint32_t priority) {
   configSTACK_DEPTH_TYPE depth = (configSTACK_DEPTH_TYPE)(stack_bytes / sizeof(StackType_t));
-  if (depth != stack_bytes / sizeof(StackType_t) || depth < configMINIMAL_STACK_SIZE + LEAST_STACK_BYTES / sizeof(StackType_t) ||
-      priority >= configMAX_PRIORITIES || numbers > GRANULE_FREERTOS_TASKS || GRANULE_FREERTOS_IN_INTERRUPT()) {
-    return GRANULE_FREERTOS_REFUSED;
+  if (depth != stack_bytes / sizeof(StackType_t) || depth < configMINIMAL_STACK_SIZE + LEAST_STACK_BYTES / sizeof(StackType_t)) {
+    return GRANULE_FREERTOS_BAD_STACK_SIZE;
   }
+  if (priority >= configMAX_PRIORITIES) return GRANULE_FREERTOS_BAD_PRIORITY;
+  if (numbers > GRANULE_FREERTOS_TASKS) return GRANULE_FREERTOS_TOO_MANY_TASKS;
+  if (GRANULE_FREERTOS_IN_INTERRUPT()) return GRANULE_FREERTOS_CALLED_FROM_INTERRUPT;
   struct start *start = pvPortMalloc(sizeof *start + bytes);
   if (start == NULL) return GRANULE_FREERTOS_FULL;
   start->run = run;

@@ -34,11 +34,15 @@ size_t granule_freertos_cores(void);
 
 enum {
   GRANULE_FREERTOS_STARTED,
-  /* There is no such priority, the stack is less than 2 KB over configMINIMAL_STACK_SIZE, `numbers` is over
-   * GRANULE_FREERTOS_TASKS, or this is an interrupt. */
-  GRANULE_FREERTOS_REFUSED,
   /* No number is free, or the kernel has too little memory. */
-  GRANULE_FREERTOS_FULL
+  GRANULE_FREERTOS_FULL,
+  /* The stack is less than 2 KB over configMINIMAL_STACK_SIZE, or too large for configSTACK_DEPTH_TYPE. */
+  GRANULE_FREERTOS_BAD_STACK_SIZE,
+  /* The priority is not below configMAX_PRIORITIES. */
+  GRANULE_FREERTOS_BAD_PRIORITY,
+  /* `numbers` is over GRANULE_FREERTOS_TASKS. */
+  GRANULE_FREERTOS_TOO_MANY_TASKS,
+  GRANULE_FREERTOS_CALLED_FROM_INTERRUPT
 };
 
 /* Starts a task with a number from 1 to below `numbers`, which calls `run` on a copy of the `bytes` at `argument` and then
@@ -69,14 +73,14 @@ static inline void granule_freertos_work(void *argument) {
   granule_context_work(context);
 }
 
-/* Starts one worker of `context`, which ends at `granule_context_shut_down`. Returns GRANULE_INVALID_ARGUMENT for
- * GRANULE_FREERTOS_REFUSED, and GRANULE_OUT_OF_MEMORY for GRANULE_FREERTOS_FULL. */
+/* Starts one worker of `context`, which ends at `granule_context_shut_down`. Returns GRANULE_OUT_OF_MEMORY for
+ * GRANULE_FREERTOS_FULL, and GRANULE_INVALID_ARGUMENT for the other failures above. */
 static inline int granule_freertos_start_worker(granule_context *context, size_t stack_bytes, uint32_t priority) {
   int cores = granule_context_threads(context);
   if (cores < 0) return cores;
   int outcome = granule_freertos_spawn(granule_freertos_work, &context, sizeof context, (size_t)cores, stack_bytes, priority);
-  if (outcome == GRANULE_FREERTOS_REFUSED) return GRANULE_INVALID_ARGUMENT;
-  return outcome == GRANULE_FREERTOS_STARTED ? GRANULE_OK : GRANULE_OUT_OF_MEMORY;
+  if (outcome == GRANULE_FREERTOS_FULL) return GRANULE_OUT_OF_MEMORY;
+  return outcome == GRANULE_FREERTOS_STARTED ? GRANULE_OK : GRANULE_INVALID_ARGUMENT;
 }
 #endif
 

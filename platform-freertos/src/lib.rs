@@ -23,7 +23,7 @@
 //! # #[cfg(target_os = "none")]
 //! fn start() {
 //!     set_pool(&POOL);
-//!     POOL.start(&Rtos::workers(2, 8 << 10), 2).expect("there is memory for a worker");
+//!     POOL.start(&Rtos::workers(2, 8 << 10), 2).expect("the worker starts");
 //! }
 //! ```
 
@@ -80,6 +80,7 @@ impl<C, const TASKS: usize> FreeRtos<C, TASKS> {
     }
 
     /// What starts a pool's workers on this platform, as tasks of this `priority` with so many bytes of stack.
+    /// As for any of the kernel's tasks, nothing guards that stack, so it must suit the deepest loop.
     pub const fn workers(priority: u32, stack_size: usize) -> Workers {
         Workers { numbers: TASKS, priority, stack_size }
     }
@@ -169,8 +170,11 @@ impl Threads for Workers {
             granule_freertos_spawn(run, argument, bytes, self.numbers, stack_size, self.priority)
         } {
             0 => return Ok(()),
-            1 => NoTask::Refused,
-            _ => NoTask::Full,
+            1 => NoTask::Full,
+            2 => NoTask::BadStackSize,
+            3 => NoTask::BadPriority,
+            4 => NoTask::TooManyTasks,
+            _ => NoTask::CalledFromInterrupt,
         };
         drop(ManuallyDrop::into_inner(main));
         Err(error)
@@ -187,20 +191,26 @@ impl CpuCount for Workers {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NoTask {
-    /// There is no such priority, the stack is less than 2 KB over `configMINIMAL_STACK_SIZE`, `TASKS` is over
-    /// `GRANULE_FREERTOS_TASKS`, or this is an interrupt.
-    Refused,
     /// The platform has no room for another task, or the kernel has too little memory.
     Full,
+    /// The stack is less than 2 KB over `configMINIMAL_STACK_SIZE`, or too large for `configSTACK_DEPTH_TYPE`.
+    BadStackSize,
+    /// The priority is not below `configMAX_PRIORITIES`.
+    BadPriority,
+    /// `TASKS` is over `GRANULE_FREERTOS_TASKS`.
+    TooManyTasks,
+    /// An interrupt cannot make a task.
+    CalledFromInterrupt,
 }
 
 impl fmt::Display for NoTask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Refused => {
-                "the priority is too high, the stack is too small, TASKS is over GRANULE_FREERTOS_TASKS, or this is an interrupt"
-            }
             Self::Full => "the platform has no room for another task, or the kernel has too little memory",
+            Self::BadStackSize => "the stack is less than 2 KB over configMINIMAL_STACK_SIZE, or too large",
+            Self::BadPriority => "the priority is not below configMAX_PRIORITIES",
+            Self::TooManyTasks => "TASKS is over GRANULE_FREERTOS_TASKS",
+            Self::CalledFromInterrupt => "an interrupt cannot make a task",
         })
     }
 }
