@@ -31,6 +31,10 @@ pub struct Store {
     pub(super) folder: Folder,
 }
 
+// A store only names a folder, and each file there is replaced whole, so a panic leaves nothing half changed.
+impl std::panic::UnwindSafe for Store {}
+impl std::panic::RefUnwindSafe for Store {}
+
 impl Store {
     /// The store in `dir`. Its files are in a subfolder named by `GRANULE_HOSTNAME`, or else after the processor
     /// and the number of CPUs. Nothing is created until something is saved.

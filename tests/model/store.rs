@@ -201,6 +201,13 @@ fn a_save_adds_to_a_file_however_it_was_written() {
 }
 
 #[test]
+fn a_store_can_be_used_inside_catch_unwind() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::new(dir.path());
+    assert!(std::panic::catch_unwind(|| store.path().starts_with(dir.path())).unwrap());
+}
+
+#[test]
 fn process_exit_saves() {
     if is_child() {
         record(granule::ThreadPool::global(), "op", 4, 1.0);
