@@ -1,8 +1,9 @@
-//! Warm loops allocate nothing. This is the only test in its program, as the count covers all threads.
+//! Warm loops allocate nothing. This is the only test in its program, as there is one count for all the pool's threads.
 
 mod common;
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -13,10 +14,15 @@ struct Counting;
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
+thread_local! {
+    /// It is false on the test harness's main thread, which may still be allocating when the test has begun.
+    static IS_COUNTED: Cell<bool> = const { Cell::new(false) };
+}
+
 // SAFETY: it forwards to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, Relaxed);
+        ALLOCATIONS.fetch_add(IS_COUNTED.get().into(), Relaxed);
         // SAFETY: the system allocator has the same contract as this function.
         unsafe { System.alloc(layout) }
     }
@@ -51,7 +57,10 @@ fn warm_loops_allocate_nothing() {
     let mut values: Vec<u64> = (0..20_000).collect();
     pool.install(|| {
         // Every thread has now started, and this loop slot has room for large accumulators.
-        let large = |_| [u64::from(all_started.wait().is_leader()); 512];
+        let large = |_| {
+            IS_COUNTED.set(true);
+            [u64::from(all_started.wait().is_leader()); 512]
+        };
         assert_eq!(
             (0..3).into_par_iter().map(large).reduce(|| [0; 512], |a, b| a.map(|sum| sum + b[0]))[0],
             1
@@ -64,7 +73,9 @@ fn warm_loops_allocate_nothing() {
                 0,
                 allocations_in(|| _ = values.par_iter().map(|&value| dawdle(value) as f32).sum::<f32>())
             );
-            let bins = || values.par_iter().fold(|| [0; 512], |bins, &value| [dawdle(value) + bins[0]; 512]);
+            // The schedule keeps this in the warm slot. A thread that stole the loop's rest would use one of its own.
+            let items = || values.par_iter().with_schedule(granule::Schedule::Static);
+            let bins = || items().fold(|| [0; 512], |bins, &value| [dawdle(value) + bins[0]; 512]);
             assert_eq!(0, allocations_in(|| _ = bins().reduce(|| [0; 512], |left, _| left)));
             assert_eq!(0, allocations_in(|| _ = halves(values)));
             assert_eq!(0, allocations_in(|| values.par_sort_unstable_by_key(|value| value * 7_919 % 1_009)));
