@@ -311,6 +311,13 @@ struct calls {
   }
 };
 
+/// Compiles only if a partial result of type `T` can hold a `Value`'s fraction.
+template <class T, class Value>
+constexpr void keeps_fractions() {
+  static_assert(!std::is_integral_v<T> || !std::is_floating_point_v<std::decay_t<Value>>,
+                "an integer identity would cut off each fraction: write 0.0, not 0");
+}
+
 }  // namespace detail
 
 /// A pool of threads of your own, with what it has learned.
@@ -431,9 +438,7 @@ T parallel_reduce(First first, Last last, T identity, const Body &body, const Co
       const Index start = shared.items[from], end = shared.items[to];
       T &partial = shared.partials.open(*static_cast<Cell *>(cell));
       if constexpr (std::is_invocable_v<const Body &, Index>) {
-        using Combined = std::decay_t<std::invoke_result_t<const Combine &, T, std::invoke_result_t<const Body &, Index>>>;
-        static_assert(!std::is_integral_v<T> || !std::is_floating_point_v<Combined>,
-                      "an integer identity would cut off each fraction: write 0.0, not 0");
+        detail::keeps_fractions<T, std::invoke_result_t<const Combine &, T, std::invoke_result_t<const Body &, Index>>>();
         T total = std::move(partial);
         for (Index i = start; i < end; i++) {
           T next = shared.combine(std::move(total), own(Index(i)));
@@ -443,6 +448,7 @@ T parallel_reduce(First first, Last last, T identity, const Body &body, const Co
       } else if constexpr (std::is_invocable_v<const Body &, Index, Index, T>) {
         static_assert(!std::is_void_v<std::invoke_result_t<const Body &, Index, Index, T>>,
                       "a body that returns nothing must take its partial result as `T &`");
+        detail::keeps_fractions<T, std::invoke_result_t<const Body &, Index, Index, T>>();
         T next = own(Index(start), Index(end), std::move(partial));
         partial = std::move(next);
       } else {
@@ -451,6 +457,7 @@ T parallel_reduce(First first, Last last, T identity, const Body &body, const Co
         if constexpr (std::is_void_v<std::invoke_result_t<const Body &, Index, Index, T &>>) {
           own(Index(start), Index(end), partial);
         } else {
+          detail::keeps_fractions<T, std::invoke_result_t<const Body &, Index, Index, T &>>();
           partial = T(own(Index(start), Index(end), partial));
         }
       }

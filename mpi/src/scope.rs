@@ -71,7 +71,7 @@ impl Ranks {
     ///
     /// If `op` fails, receives that do not begin within a second are withdrawn: their views are not written, and
     /// what is sent later goes to the next receive with that tag. MPI cannot withdraw a send, so those are still
-    /// waited for. If that takes over 30 seconds the whole job is aborted, since the peers may have failed too.
+    /// waited for. If the transfers take over 30 seconds the whole job is aborted, since the peers may have failed too.
     ///
     /// # Panics
     ///
@@ -81,13 +81,22 @@ impl Ranks {
         &'env self,
         op: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        self.try_scope(op)
+        self.run_scope(op, |error| format!("an error ({error})"))
     }
 
     /// Like [`scope`](Self::scope), for an `op` that has errors of its own.
     pub fn try_scope<'env, R, E: From<Error>>(
         &'env self,
         op: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        self.run_scope(op, |_| "an error".into())
+    }
+
+    /// `describe` names an error of `op`, in case the job is aborted before that can be returned.
+    fn run_scope<'env, R, E: From<Error>>(
+        &'env self,
+        op: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> Result<R, E>,
+        describe: fn(&E) -> String,
     ) -> Result<R, E> {
         struct Unwinding<'a>(&'a Engine, ScopeId);
 
@@ -100,11 +109,12 @@ impl Ranks {
         let scope = Scope { ranks: self, scope_id: self.engine().new_scope_id(), _lifetimes: PhantomData };
         let unwinding = Unwinding(self.engine(), scope.scope_id);
         let result = op(&scope);
-        let finished = if result.is_ok() {
-            self.engine().finish(scope.scope_id)
-        } else {
-            self.engine().give_up(scope.scope_id);
-            Ok(())
+        let finished = match &result {
+            Ok(_) => self.engine().finish(scope.scope_id),
+            Err(error) => {
+                self.engine().give_up(scope.scope_id, &describe(error));
+                Ok(())
+            }
         };
         mem::forget(unwinding);
         finished?;

@@ -91,14 +91,14 @@ impl Config {
             || self.start_handler.is_some()
             || self.exit_handler.is_some()
             || self.follows_rayon && env::var_os("RUST_MIN_STACK").is_some()
-            || VARIABLE.read_switch().unwrap_or(self.follows_rayon && HAS_BROADCAST.load(Ordering::Relaxed))
+            || VARIABLE.read_switch().unwrap_or(HAS_BROADCAST.load(Ordering::Relaxed))
     }
 }
 
 /// `Relaxed`: it is written as the program is loaded, before any other code here can run.
 static HAS_BROADCAST: AtomicBool = AtomicBool::new(false);
 
-/// Has the callers of the pools that follow rayon hand over. `granule-broadcast-mark` says when it is called, and why.
+/// Has the callers of all pools hand over, as rayon can broadcast to any. `granule-broadcast-mark` says when it is called, and why.
 pub extern "C" fn expect_broadcast() {
     HAS_BROADCAST.store(true, Ordering::Relaxed);
 }

@@ -65,19 +65,19 @@ const LINGER: Duration = Duration::from_secs(1);
 
 /// The time that a panic or an error has to finish the messages that it cannot withdraw. MPI cannot be made to let go of
 /// their views, so the whole job is aborted if they do not end in time.
-struct GracePeriod {
+struct GracePeriod<'a> {
     end: Instant,
-    cause: &'static str,
+    cause: &'a str,
 }
 
-impl GracePeriod {
+impl<'a> GracePeriod<'a> {
     fn after_panic() -> Self {
         Self { end: Instant::now() + Duration::from_secs(5), cause: "a panic" }
     }
 
     /// It is longer, as a program may go on after an error, and its peer may only be behind.
-    fn after_error() -> Self {
-        Self { end: Instant::now() + Duration::from_secs(30), cause: "an error" }
+    fn after_error(cause: &'a str) -> Self {
+        Self { end: Instant::now() + Duration::from_secs(30), cause }
     }
 
     fn abort_if_over(&self) {
@@ -218,8 +218,8 @@ impl Engine {
     /// Ends a scope after an error, when its peers may never do their part. Receives that do not begin within
     /// [`LINGER`] are withdrawn, and the rest get their [`GracePeriod`].
     #[cold]
-    pub(crate) fn give_up(&self, scope_id: ScopeId) {
-        self.wind_down(scope_id, LINGER, GracePeriod::after_error());
+    pub(crate) fn give_up(&self, scope_id: ScopeId, cause: &str) {
+        self.wind_down(scope_id, LINGER, GracePeriod::after_error(cause));
     }
 
     /// Like `give_up`, during a panic. Receives do not linger.
@@ -228,7 +228,7 @@ impl Engine {
         self.wind_down(scope_id, Duration::ZERO, GracePeriod::after_panic());
     }
 
-    fn wind_down(&self, scope_id: ScopeId, linger: Duration, grace: GracePeriod) {
+    fn wind_down(&self, scope_id: ScopeId, linger: Duration, grace: GracePeriod<'_>) {
         let start = Instant::now();
         let mut table = self.table.borrow_mut();
         let is_underway = |state: &mut State| match state {

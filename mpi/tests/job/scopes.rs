@@ -149,7 +149,9 @@ fn ranks_that_all_fail_between_sending_and_receiving_end_the_job() {
     }));
     let text = text(&output);
     assert!(
-        text.contains("an error left transfers unfinished") && !text.contains("the borrow ended"),
+        text.contains("ending the job, as an error (")
+            && text.contains("rank 2")
+            && !text.contains("the borrow ended"),
         "{text}"
     );
 }

@@ -13,7 +13,7 @@ use core::time::Duration;
 use granule::embedded::conformance::Suite;
 use granule::embedded::{Pool, StaticPool, Timing, set_pool};
 use granule::prelude::*;
-use granule_platform_freertos::{Clock, FreeRtos};
+use granule_platform_freertos::{Clock, FreeRtos, NoTask};
 use pipeline::{Frame, probes};
 
 use self::kernel::vTaskDelay;
@@ -47,6 +47,8 @@ static TICKS: AtomicUsize = AtomicUsize::new(0);
 #[cortex_m_rt::entry]
 fn main() -> ! {
     set_pool(&POOL);
+    assert_eq!(POOL.start(&Rtos::workers(WORKERS, 100), 3).err(), Some(NoTask::BadStackSize));
+    assert_eq!(POOL.start(&Rtos::workers(99, STACK_BYTES as usize), 3).err(), Some(NoTask::BadPriority));
     POOL.start(&Rtos::workers(WORKERS, STACK_BYTES as usize), 3).expect("there is memory for the workers");
     kernel::spawn(LOW, STACK_BYTES, run);
     kernel::vTaskStartScheduler();
