@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::panic::catch_unwind;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 use std::{future, io, task, thread};
@@ -247,4 +247,63 @@ fn a_lent_thread_helps_with_loops_and_runs_its_other_tasks_between_them() {
     assert!(turns.is_sorted_by(|earlier, later| earlier < later), "{turns:?}");
     pool.shut_down();
     executor.join().unwrap();
+}
+
+/// On a busy machine each yield costs a time slice, so thousands of them look like a hang.
+#[test]
+fn a_caller_that_hands_over_yields_only_a_few_times_if_the_clock_stands_still() {
+    thread_local!(static YIELDS: Cell<usize> = const { Cell::new(0) });
+    static HAS_SPUN: AtomicBool = AtomicBool::new(false);
+    struct Stopped(StdPlatform);
+
+    // SAFETY: the `Local` is `StdPlatform`'s, and nothing here unwinds.
+    unsafe impl Platform for Stopped {
+        unsafe fn local(&self) -> Option<&Local> {
+            // SAFETY: the contract is the same.
+            unsafe { self.0.local() }
+        }
+
+        fn timing(&self) -> Timing {
+            self.0.timing()
+        }
+
+        fn now(&self) -> u64 {
+            7
+        }
+
+        fn park(&self, signal: &Signal) {
+            self.0.park(signal);
+        }
+
+        fn unpark(&self, signal: &Signal) {
+            self.0.unpark(signal);
+        }
+
+        fn relax_when_crowded(&self) {
+            YIELDS.set(YIELDS.get() + 1);
+        }
+
+        /// Without a timed sleep, the caller calls this once it has stopped spinning.
+        fn yield_now(&self) {
+            HAS_SPUN.fetch_or(YIELDS.get() > 0, SeqCst);
+            thread::yield_now();
+        }
+    }
+
+    let mut storage = granule_core::raw::HeapPool::new(Stopped(StdPlatform::default()), 1);
+    storage.make_exclusive();
+    let (workers, _) = granule_platform_std::Workers::start(storage, |_| thread::Builder::new());
+    let pool = workers.pool();
+    pool.set_cpus(NonZeroUsize::new(2).unwrap());
+    let yields = thread::scope(|threads| {
+        let second_caller = granule_core::raw::in_pool(&pool, || {
+            let caller = threads.spawn(|| (granule_core::raw::in_pool(&pool, || ()), YIELDS.get()).1);
+            while !HAS_SPUN.load(SeqCst) {
+                thread::yield_now();
+            }
+            caller
+        });
+        second_caller.join().unwrap()
+    });
+    assert!(yields < 1_000, "{yields}");
 }

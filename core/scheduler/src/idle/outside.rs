@@ -191,7 +191,7 @@ fn wait(
 ) {
     let (platform, timing, start) = (pool.platform, pool.platform.timing(), pool.now());
     let spin_time = policy::outside_spin_time(timing, pool.has_spare_cpu());
-    for _ in 0..policy::MAX_POLLS {
+    for _ in 0..policy::MAX_OUTSIDE_POLLS {
         if cfg!(loom) || done() || timing.between(start, pool.now()) >= spin_time {
             break;
         }

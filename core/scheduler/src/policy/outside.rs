@@ -26,6 +26,10 @@ pub(crate) fn outside_spin_time(timing: Timing, has_spare_cpu: bool) -> Nanos {
     if has_spare_cpu { 10 * timing.hand_off() } else { 0 }
 }
 
+/// The most polls in that spin, which bounds it if the clock stands still. Each yields the CPU, which takes 100 ns or more on
+/// an idle machine, and a time slice on a busy one.
+pub(crate) const MAX_OUTSIDE_POLLS: u32 = 256;
+
 /// The length of such a thread's next sleep. One that `is_watchful` sleeps as the watcher does. Any other is woken, unless
 /// the pool has lost its threads, and need seldom look.
 pub(crate) fn next_outside_period(timing: Timing, last: Nanos, is_watchful: bool) -> Nanos {
