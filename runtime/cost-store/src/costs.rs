@@ -3,12 +3,18 @@
 //! Every program compiles this code, and the tables seldom have over some thousands of entries. So they are sorted by
 //! insertion, which compiles far faster than a sort or a map from `std`.
 
-use granule_format::{LoopKey, digest};
+use granule_format::LoopKey;
 use granule_scheduler::raw::{KappaPrior, LoopPrior, RawPool};
 
 use crate::files::Update;
 use crate::format::UnparsedModel;
 use crate::saved::SavedLoop;
+
+/// This crate's one copy of an inline function, which each module that named it would otherwise compile again.
+#[inline(never)]
+pub(crate) fn digest(origin: granule_scheduler::raw::Origin) -> u64 {
+    granule_format::digest(origin)
+}
 
 /// The name of the kappas' file. They belong to the machine, so all programs share it.
 pub const KAPPA_SYMBOL: &str = "granule.kappa";

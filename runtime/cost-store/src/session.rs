@@ -92,7 +92,7 @@ impl Session {
     pub fn load_costs_over(&self, embedded: &[LoopPrior], storage: &mut Storage) {
         let state = &mut self.lock();
         let saved = self.load::<UnparsedModel>(&self.loops_symbol, state).unwrap_or_default().loops;
-        storage.set_priors(costs::priors(embedded, &saved), granule_format::digest);
+        storage.set_priors(costs::priors(embedded, &saved), costs::digest);
         // Other programs use the kappas too, so a reset leaves their file until there are new ones.
         if self.calibration != Calibration::Reset
             && let Some(file) = self.load::<UnparsedModel>(KAPPA_SYMBOL, state)
