@@ -13,7 +13,7 @@
 //! assert_eq!((small, large), (55, 5050));
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod builder;
 mod configuration;
@@ -22,10 +22,11 @@ mod error;
 mod global;
 mod join;
 mod pool;
+mod scope;
 mod tasks;
 
 pub use granule_runtime::ThreadBuilder;
-pub use granule_scheduler::{BroadcastContext, Scope, ScopeFifo};
+pub use granule_scheduler::BroadcastContext;
 
 pub use self::builder::ThreadPoolBuilder;
 #[allow(deprecated)]
@@ -37,6 +38,7 @@ pub use self::current::{
 pub use self::error::ThreadPoolBuildError;
 pub use self::join::{FnContext, join, join_context};
 pub use self::pool::ThreadPool;
+pub use self::scope::{Scope, ScopeFifo};
 pub use self::tasks::{
     broadcast, in_place_scope, in_place_scope_fifo, scope, scope_fifo, spawn, spawn_broadcast, spawn_fifo,
 };

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use granule_cost_store::Attachment;
 use granule_runtime::{AsRawPool, Pool};
+use granule_scheduler::BroadcastContext;
 use granule_scheduler::raw::{self, Order, PoolLocator, Reach, ThreadContext};
-use granule_scheduler::{BroadcastContext, Scope, ScopeFifo};
 
 use crate::current::{Yield, here};
+use crate::scope::{Scope, ScopeFifo};
 use crate::tasks::mark_broadcast;
 
 /// A pool of threads, made by a [`ThreadPoolBuilder`](crate::ThreadPoolBuilder). Dropping it does not wait: its threads
@@ -51,7 +52,7 @@ impl ThreadPool {
         OP: FnOnce(&Scope<'scope>) -> R + Send,
         R: Send,
     {
-        raw::scope(here().on(&self.inner.pool()), op)
+        raw::scope(here().on(&self.inner.pool()), |inner| op(Scope::of(inner)))
     }
 
     /// As [`scope_fifo`](crate::scope_fifo).
@@ -61,7 +62,7 @@ impl ThreadPool {
         OP: FnOnce(&ScopeFifo<'scope>) -> R + Send,
         R: Send,
     {
-        self.scope(|scope| op(raw::in_order(scope)))
+        self.scope(|scope| op(scope.in_order()))
     }
 
     /// As [`in_place_scope`](crate::in_place_scope). Only the tasks run on this pool.
@@ -70,7 +71,7 @@ impl ThreadPool {
     where
         OP: FnOnce(&Scope<'scope>) -> R,
     {
-        raw::in_place_scope(here().on(&self.inner.pool()), op)
+        raw::in_place_scope(here().on(&self.inner.pool()), |inner| op(Scope::of(inner)))
     }
 
     /// As [`in_place_scope_fifo`](crate::in_place_scope_fifo).
@@ -79,7 +80,7 @@ impl ThreadPool {
     where
         OP: FnOnce(&ScopeFifo<'scope>) -> R,
     {
-        self.in_place_scope(|scope| op(raw::in_order(scope)))
+        self.in_place_scope(|scope| op(scope.in_order()))
     }
 
     /// As [`spawn`](crate::spawn).

@@ -1,9 +1,10 @@
 //! Scopes, detached tasks and broadcasts on the current pool.
 
+use granule_scheduler::BroadcastContext;
 use granule_scheduler::raw::{self, Order};
-use granule_scheduler::{BroadcastContext, Scope, ScopeFifo};
 
 use crate::current::{CURRENT, here};
+use crate::scope::{Scope, ScopeFifo};
 
 /// Calls `op` as one of the pool's threads, with a [`Scope`] in which to spawn tasks, and returns when all have ended.
 ///
@@ -16,7 +17,7 @@ where
     OP: FnOnce(&Scope<'scope>) -> R + Send,
     R: Send,
 {
-    raw::scope(here(), op)
+    raw::scope(here(), |inner| op(Scope::of(inner)))
 }
 
 /// Like [`scope`], for tasks that start in the order in which they were spawned.
@@ -26,7 +27,7 @@ where
     OP: FnOnce(&ScopeFifo<'scope>) -> R + Send,
     R: Send,
 {
-    scope(|scope| op(raw::in_order(scope)))
+    scope(|scope| op(scope.in_order()))
 }
 
 /// Like [`scope`], but `op` runs on this thread, which does not become one of the pool's meanwhile.
@@ -35,7 +36,7 @@ pub fn in_place_scope<'scope, OP, R>(op: OP) -> R
 where
     OP: FnOnce(&Scope<'scope>) -> R,
 {
-    raw::in_place_scope(here(), op)
+    raw::in_place_scope(here(), |inner| op(Scope::of(inner)))
 }
 
 /// Like [`in_place_scope`], for tasks that start in the order in which they were spawned.
@@ -44,7 +45,7 @@ pub fn in_place_scope_fifo<'scope, OP, R>(op: OP) -> R
 where
     OP: FnOnce(&ScopeFifo<'scope>) -> R,
 {
-    in_place_scope(|scope| op(raw::in_order(scope)))
+    in_place_scope(|scope| op(scope.in_order()))
 }
 
 /// Starts a task, and returns without waiting for it. Its panic goes to the pool's

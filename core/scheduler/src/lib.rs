@@ -57,9 +57,9 @@ mod pool;
 pub mod raw;
 
 pub use self::cost::{LearnedLoop, Site};
-pub use self::join::Scope;
 #[cfg(feature = "alloc")]
-pub use self::join::{BroadcastContext, ScopeFifo};
+pub use self::join::BroadcastContext;
+pub use self::join::Scope;
 pub use self::pool::Pool;
 #[cfg(not(loom))]
 pub use self::state::StaticPool;

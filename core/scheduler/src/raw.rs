@@ -6,8 +6,8 @@ pub use crate::cost::{Digest, Identity, KappaPrior, LoopPrior, Origin, Priors};
 pub use crate::hand_over::{in_pool, in_pool_with_context};
 #[cfg(feature = "alloc")]
 pub use crate::join::{
-    Order, Reach, broadcast, has_pending_jobs, help_until, in_order, in_place_scope, scope, spawn,
-    spawn_broadcast, wake_scope, yield_from_outside, yield_now,
+    Order, Reach, broadcast, has_pending_jobs, help_until, in_place_scope, scope, spawn, spawn_broadcast,
+    spawn_in_order, wake_scope, yield_from_outside, yield_now,
 };
 pub use crate::join::{TaskAllocator, divide, join, join_as, scope_in, wants_more_parts};
 pub use crate::loops::{Flow, LoopBody, NextChunk, Remaining, run, run_as, run_metered};

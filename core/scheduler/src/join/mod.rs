@@ -24,6 +24,6 @@ pub use self::scope::{Scope, TaskAllocator, scope_in};
 pub use self::{
     broadcast::{BroadcastContext, broadcast},
     detached::{Order, spawn, spawn_broadcast},
-    scope::{ScopeFifo, help_until, in_order, in_place_scope, scope, wake_scope},
+    scope::{help_until, in_place_scope, scope, spawn_in_order, wake_scope},
     yielding::{Reach, has_pending_jobs, yield_from_outside, yield_now},
 };
