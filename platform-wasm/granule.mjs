@@ -9,17 +9,20 @@ const EXPORTS = ["granule_start", "__stack_pointer", "__wasm_init_tls", "__tls_s
 const WORKER_NAME = "granule worker";
 /** A thread that waits for a loop looks this often whether a worker has failed. */
 const CHECK_MILLIS = 100;
+/** WebAssembly has no guard pages. So a canary lies below each worker's stack, and below that room for a small overflow. */
+const CANARY = { words: 16, value: 0x2a5c_a5c3 };
+const SPARE_STACK_BYTES = 1 << 16;
 
 /**
  * Starts `module`, which is a `WebAssembly.Module`. The result has its `exports` and `memory`, the number of `threads`, and `stop()`.
  *
  * - `threads`: how many take part in a loop, this one included. The default is one for each CPU.
- * - `stackBytes`: the size of each worker's stack, by default 1 MiB. WebAssembly does not notice if one overflows.
+ * - `stackBytes`: the size of each worker's stack, by default 1 MiB.
  * - `memory`: the `initial` and `maximum` pages of 64 KiB. They must lie within those that the module was linked for.
  * - `imports`: the URL of a JavaScript module, whose default export takes the memory and returns the program's own imports.
  *   Each thread loads it.
  *
- * A panic on any thread makes the call that is running throw. The instance is then of no further use.
+ * A panic or a stack overflow on any thread makes the call that is running throw. The instance is then of no further use.
  */
 export async function start(module, options = {}) {
   if (!node && !globalThis.crossOriginIsolated) {
@@ -52,9 +55,10 @@ export async function start(module, options = {}) {
   };
   try {
     const starts = Array.from({ length: threads - 1 }, (_, before) => {
-      const stackEnd = allocate(stackBytes, 16) + (stackBytes & ~15);
+      const stackStart = allocate(SPARE_STACK_BYTES + stackBytes, 16) + SPARE_STACK_BYTES;
+      const stackEnd = stackStart + (stackBytes & ~15);
       const threadLocals = allocate(exports.__tls_size.value, exports.__tls_align.value);
-      return spawn(workers, { ...shared, index: before + 1, stackEnd, threadLocals });
+      return spawn(workers, { ...shared, index: before + 1, stackStart, stackEnd, threadLocals });
     });
     await Promise.all(starts);
   } catch (error) {
@@ -78,17 +82,22 @@ function ticksPerMilli() {
   return 1 / least;
 }
 
-async function instantiate({ module, memory, imports, hasFailed, origin, ticksPerMilli }, isWorker) {
+async function instantiate({ module, memory, imports, hasFailed, origin, ticksPerMilli, stackStart }, isWorker) {
   let words = new Int32Array(memory.buffer);
   const covering = (address) => (address >>> 2 < words.length ? words : (words = new Int32Array(memory.buffer)));
   // A page's main thread may not block, so it spins.
   const mayBlock = !globalThis.document;
   const offset = performance.timeOrigin - origin;
+  const canary = isWorker ? new Int32Array(memory.buffer, stackStart - 4 * CANARY.words, CANARY.words).fill(CANARY.value) : [];
   const granule = {
-    now: () => Math.round((performance.now() + offset) * ticksPerMilli),
+    now() {
+      // A worker times each piece of work before it reports that as done, so no result gets past this check.
+      for (const word of canary) if (word !== CANARY.value) throw new RangeError("a worker's stack has overflowed: raise stackBytes");
+      return Math.round((performance.now() + offset) * ticksPerMilli);
+    },
     notify: (address) => void Atomics.notify(covering(address), address >>> 2),
     wait(address, millis) {
-      if (!isWorker && Atomics.load(hasFailed, 0)) throw new Error("a worker of Granule's has panicked or been stopped");
+      if (!isWorker && Atomics.load(hasFailed, 0)) throw new Error("a worker of Granule's has panicked, overflowed its stack or been stopped");
       if (mayBlock) Atomics.wait(covering(address), address >>> 2, 0, isWorker ? millis : Math.min(millis, CHECK_MILLIS));
     },
   };
