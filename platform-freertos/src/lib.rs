@@ -80,7 +80,7 @@ impl<C, const TASKS: usize> FreeRtos<C, TASKS> {
     }
 
     /// What starts a pool's workers on this platform, as tasks of this `priority` with so many bytes of stack.
-    /// As for any of the kernel's tasks, nothing guards that stack, so it must suit the deepest loop.
+    /// That stack must suit the deepest loop. Only the kernel's `configCHECK_FOR_STACK_OVERFLOW` checks it.
     pub const fn workers(priority: u32, stack_size: usize) -> Workers {
         Workers { numbers: TASKS, priority, stack_size }
     }

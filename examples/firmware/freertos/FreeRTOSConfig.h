@@ -15,6 +15,7 @@
 #define configUSE_TICK_HOOK 1
 #define configMAX_PRIORITIES 5
 #define configMAX_SYSCALL_INTERRUPT_PRIORITY (5 << 5)
+#define configCHECK_FOR_STACK_OVERFLOW 2
 #define configMINIMAL_STACK_SIZE 128
 #define configTOTAL_HEAP_SIZE (256 * 1024)
 

@@ -20,6 +20,12 @@ void on_failed_assertion(int line) {
   exit(1);
 }
 
+void vApplicationStackOverflowHook(TaskHandle_t task, char *name) {
+  (void)task;
+  fprintf(stderr, "the stack of %s has overflowed\n", name);
+  exit(1);
+}
+
 static uint64_t now(void *data) {
   (void)data;
   return *(volatile uint32_t *)0x40028018;

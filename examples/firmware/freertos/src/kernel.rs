@@ -52,3 +52,8 @@ pub fn wait_for_other_tasks() {
 extern "C" fn on_failed_assertion(line: c_int) {
     panic!("an assertion on line {line} of the kernel failed");
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn vApplicationStackOverflowHook(_task: *const (), _name: *const c_char) {
+    panic!("a task's stack has overflowed");
+}
