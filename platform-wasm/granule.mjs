@@ -22,7 +22,7 @@ const SPARE_STACK_BYTES = 1 << 16;
  * - `imports`: the URL of a JavaScript module, whose default export takes the memory and returns the program's own imports.
  *   Each thread loads it.
  *
- * A panic or a stack overflow on any thread makes the call that is running throw. The instance is then of no further use.
+ * A panic on any thread, or a stack overflow that is detected, makes the running call throw. The instance is then of no further use.
  */
 export async function start(module, options = {}) {
   if (!node && !globalThis.crossOriginIsolated) {
@@ -48,7 +48,7 @@ export async function start(module, options = {}) {
   const allocate = (bytes, align) => exports.granule_allocate(bytes, align) >>> 0 || outOfMemory();
   if (!exports.granule_start(threads, 1000 * shared.ticksPerMilli)) outOfMemory();
 
-  const workers = [];
+  const [workers, canaries] = [[], []];
   const stop = () => {
     Atomics.store(shared.hasFailed, 0, 1);
     workers.forEach((worker) => worker.terminate());
@@ -56,16 +56,31 @@ export async function start(module, options = {}) {
   try {
     const starts = Array.from({ length: threads - 1 }, (_, before) => {
       const stackStart = allocate(SPARE_STACK_BYTES + stackBytes, 16) + SPARE_STACK_BYTES;
+      canaries.push(new Int32Array(shared.memory.buffer, stackStart - 4 * CANARY.words, CANARY.words).fill(CANARY.value));
       const stackEnd = stackStart + (stackBytes & ~15);
       const threadLocals = allocate(exports.__tls_size.value, exports.__tls_align.value);
-      return spawn(workers, { ...shared, index: before + 1, stackStart, stackEnd, threadLocals });
+      return spawn(workers, { ...shared, index: before + 1, stackEnd, threadLocals });
     });
     await Promise.all(starts);
   } catch (error) {
     stop();
     throw error;
   }
-  return { exports, memory: shared.memory, threads, stop };
+  const checked = Object.entries(exports).map(([name, item]) => [name, typeof item === "function" ? checking(canaries, item) : item]);
+  return { exports: Object.fromEntries(checked), memory: shared.memory, threads, stop };
+}
+
+/** Wraps an exported function, so that it gives no result once a worker's stack has overflowed. */
+function checking(canaries, exported) {
+  return (...values) => {
+    try {
+      return exported(...values);
+    } finally {
+      for (const canary of canaries) {
+        for (const word of canary) if (word !== CANARY.value) throw new RangeError("a worker's stack has overflowed: raise stackBytes");
+      }
+    }
+  };
 }
 
 function outOfMemory() {
@@ -82,22 +97,17 @@ function ticksPerMilli() {
   return 1 / least;
 }
 
-async function instantiate({ module, memory, imports, hasFailed, origin, ticksPerMilli, stackStart }, isWorker) {
+async function instantiate({ module, memory, imports, hasFailed, origin, ticksPerMilli }, isWorker) {
   let words = new Int32Array(memory.buffer);
   const covering = (address) => (address >>> 2 < words.length ? words : (words = new Int32Array(memory.buffer)));
   // A page's main thread may not block, so it spins.
   const mayBlock = !globalThis.document;
   const offset = performance.timeOrigin - origin;
-  const canary = isWorker ? new Int32Array(memory.buffer, stackStart - 4 * CANARY.words, CANARY.words).fill(CANARY.value) : [];
   const granule = {
-    now() {
-      // A worker times each piece of work before it reports that as done, so no result gets past this check.
-      for (const word of canary) if (word !== CANARY.value) throw new RangeError("a worker's stack has overflowed: raise stackBytes");
-      return Math.round((performance.now() + offset) * ticksPerMilli);
-    },
+    now: () => Math.round((performance.now() + offset) * ticksPerMilli),
     notify: (address) => void Atomics.notify(covering(address), address >>> 2),
     wait(address, millis) {
-      if (!isWorker && Atomics.load(hasFailed, 0)) throw new Error("a worker of Granule's has panicked, overflowed its stack or been stopped");
+      if (!isWorker && Atomics.load(hasFailed, 0)) throw new Error("a worker of Granule's has panicked or been stopped");
       if (mayBlock) Atomics.wait(covering(address), address >>> 2, 0, isWorker ? millis : Math.min(millis, CHECK_MILLIS));
     },
   };

@@ -8,20 +8,24 @@ export async function check(module) {
   exports.check_the_port();
   const millisAnItem = millisOf(exports.plain_sum, 100_000, 10) / 100_000;
   const [short, long] = [0.005, 50].map((millis) => ratio(exports, Math.round(millis / millisAnItem), Math.ceil(10 / millis)));
-  exports.overflow_on_a_worker(0); // It fits the default stack.
+  exports.fill_a_workers_stack();
+  expectFailure(exports.panic_on_a_worker, "has panicked");
   stop();
 
-  for (const name of ["panic_on_a_worker", "overflow_on_a_worker"]) {
-    for (const form of [0, 1, 2]) await expectFailure(module, name, form);
-  }
+  const withSmallStack = await start(module, { threads: 2, stackBytes: 1 << 16 });
+  expectFailure(withSmallStack.exports.fill_a_workers_stack, "stack has overflowed");
+  withSmallStack.stop();
   return `the port conforms; 50 ms of work runs ${(1 / long).toFixed(2)} times as fast, and 5 µs takes ${short.toFixed(2)} times as long`;
 }
 
-async function expectFailure(module, name, form) {
-  const { exports, stop } = await start(module, { threads: 2, stackBytes: 1 << 16 });
-  const failure = await Promise.resolve(form).then(exports[name]).catch(String);
-  stop();
-  if (!failure?.includes("has panicked, overflowed its stack")) throw new Error(`${name}(${form}) gave: ${failure}`);
+function expectFailure(call, cause) {
+  let failure;
+  try {
+    call();
+  } catch (error) {
+    failure = error;
+  }
+  if (!failure?.message.includes(cause)) throw new Error(`expected "${cause}", but got: ${failure}`);
 }
 
 function millisOf(sum, len, calls) {

@@ -26,7 +26,7 @@ async function inChromium(wasm) {
 
 if (isMainThread) {
   const module = await WebAssembly.compile(await readFile(process.argv[2]));
-  console.log("Node.js, which also prints the trace of each planted failure");
+  console.log("Node.js, which also prints the trace of each planted panic");
   console.log(`main thread: ${await check(module)}`);
   console.log(`worker: ${await once(new Worker(new URL(import.meta.url), { workerData: module }), "message")}`);
   const report = await inChromium(process.argv[2]);

@@ -36,7 +36,7 @@ struct Web {
 }
 
 // SAFETY: the thread's state is `StdPlatform`'s, and the loader gives each thread its own thread-local variables. An import
-// throws only when the instance has failed, and an exception runs no destructor and frees no stack.
+// throws only after a trap, and an exception runs no destructor and frees no stack.
 unsafe impl Platform for Web {
     unsafe fn local(&self) -> Option<&Local> {
         // SAFETY: the contract is the same.

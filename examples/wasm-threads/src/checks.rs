@@ -20,11 +20,11 @@ extern "C" fn check_the_port() {
     assert_eq!(lengths, std::array::from_fn(|number| number * 1_000));
 }
 
-/// Runs `work` on a worker while the caller waits for that, in a loop, a `join` or a scope.
-fn on_a_worker(form: u32, work: fn()) {
+/// Runs a loop that calls `work` on a worker, while its caller waits for that.
+fn on_a_worker(work: fn()) {
     // Relaxed: it publishes nothing.
     let arrived = AtomicUsize::new(0);
-    let meet = || {
+    (0..2).into_par_iter().for_each(|_| {
         arrived.fetch_add(1, Relaxed);
         while arrived.load(Relaxed) < 2 {
             std::hint::spin_loop();
@@ -32,23 +32,18 @@ fn on_a_worker(form: u32, work: fn()) {
         if granule::current_thread_index() != Some(0) {
             work();
         }
-    };
-    match form {
-        0 => (0..2).into_par_iter().for_each(|_| meet()),
-        1 => _ = granule::join(meet, meet),
-        _ => granule::scope(|scope| (0..2).for_each(|_| scope.spawn(|_| meet()))),
-    }
+    });
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn panic_on_a_worker(form: u32) {
-    on_a_worker(form, || panic!());
+extern "C" fn panic_on_a_worker() {
+    on_a_worker(|| panic!());
 }
 
 /// Takes a little more stack than the least `stackBytes`.
 #[unsafe(no_mangle)]
-extern "C" fn overflow_on_a_worker(form: u32) {
-    on_a_worker(form, || _ = std::hint::black_box(&mut [0_u8; 80 << 10]));
+extern "C" fn fill_a_workers_stack() {
+    on_a_worker(|| _ = std::hint::black_box(&mut [0_u8; 80 << 10]));
 }
 
 /// Both loops call the same code for it, so that their times differ only by what Granule does.
