@@ -76,11 +76,15 @@ function checking(canaries, exported) {
     try {
       return exported(...values);
     } finally {
-      for (const canary of canaries) {
-        for (const word of canary) if (word !== CANARY.value) throw new RangeError("a worker's stack has overflowed: raise stackBytes");
-      }
+      if (!canaries.every(isIntact)) throw new RangeError("a worker's stack has overflowed: raise stackBytes");
     }
   };
+}
+
+/** Every call pays for this, and an iterator over the words would take several times as long. */
+function isIntact(canary) {
+  for (let word = 0; word < CANARY.words; word++) if (canary[word] !== CANARY.value) return false;
+  return true;
 }
 
 function outOfMemory() {

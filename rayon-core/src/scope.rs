@@ -1,4 +1,5 @@
-//! Rayon's two types of scope. They wrap the scheduler's, so that their broadcasts can mark the program.
+//! Rayon's two types of scope. They wrap the scheduler's `Scope`, so that `spawn_broadcast` can tell the runtime that the
+//! program contains a broadcast. `granule-broadcast-mark` says why it must know.
 
 #![allow(unsafe_code)]
 
