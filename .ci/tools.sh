@@ -68,7 +68,9 @@ cross_cargo() (
 
 # Has cargo run Windows programs under Wine, until this shell exits. It takes the shell's EXIT trap.
 use_wine() {
-  need_packages gcc-mingw-w64-x86-64-win32 wine wine64
+  # The preloader reserves the addresses that Windows fixes. Without it, Linux may place a new process's heap
+  # on one of them, and starting that process fails with error 1359.
+  need_packages gcc-mingw-w64-x86-64-win32 wine wine64 wine64-preloader
   export WINEPREFIX=$TOOLS/wine/prefix WINEDEBUG=-all,err+module WINEDLLOVERRIDES='mscoree,mshtml='
   # The loader itself, since the `wine` script nags about 32-bit support.
   CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$(dpkg -L wine64 | grep '/wine/wine64$')
