@@ -29,6 +29,8 @@ thread_local! {
     static READINGS: Cell<usize> = const { Cell::new(0) };
     static SHARING: Cell<bool> = const { Cell::new(false) };
     static WAKES: Cell<usize> = const { Cell::new(0) };
+    /// The time that passes when this thread wakes another.
+    pub static WAKE_COST: Cell<u64> = const { Cell::new(0) };
 }
 
 pub fn pass(nanos: u64) {
@@ -102,6 +104,7 @@ unsafe impl Platform for Fake<'_> {
 
     fn unpark(&self, signal: &Signal) {
         WAKES.set(WAKES.get() + 1);
+        pass(WAKE_COST.get());
         self.timer.iter().for_each(|timer| timer.wake(signal));
     }
 

@@ -7,7 +7,7 @@ use std::thread;
 use granule_core::raw::RawPool;
 
 use crate::fake::timer::{settle, tick};
-use crate::fake::{Clock, MICROSECOND, MILLISECOND, Trace, Workers, pass, run, with_pool};
+use crate::fake::{Clock, MICROSECOND, MILLISECOND, Trace, WAKE_COST, Workers, pass, run, with_pool};
 
 const LEN: usize = 64;
 
@@ -115,6 +115,21 @@ fn a_surprised_site_wakes_a_thread_for_tiny_calls_for_a_while() {
         assert_eq!(after_pause().wakes, 1);
         (0..600).for_each(|_| _ = cheap(pool));
         assert_eq!(after_pause(), UNTIMED);
+    });
+}
+
+#[test]
+fn slow_wakes_do_not_keep_a_site_eager() {
+    with_tiny_site(|pool| {
+        surprise(pool);
+        WAKE_COST.set(10 * MILLISECOND);
+        let small_after_pause = || {
+            settle();
+            pass(MILLISECOND);
+            call(pool, 400, &|_| ()).0
+        };
+        let eager_calls = (0..500).position(|_| small_after_pause().wakes == 0);
+        assert!(matches!(eager_calls, Some(40..)), "{eager_calls:?}");
     });
 }
 

@@ -14,7 +14,7 @@ pub(super) fn learn_credit(
     elapsed: Nanos,
 ) {
     let timing = context.pool.platform.timing();
-    if policy::is_surprise(context.pool.thresholds(timing), cost.work_for(len), elapsed) {
+    if policy::is_surprise(context.pool.thresholds(timing), cost.work_for(len), work, elapsed) {
         learn_surprise(context, cost, work);
     } else if cost.credit.is_wary() {
         cost.credit = cost.credit.after_call(timing, elapsed);

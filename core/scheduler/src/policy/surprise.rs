@@ -11,10 +11,13 @@ use super::watch::longest_period;
 use crate::chunk::part_of;
 use crate::platform::{Nanos, Timing};
 
-/// Whether a call took long enough to be worth waking threads for, and far longer than its `predicted` work. Its own work
-/// would not do, as threads that slow each other inflate that.
-pub(crate) fn is_surprise(kappas: Thresholds, predicted: Option<Nanos>, elapsed: Nanos) -> bool {
-    elapsed >= kappas.parked && predicted.is_some_and(|predicted| elapsed / 4 > predicted)
+/// Whether a call was long enough to be worth waking threads for, and far longer than its `predicted` work.
+///
+/// Both measures must say so. Threads that slow each other inflate `work`. An eager call's own wakes inflate `elapsed`,
+/// which would keep its site eager for good.
+pub(crate) fn is_surprise(kappas: Thresholds, predicted: Option<Nanos>, work: Nanos, elapsed: Nanos) -> bool {
+    let time = work.min(elapsed);
+    time >= kappas.parked && predicted.is_some_and(|predicted| time / 4 > predicted)
 }
 
 /// What a site may still spend on being eager and wary, in quarters of a hand-off [500 ns]. That is about what being
